@@ -1,0 +1,212 @@
+//! The files of an uploaded corpus.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::download::Binary;
+use super::extract::{Path, Query};
+use super::page::{Page, Paging};
+use super::{App, detached, stream};
+use crate::corpus::read::{Ingested, ReadOptions, Skipped, ingest};
+use crate::db::corpus_files::{FileRecord, FileRow};
+use crate::db::resources::Holder;
+use crate::db::{self, Conn, Timestamp};
+use crate::error::{Code, Error, Result};
+use crate::jobs::blocking;
+use crate::name::{FileName, Kind, Name};
+use crate::store::Digesting;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(list_corpus_files)).routes(routes!(
+        upload_corpus_file,
+        get_corpus_file,
+        delete_corpus_file
+    ))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct FilePath {
+    #[param(value_type = String)]
+    corpus: Name,
+    /// A corpus's files are read in order of name.
+    #[param(value_type = String)]
+    file: FileName,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CorpusFile {
+    name: String,
+    /// Of the bytes as they were sent.
+    sha256: String,
+    bytes: u64,
+    documents: u64,
+    text_bytes: u64,
+    skipped: Skipped,
+    warnings: Vec<String>,
+    options: ReadOptions,
+    created_at: Timestamp,
+}
+
+impl From<FileRow> for CorpusFile {
+    fn from(FileRow { name, totals, record, created_at, .. }: FileRow) -> Self {
+        let FileRecord { sha256, bytes, options, skipped, warnings } = record;
+        Self {
+            name,
+            sha256,
+            bytes,
+            documents: totals.documents,
+            text_bytes: totals.text_bytes,
+            skipped,
+            warnings,
+            options,
+            created_at,
+        }
+    }
+}
+
+type Uploaded = (StatusCode, Json<CorpusFile>);
+
+/// Upload a file.
+///
+/// The corpus is made on first use. The answer comes once the file is parsed and durable. A file
+/// cannot be changed: other bytes or options under its name are a 409.
+#[utoipa::path(put, path = "/v1/corpora/{corpus}/files/{file}", tag = "corpora", params(FilePath, ReadOptions),
+    request_body(content = inline(Binary), content_type = "application/octet-stream", description = "JSONL: plain, gzip or zstd."),
+    responses(
+        (status = 201, description = "The file was added.", body = CorpusFile),
+        (status = 200, description = "The corpus has this file already.", body = CorpusFile)))]
+async fn upload_corpus_file(
+    State(app): State<App>,
+    Path(path): Path<FilePath>,
+    Query(options): Query<ReadOptions>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Uploaded> {
+    if headers.get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/")) {
+        return Err(Code::MalformedRequest
+            .error("Send the file itself as the body, not a form: `curl -T FILE`, not `-F`."));
+    }
+    let existing = find_for_upload(&mut *app.db.read().await?, &path).await?;
+    let body = stream::reader(body);
+    if let Some(existing) = existing {
+        let sha256 = blocking(|| {
+            let mut body = Digesting::new(body);
+            std::io::copy(&mut body, &mut std::io::sink())?;
+            Ok(body.finish("").1.sha256)
+        });
+        return repeated(existing, &sha256.await?, &options);
+    }
+    detached(async move {
+        let (store, name, threads) = (app.store.clone(), path.file.to_string(), app.threads);
+        let file = blocking(move || {
+            let Ingested { object, file, totals, skipped, warnings } =
+                ingest(&store, &name, body, &options, threads)?;
+            let record =
+                FileRecord { sha256: file.sha256, bytes: file.bytes, options, skipped, warnings };
+            Ok(FileRow { name, object, totals, record, created_at: Timestamp::now() })
+        });
+        record(&app, &path, file.await?).await
+    })
+    .await
+}
+
+/// Adds `file` to its corpus, unless something took its place while it was being read.
+async fn record(app: &App, path: &FilePath, file: FileRow) -> Result<Uploaded> {
+    let mut transaction = app.db.write().await?;
+    if let Some(found) = find_for_upload(&mut transaction, path).await.transpose() {
+        drop(transaction);
+        app.jobs.remove_folder(file.object.folder()).await;
+        return repeated(found?, &file.record.sha256, &file.record.options);
+    }
+    db::resources::ensure_uploaded_corpus(&mut transaction, &path.corpus).await?;
+    db::corpus_files::insert(&mut transaction, &path.corpus, &file).await?;
+    transaction.commit().await?;
+    Ok((StatusCode::CREATED, Json(file.into())))
+}
+
+/// The file that has this name already. Fails if the corpus takes no uploads.
+async fn find_for_upload(
+    conn: &mut Conn,
+    FilePath { corpus, file }: &FilePath,
+) -> Result<Option<FileRow>> {
+    match db::resources::holder(conn, Kind::Corpus, corpus).await? {
+        Holder::Job(job) => Err(Code::NameTaken.error(format!(
+            "Job {job} has reserved the corpus name `{corpus}`. Upload to another."
+        ))),
+        Holder::Resource(resource) if resource.object.is_some() => Err(Code::Immutable.error(
+            format!("A job made the corpus `{corpus}`, so it cannot change. Upload to another."),
+        )),
+        _ => db::corpus_files::find(conn, corpus, file.as_str()).await,
+    }
+}
+
+fn repeated(existing: FileRow, sha256: &str, options: &ReadOptions) -> Result<Uploaded> {
+    let difference = match &existing.record {
+        record if record.sha256 != sha256 => "other bytes",
+        record if record.options != *options => "other reading options",
+        _ => return Ok((StatusCode::OK, Json(existing.into()))),
+    };
+    Err(Code::Immutable.error(format!("The corpus has a file `{}` with {difference}. Use another name, or delete that file first.", existing.name)))
+}
+
+/// List a corpus's files, by name.
+#[utoipa::path(get, path = "/v1/corpora/{corpus}/files", tag = "corpora", params(("corpus" = String, Path), Paging),
+    responses((status = 200, description = "A page of files.", body = Page<CorpusFile>)))]
+async fn list_corpus_files(
+    State(app): State<App>,
+    Path(corpus): Path<Name>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<CorpusFile>>> {
+    let (limit, after) = (paging.limit()?, paging.after::<String>()?.unwrap_or_default());
+    let mut conn = app.db.read().await?;
+    db::resources::get(&mut conn, Kind::Corpus, &corpus).await?;
+    let found = db::corpus_files::list(&mut conn, &corpus, &after, limit + 1).await?;
+    Page::of(found, limit, |file| file.name.clone()).json(|file| Ok(file.into()))
+}
+
+/// Describe a file, as its upload did.
+#[utoipa::path(get, path = "/v1/corpora/{corpus}/files/{file}", tag = "corpora", params(FilePath),
+    responses((status = 200, description = "The file.", body = CorpusFile)))]
+async fn get_corpus_file(
+    State(app): State<App>,
+    Path(path): Path<FilePath>,
+) -> Result<Json<CorpusFile>> {
+    Ok(Json(get(&mut *app.db.read().await?, &path).await?.into()))
+}
+
+/// Take a file's documents out of a corpus.
+///
+/// It is a 409 while an unfinished job needs the corpus.
+#[utoipa::path(delete, path = "/v1/corpora/{corpus}/files/{file}", tag = "corpora", params(FilePath),
+    responses((status = 204, description = "It is gone, and its disk is free.")))]
+async fn delete_corpus_file(
+    State(app): State<App>,
+    Path(path): Path<FilePath>,
+) -> Result<StatusCode> {
+    detached(async move {
+        let mut transaction = app.db.write().await?;
+        let file = get(&mut transaction, &path).await?;
+        db::inputs::check_unused(&mut transaction, Kind::Corpus, &path.corpus).await?;
+        db::corpus_files::delete(&mut transaction, &path.corpus, &file.name).await?;
+        transaction.commit().await?;
+        app.jobs.remove_folder(file.object.folder()).await;
+        Ok(StatusCode::NO_CONTENT)
+    })
+    .await
+}
+
+async fn get(conn: &mut Conn, FilePath { corpus, file }: &FilePath) -> Result<FileRow> {
+    db::resources::get(conn, Kind::Corpus, corpus).await?;
+    let missing = || -> Error {
+        Code::NotFound.error(format!("The corpus `{corpus}` has no file `{file}`."))
+    };
+    db::corpus_files::find(conn, corpus, file.as_str()).await?.ok_or_else(missing)
+}

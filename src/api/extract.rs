@@ -1,0 +1,116 @@
+//! Reads paths, queries and bodies, with errors that name the field at fault.
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use crate::error::{Code, Error, Result};
+
+pub const MIB: usize = 1 << 20;
+
+/// Path parameters. A name that nothing could have is a 404, except where it was to be given to something.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let code = if parts.method == "PUT" { Code::InvalidRequest } else { Code::NotFound };
+        let path = axum::extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| code.error(format!("{}.", rejection.body_text())))
+    }
+}
+
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+            .map(Self)
+            .map_err(|error| {
+                let place = if error.path().iter().len() == 0 {
+                    "The query".into()
+                } else {
+                    format!("The query's `{}`", error.path())
+                };
+                Code::InvalidRequest.error(format!("{place} is invalid: {}.", error.inner()))
+            })
+    }
+}
+
+/// A JSON body of at most `LIMIT` bytes, whatever its `Content-Type`, so that plain `curl -d` works.
+pub struct JsonBody<T, const LIMIT: usize = MIB>(pub T);
+
+impl<T: DeserializeOwned + Send + 'static, S: Sync, const LIMIT: usize> FromRequest<S>
+    for JsonBody<T, LIMIT>
+{
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let text = read_text(request.into_body(), LIMIT).await?;
+        crate::jobs::blocking(move || match serde_json::from_str(&text) {
+            Ok(value) if text.trim_start().starts_with('{') => Ok(Self(value)),
+            // This reading is slower, and says better what is wrong.
+            _ => typed(parse(&text)?).map(Self),
+        })
+        .await
+    }
+}
+
+/// The body as text: UTF-8, or what its byte-order mark says.
+pub async fn read_text(body: Body, limit: usize) -> Result<String> {
+    let too_large =
+        || Code::TooLarge.error(format!("This route takes a body of at most {} MiB.", limit / MIB));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let bytes = Limited::new(body, limit).collect().await.map_err(|error| match error
+        .is::<LengthLimitError>(
+    ) {
+        true => too_large(),
+        false => broken_off(error),
+    })?;
+    match encoding_rs::UTF_8.decode(&bytes.to_bytes()) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Code::MalformedRequest.error("The body is not UTF-8. Save it in that encoding.")),
+    }
+}
+
+pub fn broken_off(cause: impl std::fmt::Display) -> Error {
+    Code::MalformedRequest
+        .error(format!("The body broke off ({cause}), and nothing was stored. Send it again."))
+}
+
+pub fn parse(text: &str) -> Result<Value> {
+    serde_json::from_str(text).map_err(|error| {
+        Code::MalformedRequest.error(format!("The body is not valid JSON: {error}."))
+    })
+}
+
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
+    if !value.is_object() {
+        return Err(Error::invalid("", "The body must be a JSON object."));
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let segment = |segment: &Segment| match segment {
+            Segment::Seq { index } => format!("/{index}"),
+            Segment::Map { key } | Segment::Enum { variant: key } => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+            Segment::Unknown => String::new(),
+        };
+        let pointer: String = error.path().iter().map(segment).collect();
+        let message = match error.inner().to_string() {
+            bare if bare.contains("unit variant, expected") => "this takes settings, so write it as an object with one key, as in {\"normalize\": {}} or {\"regex\": \"...\"}".into(),
+            message => message,
+        };
+        let place = if pointer.is_empty() { "The body".into() } else { format!("`{}`", error.path()) };
+        Error::invalid(pointer, format!("{place} is invalid: {message}."))
+    })
+}

@@ -1,0 +1,132 @@
+//! Fetches a tokenizer from the Hugging Face Hub. The operator alone chooses the host.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use reqwest::Url;
+use serde_json::Value;
+
+use super::extract::{MIB, read_text};
+use crate::error::{Code, Error, Result};
+use crate::tokenizer::{CONFIG_FILE, Roles, TOKENIZER_FILE};
+
+/// The largest `tokenizer.json` that is taken, from the Hub or from a caller.
+pub const LARGEST_TOKENIZER: usize = 128 * MIB;
+
+#[derive(Clone)]
+pub struct Hub {
+    pub endpoint: Url,
+    /// For private and gated repositories.
+    pub token: Option<String>,
+}
+
+pub struct HubTokenizer {
+    pub json: String,
+    /// The files that may name its special tokens, the most telling first.
+    configs: Vec<Value>,
+}
+
+impl HubTokenizer {
+    /// Each role's token, by its text in the tokenizer's configuration or its id in the model's.
+    pub fn roles(&self, tokenizer: &tokenizers::Tokenizer) -> Roles {
+        let token = |role: &str| {
+            self.configs.iter().find_map(|config| {
+                let (named, id) = (&config[role], &config[format!("{role}_id")]);
+                let by_id =
+                    || tokenizer.id_to_token(id.get(0).unwrap_or(id).as_u64()?.try_into().ok()?);
+                named.get("content").unwrap_or(named).as_str().map(str::to_owned).or_else(by_id)
+            })
+        };
+        Roles {
+            eos_token: token("eos_token"),
+            pad_token: token("pad_token"),
+            bos_token: token("bos_token"),
+        }
+    }
+}
+
+impl Hub {
+    pub async fn tokenizer(&self, repository: &str, revision: &str) -> Result<HubTokenizer> {
+        let is_part = |part: &str| crate::name::Name::try_from(part.to_owned()).is_ok();
+        if repository.split('/').count() > 2 || !repository.split('/').all(is_part) {
+            return Err(Error::invalid(
+                "/hub",
+                "`hub` must be a repository's name, such as `openai-community/gpt2`.",
+            ));
+        }
+        if !revision.split('/').all(is_part) {
+            return Err(Error::invalid(
+                "/revision",
+                "`revision` must be a branch, a tag or a commit.",
+            ));
+        }
+        // Made here, so that a machine without certificates can still do everything else.
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("corpusmill/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(15))
+            .timeout(Duration::from_secs(300))
+            .build()
+            .map_err(unreachable)?;
+        let fetch = |file| self.fetch(&client, repository, revision, file);
+        let json = fetch(TOKENIZER_FILE).await?.ok_or_else(|| {
+            let detail = format!(
+                "The Hub gave no {TOKENIZER_FILE} for `{repository}` at `{revision}`. Check the name. A private \
+                 or gated repository needs `HF_TOKEN` in the server's environment."
+            );
+            Code::UnknownInput.error(detail).at("/hub")
+        })?;
+        let configs = futures_util::future::try_join_all(
+            [CONFIG_FILE, "special_tokens_map.json", "config.json"].map(fetch),
+        )
+        .await?;
+        // Python writes `Infinity` into some of these. Such a file suggests nothing.
+        let configs = configs
+            .into_iter()
+            .flatten()
+            .filter_map(|text| serde_json::from_str(&text).ok())
+            .collect();
+        Ok(HubTokenizer { json, configs })
+    }
+
+    async fn fetch(
+        &self,
+        client: &reqwest::Client,
+        repository: &str,
+        revision: &str,
+        file: &str,
+    ) -> Result<Option<String>> {
+        let mut url = self.endpoint.clone();
+        let not_http = |()| Error::internal("The Hub's endpoint is not an HTTP URL.");
+        url.path_segments_mut()
+            .map_err(not_http)?
+            .pop_if_empty()
+            .extend(repository.split('/'))
+            .extend(["resolve", revision, file]);
+        let mut request = client.get(url);
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.map_err(unreachable)?;
+        if matches!(
+            response.status(),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND
+        ) {
+            return Ok(None);
+        }
+        let body = reqwest::Body::from(response.error_for_status().map_err(unreachable)?);
+        read_text(axum::body::Body::new(body), LARGEST_TOKENIZER).await.map(Some).map_err(|error| {
+            match error.code {
+                Code::TooLarge => Code::TooLarge
+                    .error(format!("The Hub's {file} is over {} MiB.", LARGEST_TOKENIZER / MIB)),
+                _ => Code::Unavailable.error(format!("The Hub's {file} came damaged. Try again.")),
+            }
+        })
+    }
+}
+
+fn unreachable(error: reqwest::Error) -> Error {
+    let cause = anyhow::Error::from(error.without_url());
+    Code::Unavailable.error(format!(
+        "The Hub could not be read ({cause:#}). Try again, or upload the tokenizer.json with PUT."
+    ))
+}

@@ -1,0 +1,107 @@
+//! The HTTP API. Each route is registered together with its OpenAPI entry.
+
+mod corpora;
+mod corpus_files;
+mod datasets;
+mod documents;
+mod download;
+mod encoding;
+mod extract;
+mod health;
+mod hub;
+mod jobs;
+mod linger;
+mod openapi;
+mod page;
+mod problem;
+mod resources;
+mod stream;
+mod tokenizers;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::middleware::{from_fn, map_request};
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::get;
+use tokio::sync::Semaphore;
+use tower::ServiceBuilder;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
+use tower_http::trace::{DefaultOnResponse, TraceLayer};
+use tracing::{Instrument, Level};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use hub::Hub;
+
+use crate::db::Db;
+use crate::error::{Error, Result};
+use crate::jobs::Jobs;
+use crate::store::Store;
+
+/// What every handler can reach.
+#[derive(Clone)]
+pub struct App {
+    db: Db,
+    store: Store,
+    jobs: Jobs,
+    hub: Hub,
+    threads: usize,
+    /// Turns at encoding and decoding, which bound the cores and caches that requests can take.
+    cores: Arc<Semaphore>,
+}
+
+impl App {
+    pub fn new(jobs: Jobs, hub: Hub, threads: usize) -> Self {
+        let cores = Arc::new(Semaphore::new(threads + 1));
+        Self { db: jobs.db.clone(), store: jobs.store.clone(), jobs, hub, threads, cores }
+    }
+}
+
+pub fn router(app: App) -> Router {
+    let (routes, described) = OpenApiRouter::with_openapi(openapi::base())
+        .merge(corpora::routes())
+        .merge(corpus_files::routes())
+        .merge(documents::routes())
+        .merge(jobs::routes())
+        .merge(tokenizers::routes())
+        .merge(encoding::routes())
+        .merge(datasets::routes())
+        .merge(health::routes())
+        .split_for_parts();
+    let document = axum::body::Bytes::from(openapi::document(described));
+    let span = |request: &Request| {
+        let id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
+        tracing::info_span!("request", id, method = %request.method(), path = request.uri().path())
+    };
+    let middleware = ServiceBuilder::new()
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(
+            TraceLayer::new_for_http()
+                .make_span_with(span)
+                .on_response(DefaultOnResponse::new().level(Level::INFO))
+                .on_failure(()),
+        )
+        .layer(CatchPanicLayer::custom(|_| {
+            Error::internal("The request hit a bug. The server's log has more.").into_response()
+        }))
+        .layer(from_fn(problem::cover_all_errors))
+        .layer(map_request(linger::drain_unread_body));
+    let routes = routes
+        .route("/", get(Redirect::temporary("/docs/")))
+        .route("/openapi.json", get(([("content-type", "application/json")], document)))
+        .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none")))
+        .with_state(app);
+    // Around the whole router, since a layer inside it does not see the `Allow` header of a 405.
+    Router::new().fallback_service(middleware.service(routes))
+}
+
+/// Runs `work` to its end even if the caller hangs up, so that no change is left half made.
+async fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(work.in_current_span()).await.map_err(Error::internal)?
+}

@@ -1,0 +1,64 @@
+//! The parts of the OpenAPI document that no single route owns.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::problem::{PROBLEM_JSON, Problem};
+use crate::error::Code;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "corpusmill", description = "Turns raw text into LLM pre-training data."),
+    components(schemas(Problem, crate::pack::Split)),
+    tags(
+        (name = "corpora", description = "Documents, as they were uploaded or cleaned."),
+        (name = "jobs", description = "Cleaning, training, evaluating and packing."),
+        (name = "tokenizers", description = "Tokenizers, trained or imported."),
+        (name = "datasets", description = "Packed token sequences."),
+        (name = "service", description = "Probes."),
+    )
+)]
+struct Base;
+
+pub fn base() -> utoipa::openapi::OpenApi {
+    Base::openapi()
+}
+
+/// The document as it is served.
+pub fn document(described: utoipa::openapi::OpenApi) -> String {
+    let mut document = json!(described);
+    let problem = json!({
+        "description": "A problem document.",
+        "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    });
+    let mut paths = serde_json::Map::new();
+    for (path, mut item) in document["paths"].take().as_object().cloned().unwrap_or_default() {
+        for operation in item.as_object_mut().into_iter().flat_map(|item| item.values_mut()) {
+            operation["responses"]["default"] = problem.clone();
+        }
+        // The star lets axum match slashes, and means nothing to OpenAPI.
+        paths.insert(path.replace("{*", "{"), item);
+    }
+    document["paths"] = paths.into();
+
+    let schemas = &mut document["components"]["schemas"];
+    let codes =
+        Code::ALL.iter().map(|code| format!("`{}` ({})", code.name(), code.status())).join(", ");
+    schemas["Problem"]["properties"]["code"]["description"] =
+        format!("One of {codes}. Later releases may add more.").into();
+    allow_new_fields(schemas);
+    format!("{document:#}\n")
+}
+
+/// Specs come back in answers, and answers may gain fields. The server still refuses unknown ones.
+fn allow_new_fields(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => {
+            members.retain(|key, value| key != "additionalProperties" || *value != false);
+            members.values_mut().for_each(allow_new_fields);
+        }
+        Value::Array(items) => items.iter_mut().for_each(allow_new_fields),
+        _ => {}
+    }
+}

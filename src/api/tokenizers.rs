@@ -1,0 +1,239 @@
+//! Importing, describing and downloading tokenizers.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::download::{self, Binary};
+use super::extract::{JsonBody, Path, Query, read_text};
+use super::hub::LARGEST_TOKENIZER;
+use super::page::{Page, Paging};
+use super::{App, detached, resources};
+use crate::db::resources::{Holder, Resource};
+use crate::db::{self, Timestamp};
+use crate::error::Result;
+use crate::jobs::blocking;
+use crate::measure::Metrics;
+use crate::name::{Kind, Name};
+use crate::resource::{Lineage, NewResource, TokenizerContents};
+use crate::store::{FileEntry, NewObject};
+use crate::tokenizer::{Roles, TokenizerFiles, TokenizerInfo};
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_tokenizers, import_hub_tokenizer))
+        .routes(routes!(get_tokenizer, upload_tokenizer, delete_tokenizer))
+        .routes(routes!(download_tokenizer_file))
+        .routes(routes!(download_tokenizer_archive))
+        .routes(routes!(list_tokenizer_metrics))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Tokenizer {
+    name: Name,
+    #[serde(flatten)]
+    info: TokenizerInfo,
+    /// A digest of its files.
+    fingerprint: String,
+    files: Vec<FileEntry>,
+    /// What there was to say when it was trained or imported.
+    warnings: Vec<String>,
+    lineage: Lineage,
+    created_at: Timestamp,
+}
+
+impl Tokenizer {
+    fn new(resource: Resource) -> Result<Self> {
+        let (_, TokenizerContents { info, files, warnings }) = resource.contents()?;
+        let Resource { name, lineage, created_at, .. } = resource;
+        Ok(Self {
+            name,
+            info,
+            fingerprint: FileEntry::fingerprint(&files),
+            files,
+            warnings,
+            lineage,
+            created_at,
+        })
+    }
+}
+
+type Imported = (StatusCode, Json<Tokenizer>);
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct RolesQuery {
+    /// Ends each packed document. If the file has exactly one special token, that one by default.
+    eos_token: Option<String>,
+    /// By default EOS.
+    pad_token: Option<String>,
+    bos_token: Option<String>,
+}
+
+/// Import a `tokenizer.json`.
+#[utoipa::path(put, path = "/v1/tokenizers/{name}", tag = "tokenizers", params(("name" = String, Path), RolesQuery),
+    request_body(content = inline(Binary), content_type = "application/octet-stream", description = "The file, of at most 128 MiB."),
+    responses(
+        (status = 201, description = "It was imported.", body = Tokenizer),
+        (status = 200, description = "The name has this tokenizer already.", body = Tokenizer)))]
+async fn upload_tokenizer(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+    Query(roles): Query<RolesQuery>,
+    body: Body,
+) -> Result<Imported> {
+    let RolesQuery { eos_token, pad_token, bos_token } = roles;
+    let json = read_text(body, LARGEST_TOKENIZER).await?;
+    let named = Roles { eos_token, pad_token, bos_token };
+    import(app, name, None, move |warnings| {
+        TokenizerFiles::import(json.into(), named, |_| Roles::default(), warnings)
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"name": "gpt2", "hub": "openai-community/gpt2"}))]
+struct HubImport {
+    name: Name,
+    /// The repository.
+    hub: String,
+    /// A branch, tag or commit. By default `main`.
+    revision: Option<String>,
+    /// By default what the repository's configuration says. So too for the other two.
+    eos_token: Option<String>,
+    pad_token: Option<String>,
+    bos_token: Option<String>,
+}
+
+/// Import a tokenizer from the Hugging Face Hub.
+#[utoipa::path(post, path = "/v1/tokenizers", tag = "tokenizers", request_body = HubImport,
+    responses(
+        (status = 201, description = "It was imported.", body = Tokenizer),
+        (status = 200, description = "The name has this tokenizer already.", body = Tokenizer)))]
+async fn import_hub_tokenizer(
+    State(app): State<App>,
+    JsonBody(request): JsonBody<HubImport>,
+) -> Result<Imported> {
+    let HubImport { name, hub, revision, eos_token, pad_token, bos_token } = request;
+    let revision = revision.unwrap_or_else(|| "main".into());
+    let mut fetched = app.hub.tokenizer(&hub, &revision).await?;
+    let (json, named) =
+        (std::mem::take(&mut fetched.json), Roles { eos_token, pad_token, bos_token });
+    let check = move |warnings: &mut _| {
+        TokenizerFiles::import(json.into(), named, |loaded| fetched.roles(loaded), warnings)
+    };
+    import(app, name, Some(format!("{hub}@{revision}")), check).await
+}
+
+/// Stores the files that `check` gives. Importing the same tokenizer again changes nothing.
+async fn import(
+    app: App,
+    name: Name,
+    hub: Option<String>,
+    check: impl FnOnce(&mut Vec<String>) -> Result<(TokenizerFiles, TokenizerInfo)> + Send + 'static,
+) -> Result<Imported> {
+    detached(async move {
+        let store = app.store.clone();
+        let new = blocking(move || {
+            let mut warnings = Vec::new();
+            let (files, info) = check(&mut warnings)?;
+            let mut object = NewObject::create(&store)?;
+            let contents =
+                TokenizerContents { info, files: files.write(&mut object, "")?, warnings };
+            Ok(NewResource::new(name, object.finish()?, Lineage::external(hub), &contents))
+        });
+        let new = new.await?;
+        let mut transaction = app.db.write().await?;
+        if let Err(taken) = db::resources::check_free(&mut transaction, new.kind, &new.name).await {
+            let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await;
+            drop(transaction);
+            app.jobs.remove_folder(new.object.folder()).await;
+            let Holder::Resource(existing) = holder? else { return Err(taken) };
+            let existing = Tokenizer::new(*existing)?;
+            return if existing.fingerprint == new.pin.fingerprint {
+                Ok((StatusCode::OK, Json(existing)))
+            } else {
+                Err(taken)
+            };
+        }
+        db::resources::publish(&mut transaction, &new).await?;
+        let stored = db::resources::get(&mut transaction, new.kind, &new.name).await?;
+        transaction.commit().await?;
+        Ok((StatusCode::CREATED, Json(Tokenizer::new(stored)?)))
+    })
+    .await
+}
+
+/// List tokenizers, by name.
+#[utoipa::path(get, path = "/v1/tokenizers", tag = "tokenizers", params(Paging),
+    responses((status = 200, description = "A page of tokenizers.", body = Page<Tokenizer>)))]
+async fn list_tokenizers(
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Tokenizer>>> {
+    resources::list(&app, Kind::Tokenizer, paging).await?.json(Tokenizer::new)
+}
+
+/// Describe a tokenizer.
+#[utoipa::path(get, path = "/v1/tokenizers/{name}", tag = "tokenizers", params(("name" = String, Path)),
+    responses((status = 200, description = "The tokenizer.", body = Tokenizer)))]
+async fn get_tokenizer(State(app): State<App>, Path(name): Path<Name>) -> Result<Json<Tokenizer>> {
+    Tokenizer::new(resources::get(&app, Kind::Tokenizer, &name).await?).map(Json)
+}
+
+/// Delete a tokenizer and its metrics.
+///
+/// Datasets keep their own copy. It is a 409 while an unfinished job needs it.
+#[utoipa::path(delete, path = "/v1/tokenizers/{name}", tag = "tokenizers", params(("name" = String, Path)),
+    responses((status = 204, description = "It is gone, and its disk is free.")))]
+async fn delete_tokenizer(State(app): State<App>, Path(name): Path<Name>) -> Result<StatusCode> {
+    resources::delete(app, Kind::Tokenizer, name).await
+}
+
+/// Download `tokenizer.json` or `tokenizer_config.json`.
+#[utoipa::path(get, path = "/v1/tokenizers/{name}/files/{file}", tag = "tokenizers", params(("name" = String, Path), ("file" = String, Path)),
+    responses((status = 200, description = "The file.", body = inline(Binary), content_type = "application/octet-stream")))]
+async fn download_tokenizer_file(
+    State(app): State<App>,
+    Path((name, file)): Path<(Name, String)>,
+    request: Parts,
+) -> Result<Response> {
+    let (object, contents) = resources::contents::<TokenizerContents>(&app, &name).await?;
+    download::file(&app.store, &object, &contents.files, &file, request).await
+}
+
+/// Download a tokenizer as a tar, which unpacks to a folder that `AutoTokenizer` opens.
+#[utoipa::path(get, path = "/v1/tokenizers/{name}/archive", tag = "tokenizers", params(("name" = String, Path)),
+    responses((status = 200, description = "Its files, with no enclosing folder.", body = inline(Binary), content_type = "application/x-tar")))]
+async fn download_tokenizer_archive(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+) -> Result<Response> {
+    let resource = resources::get(&app, Kind::Tokenizer, &name).await?;
+    let (object, contents) = resource.contents::<TokenizerContents>()?;
+    Ok(download::archive(app.store, &resource, object, contents.files))
+}
+
+/// List every metrics row that was measured for a tokenizer, oldest first.
+#[utoipa::path(get, path = "/v1/tokenizers/{name}/metrics", tag = "tokenizers", params(("name" = String, Path), Paging),
+    responses((status = 200, description = "A page of rows.", body = Page<Metrics>)))]
+async fn list_tokenizer_metrics(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Metrics>>> {
+    let (limit, after) = (paging.limit()?, paging.after()?.unwrap_or(0));
+    let mut conn = app.db.read().await?;
+    db::resources::get(&mut conn, Kind::Tokenizer, &name).await?;
+    let found = db::metrics::list(&mut conn, &name, after, limit + 1).await?;
+    Page::of(found, limit, |(number, _)| *number).json(|(_, metrics)| Ok(metrics))
+}

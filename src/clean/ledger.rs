@@ -1,0 +1,132 @@
+//! The record of what cleaning did: a tally for each step, and an entry for each removed document.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Step;
+use crate::error::Result;
+use crate::name::Name;
+use crate::store::{Blob, NewObject, ObjectId, Store};
+
+const INDEX_FILE: &str = "removed.json";
+
+/// What one step did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct StepTally {
+    pub step: String,
+    pub removed: u64,
+    pub changed: u64,
+    /// How many documents went for each reason.
+    pub reasons: BTreeMap<String, u64>,
+}
+
+impl StepTally {
+    pub fn new(step: &Step) -> Self {
+        Self { step: step.name().to_owned(), removed: 0, changed: 0, reasons: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.removed += other.removed;
+        self.changed += other.changed;
+        for (reason, count) in &other.reasons {
+            *self.reasons.entry(reason.clone()).or_default() += count;
+        }
+    }
+}
+
+/// A removed document, and why it went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Removal {
+    /// Its position in the corpus that was cleaned.
+    pub position: u64,
+    pub id: String,
+    pub step: String,
+    pub reason: String,
+    /// What the step measured, where it has a limit.
+    pub value: Option<f64>,
+    pub limit: Option<f64>,
+    /// The copy that the step kept.
+    pub duplicate_of: Option<DocumentRef>,
+    pub similarity: Option<f64>,
+    /// The first 200 characters, as the step saw them.
+    pub excerpt: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DocumentRef {
+    pub corpus: Name,
+    pub position: u64,
+    pub id: String,
+}
+
+/// A JSONL file of removals, in order of position.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LedgerFile {
+    pub blob: Blob,
+    pub last_position: u64,
+}
+
+/// Which removals to list. A field that is `None` matches all.
+#[derive(Default)]
+pub struct LedgerFilter {
+    pub from_position: u64,
+    pub id: Option<String>,
+    pub step: Option<String>,
+    pub reason: Option<String>,
+}
+
+impl LedgerFilter {
+    fn matches(&self, removal: &Removal) -> bool {
+        let fields =
+            [(&self.id, &removal.id), (&self.step, &removal.step), (&self.reason, &removal.reason)];
+        removal.position >= self.from_position
+            && fields
+                .into_iter()
+                .all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
+    }
+}
+
+/// The removals that a cleaned corpus carries with it.
+pub struct Ledger(Vec<LedgerFile>);
+
+impl Ledger {
+    pub fn write(object: &mut NewObject, files: impl Iterator<Item = LedgerFile>) -> Result<()> {
+        let link = |(index, file): (usize, LedgerFile)| {
+            Ok(LedgerFile {
+                blob: object.link(&format!("removed-{index:06}.jsonl"), &file.blob)?,
+                ..file
+            })
+        };
+        let files = files.enumerate().map(link).collect::<Result<Vec<_>>>()?;
+        object.write_json(INDEX_FILE, &files).map(drop)
+    }
+
+    pub fn open(store: &Store, object: &ObjectId) -> Result<Self> {
+        let files: Vec<LedgerFile> = store.read_json(&object.path(INDEX_FILE))?;
+        Ok(Self(
+            files
+                .into_iter()
+                .map(|file| LedgerFile { blob: file.blob.within(object), ..file })
+                .collect(),
+        ))
+    }
+
+    /// The first `limit` removals that match.
+    pub fn find(&self, store: &Store, filter: &LedgerFilter, limit: usize) -> Result<Vec<Removal>> {
+        let mut found = Vec::new();
+        for file in self.0.iter().filter(|file| file.last_position >= filter.from_position) {
+            for line in BufReader::new(file.blob.open(store)?).lines() {
+                found.extend(
+                    Some(serde_json::from_str(&line?)?).filter(|removal| filter.matches(removal)),
+                );
+                if found.len() == limit {
+                    return Ok(found);
+                }
+            }
+        }
+        Ok(found)
+    }
+}

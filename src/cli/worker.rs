@@ -1,0 +1,75 @@
+//! `corpusmill worker`: the child process in which a stage's tasks run.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::RecvTimeoutError;
+
+use crate::error::Result;
+use crate::operations::run_stage;
+use crate::stages::{Event, Worker};
+use crate::store::Store;
+
+const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long)]
+    data_dir: PathBuf,
+    /// The stage's folder, relative to the data directory.
+    #[arg(long)]
+    stage: String,
+    #[arg(long)]
+    threads: std::num::NonZeroUsize,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    yield_to_the_server();
+    thread::spawn(|| {
+        // The parent holds the other end, so it closes only when the parent is gone.
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(1);
+    });
+
+    let done = AtomicU64::new(0);
+    let (working, finished) = crossbeam_channel::bounded::<()>(0);
+    let result = thread::scope(|scope| {
+        scope.spawn(|| {
+            while finished.recv_timeout(REPORT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                report(&Event::Progress(done.swap(0, Relaxed)));
+            }
+        });
+        let _working = working;
+        work(&args, &done)
+    });
+    report(&Event::Progress(done.into_inner()));
+    result.map_or_else(
+        |error| {
+            report(&Event::Failed(error));
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn work(args: &Args, done: &AtomicU64) -> Result<()> {
+    let store = Store::at(&args.data_dir)?;
+    let progress = |units| _ = done.fetch_add(units, Relaxed);
+    run_stage(&Worker::open(&store, &args.stage, args.threads.get(), &progress)?)
+}
+
+fn report(event: &Event) {
+    // With nobody listening, the other thread is about to end the process.
+    let _ = writeln!(io::stdout(), "{}", serde_json::json!(event));
+}
+
+/// Lets requests have the cores first, and has the kernel kill this process first when memory runs out.
+fn yield_to_the_server() {
+    // Both are hints, which some systems refuse.
+    let _ = rustix::process::nice(5);
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+}

@@ -1,0 +1,83 @@
+//! A JSON object read one level deep, so that values keep their spelling: `1.0` stays `1.0`, and
+//! a 20-digit id is not rounded.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// Keys, and the JSON text of their values, in the order in which they came.
+#[derive(Debug, Default)]
+pub struct Fields<'a>(pub Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
+impl<'a> Fields<'a> {
+    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
+        serde_json::from_str(json)
+    }
+
+    /// The index of `key`. As in Python, the last of several wins.
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.0.iter().rposition(|(name, _)| name == key)
+    }
+
+    /// Removes the value at `path`: a key, or else keys joined by dots, as in `meta.source`.
+    pub fn take(&mut self, path: &str) -> Option<Cow<'a, str>> {
+        if let Some(index) = self.position(path) {
+            return Some(self.0.remove(index).1);
+        }
+        path.match_indices('.').find_map(|(dot, _)| {
+            let index = self.position(&path[..dot])?;
+            let mut inner = Fields::parse(&self.0[index].1).ok()?;
+            let value = inner.take(&path[dot + 1..])?.into_owned();
+            self.0[index].1 = inner.to_json().into();
+            Some(value.into())
+        })
+    }
+
+    pub fn to_json(&self) -> String {
+        let mut json = String::from("{");
+        for (key, value) in &self.0 {
+            let comma = if json.len() > 1 { "," } else { "" };
+            json.extend([comma, &quoted(key), ":", value]);
+        }
+        json + "}"
+    }
+
+    /// A value as a label: a string's content, or any other value's JSON. Null is none.
+    pub fn label(value: &str) -> Option<String> {
+        (value != "null").then(|| serde_json::from_str(value).unwrap_or_else(|_| value.to_owned()))
+    }
+}
+
+/// `text` as a JSON string.
+pub fn quoted(text: &str) -> String {
+    serde_json::to_string(text).expect("a string always serializes")
+}
+
+impl<'de> Deserialize<'de> for Fields<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(serde::Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        struct FieldsVisitor;
+
+        impl<'de> Visitor<'de> for FieldsVisitor {
+            type Value = Fields<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a JSON object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields<'de>, A::Error> {
+                let mut fields = Vec::new();
+                while let Some((Key(key), value)) = map.next_entry::<Key, &RawValue>()? {
+                    fields.push((key, value.get().into()));
+                }
+                Ok(Fields(fields))
+            }
+        }
+
+        deserializer.deserialize_map(FieldsVisitor)
+    }
+}

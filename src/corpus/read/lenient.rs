@@ -1,0 +1,54 @@
+//! Mends what Python's `json.dumps` writes and JSON forbids: `NaN`, `Infinity` and lone surrogates.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+const NOT_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
+static SUSPECT: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::new(["NaN", "Infinity", "\\ud", "\\uD"]).expect("a few short patterns")
+});
+
+/// `json` with those numbers as `null` and those escapes as U+FFFD, or `None` if it has none.
+pub fn mend(json: &str) -> Option<String> {
+    if !SUSPECT.is_match(json) {
+        return None;
+    }
+    let bytes = json.as_bytes();
+    let (mut mended, mut copied, mut at, mut in_string) = (String::new(), 0, 0, false);
+    while at < bytes.len() {
+        if in_string {
+            let Some(plain) = memchr::memchr2(b'"', b'\\', &bytes[at..]) else { break };
+            at += plain;
+        }
+        let rest = &bytes[at..];
+        let (length, replacement) = match rest[0] {
+            b'"' => {
+                in_string = !in_string;
+                (1, None)
+            }
+            b'\\' => match (code_unit(rest), rest.get(6..).and_then(code_unit)) {
+                (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, None),
+                (Some(0xd800..=0xdfff), _) => (6, Some("\\ufffd")),
+                _ => (2, None),
+            },
+            _ => NOT_NUMBERS
+                .iter()
+                .find(|word| rest.starts_with(word.as_bytes()))
+                .map_or((1, None), |word| (word.len(), Some("null"))),
+        };
+        if let Some(replacement) = replacement {
+            mended.extend([&json[copied..at], replacement]);
+            copied = at + length;
+        }
+        at += length;
+    }
+    (copied > 0).then(|| mended + &json[copied..])
+}
+
+/// The value of the `\uXXXX` escape that `bytes` starts with.
+fn code_unit(bytes: &[u8]) -> Option<u16> {
+    let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}

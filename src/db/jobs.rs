@@ -1,0 +1,175 @@
+//! Jobs as they are stored.
+
+use serde::{Deserialize, Serialize};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
+use utoipa::ToSchema;
+
+use super::{Conn, Timestamp, json, to_json, word};
+use crate::error::{Code, Error, Result};
+use crate::name::Name;
+use crate::operations::{JobResult, JobSpec, Operation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JobState {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+    Canceled,
+}
+
+impl JobState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Canceled => "canceled",
+        }
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+/// How far the current stage is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Progress {
+    pub operation: Operation,
+    pub stage: String,
+    pub done: u64,
+    pub total: u64,
+    /// What `done` and `total` count, such as `bytes` or `merges`.
+    pub unit: String,
+    /// Null until the stage has done something.
+    pub per_second: Option<f64>,
+    /// Until the end of this stage.
+    pub eta_seconds: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobRow {
+    pub id: Name,
+    pub state: JobState,
+    pub spec: JobSpec,
+    pub progress: Option<Progress>,
+    pub result: JobResult,
+    pub warnings: Vec<String>,
+    pub error: Option<Error>,
+    pub attempt: i64,
+    /// Attempts lost in a row.
+    pub failures: i64,
+    /// A token that only the running attempt holds.
+    pub lease: Option<String>,
+    /// While it runs, when the lease ends. While it is queued, when it may be claimed.
+    pub due_at: Timestamp,
+    pub request_digest: String,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+impl JobRow {
+    pub(super) fn from_row(row: &AnyRow) -> Result<Self> {
+        Ok(Self {
+            id: word(row, "id")?,
+            state: word(row, "state")?,
+            spec: json(row, "spec")?,
+            progress: json(row, "progress")?,
+            result: json(row, "result")?,
+            warnings: json(row, "warnings")?,
+            error: json(row, "error")?,
+            attempt: row.try_get("attempt")?,
+            failures: row.try_get("failures")?,
+            lease: row.try_get("lease")?,
+            due_at: Timestamp(row.try_get("due_at")?),
+            request_digest: row.try_get("request_digest")?,
+            created_at: Timestamp(row.try_get("created_at")?),
+            started_at: row.try_get::<Option<_>, _>("started_at")?.map(Timestamp),
+            finished_at: row.try_get::<Option<_>, _>("finished_at")?.map(Timestamp),
+        })
+    }
+}
+
+pub async fn insert(
+    conn: &mut Conn,
+    id: &Name,
+    spec: &JobSpec,
+    idempotency_key: Option<&str>,
+    request_digest: &str,
+) -> Result<JobRow> {
+    let row = query(
+        "INSERT INTO jobs (id, state, spec, result, warnings, attempt, failures, due_at, idempotency_key, request_digest, created_at)
+         VALUES ($1, 'queued', $2, '{}', '[]', 0, 0, 0, $3, $4, $5) RETURNING *",
+    );
+    let row = row
+        .bind(id.as_str())
+        .bind(to_json(spec))
+        .bind(idempotency_key)
+        .bind(request_digest)
+        .bind(Timestamp::now().0);
+    JobRow::from_row(&row.fetch_one(conn).await?)
+}
+
+/// Stores a job that was read in the same write transaction.
+pub async fn update(conn: &mut Conn, job: &JobRow) -> Result<()> {
+    query(
+        "UPDATE jobs SET state = $2, spec = $3, progress = $4, result = $5, warnings = $6, error = $7, attempt = $8,
+         failures = $9, lease = $10, due_at = $11, started_at = $12, finished_at = $13 WHERE id = $1",
+    )
+    .bind(job.id.as_str())
+    .bind(job.state.as_str())
+    .bind(to_json(&job.spec))
+    .bind(job.progress.as_ref().map(to_json))
+    .bind(to_json(&job.result))
+    .bind(to_json(&job.warnings))
+    .bind(job.error.as_ref().map(to_json))
+    .bind(job.attempt)
+    .bind(job.failures)
+    .bind(job.lease.as_deref())
+    .bind(job.due_at.0)
+    .bind(job.started_at.map(|time| time.0))
+    .bind(job.finished_at.map(|time| time.0))
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+pub async fn get(conn: &mut Conn, id: &Name) -> Result<JobRow> {
+    let row =
+        query("SELECT * FROM jobs WHERE id = $1").bind(id.as_str()).fetch_optional(conn).await?;
+    JobRow::from_row(&row.ok_or_else(|| Code::NotFound.error(format!("There is no job {id}.")))?)
+}
+
+pub async fn with_idempotency_key(conn: &mut Conn, key: &str) -> Result<Option<JobRow>> {
+    let row = query("SELECT * FROM jobs WHERE idempotency_key = $1")
+        .bind(key)
+        .fetch_optional(conn)
+        .await?;
+    row.as_ref().map(JobRow::from_row).transpose()
+}
+
+/// Jobs, newest first, from the one after `after`.
+pub async fn list(
+    conn: &mut Conn,
+    state: Option<JobState>,
+    after: Option<&str>,
+    limit: usize,
+) -> Result<Vec<JobRow>> {
+    let rows = query(
+        "SELECT * FROM jobs WHERE ($1 = '' OR state = $1) AND id < $2 ORDER BY id DESC LIMIT $3",
+    );
+    // `~` sorts after every id.
+    let rows =
+        rows.bind(state.map_or("", JobState::as_str)).bind(after.unwrap_or("~")).bind(limit as i64);
+    rows.fetch_all(conn).await?.iter().map(JobRow::from_row).collect()
+}
+
+pub async fn delete(conn: &mut Conn, id: &Name) -> Result<()> {
+    query("DELETE FROM jobs WHERE id = $1").bind(id.as_str()).execute(conn).await?;
+    Ok(())
+}

@@ -1,0 +1,33 @@
+//! Times, which are stored as milliseconds and shown in RFC 3339.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Serialize, Serializer};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Timestamp(pub(super) i64);
+
+impl Timestamp {
+    pub fn now() -> Self {
+        Self::after(Duration::ZERO)
+    }
+
+    pub fn after(delay: Duration) -> Self {
+        Self((SystemTime::now() + delay).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis()
+            as i64)
+    }
+
+    pub fn unix_seconds(self) -> u64 {
+        self.0 as u64 / 1000
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&humantime::format_rfc3339_millis(
+            UNIX_EPOCH + Duration::from_millis(self.0 as u64),
+        ))
+    }
+}

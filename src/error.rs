@@ -1,0 +1,139 @@
+//! The one error type, and the table of codes that clients match on.
+
+use std::fmt::Display;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($code:ident $status:literal $title:literal,)*) => {
+        /// What went wrong, in a form that stays the same across releases.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Code { $(#[doc = $title] $code,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$code,)*];
+
+            /// The HTTP status that carries this code.
+            pub fn status(self) -> u16 {
+                match self { $(Code::$code => $status,)* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Code::$code => $title,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    MalformedRequest 400 "The request is malformed",
+    NotFound 404 "No such resource",
+    MethodNotAllowed 405 "The route does not take this method",
+    NameTaken 409 "The name is taken",
+    Immutable 409 "The resource cannot be changed",
+    InUse 409 "An unfinished job needs the resource",
+    WrongState 409 "The job's state does not allow this",
+    FingerprintMismatch 409 "The corpus has another fingerprint",
+    DependencyFailed 409 "The job that was to make an input did not",
+    TooLarge 413 "A limit was passed",
+    RangeNotSatisfiable 416 "The range lies outside the file",
+    InvalidRequest 422 "A field is unknown, missing or invalid",
+    UnknownInput 422 "An input does not exist",
+    UnreadableFile 422 "The file cannot be read",
+    InvalidTokenizer 422 "The tokenizer cannot be used",
+    NoDocuments 422 "There are no documents to work on",
+    IdempotencyMismatch 422 "The idempotency key belongs to another request",
+    Internal 500 "The service failed",
+    DamagedData 500 "A stored file is damaged",
+    WorkerLost 500 "The process that ran the job was lost",
+    Unavailable 503 "A service that is needed cannot be reached",
+    DiskFull 507 "The disk is full",
+}
+
+impl Code {
+    /// The code as clients see it.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().expect("a variant is a string").to_owned()
+    }
+
+    /// Whether the same work may succeed later. Bad input never does.
+    pub fn retryable(self) -> bool {
+        use Code::*;
+        matches!(self, Internal | WorkerLost | Unavailable | DiskFull | DependencyFailed)
+    }
+
+    /// An error with this code. `detail` names the cause and says what to do next.
+    pub fn error(self, detail: impl Display) -> Error {
+        Error { code: self, detail: detail.to_string(), pointer: None }
+    }
+}
+
+/// A failure that can cross a process boundary and be shown to the caller.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{detail}")]
+pub struct Error {
+    pub code: Code,
+    pub detail: String,
+    /// A JSON pointer to the part of the request at fault.
+    pub pointer: Option<String>,
+}
+
+impl Error {
+    /// A bad value in the request, at `pointer`.
+    pub fn invalid(pointer: impl Into<String>, detail: impl Display) -> Self {
+        Code::InvalidRequest.error(detail).at(pointer)
+    }
+
+    /// A failure that is not the caller's.
+    pub fn internal(cause: impl Display) -> Self {
+        Code::Internal.error(cause)
+    }
+
+    pub fn at(mut self, pointer: impl Into<String>) -> Self {
+        self.pointer = Some(pointer.into());
+        self
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(error) => match error.kind() {
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Code::DiskFull
+                    .error(format!("{error}. Free space in the data directory, then try again.")),
+                _ => Error::internal(format!("I/O error: {error}")),
+            },
+        }
+    }
+}
+
+/// Lets an error keep its code on the way through `Read` and `Write` adapters.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        io::Error::other(error)
+    }
+}
+
+/// For JSON that the service wrote itself. A caller's JSON is reported where it is parsed.
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_io() {
+            io::Error::from(error).into()
+        } else {
+            Code::DamagedData.error(format!("A stored record cannot be read: {error}"))
+        }
+    }
+}
+
+/// The start of `text`, for quoting in a message or a ledger.
+pub fn excerpt(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

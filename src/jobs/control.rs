@@ -1,0 +1,89 @@
+//! What a caller can do to a job after submitting it.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::submit::{find_input, reserve_outputs};
+use super::{Jobs, transitions, work_folder};
+use crate::db::jobs::{JobRow, JobState};
+use crate::db::{self, Timestamp};
+use crate::error::{Code, Error, Result};
+use crate::name::Name;
+
+impl Jobs {
+    /// Takes effect at once: an attempt that is running loses its lease, and can record nothing more.
+    pub async fn cancel(&self, id: &Name) -> Result<JobRow> {
+        let mut transaction = self.db.write().await?;
+        let mut job = db::jobs::get(&mut transaction, id).await?;
+        match job.state {
+            JobState::Queued | JobState::Running => {
+                transitions::end(&mut transaction, &mut job, JobState::Canceled, None).await?
+            }
+            JobState::Canceled => {}
+            JobState::Succeeded | JobState::Failed => {
+                return Err(wrong_state(&job, "There is nothing to cancel."));
+            }
+        }
+        self.commit(transaction).await?;
+        Ok(job)
+    }
+
+    /// Queues the job again, with the inputs that it had. Finished tasks are not run again.
+    pub async fn retry(&self, id: &Name) -> Result<JobRow> {
+        let mut transaction = self.db.write().await?;
+        let mut job = db::jobs::get(&mut transaction, id).await?;
+        if !matches!(job.state, JobState::Failed | JobState::Canceled) {
+            return Err(wrong_state(&job, "Only a failed or canceled job can be retried."));
+        }
+        let mut pinned: BTreeMap<_, _> =
+            db::inputs::of(&mut transaction, id).await?.into_iter().collect();
+        let mut inputs = Vec::new();
+        for input in job.spec.needs(&job.result, id) {
+            let pointer = input.pointer.clone();
+            let (key, now) = find_input(&mut transaction, input).await?;
+            let then = pinned.remove(&key).flatten();
+            let present: HashSet<_> = now.iter().flat_map(|pin| &pin.objects).collect();
+            if then.iter().flat_map(|pin| &pin.objects).any(|object| !present.contains(object)) {
+                let detail = format!(
+                    "The {} `{}` is no longer the one that this job read. Submit a new job.",
+                    key.0, key.1
+                );
+                return Err(Code::UnknownInput.error(detail).at(pointer));
+            }
+            inputs.push((key, then.or(now)));
+        }
+        reserve_outputs(&mut transaction, id, &job.spec, &job.result).await?;
+        db::inputs::replace(&mut transaction, id, &inputs).await?;
+        job = JobRow {
+            state: JobState::Queued,
+            error: None,
+            failures: 0,
+            due_at: Timestamp::now(),
+            finished_at: None,
+            ..job
+        };
+        db::jobs::update(&mut transaction, &job).await?;
+        self.commit(transaction).await?;
+        Ok(job)
+    }
+
+    /// Forgets a job that has ended, and its unfinished work. What it made stays.
+    pub async fn delete(&self, id: &Name) -> Result<()> {
+        let mut transaction = self.db.write().await?;
+        let job = db::jobs::get(&mut transaction, id).await?;
+        if !job.state.has_ended() {
+            return Err(wrong_state(&job, "Cancel it first."));
+        }
+        db::jobs::delete(&mut transaction, id).await?;
+        self.commit(transaction).await?;
+        self.remove_folder(work_folder(id)).await;
+        Ok(())
+    }
+}
+
+fn wrong_state(job: &JobRow, advice: &str) -> Error {
+    Code::WrongState.error(format!(
+        "The state of job {} is `{}`. {advice}",
+        job.id,
+        job.state.as_str()
+    ))
+}

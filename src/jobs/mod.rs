@@ -1,0 +1,83 @@
+//! The life of a job: submitted, claimed, run operation by operation, and ended.
+
+mod attempt;
+mod control;
+mod runner;
+mod submit;
+mod transitions;
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use runner::Runner;
+pub use submit::Submission;
+
+use crate::db::jobs::JobRow;
+use crate::db::{self, Db};
+use crate::error::{Error, Result};
+use crate::name::Name;
+use crate::store::Store;
+use crate::tokenizer::LoadedTokenizers;
+
+/// How often the database is read for changes that another server made.
+const POLL: Duration = Duration::from_millis(500);
+
+/// What the API and the runner share.
+#[derive(Clone)]
+pub struct Jobs {
+    pub db: Db,
+    pub store: Store,
+    pub tokenizers: LoadedTokenizers,
+    /// Canceled when the server is told to stop.
+    pub shutdown: CancellationToken,
+    /// Wakes this server's waiters as soon as it changes a job.
+    changed: watch::Sender<()>,
+}
+
+impl Jobs {
+    pub fn new(db: Db, store: Store) -> Self {
+        let (tokenizers, shutdown, changed) = Default::default();
+        Self { db, store, tokenizers, shutdown, changed }
+    }
+
+    /// The job once it has ended, `patience` has run out, or the server is stopping.
+    pub async fn wait(&self, id: &Name, patience: Duration) -> Result<JobRow> {
+        let (deadline, mut changed) =
+            (tokio::time::Instant::now() + patience, self.changed.subscribe());
+        loop {
+            let job = db::jobs::get(&mut *self.db.read().await?, id).await?;
+            let left = deadline.saturating_duration_since(tokio::time::Instant::now());
+            if job.state.has_ended() || left.is_zero() || self.shutdown.is_cancelled() {
+                return Ok(job);
+            }
+            let _ = tokio::time::timeout(left.min(POLL), changed.changed()).await;
+        }
+    }
+
+    async fn commit(&self, transaction: db::Transaction) -> Result<()> {
+        transaction.commit().await?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Removes a folder of the store that nothing refers to any more.
+    pub async fn remove_folder(&self, folder: String) {
+        let store = self.store.clone();
+        let _ = tokio::task::spawn_blocking(move || store.remove_folder(&folder)).await;
+    }
+}
+
+/// Where a job keeps unfinished work.
+fn work_folder(job: &Name) -> String {
+    format!("jobs/{job}")
+}
+
+/// Runs `work`, which may block, off the threads that serve requests.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let span = tracing::Span::current();
+    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(Error::internal)?
+}

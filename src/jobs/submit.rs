@@ -1,0 +1,131 @@
+//! Checks a spec, pins its inputs, reserves its outputs and queues it.
+
+use super::{Jobs, blocking};
+use crate::db::inputs::Input;
+use crate::db::jobs::JobRow;
+use crate::db::resources::Holder;
+use crate::db::{self, Conn};
+use crate::error::{Code, Result};
+use crate::name::{Kind, Name};
+use crate::operations::{InputRef, JobResult, JobSpec};
+use crate::tokenizer::{Roles, TOKENIZER_FILE};
+
+pub struct Submission {
+    /// The spec, or why the body is none. A known idempotency key is answered before this is looked at.
+    pub spec: Result<JobSpec>,
+    pub idempotency_key: Option<String>,
+    /// Tells whether a repeated key came with the same body.
+    pub request_digest: String,
+}
+
+impl Submission {
+    /// The job that an earlier request with this key made.
+    async fn earlier_job(&self, conn: &mut Conn) -> Result<Option<JobRow>> {
+        let Some(key) = &self.idempotency_key else { return Ok(None) };
+        match db::jobs::with_idempotency_key(conn, key).await? {
+            Some(job) if job.request_digest != self.request_digest => Err(Code::IdempotencyMismatch
+                .error(format!("This `Idempotency-Key` made job {} from another body. Use a new key for a new request.", job.id))),
+            earlier => Ok(earlier),
+        }
+    }
+}
+
+impl Jobs {
+    pub async fn submit(&self, submission: Submission) -> Result<JobRow> {
+        let spec = match &submission.spec {
+            Ok(spec) => self.resolve(spec.clone()).await,
+            Err(error) => Err(error.clone()),
+        };
+        let mut transaction = self.db.write().await?;
+        if let Some(job) = submission.earlier_job(&mut transaction).await? {
+            return Ok(job);
+        }
+        let (id, mut spec) = (Name::unique(), spec?);
+        spec.output.get_or_insert_with(|| id.clone());
+        let inputs = admit(&mut transaction, &id, &mut spec).await?;
+        let key = submission.idempotency_key.as_deref();
+        let job =
+            db::jobs::insert(&mut transaction, &id, &spec, key, &submission.request_digest).await?;
+        db::inputs::replace(&mut transaction, &id, &inputs).await?;
+        self.commit(transaction).await?;
+        tracing::info!(job = %id, "job submitted");
+        Ok(job)
+    }
+
+    /// The resolved spec, or the error that submitting it would give.
+    pub async fn validate(&self, spec: JobSpec) -> Result<JobSpec> {
+        let mut spec = self.resolve(spec).await?;
+        let mut transaction = self.db.write().await?;
+        admit(&mut transaction, &Name::unique(), &mut spec).await?;
+        transaction.rollback().await?;
+        Ok(spec)
+    }
+
+    /// The checks that may take a while, and so come before the transaction.
+    async fn resolve(&self, mut spec: JobSpec) -> Result<JobSpec> {
+        let mut tokenizer = None;
+        if let (Some(name), Some(_)) = (&spec.tokenizer, &spec.pack)
+            && let Holder::Resource(found) =
+                db::resources::holder(&mut *self.db.read().await?, Kind::Tokenizer, name).await?
+        {
+            tokenizer = found.object;
+        }
+        let (store, tokenizers) = (self.store.clone(), self.tokenizers.clone());
+        blocking(move || {
+            spec.resolve()?;
+            if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
+                pack.resolve_for(
+                    &*tokenizers.get(&store, &object.path(TOKENIZER_FILE))?,
+                    Roles::read(&store, &object)?,
+                )?;
+            }
+            Ok(spec)
+        })
+        .await
+    }
+}
+
+/// Finds a new job's inputs and reserves its outputs.
+async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Input>> {
+    let mut inputs = Vec::new();
+    for input in spec.needs(&JobResult::default(), id) {
+        let found = find_input(conn, input).await?;
+        if let ((Kind::Corpus, _), Some(pin)) = &found {
+            spec.pin_corpus(pin)?;
+        }
+        inputs.push(found);
+    }
+    reserve_outputs(conn, id, spec, &JobResult::default()).await?;
+    Ok(inputs)
+}
+
+/// Pins an input that exists. One that another job has promised is left to wait for.
+pub(super) async fn find_input(conn: &mut Conn, input: InputRef) -> Result<Input> {
+    let InputRef { kind, name, pointer } = input;
+    let pin = match db::resources::holder(conn, kind, &name).await? {
+        Holder::Resource(resource) => Some(resource.pin(conn).await?),
+        Holder::Job(_) => None,
+        Holder::Nothing => {
+            let detail = format!(
+                "There is no {kind} named `{name}`, and no unfinished job will make one. Upload or make it first."
+            );
+            return Err(Code::UnknownInput.error(detail).at(pointer));
+        }
+    };
+    Ok(((kind, name), pin))
+}
+
+/// Reserves the names that the operations after `result` will make.
+pub(super) async fn reserve_outputs(
+    conn: &mut Conn,
+    id: &Name,
+    spec: &JobSpec,
+    result: &JobResult,
+) -> Result<()> {
+    for kind in spec.remaining(result).into_iter().filter_map(|operation| operation.makes()) {
+        db::resources::reserve(conn, kind, spec.output_name(id), id)
+            .await
+            .map_err(|error| error.at("/output"))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! The changes of a job's state. Each runs inside a write transaction, on a job that was read in it.
+
+use std::time::Duration;
+
+use crate::db::jobs::{JobRow, JobState};
+use crate::db::{self, Conn, Timestamp};
+use crate::error::{Code, Error, Result};
+use crate::operations::{Inputs, Outcome};
+
+/// How many attempts in a row may be lost before the job fails.
+const MOST_FAILURES: i64 = 3;
+
+/// Records a finished operation, and in the same act makes its output visible.
+pub async fn advance(
+    conn: &mut Conn,
+    job: &mut JobRow,
+    inputs: &mut Inputs,
+    outcome: Outcome,
+) -> Result<()> {
+    if let Some(made) = outcome.made {
+        db::resources::publish(conn, &made).await?;
+        db::inputs::fulfil(conn, &made).await?;
+        inputs.insert((made.kind, made.name), made.pin);
+    }
+    for metrics in &outcome.metrics {
+        db::metrics::append(conn, metrics).await?;
+    }
+    (job.result, job.failures) = (outcome.result, 0);
+    job.warnings.extend(outcome.warnings);
+
+    let needed =
+        job.spec.needs(&job.result, &job.id).into_iter().map(|input| (input.kind, input.name));
+    let needed: Vec<_> = needed.map(|key| (key.clone(), inputs.get(&key).cloned())).collect();
+    db::inputs::replace(conn, &job.id, &needed).await?;
+    if job.spec.remaining(&job.result).is_empty() {
+        return end(conn, job, JobState::Succeeded, None).await;
+    }
+    db::jobs::update(conn, job).await
+}
+
+/// Queues the job again if `error` may pass and attempts are left, and fails it otherwise.
+pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Result<()> {
+    tracing::warn!(job = %job.id, attempt = job.attempt, code = ?error.code, "attempt failed: {error}");
+    job.failures += 1;
+    // A full disk does not empty itself within seconds.
+    if !error.code.retryable() || error.code == Code::DiskFull || job.failures >= MOST_FAILURES {
+        return end(conn, job, JobState::Failed, Some(error)).await;
+    }
+    requeue(conn, job, Duration::from_secs(job.failures as u64 - 1)).await
+}
+
+/// Queues the job again as if this attempt had never begun.
+pub async fn hand_back(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
+    job.attempt -= 1;
+    requeue(conn, job, Duration::ZERO).await
+}
+
+async fn requeue(conn: &mut Conn, job: &mut JobRow, delay: Duration) -> Result<()> {
+    (job.state, job.lease, job.due_at) = (JobState::Queued, None, Timestamp::after(delay));
+    db::jobs::update(conn, job).await
+}
+
+/// Ends the job and frees the names that it still held. Jobs that waited for those fail in turn.
+pub async fn end(
+    conn: &mut Conn,
+    job: &mut JobRow,
+    state: JobState,
+    error: Option<Error>,
+) -> Result<()> {
+    close(conn, job, state, error).await?;
+    let mut ended = vec![job.id.clone()];
+    while let Some(maker) = ended.pop() {
+        for (kind, name) in db::resources::release(conn, &maker).await? {
+            for id in db::inputs::readers(conn, kind, &name).await? {
+                let detail = format!(
+                    "Job {maker} ended without making the {kind} `{name}`. Retry that job, and then this one."
+                );
+                let mut waiter = db::jobs::get(conn, &id).await?;
+                close(
+                    conn,
+                    &mut waiter,
+                    JobState::Failed,
+                    Some(Code::DependencyFailed.error(detail)),
+                )
+                .await?;
+                ended.push(id);
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn close(
+    conn: &mut Conn,
+    job: &mut JobRow,
+    state: JobState,
+    error: Option<Error>,
+) -> Result<()> {
+    tracing::info!(job = %job.id, state = state.as_str(), "job ended");
+    (job.state, job.error, job.lease, job.finished_at) =
+        (state, error, None, Some(Timestamp::now()));
+    db::jobs::update(conn, job).await
+}

@@ -1,0 +1,42 @@
+//! Sorts documents into groups by a metadata field.
+
+use std::collections::BTreeMap;
+
+use crate::corpus::{Document, Fields};
+use crate::error::{Error, Result, excerpt};
+
+/// The group of documents that lack the field.
+pub const MISSING_GROUP: &str = "(missing)";
+/// Each group becomes a row for each tokenizer, so a field such as a URL is refused.
+pub const MOST_GROUPS: usize = 1000;
+
+/// The texts of `documents` by their value of `field`. With no field, all are in one group.
+pub fn group_documents<'a>(
+    documents: impl Iterator<Item = Document<'a>>,
+    field: Option<&str>,
+) -> Result<BTreeMap<String, Vec<&'a str>>> {
+    let Some(field) = field else {
+        return Ok(BTreeMap::from([(
+            String::new(),
+            documents.map(|document| document.text).collect(),
+        )]));
+    };
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for document in documents {
+        let label =
+            Fields::parse(document.meta)?.take(field).and_then(|value| Fields::label(&value));
+        let label = label.map_or(MISSING_GROUP.into(), |label| excerpt(&label, 500));
+        groups.entry(label).or_default().push(document.text);
+    }
+    check_group_count(groups.len())?;
+    Ok(groups)
+}
+
+pub fn check_group_count(groups: usize) -> Result<()> {
+    if groups > MOST_GROUPS {
+        let detail =
+            format!("The `group_by` field has over {MOST_GROUPS} values. Group by one with fewer.");
+        return Err(Error::invalid("/evaluate/group_by", detail));
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! The sums from which metrics come. They are integers, so the order of adding them cannot matter.
+
+use itertools::{EitherOrBoth, Itertools};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub documents: u64,
+    pub bytes: u64,
+    pub chars: u64,
+    pub tokens: u64,
+    /// Each id that was seen and its count, in order of id.
+    pub histogram: Vec<(u32, u64)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Tally) {
+        self.documents += other.documents;
+        self.bytes += other.bytes;
+        self.chars += other.chars;
+        self.tokens += other.tokens;
+        let aligned = self.histogram.iter().merge_join_by(&other.histogram, |a, b| a.0.cmp(&b.0));
+        let sum = |pair: EitherOrBoth<&(u32, u64)>| {
+            pair.map_any(|a| *a, |b| *b).reduce(|a, b| (a.0, a.1 + b.1))
+        };
+        self.histogram = aligned.map(sum).collect();
+    }
+}
+
+/// Tallies texts under one tokenizer, on one thread.
+pub struct Tallier<'a> {
+    encoder: Encoder<'a>,
+    ids: Ids,
+    /// A count for each id; all zero between calls.
+    counts: Vec<u64>,
+}
+
+impl<'a> Tallier<'a> {
+    pub fn new(tokenizer: &'a Tokenizer, expected_bytes: u64) -> Result<Self> {
+        let (encoder, ids) = (tokenizer.encoder(expected_bytes)?, Ids::new(tokenizer.id_type()));
+        Ok(Self { encoder, ids, counts: vec![0; tokenizer.id_limit()] })
+    }
+
+    pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
+        let (mut tally, mut seen) = (Tally::default(), Vec::new());
+        for text in texts {
+            self.ids.clear();
+            self.encoder.encode(text, EncodeOptions::default(), &mut self.ids)?;
+            let counts = &mut self.counts[..];
+            self.ids.width().for_each(self.ids.as_bytes(), |id| {
+                if counts[id as usize] == 0 {
+                    seen.push(id);
+                }
+                counts[id as usize] += 1;
+            });
+            tally.documents += 1;
+            tally.bytes += text.len() as u64;
+            tally.chars += text.chars().count() as u64;
+            tally.tokens += self.ids.len() as u64;
+        }
+        seen.sort_unstable();
+        tally.histogram = seen
+            .into_iter()
+            .map(|id| (id, std::mem::take(&mut self.counts[id as usize])))
+            .collect();
+        Ok(tally)
+    }
+}

@@ -1,0 +1,111 @@
+//! What an operation is given, and what it hands back.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::{JobResult, JobSpec, Operation};
+use crate::BUILD;
+use crate::corpus::Corpus;
+use crate::error::{Error, Result};
+use crate::measure::Metrics;
+use crate::name::{Kind, Name};
+use crate::resource::{Contents, Lineage, LineageInput, NewResource, Pin};
+use crate::stages::Coordinator;
+use crate::store::{NewObject, ObjectId};
+
+/// A job's inputs, as they were when it was submitted or when they were made.
+pub type Inputs = BTreeMap<(Kind, Name), Pin>;
+
+pub struct Context<'a> {
+    pub(super) job: &'a Name,
+    pub(super) spec: &'a JobSpec,
+    pub(super) stages: Coordinator<'a>,
+    /// What this operation reads, the corpus first.
+    reads: Vec<(Kind, Name, &'a Pin)>,
+    started: Instant,
+    pub(super) outcome: Outcome,
+}
+
+pub struct Outcome {
+    /// The job's result so far, with this operation's member.
+    pub result: JobResult,
+    pub made: Option<NewResource>,
+    pub metrics: Vec<Metrics>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        job: &'a Name,
+        spec: &'a JobSpec,
+        operation: Operation,
+        result: JobResult,
+        inputs: &'a Inputs,
+        stages: Coordinator<'a>,
+    ) -> Result<Self> {
+        let pinned = |input: super::InputRef| match inputs.get(&(input.kind, input.name.clone())) {
+            Some(pin) => Ok((input.kind, input.name, pin)),
+            None => Err(Error::internal(format!(
+                "The {} `{}` was never pinned.",
+                input.kind, input.name
+            ))),
+        };
+        let reads = spec.reads(operation, job).into_iter().map(pinned).collect::<Result<_>>()?;
+        let outcome = Outcome { result, made: None, metrics: Vec::new(), warnings: Vec::new() };
+        Ok(Self { job, spec, stages, reads, started: Instant::now(), outcome })
+    }
+
+    pub(super) fn output_name(&self) -> Name {
+        self.spec.output_name(self.job).clone()
+    }
+
+    pub(super) fn corpus(&self) -> Result<(Name, Corpus)> {
+        let (_, name, pin) = &self.reads[0];
+        Ok((name.clone(), Corpus::open(self.stages.store, &pin.objects)?))
+    }
+
+    /// The tokenizers that the operation reads, the main one first.
+    pub(super) fn tokenizers(&self) -> Vec<(Name, ObjectId)> {
+        self.reads[1..]
+            .iter()
+            .map(|(_, name, pin)| (name.clone(), pin.objects[0].clone()))
+            .collect()
+    }
+
+    pub(super) fn lineage(&self) -> Result<Lineage> {
+        let input = |(kind, name, pin): &(Kind, Name, &Pin)| LineageInput {
+            kind: *kind,
+            name: name.clone(),
+            fingerprint: pin.fingerprint.clone(),
+        };
+        Ok(Lineage {
+            job: Some(self.job.clone()),
+            inputs: self.reads.iter().map(input).collect(),
+            spec: Some(serde_json::to_value(self.spec)?),
+            hub: None,
+            build: BUILD.into(),
+        })
+    }
+
+    pub(super) fn warn(&mut self, warning: impl Into<String>) {
+        self.outcome.warnings.push(warning.into());
+    }
+
+    /// Makes `object` durable as the operation's output.
+    pub(super) fn make(&mut self, object: NewObject, contents: &impl Contents) -> Result<()> {
+        let lineage = self.lineage()?;
+        self.outcome.made =
+            Some(NewResource::new(self.output_name(), object.finish()?, lineage, contents));
+        Ok(())
+    }
+
+    /// How long this attempt at the operation has taken.
+    pub(super) fn seconds(&self) -> f64 {
+        self.started.elapsed().as_millis() as f64 / 1000.0
+    }
+}
+
+/// The size of each share, for the stages that have a task for each.
+pub(super) fn text_bytes(shares: &[Corpus]) -> Vec<u64> {
+    shares.iter().map(|share| share.totals().text_bytes).collect()
+}

@@ -1,0 +1,96 @@
+//! The operations of a job. Each checks its part of the spec, plans its stages, and builds its output.
+
+mod clean;
+mod context;
+mod evaluate;
+mod pack;
+mod spec;
+mod train;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use clean::{CleanResult, CleanSpec};
+pub use context::{Context, Inputs, Outcome};
+pub use evaluate::{EvaluateResult, EvaluateSpec};
+pub use pack::{PackResult, PackSpec};
+pub use spec::{InputRef, JobSpec};
+pub use train::{TrainResult, TrainSpec};
+
+use crate::error::{Error, Result};
+use crate::name::Kind;
+use crate::stages::{Stage, Worker};
+
+/// About how many tasks a corpus is divided into: enough to keep many cores evenly busy.
+const TASKS: u64 = 64;
+
+/// The operations, in the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Clean,
+    Train,
+    Evaluate,
+    Pack,
+}
+
+impl Operation {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Clean => "clean",
+            Self::Train => "train",
+            Self::Evaluate => "evaluate",
+            Self::Pack => "pack",
+        }
+    }
+
+    /// The namespace in which it makes something.
+    pub fn makes(self) -> Option<Kind> {
+        match self {
+            Self::Clean => Some(Kind::Corpus),
+            Self::Train => Some(Kind::Tokenizer),
+            Self::Evaluate => None,
+            Self::Pack => Some(Kind::Dataset),
+        }
+    }
+
+    /// Runs the operation, or resumes it. What it makes is durable, but has no name yet.
+    pub fn run(self, context: Context) -> Result<Outcome> {
+        let (spec, absent) = (context.spec, || Error::internal("The spec lacks this operation."));
+        match self {
+            Self::Clean => clean::run(spec.clean.as_ref().ok_or_else(absent)?, context),
+            Self::Train => train::run(spec.train.as_ref().ok_or_else(absent)?, context),
+            Self::Evaluate => evaluate::run(spec.evaluate.as_ref().ok_or_else(absent)?, context),
+            Self::Pack => pack::run(spec.pack.as_ref().ok_or_else(absent)?, context),
+        }
+    }
+}
+
+/// One member for each operation that has finished.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct JobResult {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clean: Option<CleanResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub train: Option<TrainResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluate: Option<EvaluateResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack: Option<PackResult>,
+}
+
+/// Runs whichever stage `worker` was given.
+pub fn run_stage(worker: &Worker) -> Result<()> {
+    match worker.stage_name() {
+        clean::ApplySteps::NAME => worker.run::<clean::ApplySteps>(),
+        clean::Compare::NAME => worker.run::<clean::Compare>(),
+        train::Count::NAME => worker.run::<train::Count>(),
+        train::Merge::NAME => worker.run::<train::Merge>(),
+        evaluate::Measure::NAME => worker.run::<evaluate::Measure>(),
+        evaluate::Summarize::NAME => worker.run::<evaluate::Summarize>(),
+        pack::Encode::NAME => worker.run::<pack::Encode>(),
+        pack::Arrange::NAME => worker.run::<pack::Arrange>(),
+        pack::WriteRows::NAME => worker.run::<pack::WriteRows>(),
+        unknown => Err(Error::internal(format!("There is no stage `{unknown}`."))),
+    }
+}

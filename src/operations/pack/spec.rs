@@ -1,0 +1,119 @@
+//! The settings of `pack`.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result, excerpt};
+use crate::operations::spec::check_fraction;
+use crate::pack::Strategy;
+use crate::tokenizer::{Roles, Tokenizer};
+
+const LONGEST_SEQUENCE: u32 = 1 << 22;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DatasetFormat {
+    /// A folder for `datasets.load_from_disk`.
+    #[default]
+    Arrow,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PackSpec {
+    pub sequence_length: u32,
+    pub strategy: Strategy,
+    /// The share of documents in the `validation` split. With 0 there is no such split.
+    pub validation_fraction: f64,
+    /// Picks the validation documents and shuffles the rows.
+    pub seed: u64,
+    /// Fill rows up to `sequence_length`, and add an `attention_mask` column.
+    pub pad: bool,
+    /// Ends each document. By default the tokenizer's.
+    pub eos_token: Option<String>,
+    /// By default the tokenizer's, or else EOS.
+    pub pad_token: Option<String>,
+    /// Begins each document. By default there is none.
+    pub bos_token: Option<String>,
+    pub format: DatasetFormat,
+}
+
+impl Default for PackSpec {
+    fn default() -> Self {
+        Self {
+            sequence_length: 2048,
+            strategy: Strategy::default(),
+            validation_fraction: 0.1,
+            seed: 0,
+            pad: true,
+            eos_token: None,
+            pad_token: None,
+            bos_token: None,
+            format: DatasetFormat::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct RoleIds {
+    pub eos: u32,
+    pub pad: u32,
+    pub bos: Option<u32>,
+}
+
+impl PackSpec {
+    pub(in crate::operations) fn check(&self) -> Result<()> {
+        if !(2..=LONGEST_SEQUENCE).contains(&self.sequence_length) {
+            let detail = format!(
+                "`sequence_length` is {}, but must be from 2 to {LONGEST_SEQUENCE}.",
+                self.sequence_length
+            );
+            return Err(Error::invalid("/pack/sequence_length", detail));
+        }
+        check_fraction("/pack/validation_fraction", self.validation_fraction)
+    }
+
+    /// Fills in the EOS and pad tokens from the tokenizer's `roles`, and checks that it has them.
+    pub fn resolve_for(&mut self, tokenizer: &Tokenizer, roles: Roles) -> Result<RoleIds> {
+        self.resolve_tokens(roles, "in the tokenizer's vocabulary", |token| {
+            tokenizer.token_id(token)
+        })
+    }
+
+    /// The same, with `id_of` to look tokens up and `place` to say where it looks.
+    pub(in crate::operations) fn resolve_tokens(
+        &mut self,
+        roles: Roles,
+        place: &str,
+        id_of: impl Fn(&str) -> Result<Option<u32>>,
+    ) -> Result<RoleIds> {
+        Roles { eos_token: self.eos_token, pad_token: self.pad_token, bos_token: _ } =
+            self.roles().or(roles);
+        let id = |role: &str, token: &Option<String>| {
+            let Some(token) = token else { return Ok(None) };
+            let unknown = || {
+                Error::invalid(
+                    format!("/pack/{role}"),
+                    format!("`{role}` is `{}`, which is not {place}.", excerpt(token, 60)),
+                )
+            };
+            id_of(token)?.ok_or_else(unknown).map(Some)
+        };
+        let eos = id("eos_token", &self.eos_token)?.ok_or_else(|| {
+            Error::invalid("/pack/eos_token", format!("The tokenizer has no EOS token to end documents with. Set `pack.eos_token` to a token that is {place}."))
+        })?;
+        Ok(RoleIds {
+            eos,
+            pad: id("pad_token", &self.pad_token)?.unwrap_or(eos),
+            bos: id("bos_token", &self.bos_token)?,
+        })
+    }
+
+    pub(super) fn roles(&self) -> Roles {
+        Roles {
+            eos_token: self.eos_token.clone(),
+            pad_token: self.pad_token.clone(),
+            bos_token: self.bos_token.clone(),
+        }
+    }
+}

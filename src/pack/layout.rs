@@ -1,0 +1,155 @@
+//! Decides which tokens go in which row, from the documents' lengths alone.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::best_fit;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    /// Cut only documents that are longer than a row, and put each piece in the fullest row that holds it.
+    #[default]
+    BestFit,
+    /// Join the documents in order, and cut wherever a row ends.
+    Concatenate,
+}
+
+/// A document, or part of one, as a stretch of the encoded corpus.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Piece {
+    pub start: u64,
+    pub length: u32,
+}
+
+/// Rows of pieces.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Layout {
+    pieces: Vec<Piece>,
+    /// Where each row ends in `pieces`.
+    row_ends: Vec<usize>,
+}
+
+impl Layout {
+    /// Lays out `documents`, none of them empty, and shuffles the rows by `seed`.
+    pub fn new(documents: &[Piece], row_length: u32, strategy: Strategy, seed: u64) -> Self {
+        let placed = match strategy {
+            Strategy::BestFit => best_fit::place(documents, row_length),
+            Strategy::Concatenate => concatenate(documents, row_length).collect(),
+        };
+        let rows = placed.iter().map(|(_, row)| row + 1).max().unwrap_or(0);
+        let mut shuffled: Vec<usize> = (0..rows).collect();
+        fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
+        let (pieces, row_ends) =
+            counting_sort(placed.iter().map(|&(piece, row)| (shuffled[row], piece)), rows);
+        Self { pieces, row_ends }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.row_ends.len()
+    }
+
+    pub fn row(&self, row: usize) -> &[Piece] {
+        &self.pieces
+            [row.checked_sub(1).map_or(0, |before| self.row_ends[before])..self.row_ends[row]]
+    }
+
+    /// A copy of some of the rows.
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let mut slice = Self::default();
+        for row in rows {
+            slice.pieces.extend(self.row(row));
+            slice.row_ends.push(slice.pieces.len());
+        }
+        slice
+    }
+
+    /// The figures for this layout of `documents`.
+    pub fn stats(&self, documents: &[Piece], row_length: u32, pad: bool) -> PackStats {
+        let tokens: u64 = documents.iter().map(|document| u64::from(document.length)).sum();
+        let sequences = self.row_count() as u64;
+        PackStats {
+            documents: documents.len() as u64,
+            tokens,
+            sequences,
+            padding_tokens: if pad { sequences * u64::from(row_length) - tokens } else { 0 },
+            cuts: (self.pieces.len() - documents.len()) as u64,
+            concatenation: Concatenation {
+                sequences: tokens.div_ceil(row_length.into()),
+                cuts: (concatenate(documents, row_length).count() - documents.len()) as u64,
+            },
+        }
+    }
+}
+
+/// Each piece and its row, when rows are filled in order.
+fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Piece, usize)> {
+    let (mut documents, mut rest, mut filled) = (documents.iter(), Piece::default(), 0u64);
+    std::iter::from_fn(move || {
+        if rest.length == 0 {
+            rest = *documents.next()?;
+        }
+        let (row, used) = (filled / u64::from(row_length), filled % u64::from(row_length));
+        let piece = Piece { start: rest.start, length: rest.length.min(row_length - used as u32) };
+        rest = Piece {
+            start: rest.start + u64::from(piece.length),
+            length: rest.length - piece.length,
+        };
+        filled += u64::from(piece.length);
+        Some((piece, row as usize))
+    })
+}
+
+/// A stable sort by keys below `keys`. Also returns where each key's pieces end.
+pub(super) fn counting_sort(
+    keyed: impl Iterator<Item = (usize, Piece)> + Clone,
+    keys: usize,
+) -> (Vec<Piece>, Vec<usize>) {
+    let mut ends = vec![0; keys];
+    keyed.clone().for_each(|(key, _)| ends[key] += 1);
+    let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    let mut sorted = vec![Piece::default(); total];
+    for (key, piece) in keyed {
+        sorted[ends[key]] = piece;
+        ends[key] += 1;
+    }
+    (sorted, ends)
+}
+
+/// What packing made of a set of documents.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PackStats {
+    pub documents: u64,
+    /// EOS and BOS included, padding not.
+    pub tokens: u64,
+    pub sequences: u64,
+    pub padding_tokens: u64,
+    /// How many times a document was cut.
+    pub cuts: u64,
+    pub concatenation: Concatenation,
+}
+
+/// What plain concatenation makes of the same documents, for comparison.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Concatenation {
+    pub sequences: u64,
+    pub cuts: u64,
+}
+
+impl std::iter::Sum for PackStats {
+    fn sum<I: Iterator<Item = Self>>(splits: I) -> Self {
+        splits.fold(Self::default(), |a, b| Self {
+            documents: a.documents + b.documents,
+            tokens: a.tokens + b.tokens,
+            sequences: a.sequences + b.sequences,
+            padding_tokens: a.padding_tokens + b.padding_tokens,
+            cuts: a.cuts + b.cuts,
+            concatenation: Concatenation {
+                sequences: a.concatenation.sequences + b.concatenation.sequences,
+                cuts: a.concatenation.cuts + b.concatenation.cuts,
+            },
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Fills rows with their tokens.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use arrow_buffer::MutableBuffer;
+use serde::{Deserialize, Serialize};
+
+use super::{Layout, Piece};
+use crate::error::Result;
+use crate::store::{Blob, Store};
+use crate::tokenizer::IdType;
+
+/// What all rows of a dataset share.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RowShape {
+    pub length: u32,
+    pub id_type: IdType,
+    /// The id that fills a row up to `length`, if rows are padded.
+    pub pad_id: Option<u32>,
+}
+
+/// The encoded corpus: files of bare ids that are read as one, at random.
+pub struct TokenFiles {
+    /// Each file, and the offset of its first byte in the whole.
+    files: Vec<(u64, File)>,
+}
+
+impl TokenFiles {
+    pub fn open(store: &Store, blobs: &[Blob]) -> Result<Self> {
+        let (mut files, mut start) = (Vec::new(), 0);
+        for blob in blobs {
+            files.push((start, store.open_sized(&blob.path, blob.bytes)?));
+            start += blob.bytes;
+        }
+        Ok(Self { files })
+    }
+
+    /// A check on ids that their order does not change, so it holds from before packing to after.
+    pub fn checksum(id_type: IdType, ids: &[u8]) -> u32 {
+        let mut sum = 0u32;
+        id_type.for_each(ids, |id| sum = sum.wrapping_add(id));
+        sum
+    }
+
+    fn read(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+        let (start, file) =
+            &self.files[self.files.partition_point(|(start, _)| *start <= offset) - 1];
+        Ok(file.read_exact_at(into, offset - start)?)
+    }
+}
+
+/// Rows in columns, as every output format wants them.
+pub struct RowBatch {
+    /// The ids of all rows, padding included.
+    pub ids: MutableBuffer,
+    /// How many ids each row has, and how many of those are not padding.
+    pub widths: Vec<(usize, usize)>,
+    /// The lengths of each row's pieces.
+    pub seq_lengths: Vec<Vec<i32>>,
+    /// The [`TokenFiles::checksum`] of the ids, padding aside.
+    pub checksum: u32,
+}
+
+impl RowBatch {
+    pub fn gather(tokens: &TokenFiles, layout: &Layout, shape: RowShape) -> Result<Self> {
+        let size = shape.id_type.bytes();
+        let rows = (0..layout.row_count()).map(|row| layout.row(row));
+        let width = |pieces: &[Piece]| {
+            let used = pieces.iter().map(|piece| piece.length as usize).sum();
+            (shape.pad_id.map_or(used, |_| shape.length as usize), used)
+        };
+        let widths: Vec<_> = rows.clone().map(width).collect();
+        let mut ids =
+            MutableBuffer::from_len_zeroed(widths.iter().map(|(all, _)| all * size).sum());
+
+        let (mut rest, mut checksum) = (ids.as_slice_mut(), 0u32);
+        let pad = shape.pad_id.unwrap_or(0).to_le_bytes();
+        for (pieces, (all, _)) in rows.clone().zip(&widths) {
+            let mut row = rest.split_off_mut(..all * size).expect("sized for every row");
+            for piece in pieces {
+                let part = row
+                    .split_off_mut(..piece.length as usize * size)
+                    .expect("pieces fit their row");
+                tokens.read(piece.start * size as u64, part)?;
+                checksum = checksum.wrapping_add(TokenFiles::checksum(shape.id_type, part));
+            }
+            row.chunks_exact_mut(size).for_each(|id| id.copy_from_slice(&pad[..size]));
+        }
+        let seq_lengths =
+            rows.map(|pieces| pieces.iter().map(|piece| piece.length as i32).collect()).collect();
+        Ok(Self { ids, widths, seq_lengths, checksum })
+    }
+}

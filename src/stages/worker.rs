@@ -1,0 +1,100 @@
+//! Runs the unfinished tasks of one stage on the threads of one process.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Stage, StageFile, Task, receipt_path, stage_path};
+use crate::BUILD;
+use crate::error::{Error, Result};
+use crate::store::Store;
+
+/// What a worker tells whoever started it, as one line of JSON.
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    /// This many more units of work are done.
+    Progress(u64),
+    Failed(Error),
+}
+
+pub struct Worker<'a> {
+    store: &'a Store,
+    folder: &'a str,
+    threads: usize,
+    progress: &'a (dyn Fn(u64) + Sync),
+    file: StageFile<Box<RawValue>>,
+}
+
+impl<'a> Worker<'a> {
+    /// Reads the stage in `folder`.
+    pub fn open(
+        store: &'a Store,
+        folder: &'a str,
+        threads: usize,
+        progress: &'a (dyn Fn(u64) + Sync),
+    ) -> Result<Self> {
+        let file: StageFile<_> = store.read_json(&stage_path(folder))?;
+        if file.build != BUILD {
+            return Err(Error::internal(format!(
+                "Build {} planned this work, but the worker is {BUILD}.",
+                file.build
+            )));
+        }
+        Ok(Self { store, folder, threads, progress, file })
+    }
+
+    pub fn stage_name(&self) -> &str {
+        &self.file.name
+    }
+
+    /// Runs the stage, which must be an `S`, until every task has a receipt or one fails.
+    pub fn run<S: Stage>(&self) -> Result<()> {
+        let stage: S = serde_json::from_str(self.file.stage.get())?;
+        let run = stage.prepare(self.store)?;
+        let sizes = stage.sizes();
+        let reported: Vec<_> = sizes.iter().map(|_| AtomicU64::new(0)).collect();
+        let reporters: Vec<_> = reported
+            .iter()
+            .map(|reported| {
+                move |units: u64| {
+                    reported.fetch_add(units, Relaxed);
+                    (self.progress)(units);
+                }
+            })
+            .collect();
+
+        let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+        let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(self.threads);
+        let work = |finished: crossbeam_channel::Sender<_>| loop {
+            let index = next.fetch_add(1, Relaxed);
+            if index >= sizes.len() || failure.get().is_some() {
+                return Ok(());
+            }
+            if self.store.path(&receipt_path(self.folder, index)).try_exists()? {
+                continue;
+            }
+            let mut task = Task::new(self.store, self.folder, index, &reporters[index]);
+            let output = run(&mut task)?;
+            task.advance(sizes[index].saturating_sub(reported[index].load(Relaxed)));
+            finished
+                .send((task, output))
+                .map_err(|_| Error::internal("Tasks can no longer be committed."))?;
+        };
+        let record = |result: Result<()>| drop(result.map_err(|error| failure.set(error)));
+        thread::scope(|scope| {
+            for (finished, to_commit) in
+                std::iter::repeat_n((finished, to_commit), self.threads.min(sizes.len()))
+            {
+                scope.spawn(|| record(work(finished)));
+                // Syncing waits on the disk, so it has threads of its own and the cores stay busy.
+                scope.spawn(|| {
+                    to_commit.into_iter().for_each(|(task, output)| record(task.commit(&output)))
+                });
+            }
+        });
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}

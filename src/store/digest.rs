@@ -1,0 +1,70 @@
+//! SHA-256, for the files that callers send and fetch and can check with `sha256sum`.
+
+use std::io::{self, Read, Write};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+/// A file that can be downloaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FileEntry {
+    pub path: String,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+impl FileEntry {
+    /// One digest for a set of files: that of what `sha256sum` prints for them.
+    pub fn fingerprint(files: &[FileEntry]) -> String {
+        let lines = files.iter().map(|file| format!("{}  {}\n", file.sha256, file.path));
+        sha256(lines.collect::<String>().as_bytes())
+    }
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Digests whatever is read or written through it.
+pub struct Digesting<T> {
+    inner: T,
+    hasher: Sha256,
+    bytes: u64,
+}
+
+impl<T> Digesting<T> {
+    pub fn new(inner: T) -> Self {
+        Self { inner, hasher: Sha256::new(), bytes: 0 }
+    }
+
+    /// The wrapped value, and the entry for a file at `path` with the bytes that passed.
+    pub fn finish(self, path: &str) -> (T, FileEntry) {
+        let sha256 = hex::encode(self.hasher.finalize());
+        (self.inner, FileEntry { path: path.to_owned(), bytes: self.bytes, sha256 })
+    }
+
+    fn passed(&mut self, bytes: &[u8]) -> usize {
+        self.hasher.update(bytes);
+        self.bytes += bytes.len() as u64;
+        bytes.len()
+    }
+}
+
+impl<R: Read> Read for Digesting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        Ok(self.passed(&buffer[..count]))
+    }
+}
+
+impl<W: Write> Write for Digesting<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.inner.write(bytes)?;
+        Ok(self.passed(&bytes[..count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}

@@ -1,0 +1,208 @@
+//! The state of BPE training: which pair of symbols starts at each position, and the reverse.
+//!
+//! The distinct pre-tokens lie end to end, one cell for each byte. A merge always makes a new
+//! symbol, so every pair is formed during exactly one merge. Its positions can therefore be written
+//! once, side by side, and it can be known by a number, with no hash table.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use crate::error::{Code, Result};
+use crate::tokenizer::Counts;
+use crate::tokenizer::alphabet::ID_OF_BYTE;
+use crate::tokenizer::memory::{Table, prefetch};
+
+pub type PairId = u32;
+
+/// A cell holds the pair that starts there, or one of these two.
+///
+/// The first byte of a pre-token's last symbol, where no pair starts.
+const LAST: u32 = INNER - 1;
+/// A bit set in a symbol's other bytes. In its final one, the low bits are the way back to its first.
+const INNER: u32 = 1 << 31;
+
+/// Each cell can give rise to two pairs, and their ids must stay under [`LAST`].
+const MOST_CELLS: usize = (1 << 30) - (1 << 16);
+/// How many positions ahead a merge starts loading cells.
+const LOOKAHEAD: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Pair {
+    count: u64,
+    left: u32,
+    right: u32,
+}
+
+pub struct Pairs {
+    cells: Table<u32>,
+    /// Pre-tokens are grouped by count: where each group ends, and its count.
+    weights: Vec<(u32, u64)>,
+    pairs: Vec<Pair>,
+    /// Each pair's positions in ascending order, stale ones included.
+    postings: Vec<u32>,
+    /// Pair `p` owns `postings[bounds[p]..bounds[p + 1]]`.
+    bounds: Vec<u32>,
+    /// Each symbol's length in bytes.
+    lengths: Vec<u32>,
+    /// For each symbol, the pairs that it last formed on the left and on the right of a new symbol.
+    neighbours: Vec<[PairId; 2]>,
+    /// The occurrences formed by the merge in hand.
+    formed: Vec<(PairId, u32)>,
+}
+
+impl Pairs {
+    pub fn new(counts: Counts) -> Result<Self> {
+        if counts.total_bytes() > MOST_CELLS {
+            return Err(Code::TooLarge.error(
+                "The corpus has over 1 GiB of distinct pre-tokens. Train on a sample of it, or with \
+                 a pre-tokenizer that cuts more often.",
+            ));
+        }
+        let byte_pair = |id: u32| Pair { count: 0, left: id >> 8, right: id & 255 };
+        let mut pairs: Vec<_> = (0..1 << 16).map(byte_pair).collect();
+        let mut order: Vec<u32> = (0..counts.len() as u32).collect();
+        order.sort_by_key(|&index| Reverse(counts.get(index as usize).1));
+
+        // The first cell stands before every pre-token, so that looking left needs no check.
+        let mut table = Table::zeroed(counts.total_bytes() + 1)?;
+        let cells = &mut *table;
+        cells[0] = LAST;
+        let (mut weights, mut bounds) = (Vec::<(u32, u64)>::new(), vec![0u32; pairs.len() + 1]);
+        let mut position = 1;
+        for index in order {
+            let (bytes, count) = counts.get(index as usize);
+            for window in bytes.windows(2) {
+                let [left, right] =
+                    [window[0], window[1]].map(|b| usize::from(ID_OF_BYTE[usize::from(b)]));
+                let pair = left << 8 | right;
+                pairs[pair].count += count;
+                bounds[pair + 1] += 1;
+                cells[position] = pair as u32;
+                position += 1;
+            }
+            cells[position] = LAST;
+            position += 1;
+            weights.pop_if(|(_, last)| *last == count);
+            weights.push((position as u32, count));
+        }
+        drop(counts);
+
+        let mut postings = Vec::new();
+        let occurrences = cells.iter().zip(0..).filter(|(cell, _)| **cell != LAST);
+        file_postings(
+            &mut postings,
+            &mut bounds[1..],
+            0,
+            occurrences.map(|(cell, at)| (*cell, at)),
+        );
+        let (lengths, neighbours) = (vec![1; 256], vec![[0; 2]; 256]);
+        Ok(Self {
+            cells: table,
+            weights,
+            pairs,
+            postings,
+            bounds,
+            lengths,
+            neighbours,
+            formed: Vec::new(),
+        })
+    }
+
+    pub fn ids(&self) -> Range<PairId> {
+        0..self.pairs.len() as PairId
+    }
+
+    /// A pair's count and its two symbols.
+    pub fn get(&self, pair: PairId) -> (u64, (u32, u32)) {
+        let Pair { count, left, right } = self.pairs[pair as usize];
+        (count, (left, right))
+    }
+
+    /// Replaces `pair` by the next symbol, left to right, and returns the pairs that this forms.
+    pub fn merge(&mut self, pair: PairId) -> Range<PairId> {
+        let Self { cells, weights, pairs, postings, bounds, lengths, neighbours, formed } = self;
+        let cells = &mut **cells;
+        let Pair { left, right, .. } = pairs[pair as usize];
+        let (symbol, first_new) = (lengths.len() as u32, pairs.len() as PairId);
+        let left_length = lengths[left as usize] as usize;
+        let length = left_length + lengths[right as usize] as usize;
+        lengths.push(length as u32);
+        neighbours.push([0; 2]);
+        formed.clear();
+
+        // Moves `weight` from `old` to the pair that the new symbol forms on that side.
+        let mut replace = |old: PairId, on_right: bool, weight: u64, position: usize| {
+            let was = &mut pairs[old as usize];
+            was.count -= weight;
+            let neighbour = if on_right { was.right } else { was.left };
+            let new = &mut neighbours[neighbour as usize][usize::from(on_right)];
+            if *new < first_new {
+                *new = pairs.len() as PairId;
+                let (left, right) =
+                    if on_right { (symbol, neighbour) } else { (neighbour, symbol) };
+                pairs.push(Pair { count: 0, left, right });
+            }
+            pairs[*new as usize].count += weight;
+            formed.push((*new, position as u32));
+            *new
+        };
+
+        let positions =
+            &postings[bounds[pair as usize] as usize..bounds[pair as usize + 1] as usize];
+        positions.iter().take(LOOKAHEAD).for_each(|&position| prefetch(&cells[position as usize]));
+        let mut groups = &weights[..];
+        for (index, &position) in positions.iter().enumerate() {
+            if let Some(&ahead) = positions.get(index + LOOKAHEAD) {
+                prefetch(&cells[ahead as usize]);
+            }
+            let start = position as usize;
+            if cells[start] != pair {
+                continue;
+            }
+            if groups[0].0 <= position {
+                groups = &groups[groups.partition_point(|(end, _)| *end <= position)..];
+            }
+            let weight = groups[0].1;
+
+            let way_back = cells[start - 1].saturating_sub(INNER);
+            let before = start - 1 - way_back as usize;
+            if cells[before] != LAST {
+                cells[before] = replace(cells[before], false, weight, before);
+            }
+            cells[start] = match cells[start + left_length] {
+                LAST => LAST,
+                after => replace(after, true, weight, start),
+            };
+            cells[start + left_length] = INNER;
+            cells[start + length - 1] = INNER | (length as u32 - 1);
+        }
+        pairs[pair as usize].count = 0;
+
+        formed.retain(|&(pair, position)| cells[position as usize] == pair);
+        bounds.resize(pairs.len() + 1, 0);
+        let sizes = &mut bounds[first_new as usize + 1..];
+        formed.iter().for_each(|(pair, _)| sizes[(pair - first_new) as usize] += 1);
+        file_postings(postings, sizes, first_new, formed.iter().copied());
+        first_new..pairs.len() as PairId
+    }
+}
+
+/// Appends occurrences to `postings` by a counting sort. `sizes` comes in with how many each pair
+/// from `first` on has, and leaves with where each pair's postings end.
+fn file_postings(
+    postings: &mut Vec<u32>,
+    sizes: &mut [u32],
+    first: PairId,
+    occurrences: impl Iterator<Item = (PairId, u32)>,
+) {
+    let mut end = postings.len() as u32;
+    for size in sizes.iter_mut() {
+        (*size, end) = (end, end + *size);
+    }
+    postings.resize(end as usize, 0);
+    for (pair, position) in occurrences {
+        let next = &mut sizes[(pair - first) as usize];
+        postings[*next as usize] = position;
+        *next += 1;
+    }
+}

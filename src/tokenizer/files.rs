@@ -1,0 +1,166 @@
+//! A tokenizer as it is stored and served: the two files that `AutoTokenizer` opens.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{LARGEST_VOCABULARY, library};
+use crate::error::{Code, Result};
+use crate::store::{FileEntry, NewObject, ObjectId, Store};
+
+pub const TOKENIZER_FILE: &str = "tokenizer.json";
+pub const CONFIG_FILE: &str = "tokenizer_config.json";
+
+/// The tokens that end a document, fill a row and begin a document.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Roles {
+    pub eos_token: Option<String>,
+    pub pad_token: Option<String>,
+    pub bos_token: Option<String>,
+}
+
+impl Roles {
+    pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
+        store.read_json(&object.path(CONFIG_FILE))
+    }
+
+    /// Each role's field name and token.
+    pub fn named(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [
+            ("eos_token", &self.eos_token),
+            ("pad_token", &self.pad_token),
+            ("bos_token", &self.bos_token),
+        ]
+        .into_iter()
+        .filter_map(|(role, token)| Some((role, token.as_deref()?)))
+    }
+
+    /// These roles, with the gaps filled from `defaults`. Pad falls back to EOS.
+    pub fn or(self, defaults: Roles) -> Self {
+        let eos_token = self.eos_token.or(defaults.eos_token);
+        let pad_token = self.pad_token.or(defaults.pad_token).or(eos_token.clone());
+        Self { eos_token, pad_token, bos_token: self.bos_token.or(defaults.bos_token) }
+    }
+}
+
+/// What a tokenizer's file says about it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TokenizerInfo {
+    /// `bpe`, `unigram`, `wordpiece` or `wordlevel`.
+    pub algorithm: String,
+    /// One more than the highest id, special tokens included.
+    pub vocab_size: usize,
+    pub special_tokens: Vec<String>,
+    pub eos_token: Option<String>,
+    pub pad_token: Option<String>,
+    pub bos_token: Option<String>,
+}
+
+pub struct TokenizerFiles {
+    pub json: Vec<u8>,
+    pub roles: Roles,
+}
+
+impl TokenizerFiles {
+    /// Checks someone else's file. `named` roles must be in its vocabulary; `suggest` gives others,
+    /// which are used where they are in it.
+    pub fn import(
+        json: Vec<u8>,
+        named: Roles,
+        suggest: impl FnOnce(&tokenizers::Tokenizer) -> Roles,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Self, TokenizerInfo)> {
+        let tokenizer = library::load(&json)?;
+        let vocab_size = library::id_limit(&tokenizer);
+        if !(1..=LARGEST_VOCABULARY).contains(&vocab_size) {
+            let detail = format!(
+                "A vocabulary needs from 1 to {LARGEST_VOCABULARY} ids, and this has {vocab_size}."
+            );
+            return Err(Code::InvalidTokenizer.error(detail));
+        }
+        if let Some((role, token)) =
+            named.named().find(|(_, token)| tokenizer.token_to_id(token).is_none())
+        {
+            return Err(Code::InvalidRequest
+                .error(format!("`{role}` is `{token}`, which is not in the vocabulary.")));
+        }
+        let mut added: Vec<_> = tokenizer.get_added_tokens_decoder().into_iter().collect();
+        added.sort_by_key(|(id, _)| *id);
+        let special_tokens: Vec<_> =
+            added.into_iter().filter(|(_, t)| t.special).map(|(_, t)| t.content).collect();
+
+        let known =
+            |token: Option<String>| token.filter(|token| tokenizer.token_to_id(token).is_some());
+        let suggested = suggest(&tokenizer);
+        let sole_special = (special_tokens.len() == 1).then(|| special_tokens[0].clone());
+        let roles = named.or(Roles {
+            eos_token: known(suggested.eos_token).or(sole_special),
+            pad_token: known(suggested.pad_token),
+            bos_token: known(suggested.bos_token),
+        });
+        if roles.eos_token.is_none() {
+            warnings
+                .push("The tokenizer has no EOS token, so `pack` will need `eos_token`.".into());
+        }
+        let algorithm = match tokenizer.get_model() {
+            tokenizers::ModelWrapper::BPE(_) => "bpe",
+            tokenizers::ModelWrapper::Unigram(_) => "unigram",
+            tokenizers::ModelWrapper::WordPiece(_) => "wordpiece",
+            tokenizers::ModelWrapper::WordLevel(_) => "wordlevel",
+        };
+        let files = Self { json: without_call_settings(json, warnings)?, roles };
+        let info = files.info(algorithm, vocab_size, special_tokens);
+        Ok((files, info))
+    }
+
+    pub fn info(
+        &self,
+        algorithm: &str,
+        vocab_size: usize,
+        special_tokens: Vec<String>,
+    ) -> TokenizerInfo {
+        let Roles { eos_token, pad_token, bos_token } = self.roles.clone();
+        TokenizerInfo {
+            algorithm: algorithm.into(),
+            vocab_size,
+            special_tokens,
+            eos_token,
+            pad_token,
+            bos_token,
+        }
+    }
+
+    pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
+        Ok(Self {
+            json: store.read(&object.path(TOKENIZER_FILE))?,
+            roles: Roles::read(store, object)?,
+        })
+    }
+
+    /// Writes both files, with `prefix` before their names.
+    pub fn write(&self, object: &mut NewObject, prefix: &str) -> Result<Vec<FileEntry>> {
+        // A model's own class would rebuild the tokenizer its own way, and change the ids.
+        let mut config = json!({"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false});
+        self.roles.named().for_each(|(role, token)| config[role] = token.into());
+        Ok(vec![
+            object.write(&format!("{prefix}{TOKENIZER_FILE}"), &self.json)?,
+            object.write_json(&format!("{prefix}{CONFIG_FILE}"), &config)?,
+        ])
+    }
+}
+
+/// Clears the settings that would make ids partial or random. A file with none stays byte for byte.
+fn without_call_settings(json: Vec<u8>, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
+    let mut file: Value = serde_json::from_slice(&json)?;
+    let before = warnings.len();
+    for (setting, pointer) in
+        [("padding", "/padding"), ("truncation", "/truncation"), ("dropout", "/model/dropout")]
+    {
+        if file.pointer_mut(pointer).is_some_and(|value| !value.take().is_null()) {
+            warnings.push(format!(
+                "The file's {setting} setting was cleared, so that ids are those of the whole text."
+            ));
+        }
+    }
+    Ok(if warnings.len() == before { json } else { serde_json::to_vec(&file)? })
+}

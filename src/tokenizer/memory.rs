@@ -1,0 +1,54 @@
+//! Help for tables that are too large for the processor's cache and are read at random.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use crate::error::Result;
+
+/// A zeroed array on huge pages where the system has them, which spares a TLB miss on each probe.
+pub struct Table<T> {
+    memory: MmapMut,
+    entries: PhantomData<T>,
+}
+
+impl<T: Pod> Table<T> {
+    pub fn zeroed(length: usize) -> Result<Self> {
+        let memory = MmapMut::map_anon(length * size_of::<T>())?;
+        // Only advice: without huge pages the table is slower, not wrong.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Ok(Self { memory, entries: PhantomData })
+    }
+}
+
+impl<T: Pod> Deref for Table<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.memory)
+    }
+}
+
+impl<T: Pod> DerefMut for Table<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.memory)
+    }
+}
+
+/// Starts loading `value` into the cache, without waiting for it.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither reads nor faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}

@@ -1,0 +1,36 @@
+//! The characters on which the vector programs and the regex engine disagree. The regex is right
+//! by definition, since it is what runs where the tokenizer is used. A test checks every code point.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use itertools::Itertools;
+
+/// The long s, which the regex folds to `s` in `'ſ`, and then what Unicode 17 added or classed
+/// anew: `bitcannon` has that version's tables, and Oniguruma the one before.
+#[rustfmt::skip]
+const DISPUTED: [RangeInclusive<char>; 18] = [
+    'ſ'..='ſ',
+    '\u{295}'..='\u{295}', '\u{88f}'..='\u{88f}', '\u{c5c}'..='\u{c5c}', '\u{cdc}'..='\u{cdc}',
+    '\u{1acf}'..='\u{1aeb}', '\u{a7ce}'..='\u{a7f1}', '\u{10940}'..='\u{10959}',
+    '\u{10ec5}'..='\u{10efb}', '\u{11b60}'..='\u{11b67}', '\u{11db0}'..='\u{11de9}',
+    '\u{16ea0}'..='\u{16ff6}', '\u{187f8}'..='\u{187ff}', '\u{18d09}'..='\u{18df2}',
+    '\u{1e6c0}'..='\u{1e6ff}', '\u{2b73a}'..='\u{2b73f}', '\u{2cea2}'..='\u{2cead}',
+    '\u{323b0}'..='\u{33479}',
+];
+
+/// Their first two bytes are few enough for a vector search.
+static OPENINGS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let opening = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[..2].to_vec();
+    let openings = DISPUTED.into_iter().flatten().map(opening).dedup();
+    let finder =
+        AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(openings);
+    finder.expect("a few short patterns")
+});
+
+pub fn occur_in(text: &str) -> bool {
+    let is_disputed = |c: char| DISPUTED.iter().any(|range| range.contains(&c));
+    !text.is_ascii()
+        && OPENINGS.find_iter(text).any(|found| text[found.start()..].starts_with(is_disputed))
+}

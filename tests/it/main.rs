@@ -1,0 +1,14 @@
+//! Tests of the real binary over HTTP. With `TEST_POSTGRES_URL` set, each gets a Postgres database.
+
+mod clean;
+mod corpora;
+mod evaluate;
+mod hub;
+mod jobs;
+mod pack;
+mod recovery;
+mod service;
+mod support;
+mod tokenizers;
+mod train;
+mod upload;

@@ -1,0 +1,156 @@
+//! Jobs that are interrupted end with the same bytes as those that are not.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use crate::support::text::{documents, whole_job};
+use crate::support::{Hold, Server, eventually};
+
+static UNDISTURBED: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
+    let server = Server::start();
+    server.upload("web", &documents(1_000_000));
+    server.run(whole_job("web", "out"));
+    server.outputs("out")
+});
+
+/// A job that has finished some tasks, and is held at another.
+fn interrupted() -> (Server, Hold, String) {
+    let server = Server::start();
+    server.upload("web", &documents(1_000_000));
+    let hold = Hold::last_shard(&server);
+    let path = server.submit(whole_job("web", "out"));
+    server.under_way(&path);
+    (server, hold, path)
+}
+
+pub fn wait_for_exit(worker: Pid) {
+    eventually("the worker to exit", || {
+        let ps = std::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", &worker.as_raw_nonzero().to_string()])
+            .output()
+            .unwrap();
+        // An orphan that nobody reaps stays listed, as a zombie.
+        matches!(ps.stdout.trim_ascii().first(), None | Some(b'Z')).then_some(())
+    });
+}
+
+#[track_caller]
+fn assert_resumes(server: &Server, path: &str, attempt: u32) {
+    assert_eq!(server.ended(path, "succeeded")["attempt"], attempt);
+    let first_stage =
+        server.log().into_iter().find(|event| event["message"] == "stage finished").unwrap();
+    assert!(first_stage["resumed"].as_u64() > Some(0), "{first_stage}");
+    assert!(server.outputs("out") == *UNDISTURBED);
+}
+
+#[test]
+fn after_the_server_is_killed() {
+    let (mut server, hold, path) = interrupted();
+    server.stop(Signal::KILL);
+    server.workers().into_iter().for_each(wait_for_exit);
+    hold.release(false);
+    assert_resumes(&server.successor(), &path, 2);
+}
+
+#[test]
+fn after_a_graceful_stop_which_uses_no_attempt() {
+    let (mut server, hold, path) = interrupted();
+    assert!(server.stop(Signal::TERM).success());
+    hold.release(false);
+    assert_resumes(&server.successor(), &path, 1);
+}
+
+#[test]
+fn after_the_worker_is_killed() {
+    let (server, hold, path) = interrupted();
+    kill_process(server.workers()[0], Signal::KILL).unwrap();
+    eventually("a second worker", || server.workers().get(1).copied());
+    hold.release(true);
+    assert_resumes(&server, &path, 2);
+}
+
+#[test]
+fn after_a_cancel_and_a_retry() {
+    let (server, hold, path) = interrupted();
+    server.post(&format!("{path}/cancel"), json!(null)).expect(200);
+    server.workers().into_iter().for_each(wait_for_exit);
+    hold.release(false);
+    server.post(&format!("{path}/retry"), json!(null)).expect(202);
+    assert_resumes(&server, &path, 2);
+}
+
+#[test]
+fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
+    let (server, _hold, path) = interrupted();
+    for attempt in 0..3 {
+        kill_process(
+            eventually("a worker", || server.workers().get(attempt).copied()),
+            Signal::KILL,
+        )
+        .unwrap();
+    }
+    let job = server.ended(&path, "failed");
+    assert_eq!(
+        (&job["attempt"], &job["error"]["code"], &job["error"]["retryable"]),
+        (&json!(3), &json!("worker_lost"), &json!(true))
+    );
+    assert!(job["error"]["detail"].as_str().unwrap().contains("memory"));
+    server.delete(&path).expect(204);
+    assert!(
+        server
+            .stored_files()
+            .iter()
+            .all(|file| file.starts_with(server.data_dir().join("objects")))
+    );
+}
+
+#[test]
+fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
+    let (server, hold, path) = interrupted();
+    if !server.on_postgres() {
+        let refused = server.rival().output().unwrap();
+        return assert!(
+            !refused.status.success()
+                && String::from_utf8_lossy(&refused.stderr).contains("another server is using")
+        );
+    }
+    server.signal(Signal::STOP);
+    hold.release(true);
+    let second = server.successor();
+    assert_resumes(&second, &path, 2);
+    let finished = second.get(&path).expect(200);
+    server.signal(Signal::CONT);
+    eventually("the first server to give up", || {
+        server.log().into_iter().find(|event| event.to_string().contains("took it over"))
+    });
+    assert_eq!(server.get(&path).expect(200), finished);
+    assert!(server.outputs("out") == *UNDISTURBED);
+}
+
+#[test]
+fn a_damaged_shard_fails_the_job_and_is_named() {
+    let server = Server::start();
+    server.upload("web", &["some text"]);
+    let shard = server.stored_files().remove(0);
+    let bytes = std::fs::read(&shard).unwrap();
+    std::fs::write(
+        &shard,
+        bytes.iter().map(|&byte| if byte == b'x' { b's' } else { byte }).collect::<Vec<_>>(),
+    )
+    .unwrap();
+    let path = server.submit(json!({"corpus": "web", "clean": {}}));
+    let error = server.ended(&path, "failed")["error"].take();
+    assert!(
+        error["code"] == "damaged_data"
+            && error["detail"].as_str().unwrap().contains("000000.shard"),
+        "{error}"
+    );
+    std::fs::write(&shard, bytes).unwrap();
+    assert_eq!(
+        server.post(&format!("{path}/retry?wait=300"), json!(null)).expect(200)["state"],
+        "succeeded"
+    );
+}

@@ -1,0 +1,146 @@
+//! The real binary, on a port, data directory and database of its own.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use super::database::Database;
+
+pub struct Server {
+    pub url: String,
+    process: Child,
+    log: Arc<Mutex<Vec<Value>>>,
+    state: Arc<(tempfile::TempDir, Option<Database>)>,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Self::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Self {
+        // The name holds what a URL would have to escape.
+        let folder = tempfile::Builder::new().prefix("corpusmill ?%#é").tempdir().unwrap();
+        Self::spawn(Arc::new((folder, Database::create())), flags)
+    }
+
+    /// Another process on the same data directory and database.
+    pub fn successor(&self) -> Self {
+        Self::spawn(self.state.clone(), &[])
+    }
+
+    fn command(state: &(tempfile::TempDir, Option<Database>)) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_corpusmill"));
+        command
+            .arg("serve")
+            .env_clear()
+            .envs(state.1.as_ref().map(|database| ("CORPUSMILL_DATABASE_URL", database.url())));
+        command.env("CORPUSMILL_DATA_DIR", state.0.path()).envs([
+            ("CORPUSMILL_LISTEN", "127.0.0.1:0"),
+            ("CORPUSMILL_THREADS", "2"),
+            ("CORPUSMILL_LEASE_SECONDS", "4"),
+            ("CORPUSMILL_LOG_FORMAT", "json"),
+            ("RUST_LOG", "warn,corpusmill=debug,tower_http=info"),
+        ]);
+        command
+    }
+
+    /// The command that would start another process on the same data directory and database.
+    pub fn rival(&self) -> Command {
+        Self::command(&self.state)
+    }
+
+    fn spawn(state: Arc<(tempfile::TempDir, Option<Database>)>, flags: &[&str]) -> Self {
+        let mut process = Self::command(&state).args(flags).stderr(Stdio::piped()).spawn().unwrap();
+        let (log, lines) = (
+            Arc::<Mutex<Vec<Value>>>::default(),
+            BufReader::new(process.stderr.take().unwrap()).lines(),
+        );
+        std::thread::spawn({
+            let log = log.clone();
+            move || {
+                for line in lines.map_while(Result::ok) {
+                    // The test harness shows this only for a test that fails.
+                    eprintln!("{line}");
+                    log.lock().unwrap().push(serde_json::from_str(&line).unwrap_or_default());
+                }
+            }
+        });
+        let mut server = Self { url: String::new(), process, log, state };
+        server.url = eventually("the server to listen", || {
+            assert_eq!(server.process.try_wait().unwrap(), None, "the server ended");
+            server.log().iter().find_map(|event| {
+                Some(event["message"].as_str()?.strip_prefix("listening on ")?.to_owned())
+            })
+        });
+        server
+    }
+
+    pub fn log(&self) -> Vec<Value> {
+        self.log.lock().unwrap().clone()
+    }
+
+    pub fn on_postgres(&self) -> bool {
+        self.state.1.is_some()
+    }
+
+    pub fn data_dir(&self) -> &Path {
+        self.state.0.path()
+    }
+
+    /// Every file that holds a resource or unfinished work.
+    pub fn stored_files(&self) -> Vec<PathBuf> {
+        ["objects", "jobs"]
+            .iter()
+            .flat_map(|folder| files_under(&self.data_dir().join(folder)))
+            .collect()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    pub fn stop(&mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
+        self.process.wait().unwrap()
+    }
+
+    /// The ids of the worker processes that this server has started.
+    pub fn workers(&self) -> Vec<Pid> {
+        let started = self.log().into_iter().filter(|event| event["message"] == "worker started");
+        started.map(|event| Pid::from_raw(event["pid"].as_i64().unwrap() as i32).unwrap()).collect()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Polls until `probe` gives a value.
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = paths
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] })
+        .collect();
+    files.sort();
+    files
+}
