@@ -1,0 +1,116 @@
+"""Time the real server and its peers in turn, and print the medians as a table."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from memory import PeakMemory
+from service import Service, serve
+
+
+@dataclass
+class Case:
+    peer: str | None
+    run: Callable[[Service, Path], object]
+
+
+@dataclass
+class Timing:
+    seconds: float
+    peak_bytes: int
+
+
+def job(**spec: object) -> Callable[[Service, Path], object]:
+    return lambda service, _: service.run(corpus="corpus", output="out", **spec)
+
+
+CASES = {
+    "upload": Case(None, lambda service, corpus: service.upload("out", corpus)),
+    "clean": Case(None, job(clean={})),
+    "train": Case("bpe-ffbpe", job(train={})),
+    "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
+    "evaluate": Case("encode-gigatoken", job(tokenizer="gpt2", evaluate={})),
+    "pack": Case("encode-gigatoken", job(tokenizer="gpt2", pack={})),
+}
+
+
+def time_ours(case: Case, args: argparse.Namespace, data_dir: Path) -> Timing:
+    """A fresh server for each run, so that its peak is this run's own."""
+    with serve(args.binary, data_dir, *(["--threads", args.threads] if args.threads else [])) as service:
+        os.sync()
+        with PeakMemory(service.pid) as memory:
+            start = time.perf_counter()
+            case.run(service, args.corpus)
+            seconds = time.perf_counter() - start
+        for kind in ("corpora", "tokenizers", "datasets"):
+            if any(item["name"] == "out" for item in service.call("GET", f"/v1/{kind}")["items"]):
+                service.call("DELETE", f"/v1/{kind}/out")
+    return Timing(seconds, memory.bytes)
+
+
+def time_peer(peer: str, corpus: Path) -> Timing:
+    os.sync()
+    command = [sys.executable, str(Path(__file__).with_name("peers.py")), peer, str(corpus)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        with PeakMemory(process.pid) as memory:
+            output, errors = process.communicate()
+    if process.returncode:
+        sys.exit(f"{peer} failed:\n{errors}")
+    return Timing(json.loads(output.splitlines()[-1])["seconds"], memory.bytes)
+
+
+def summary(timings: list[Timing]) -> tuple[float, str]:
+    seconds = [timing.seconds for timing in timings]
+    median, peak = statistics.median(seconds), max(timing.peak_bytes for timing in timings)
+    return median, f"{median:.2f} ({min(seconds):.2f}-{max(seconds):.2f}) | {peak / 1e6:.0f}"
+
+
+def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
+    case, ours, theirs = CASES[name], [], []
+    peer = None if args.no_peers else case.peer
+    for _ in range(args.runs):
+        ours.append(time_ours(case, args, data_dir))
+        if peer:
+            theirs.append(time_peer(peer, args.corpus))
+    our_median, our_cells = summary(ours)
+    if not peer:
+        return f"| `{name}` | {our_cells} | | | | |"
+    their_median, their_cells = summary(theirs)
+    return f"| `{name}` | {our_cells} | `{peer}` | {their_cells} | {their_median / our_median:.2f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default all")
+    parser.add_argument("--binary", type=Path, required=True)
+    parser.add_argument("--corpus", type=Path, required=True)
+    parser.add_argument("--scratch", type=Path, required=True, help="a folder on a real disk, for the server's data")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--threads", help="for the server; by default one for each core, as the peers have")
+    parser.add_argument("--no-peers", action="store_true")
+    args = parser.parse_args()
+    if unknown := set(args.cases) - set(CASES):
+        parser.error(f"no such case: {', '.join(unknown)}")
+
+    with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
+        with serve(args.binary, Path(folder)) as service:
+            megabytes = service.upload("corpus", args.corpus)["text_bytes"] / 1e6
+            service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})
+        print(
+            f"{args.corpus.name}: {megabytes:.0f} MB of text, {len(os.sched_getaffinity(0))} cores, {args.runs} runs\n"
+        )
+        print("| Case | Seconds | Peak MB | Peer | Seconds | Peak MB | Times as fast |\n" + "|---" * 7 + "|")
+        for name in args.cases or CASES:
+            print(row(name, args, Path(folder)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Runs the real server on loopback, and talks to it over HTTP."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@dataclass
+class Service:
+    url: str
+    pid: int
+
+    def open(self, method: str, path: str, body: bytes | IO[bytes] | None = None) -> Any:
+        try:
+            return OPENER.open(urllib.request.Request(self.url + path, body, method=method))
+        except urllib.error.HTTPError as error:
+            raise RuntimeError(f"{method} {path}: {error.read().decode()}") from None
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        with self.open(method, path, None if body is None else json.dumps(body).encode()) as response:
+            return json.loads(response.read() or "null")
+
+    def upload(self, corpus: str, file: Path, query: str = "") -> Any:
+        with file.open("rb") as body:
+            request = urllib.request.Request(
+                f"{self.url}/v1/corpora/{corpus}/files/{file.name}{query}", body, method="PUT"
+            )
+            request.add_header("Content-Length", str(file.stat().st_size))
+            with OPENER.open(request) as response:
+                return json.load(response)
+
+    def run(self, **spec: object) -> Any:
+        """Runs a job, which must succeed."""
+        job = self.call("POST", "/v1/jobs?wait=3600", spec)
+        if job["state"] != "succeeded":
+            raise RuntimeError(f"The job is {job['state']}: {job['error']}")
+        return job
+
+
+@contextmanager
+def serve(binary: Path, data_dir: Path, *flags: str) -> Iterator[Service]:
+    command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(data_dir), *flags]
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("CORPUSMILL_", "RUST_LOG"))
+    }
+    with tempfile.NamedTemporaryFile("a") as log, subprocess.Popen(command, stderr=log, env=environment) as server:
+        try:
+            while "listening on " not in (text := Path(log.name).read_text()) or not text.endswith("\n"):
+                if server.poll() is not None:
+                    raise RuntimeError(f"The server ended: {text}")
+                time.sleep(0.02)
+            yield Service(text.split("listening on ")[1].split()[0], server.pid)
+        finally:
+            server.terminate()

@@ -1,0 +1,59 @@
+"""Checks with Python's real readers.
+
+TEST_BINARY is the server. TEST_DATA is a folder of public samples and TEST_MIX the benchmark's corpus;
+the checks on each are skipped without it.
+"""
+
+import gzip
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from service import serve
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with serve(Path(os.environ["TEST_BINARY"]), tmp_path_factory.mktemp("data")) as service:
+        yield service
+
+
+def optional(variable, relative=""):
+    path = Path(os.environ.get(variable, "/nonexistent"), relative)
+    if not path.exists():
+        pytest.skip(f"{variable} does not lead to {relative or 'a file'}")
+    return path
+
+
+@dataclass
+class Corpus:
+    name: str
+    file: Path
+    texts: list
+
+
+@pytest.fixture(scope="session", params=["sources", "c4", "mix"])
+def corpus(request, service, tmp_path_factory):
+    """Real text, uploaded under its name."""
+    if request.param == "c4":
+        file = optional("TEST_DATA", "web-c4-wimbd/c4-sample.00000-of-00001.json.gz")
+    elif request.param == "mix":
+        file = optional("TEST_MIX")
+    else:
+        file = tmp_path_factory.mktemp("corpus") / "sources.jsonl"
+        parts = [part for path in sorted(ROOT.glob("src/**/*.rs")) for part in path.read_text().split("\n\n")]
+        file.write_text("".join(json.dumps({"text": part}) + "\n" for part in parts))
+    with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as lines:
+        texts = [json.loads(line)["text"] for line in lines]
+    uploaded = service.upload(request.param, file)
+    assert (uploaded["documents"], uploaded["skipped"]["count"]) == (len(texts), 0)
+    return Corpus(request.param, file, texts)
+
+
+@pytest.fixture(scope="session")
+def gpt2(service):
+    return service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})

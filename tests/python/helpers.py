@@ -1,0 +1,33 @@
+import tarfile
+
+
+def download(service, resource, folder):
+    with service.open("GET", f"/v1/{resource}/archive") as response, tarfile.open(fileobj=response, mode="r|") as tar:
+        tar.extractall(folder, filter="data")
+    return str(folder)
+
+
+def batches(texts, characters=2_000_000):
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += len(text)
+        if size >= characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def encode(service, tokenizer, texts, **options):
+    """The ids of each text."""
+    for batch in batches(texts):
+        yield from service.call("POST", f"/v1/tokenizers/{tokenizer}/encode", {"texts": batch, **options})["ids"]
+
+
+def assert_same_ids(service, name, theirs, texts, **options):
+    """`theirs` encodes a list of texts."""
+    for batch in batches(texts):
+        for text, ours, expected in zip(batch, encode(service, name, batch, **options), theirs(batch), strict=True):
+            if ours != expected:
+                raise AssertionError(f"{name} differs on {text[:200]!r}")
