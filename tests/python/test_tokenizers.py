@@ -1,6 +1,7 @@
 """Our trainer and encoder against Hugging Face's Python library."""
 
 import json
+import re
 
 import pytest
 from helpers import assert_same_ids, download
@@ -60,9 +61,8 @@ def test_training_gives_the_librarys_merges_and_ids(service, corpus, split):
 
 def without_overlong_pre_tokens(service, corpus, split, tokenizer):
     def fits(text):
-        return len(text) < 1024 or all(
-            len(piece) <= 4096 for piece, _ in tokenizer.pre_tokenizer.pre_tokenize_str(text)
-        )
+        pieces = tokenizer.pre_tokenizer.pre_tokenize_str(text) if re.search(r"(?<!\S)\S{500}|\s{500}", text) else []
+        return all(len(piece) <= 4096 for piece, _ in pieces)
 
     name, texts = f"{corpus.name}-{split}-uncut", list(filter(fits, corpus.texts))
     service.open("PUT", f"/v1/corpora/{name}/files/a", "".join(json.dumps({"text": t}) + "\n" for t in texts).encode())
