@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from forms import ensure_form
 from memory import PeakMemory
 from service import Service, serve
 
@@ -20,6 +21,8 @@ from service import Service, serve
 class Case:
     peer: str | None
     run: Callable[[Service, Path], object]
+    # The file that is sent, in the corpus's folder.
+    file: str = "mix.jsonl"
 
 
 @dataclass
@@ -32,8 +35,17 @@ def job(**spec: object) -> Callable[[Service, Path], object]:
     return lambda service, _: service.run(corpus="corpus", output="out", **spec)
 
 
+def upload(service: Service, file: Path) -> object:
+    return service.upload("out", file)
+
+
 CASES = {
-    "upload": Case(None, lambda service, corpus: service.upload("out", corpus)),
+    "upload": Case("compress-zstd", upload),
+    "upload-gzip": Case(None, upload, "mix.jsonl.gz"),
+    "upload-parquet": Case(None, upload, "mix.parquet"),
+    "upload-large": Case(None, upload, "large.jsonl"),
+    "upload-large-gzip": Case(None, upload, "large.jsonl.gz"),
+    "upload-large-parquet": Case(None, upload, "large.parquet"),
     "clean": Case(None, job(clean={})),
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
@@ -48,7 +60,7 @@ def time_ours(case: Case, args: argparse.Namespace, data_dir: Path) -> Timing:
         os.sync()
         with PeakMemory(service.pid) as memory:
             start = time.perf_counter()
-            case.run(service, args.corpus)
+            case.run(service, args.corpus / case.file)
             seconds = time.perf_counter() - start
         for kind in ("corpora", "tokenizers", "datasets"):
             if any(item["name"] == "out" for item in service.call("GET", f"/v1/{kind}")["items"]):
@@ -76,10 +88,11 @@ def summary(timings: list[Timing]) -> tuple[float, str]:
 def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
     case, ours, theirs = CASES[name], [], []
     peer = None if args.no_peers else case.peer
+    ensure_form(args.corpus / case.file)
     for _ in range(args.runs):
         ours.append(time_ours(case, args, data_dir))
         if peer:
-            theirs.append(time_peer(peer, args.corpus))
+            theirs.append(time_peer(peer, args.corpus / case.file))
     our_median, our_cells = summary(ours)
     if not peer:
         return f"| `{name}` | {our_cells} | | | | |"
@@ -91,7 +104,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; by default all")
     parser.add_argument("--binary", type=Path, required=True)
-    parser.add_argument("--corpus", type=Path, required=True)
+    parser.add_argument("--corpus", type=Path, required=True, help="the folder that make_corpus.py filled")
     parser.add_argument("--scratch", type=Path, required=True, help="a folder on a real disk, for the server's data")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", help="for the server; by default one for each core, as the peers have")
@@ -102,11 +115,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
         with serve(args.binary, Path(folder)) as service:
-            megabytes = service.upload("corpus", args.corpus)["text_bytes"] / 1e6
+            megabytes = service.upload("corpus", args.corpus / "mix.jsonl")["text_bytes"] / 1e6
             service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})
-        print(
-            f"{args.corpus.name}: {megabytes:.0f} MB of text, {len(os.sched_getaffinity(0))} cores, {args.runs} runs\n"
-        )
+        print(f"mix.jsonl: {megabytes:.0f} MB of text, {len(os.sched_getaffinity(0))} cores, {args.runs} runs\n")
         print("| Case | Seconds | Peak MB | Peer | Seconds | Peak MB | Times as fast |\n" + "|---" * 7 + "|")
         for name in args.cases or CASES:
             print(row(name, args, Path(folder)), flush=True)

@@ -31,6 +31,7 @@ macro_rules! codes {
 
 codes! {
     MalformedRequest 400 "The request is malformed",
+    Forbidden 403 "The server does not allow this",
     NotFound 404 "No such resource",
     MethodNotAllowed 405 "The route does not take this method",
     NameTaken 409 "The name is taken",

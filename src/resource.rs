@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::BUILD;
 use crate::corpus::Totals;
+use crate::corpus::read::FileReport;
 use crate::name::{Kind, Name};
 use crate::pack::{PackStats, Split, Strategy};
 use crate::store::{FileEntry, ObjectId};
@@ -112,6 +113,14 @@ impl Contents for DatasetContents {
     fn pin(&self, object: ObjectId) -> Pin {
         Pin::files(object, self.fingerprint.clone())
     }
+}
+
+/// A file of an uploaded corpus.
+pub struct CorpusFile {
+    pub name: String,
+    pub object: ObjectId,
+    pub totals: Totals,
+    pub report: FileReport,
 }
 
 /// A finished object that is about to get its name.

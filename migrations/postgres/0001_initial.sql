@@ -20,7 +20,7 @@ CREATE TABLE corpus_files (
     name       TEXT COLLATE "C" NOT NULL,
     object     TEXT NOT NULL,
     totals     TEXT NOT NULL, -- JSON
-    record     TEXT NOT NULL, -- JSON
+    report     TEXT NOT NULL, -- JSON
     created_at BIGINT NOT NULL,
     PRIMARY KEY (corpus, name)
 );
@@ -67,3 +67,15 @@ CREATE TABLE job_inputs (
 );
 
 CREATE INDEX job_inputs_by_resource ON job_inputs (kind, name);
+
+-- The imports that have not finished. Several may add to one corpus, so they reserve no name.
+CREATE TABLE imports (
+    job_id TEXT COLLATE "C" PRIMARY KEY,
+    corpus TEXT COLLATE "C" NOT NULL
+);
+
+CREATE TABLE import_waits (
+    job_id   TEXT COLLATE "C" NOT NULL,
+    importer TEXT COLLATE "C" NOT NULL,
+    PRIMARY KEY (job_id, importer)
+);

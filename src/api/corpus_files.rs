@@ -14,14 +14,16 @@ use super::download::Binary;
 use super::extract::{Path, Query};
 use super::page::{Page, Paging};
 use super::{App, detached, stream};
-use crate::corpus::read::{Ingested, ReadOptions, Skipped, ingest};
-use crate::db::corpus_files::{FileRecord, FileRow};
-use crate::db::resources::Holder;
+use crate::corpus::read::{Destination, FileReport, Format, ReadOptions, Skipped, ingest};
+use crate::corpus::{Corpus, Shard, ShardBuilder, Totals};
+use crate::db::corpus_files::FileRow;
 use crate::db::{self, Conn, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::jobs::blocking;
+use crate::jobs::files::{check_same_file, check_takes_files};
 use crate::name::{FileName, Kind, Name};
-use crate::store::Digesting;
+use crate::resource;
+use crate::store::{Digesting, NewObject};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_corpus_files)).routes(routes!(
@@ -47,6 +49,8 @@ struct CorpusFile {
     /// Of the bytes as they were sent.
     sha256: String,
     bytes: u64,
+    /// What it was read as.
+    format: Format,
     documents: u64,
     text_bytes: u64,
     skipped: Skipped,
@@ -56,14 +60,16 @@ struct CorpusFile {
 }
 
 impl From<FileRow> for CorpusFile {
-    fn from(FileRow { name, totals, record, created_at, .. }: FileRow) -> Self {
-        let FileRecord { sha256, bytes, options, skipped, warnings } = record;
+    fn from(FileRow { file, created_at }: FileRow) -> Self {
+        let FileReport { sha256, bytes, format, options, skipped, warnings } = file.report;
+        let Totals { documents, text_bytes, .. } = file.totals;
         Self {
-            name,
+            name: file.name,
             sha256,
             bytes,
-            documents: totals.documents,
-            text_bytes: totals.text_bytes,
+            format,
+            documents,
+            text_bytes,
             skipped,
             warnings,
             options,
@@ -79,7 +85,7 @@ type Uploaded = (StatusCode, Json<CorpusFile>);
 /// The corpus is made on first use. The answer comes once the file is parsed and durable. A file
 /// cannot be changed: other bytes or options under its name are a 409.
 #[utoipa::path(put, path = "/v1/corpora/{corpus}/files/{file}", tag = "corpora", params(FilePath, ReadOptions),
-    request_body(content = inline(Binary), content_type = "application/octet-stream", description = "JSONL: plain, gzip or zstd."),
+    request_body(content = inline(Binary), content_type = "application/octet-stream", description = "The file, in any `Format`: plain, or gzip, zstd, bzip2 or xz."),
     responses(
         (status = 201, description = "The file was added.", body = CorpusFile),
         (status = 200, description = "The corpus has this file already.", body = CorpusFile)))]
@@ -94,6 +100,7 @@ async fn upload_corpus_file(
         return Err(Code::MalformedRequest
             .error("Send the file itself as the body, not a form: `curl -T FILE`, not `-F`."));
     }
+    options.check().map_err(|error| Error { pointer: None, ..error })?;
     let existing = find_for_upload(&mut *app.db.read().await?, &path).await?;
     let body = stream::reader(body);
     if let Some(existing) = existing {
@@ -107,11 +114,18 @@ async fn upload_corpus_file(
     detached(async move {
         let (store, name, threads) = (app.store.clone(), path.file.to_string(), app.threads);
         let file = blocking(move || {
-            let Ingested { object, file, totals, skipped, warnings } =
-                ingest(&store, &name, body, &options, threads)?;
-            let record =
-                FileRecord { sha256: file.sha256, bytes: file.bytes, options, skipped, warnings };
-            Ok(FileRow { name, object, totals, record, created_at: Timestamp::now() })
+            let mut object = NewObject::create(&store)?;
+            let write = |index, shard: &ShardBuilder| {
+                object.write_blob(&Shard::file_name(index), |out| shard.write(out))
+            };
+            let (shards, report) = ingest(
+                &name,
+                body,
+                &options,
+                &Destination { write: &write, scratch: store.root(), threads },
+            )?;
+            let totals = Corpus::write_index(&mut object, &shards)?;
+            Ok(resource::CorpusFile { name, object: object.finish()?, totals, report })
         });
         record(&app, &path, file.await?).await
     })
@@ -119,17 +133,16 @@ async fn upload_corpus_file(
 }
 
 /// Adds `file` to its corpus, unless something took its place while it was being read.
-async fn record(app: &App, path: &FilePath, file: FileRow) -> Result<Uploaded> {
+async fn record(app: &App, path: &FilePath, file: resource::CorpusFile) -> Result<Uploaded> {
     let mut transaction = app.db.write().await?;
     if let Some(found) = find_for_upload(&mut transaction, path).await.transpose() {
         drop(transaction);
         app.jobs.remove_folder(file.object.folder()).await;
-        return repeated(found?, &file.record.sha256, &file.record.options);
+        return repeated(found?, &file.report.sha256, &file.report.options);
     }
-    db::resources::ensure_uploaded_corpus(&mut transaction, &path.corpus).await?;
-    db::corpus_files::insert(&mut transaction, &path.corpus, &file).await?;
+    let row = db::corpus_files::insert(&mut transaction, &path.corpus, file).await?;
     transaction.commit().await?;
-    Ok((StatusCode::CREATED, Json(file.into())))
+    Ok((StatusCode::CREATED, Json(row.into())))
 }
 
 /// The file that has this name already. Fails if the corpus takes no uploads.
@@ -137,24 +150,13 @@ async fn find_for_upload(
     conn: &mut Conn,
     FilePath { corpus, file }: &FilePath,
 ) -> Result<Option<FileRow>> {
-    match db::resources::holder(conn, Kind::Corpus, corpus).await? {
-        Holder::Job(job) => Err(Code::NameTaken.error(format!(
-            "Job {job} has reserved the corpus name `{corpus}`. Upload to another."
-        ))),
-        Holder::Resource(resource) if resource.object.is_some() => Err(Code::Immutable.error(
-            format!("A job made the corpus `{corpus}`, so it cannot change. Upload to another."),
-        )),
-        _ => db::corpus_files::find(conn, corpus, file.as_str()).await,
-    }
+    check_takes_files(conn, corpus).await?;
+    db::corpus_files::find(conn, corpus, file.as_str()).await
 }
 
 fn repeated(existing: FileRow, sha256: &str, options: &ReadOptions) -> Result<Uploaded> {
-    let difference = match &existing.record {
-        record if record.sha256 != sha256 => "other bytes",
-        record if record.options != *options => "other reading options",
-        _ => return Ok((StatusCode::OK, Json(existing.into()))),
-    };
-    Err(Code::Immutable.error(format!("The corpus has a file `{}` with {difference}. Use another name, or delete that file first.", existing.name)))
+    check_same_file(&existing, sha256, options)?;
+    Ok((StatusCode::OK, Json(existing.into())))
 }
 
 /// List a corpus's files, by name.
@@ -169,7 +171,7 @@ async fn list_corpus_files(
     let mut conn = app.db.read().await?;
     db::resources::get(&mut conn, Kind::Corpus, &corpus).await?;
     let found = db::corpus_files::list(&mut conn, &corpus, &after, limit + 1).await?;
-    Page::of(found, limit, |file| file.name.clone()).json(|file| Ok(file.into()))
+    Page::of(found, limit, |row| row.file.name.clone()).json(|file| Ok(file.into()))
 }
 
 /// Describe a file, as its upload did.
@@ -193,7 +195,7 @@ async fn delete_corpus_file(
 ) -> Result<StatusCode> {
     detached(async move {
         let mut transaction = app.db.write().await?;
-        let file = get(&mut transaction, &path).await?;
+        let file = get(&mut transaction, &path).await?.file;
         db::inputs::check_unused(&mut transaction, Kind::Corpus, &path.corpus).await?;
         db::corpus_files::delete(&mut transaction, &path.corpus, &file.name).await?;
         transaction.commit().await?;

@@ -13,9 +13,9 @@ use super::download::{Binary, attachment};
 use super::extract::{Path, Query};
 use super::page::{PAGE_BYTES, Page, Paging};
 use super::{App, resources, stream};
-use crate::clean::{Ledger, LedgerFilter, Removal};
-use crate::corpus::{Corpus, export_jsonl};
-use crate::error::Result;
+use crate::clean::{Ledger, LedgerFilter, Removal, Step};
+use crate::corpus::{Corpus, export_jsonl, export_parquet};
+use crate::error::{Code, Result};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
 
@@ -91,6 +91,7 @@ async fn list_documents(
 enum ExportFormat {
     #[default]
     Jsonl,
+    Parquet,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -106,7 +107,7 @@ struct ExportQuery {
 /// Each record has `id`, `text`, and the metadata fields as they came. One that would collide
 /// becomes `source_id` or `source_text`.
 #[utoipa::path(get, path = "/v1/corpora/{corpus}/export", tag = "corpora", params(("corpus" = String, Path), ExportQuery),
-    responses((status = 200, description = "The documents.", body = inline(Binary), content_type = "application/x-ndjson")))]
+    responses((status = 200, description = "The documents.", content((inline(Binary) = "application/x-ndjson"), (inline(Binary) = "application/vnd.apache.parquet")))))]
 async fn export_corpus(
     State(app): State<App>,
     Path(name): Path<Name>,
@@ -117,6 +118,10 @@ async fn export_corpus(
         ExportFormat::Jsonl => {
             let body = stream::body(move |out| export_jsonl(&app.store, &corpus, out));
             attachment(&format!("{name}.jsonl"), "application/x-ndjson", body)
+        }
+        ExportFormat::Parquet => {
+            let body = stream::body(move |out| export_parquet(&app.store, &corpus, out));
+            attachment(&format!("{name}.parquet"), "application/vnd.apache.parquet", body)
         }
     })
 }
@@ -146,6 +151,12 @@ async fn list_removed(
     Query(query): Query<RemovedQuery>,
 ) -> Result<Json<Page<Removal>>> {
     let RemovedQuery { id, step, reason, limit, cursor } = query;
+    if let Some(step) = step.as_deref().filter(|step| !Step::NAMES.contains(step)) {
+        return Err(Code::InvalidRequest.error(format!(
+            "There is no `step` `{step}`. The steps are: {}.",
+            Step::NAMES.join(", ")
+        )));
+    }
     let paging = Paging { limit, cursor };
     let (limit, filter) = (
         paging.limit()?,

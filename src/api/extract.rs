@@ -1,7 +1,10 @@
 //! Reads paths, queries and bodies, with errors that name the field at fault.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use axum::body::{Body, HttpBody};
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, MatchedPath, Request, State};
 use axum::http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
@@ -43,6 +46,21 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
                 };
                 Code::InvalidRequest.error(format!("{place} is invalid: {}.", error.inner()))
             })
+    }
+}
+
+/// Refuses a query on the `routes`, by method and path, that take none.
+pub async fn refuse_stray_query(
+    State(routes): State<Arc<HashSet<(String, String)>>>,
+    route: MatchedPath,
+    request: Request,
+) -> Result<Request> {
+    let stray = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes()).next();
+    match stray.filter(|_| routes.contains(&(request.method().to_string(), route.as_str().into())))
+    {
+        Some((name, _)) => Err(Code::InvalidRequest
+            .error(format!("This route takes no query, but was given `{name}`."))),
+        None => Ok(request),
     }
 }
 

@@ -19,10 +19,10 @@ use super::problem::Problem;
 use super::{App, detached};
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::db::{self, Timestamp};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::jobs::Submission;
 use crate::name::Name;
-use crate::operations::{JobResult, JobSpec};
+use crate::operations::{JobResult, JobSpec, Operation};
 use crate::store::sha256;
 
 const LONGEST_WAIT_SECONDS: f64 = 7.0 * 86_400.0;
@@ -106,6 +106,21 @@ impl Wait {
     }
 }
 
+fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
+    // Serde would read a list as the settings in their order.
+    if let Some(name) =
+        Operation::ALL.map(Operation::as_str).into_iter().find(|name| body[name].is_array())
+    {
+        return Err(Error::invalid(
+            format!("/{name}"),
+            format!(
+                "`{name}` must be an object of settings, not a list. `{{}}` means the defaults."
+            ),
+        ));
+    }
+    extract::typed(body)
+}
+
 /// Waits as asked, and answers 200 if the job has ended by then and 202 if not.
 async fn accepted(app: &App, mut job: JobRow, patience: Duration) -> Result<Response> {
     if !patience.is_zero() {
@@ -146,7 +161,7 @@ async fn submit_job(
     let request_digest = sha256(canonical.unwrap_or_default().as_bytes());
     let (jobs, submission) = (
         app.jobs.clone(),
-        Submission { spec: body.and_then(extract::typed), idempotency_key, request_digest },
+        Submission { spec: body.and_then(spec_of), idempotency_key, request_digest },
     );
     accepted(&app, detached(async move { jobs.submit(submission).await }).await?, patience).await
 }
@@ -155,7 +170,7 @@ async fn submit_job(
 #[utoipa::path(post, path = "/v1/jobs/validate", tag = "jobs", request_body = JobSpec,
     responses((status = 200, description = "The resolved spec.", body = JobSpec)))]
 async fn validate_job(State(app): State<App>, body: Body) -> Result<Json<JobSpec>> {
-    let spec = extract::typed(extract::parse(&extract::read_text(body, MIB).await?)?)?;
+    let spec = spec_of(extract::parse(&extract::read_text(body, MIB).await?)?)?;
     detached(async move { app.jobs.validate(spec).await }).await.map(Json)
 }
 

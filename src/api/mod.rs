@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::middleware::{from_fn, map_request};
+use axum::middleware::{from_fn, map_request, map_request_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::sync::Semaphore;
@@ -71,6 +71,10 @@ pub fn router(app: App) -> Router {
         .merge(datasets::routes())
         .merge(health::routes())
         .split_for_parts();
+    let no_query = map_request_with_state(
+        Arc::new(openapi::routes_without_query(&described)),
+        extract::refuse_stray_query,
+    );
     let document = axum::body::Bytes::from(openapi::document(described));
     let span = |request: &Request| {
         let id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
@@ -91,6 +95,7 @@ pub fn router(app: App) -> Router {
         .layer(from_fn(problem::cover_all_errors))
         .layer(map_request(linger::drain_unread_body));
     let routes = routes
+        .route_layer(no_query)
         .route("/", get(Redirect::temporary("/docs/")))
         .route("/openapi.json", get(([("content-type", "application/json")], document)))
         .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none")))

@@ -1,5 +1,7 @@
 //! The parts of the OpenAPI document that no single route owns.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
@@ -23,6 +25,26 @@ struct Base;
 
 pub fn base() -> utoipa::openapi::OpenApi {
     Base::openapi()
+}
+
+/// The method and path of each route under `/v1` that has no query parameter.
+pub fn routes_without_query(described: &utoipa::openapi::OpenApi) -> HashSet<(String, String)> {
+    let (paths, mut routes) = (json!(described.paths), HashSet::new());
+    for (path, item) in
+        paths.as_object().into_iter().flatten().filter(|(path, _)| path.starts_with("/v1"))
+    {
+        for (method, operation) in item.as_object().into_iter().flatten() {
+            if !operation["parameters"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|parameter| parameter["in"] == "query")
+            {
+                routes.insert((method.to_uppercase(), path.clone()));
+            }
+        }
+    }
+    routes
 }
 
 /// The document as it is served.

@@ -70,6 +70,9 @@ pub async fn cover_all_errors(request: Request, next: Next) -> Response {
     }
     let path = uri.path();
     let error = match status {
+        StatusCode::NOT_FOUND if method == "PUT" && path.ends_with("/files/") => {
+            Code::NotFound.error(format!("The file needs a name, as in {path}part-0.jsonl."))
+        }
         StatusCode::NOT_FOUND => {
             Code::NotFound.error(format!("Nothing is at {path}. The routes are listed at /docs."))
         }

@@ -23,6 +23,8 @@ macro_rules! steps {
         pub enum Step { $($settings($settings),)* }
 
         impl Step {
+            pub const NAMES: &[&str] = &[$(stringify!($module),)*];
+
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$settings(_) => stringify!($module),)* }
             }

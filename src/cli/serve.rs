@@ -16,6 +16,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::BUILD;
 use crate::api::{self, App, Hub};
+use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::{Jobs, Runner};
 use crate::stages::LocalExecutor;
@@ -40,6 +41,9 @@ pub struct Args {
     /// A `postgres://` or `sqlite:` URL [default: SQLite, in the data directory]
     #[arg(long, env = "CORPUSMILL_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
+    /// A folder that jobs may import files from. Repeat it, or join several with `:`.
+    #[arg(long, env = "CORPUSMILL_IMPORT_ROOT", value_delimiter = ':', value_name = "DIR")]
+    import_root: Vec<PathBuf>,
     /// Threads for each job [default: one for each core]
     #[arg(long, env = "CORPUSMILL_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -104,11 +108,19 @@ async fn serve(args: Args) -> Result<()> {
     }
 
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let jobs = Jobs::new(db.clone(), store);
+    let import_roots = ImportRoots::new(&args.import_root, store.root())?;
+    let jobs = Jobs::new(db.clone(), store, import_roots);
     let (executor, lease) =
         (Arc::new(LocalExecutor::new(threads)?), Duration::from_secs(args.lease_seconds));
     let runner = tokio::spawn(
-        Runner { jobs: jobs.clone(), executor, slots: args.max_jobs.get(), lease }.run(),
+        Runner {
+            jobs: jobs.clone(),
+            executor,
+            slots: args.max_jobs.get(),
+            lease,
+            tasks: Default::default(),
+        }
+        .run(),
     );
     let shutdown = jobs.shutdown.clone();
     let hub = Hub {

@@ -16,6 +16,10 @@ impl<'a> Fields<'a> {
         serde_json::from_str(json)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> + Clone {
+        self.0.iter().map(|(key, _)| &**key)
+    }
+
     /// The index of `key`. As in Python, the last of several wins.
     pub fn position(&self, key: &str) -> Option<usize> {
         self.0.iter().rposition(|(name, _)| name == key)

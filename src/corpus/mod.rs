@@ -4,14 +4,16 @@ mod export;
 mod fingerprint;
 mod meta;
 pub mod read;
+mod roots;
 mod sample;
 mod shard;
 
 use serde::{Deserialize, Serialize};
 
-pub use export::export_jsonl;
+pub use export::{export_jsonl, export_parquet};
 pub use fingerprint::Fingerprint;
 pub use meta::Fields;
+pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
 
@@ -75,6 +77,18 @@ impl Corpus {
     pub fn write_index(object: &mut NewObject, shards: &[Shard]) -> Result<Totals> {
         object.write(INDEX_FILE, &serde_json::to_vec(shards)?)?;
         Ok(shards.iter().map(|shard| shard.totals).sum())
+    }
+
+    /// Makes `object` the corpus of `shards`, which tasks have written.
+    pub fn link<'a>(
+        object: &mut NewObject,
+        shards: impl IntoIterator<Item = &'a Shard>,
+    ) -> Result<Totals> {
+        let link = |(index, shard): (usize, &Shard)| {
+            Ok(Shard { blob: object.link(&Shard::file_name(index), &shard.blob)?, ..*shard })
+        };
+        let shards = shards.into_iter().enumerate().map(link).collect::<Result<Vec<_>>>()?;
+        Self::write_index(object, &shards)
     }
 
     pub fn totals(&self) -> Totals {

@@ -23,6 +23,10 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub fn file_name(index: usize) -> String {
+        format!("{index:06}.shard")
+    }
+
     /// Reads and checks the shard. Its documents borrow `buffer`.
     pub fn read<'a>(&self, store: &Store, buffer: &'a mut Vec<u8>) -> Result<Documents<'a>> {
         self.blob.read_into(store, buffer)?;
@@ -92,10 +96,11 @@ impl ShardBuilder {
         out.write_all(self.body.as_bytes())
     }
 
-    /// Empties the builder and keeps its memory.
+    /// Empties the builder, and keeps the memory that a usual shard needs.
     pub fn clear(&mut self) {
         self.ends.clear();
         self.body.clear();
+        self.body.shrink_to(2 * SHARD_BYTES);
         self.totals = Totals::default();
     }
 }

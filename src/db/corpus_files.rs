@@ -1,43 +1,27 @@
 //! The files of uploaded corpora.
 
-use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
 use super::{Conn, Timestamp, json, to_json, word};
 use crate::corpus::Totals;
-use crate::corpus::read::{ReadOptions, Skipped};
 use crate::error::Result;
 use crate::name::Name;
-use crate::resource::Pin;
-use crate::store::ObjectId;
+use crate::resource::{CorpusFile, Pin};
 
 pub struct FileRow {
-    pub name: String,
-    pub object: ObjectId,
-    pub totals: Totals,
-    pub record: FileRecord,
+    pub file: CorpusFile,
     pub created_at: Timestamp,
 }
 
-/// What was sent, and how reading it went.
-#[derive(Serialize, Deserialize)]
-pub struct FileRecord {
-    pub sha256: String,
-    pub bytes: u64,
-    pub options: ReadOptions,
-    pub skipped: Skipped,
-    pub warnings: Vec<String>,
-}
-
 fn from_row(row: &AnyRow) -> Result<FileRow> {
-    Ok(FileRow {
+    let file = CorpusFile {
         name: row.try_get("name")?,
         object: word(row, "object")?,
         totals: json(row, "totals")?,
-        record: json(row, "record")?,
-        created_at: Timestamp(row.try_get("created_at")?),
-    })
+        report: json(row, "report")?,
+    };
+    Ok(FileRow { file, created_at: Timestamp(row.try_get("created_at")?) })
 }
 
 pub async fn find(conn: &mut Conn, corpus: &Name, name: &str) -> Result<Option<FileRow>> {
@@ -66,7 +50,8 @@ pub async fn list(
         .collect()
 }
 
-pub(super) async fn pin(conn: &mut Conn, corpus: &Name) -> Result<Pin> {
+/// The corpus as its files make it now.
+pub async fn pin(conn: &mut Conn, corpus: &Name) -> Result<Pin> {
     let rows = query("SELECT object, totals FROM corpus_files WHERE corpus = $1 ORDER BY name")
         .bind(corpus.as_str())
         .fetch_all(conn)
@@ -78,17 +63,20 @@ pub(super) async fn pin(conn: &mut Conn, corpus: &Name) -> Result<Pin> {
     ))
 }
 
-pub async fn insert(conn: &mut Conn, corpus: &Name, file: &FileRow) -> Result<()> {
-    query("INSERT INTO corpus_files (corpus, name, object, totals, record, created_at) VALUES ($1, $2, $3, $4, $5, $6)")
+/// Adds `file`, and makes the corpus if this is its first.
+pub async fn insert(conn: &mut Conn, corpus: &Name, file: CorpusFile) -> Result<FileRow> {
+    let created_at = Timestamp::now();
+    super::resources::ensure_uploaded_corpus(conn, corpus).await?;
+    query("INSERT INTO corpus_files (corpus, name, object, totals, report, created_at) VALUES ($1, $2, $3, $4, $5, $6)")
         .bind(corpus.as_str())
         .bind(&file.name)
         .bind(&file.object.0)
         .bind(to_json(&file.totals))
-        .bind(to_json(&file.record))
-        .bind(file.created_at.0)
+        .bind(to_json(&file.report))
+        .bind(created_at.0)
         .execute(conn)
         .await?;
-    Ok(())
+    Ok(FileRow { file, created_at })
 }
 
 pub async fn delete(conn: &mut Conn, corpus: &Name, name: &str) -> Result<()> {

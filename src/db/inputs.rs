@@ -5,7 +5,7 @@ use sqlx::query;
 use super::{Conn, json, to_json, word};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
-use crate::resource::{NewResource, Pin};
+use crate::resource::Pin;
 
 /// An input, with its pin unless it is still being made.
 pub type Input = ((Kind, Name), Option<Pin>);
@@ -38,18 +38,16 @@ pub async fn replace(conn: &mut Conn, job: &Name, inputs: &[Input]) -> Result<()
     Ok(())
 }
 
-/// Gives `resource` to the jobs that wait for it.
-pub async fn fulfil(conn: &mut Conn, resource: &NewResource) -> Result<()> {
-    query(
-        "UPDATE job_inputs SET pin = $1, text_bytes = $2
-         WHERE kind = $3 AND name = $4 AND pin IS NULL AND job_id IN (SELECT id FROM jobs WHERE state = 'queued')",
-    )
-    .bind(to_json(&resource.pin))
-    .bind(resource.pin.text_bytes as i64)
-    .bind(resource.kind.as_str())
-    .bind(resource.name.as_str())
-    .execute(conn)
-    .await?;
+/// Gives `job` an input that it waited for.
+pub async fn fulfil(conn: &mut Conn, job: &Name, kind: Kind, name: &Name, pin: &Pin) -> Result<()> {
+    query("UPDATE job_inputs SET pin = $1, text_bytes = $2 WHERE job_id = $3 AND kind = $4 AND name = $5")
+        .bind(to_json(pin))
+        .bind(pin.text_bytes as i64)
+        .bind(job.as_str())
+        .bind(kind.as_str())
+        .bind(name.as_str())
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
@@ -69,7 +67,11 @@ pub async fn readers(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<Nam
 }
 
 pub async fn check_unused(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
-    match readers(conn, kind, name).await?.first() {
+    let mut jobs = readers(conn, kind, name).await?;
+    if kind == Kind::Corpus {
+        jobs.extend(super::imports::pending(conn, name).await?);
+    }
+    match jobs.first() {
         Some(job) => Err(Code::InUse.error(format!(
             "Job {job} needs the {kind} `{name}`. Wait for it to end, or cancel it."
         ))),

@@ -1,6 +1,7 @@
 //! All SQL. The same queries run on SQLite and on Postgres.
 
 pub mod corpus_files;
+pub mod imports;
 pub mod inputs;
 pub mod jobs;
 pub mod metrics;
@@ -115,6 +116,11 @@ impl Db {
     pub async fn close(&self) {
         self.pool.close().await;
     }
+}
+
+/// A part of `transaction` that is undone by itself if it is dropped before its commit.
+pub async fn savepoint(transaction: &mut Transaction) -> Result<sqlx::Transaction<'_, Any>> {
+    Ok(sqlx::Connection::begin(&mut **transaction).await?)
 }
 
 impl From<sqlx::Error> for Error {

@@ -9,6 +9,7 @@ use super::{Conn, Timestamp, to_json};
 use crate::error::Result;
 
 /// Takes the oldest queued job whose inputs all exist and have at most `most_bytes` of text.
+/// An import has no size yet, and counts as large.
 pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<Option<JobRow>> {
     let row = query(
         "UPDATE jobs SET state = 'running', attempt = attempt + 1, lease = $1, due_at = $2,
@@ -16,13 +17,15 @@ pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<
          WHERE id = (
              SELECT id FROM jobs WHERE state = 'queued' AND due_at <= $3 AND NOT EXISTS (
                  SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND (pin IS NULL OR text_bytes > $4))
+                 AND ($4 = $5 OR id NOT IN (SELECT job_id FROM imports))
              ORDER BY id LIMIT 1)
          RETURNING *",
     )
     .bind(uuid::Uuid::now_v7().to_string())
     .bind(Timestamp::after(lease).0)
     .bind(Timestamp::now().0)
-    .bind(i64::try_from(most_bytes).unwrap_or(i64::MAX));
+    .bind(i64::try_from(most_bytes).unwrap_or(i64::MAX))
+.bind(i64::MAX);
     row.fetch_optional(conn).await?.as_ref().map(JobRow::from_row).transpose()
 }
 

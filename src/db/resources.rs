@@ -80,7 +80,12 @@ pub async fn get(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Resource> {
 /// Fails unless nothing holds the name.
 pub async fn check_free(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
     let detail = match holder(conn, kind, name).await? {
-        Holder::Nothing => return Ok(()),
+        Holder::Nothing => match super::imports::pending(conn, name).await?.first() {
+            Some(job) if kind == Kind::Corpus => {
+                format!("Job {job} will import into the corpus `{name}`. Choose another name.")
+            }
+            _ => return Ok(()),
+        },
         Holder::Job(job) => format!(
             "Job {job} has reserved the {kind} name `{name}`. Choose another, or cancel that job."
         ),
@@ -144,7 +149,7 @@ pub async fn publish(conn: &mut Conn, resource: &NewResource) -> Result<()> {
 }
 
 /// Makes a corpus to upload to, unless the name has one.
-pub async fn ensure_uploaded_corpus(conn: &mut Conn, name: &Name) -> Result<()> {
+pub(super) async fn ensure_uploaded_corpus(conn: &mut Conn, name: &Name) -> Result<()> {
     query("INSERT INTO resources (kind, name, lineage, created_at) VALUES ('corpus', $1, $2, $3) ON CONFLICT DO NOTHING")
         .bind(name.as_str())
         .bind(to_json(&Lineage::external(None)))

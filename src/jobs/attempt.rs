@@ -10,6 +10,7 @@ use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::Result;
 use crate::operations::{Context, Inputs, Operation, Outcome};
 use crate::stages::{Coordinator, Monitor};
+use crate::store::ObjectId;
 
 const HEARTBEAT: Duration = Duration::from_millis(250);
 
@@ -60,6 +61,7 @@ impl Attempt {
                 job.result.clone(),
                 &inputs,
                 stages,
+                &runner.jobs.import_roots,
             )?)
         }));
         loop {
@@ -95,36 +97,54 @@ impl Attempt {
         progress: Option<Progress>,
     ) -> Result<bool> {
         let jobs = self.runner.jobs.clone();
+        let mut unneeded = outcome.as_ref().map_or(Vec::new(), Outcome::objects);
         let mut transaction = jobs.db.write().await?;
-        if !db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await? {
-            drop(transaction);
-            if let Ok(Outcome { made: Some(made), .. }) = outcome {
-                jobs.remove_folder(made.object.folder()).await;
+        let held =
+            db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
+        let mut finished = false;
+        if held {
+            self.job.progress = progress.or(self.job.progress.take());
+            self.job.due_at = db::Timestamp::after(self.runner.lease);
+            let was_stopped = outcome.is_err() && jobs.shutdown.is_cancelled();
+            match self.advance(&mut transaction, outcome).await {
+                Ok(left_over) => (unneeded, finished) = (left_over, true),
+                Err(_) if was_stopped => {
+                    transitions::hand_back(&mut transaction, &mut self.job).await?
+                }
+                Err(error) => {
+                    transitions::lose_attempt(&mut transaction, &mut self.job, error).await?
+                }
             }
-            return Ok(false);
-        }
-        let job = &mut self.job;
-        (job.progress, job.due_at) =
-            (progress.or(job.progress.take()), db::Timestamp::after(self.runner.lease));
-        let finished = outcome.is_ok();
-        match outcome {
-            Ok(outcome) => {
-                transitions::advance(&mut transaction, job, &mut self.inputs, outcome).await?
-            }
-            Err(_) if jobs.shutdown.is_cancelled() => {
-                transitions::hand_back(&mut transaction, job).await?
-            }
-            Err(error) => transitions::lose_attempt(&mut transaction, job, error).await?,
         }
         jobs.commit(transaction).await?;
-        if self.job.state == JobState::Succeeded {
-            jobs.remove_folder(work_folder(&self.job.id)).await;
-        } else if finished {
-            // In the background, since no heartbeat renews the lease between operations.
-            let folder = self.folder(operation);
-            tokio::spawn(async move { jobs.remove_folder(folder).await });
+
+        let mut folders: Vec<_> = unneeded.iter().map(ObjectId::folder).collect();
+        match self.job.state {
+            JobState::Succeeded => folders.push(work_folder(&self.job.id)),
+            _ => folders.extend(finished.then(|| self.folder(operation))),
         }
-        Ok(true)
+        // In the background, since no heartbeat renews the lease between operations.
+        self.runner.tasks.spawn(async move {
+            for folder in folders {
+                jobs.remove_folder(folder).await;
+            }
+        });
+        Ok(held)
+    }
+
+    /// Records a finished operation wholly or not at all.
+    async fn advance(
+        &mut self,
+        transaction: &mut db::Transaction,
+        outcome: Result<Outcome>,
+    ) -> Result<Vec<ObjectId>> {
+        let (outcome, mut job) = (outcome?, self.job.clone());
+        let mut savepoint = db::savepoint(transaction).await?;
+        let unneeded =
+            transitions::advance(&mut savepoint, &mut job, &mut self.inputs, outcome).await?;
+        savepoint.commit().await?;
+        self.job = job;
+        Ok(unneeded)
     }
 }
 

@@ -4,10 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::submit::{find_input, reserve_outputs};
 use super::{Jobs, transitions, work_folder};
+use crate::db::inputs::Input;
 use crate::db::jobs::{JobRow, JobState};
-use crate::db::{self, Timestamp};
+use crate::db::resources::Holder;
+use crate::db::{self, Conn, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
+use crate::operations::InputRef;
+use crate::resource::Pin;
 
 impl Jobs {
     /// Takes effect at once: an attempt that is running loses its lease, and can record nothing more.
@@ -38,18 +42,11 @@ impl Jobs {
             db::inputs::of(&mut transaction, id).await?.into_iter().collect();
         let mut inputs = Vec::new();
         for input in job.spec.needs(&job.result, id) {
-            let pointer = input.pointer.clone();
-            let (key, now) = find_input(&mut transaction, input).await?;
-            let then = pinned.remove(&key).flatten();
-            let present: HashSet<_> = now.iter().flat_map(|pin| &pin.objects).collect();
-            if then.iter().flat_map(|pin| &pin.objects).any(|object| !present.contains(object)) {
-                let detail = format!(
-                    "The {} `{}` is no longer the one that this job read. Submit a new job.",
-                    key.0, key.1
-                );
-                return Err(Code::UnknownInput.error(detail).at(pointer));
-            }
-            inputs.push((key, then.or(now)));
+            let pin = pinned.remove(&(input.kind, input.name.clone())).flatten();
+            inputs.push(match pin {
+                Some(pin) => still_there(&mut transaction, input, pin).await?,
+                None => find_input(&mut transaction, id, input).await?,
+            });
         }
         reserve_outputs(&mut transaction, id, &job.spec, &job.result).await?;
         db::inputs::replace(&mut transaction, id, &inputs).await?;
@@ -78,6 +75,26 @@ impl Jobs {
         self.remove_folder(work_folder(id)).await;
         Ok(())
     }
+}
+
+/// Checks that all that `pin` holds is still part of the input.
+async fn still_there(
+    conn: &mut Conn,
+    InputRef { kind, name, pointer }: InputRef,
+    pin: Pin,
+) -> Result<Input> {
+    let present: HashSet<_> = match db::resources::holder(conn, kind, &name).await? {
+        Holder::Resource(resource) => resource.pin(conn).await?.objects.into_iter().collect(),
+        _ => HashSet::new(),
+    };
+    if pin.objects.iter().all(|object| present.contains(object)) {
+        return Ok(((kind, name), Some(pin)));
+    }
+    Err(Code::UnknownInput
+        .error(format!(
+            "The {kind} `{name}` is no longer the one that this job read. Submit a new job."
+        ))
+        .at(pointer))
 }
 
 fn wrong_state(job: &JobRow, advice: &str) -> Error {

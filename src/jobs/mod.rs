@@ -2,6 +2,7 @@
 
 mod attempt;
 mod control;
+pub mod files;
 mod runner;
 mod submit;
 mod transitions;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 pub use runner::Runner;
 pub use submit::Submission;
 
+use crate::corpus::ImportRoots;
 use crate::db::jobs::JobRow;
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
@@ -30,6 +32,7 @@ pub struct Jobs {
     pub db: Db,
     pub store: Store,
     pub tokenizers: LoadedTokenizers,
+    import_roots: ImportRoots,
     /// Canceled when the server is told to stop.
     pub shutdown: CancellationToken,
     /// Wakes this server's waiters as soon as it changes a job.
@@ -37,9 +40,9 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn new(db: Db, store: Store) -> Self {
+    pub fn new(db: Db, store: Store, import_roots: ImportRoots) -> Self {
         let (tokenizers, shutdown, changed) = Default::default();
-        Self { db, store, tokenizers, shutdown, changed }
+        Self { db, store, tokenizers, import_roots, shutdown, changed }
     }
 
     /// The job once it has ended, `patience` has run out, or the server is stopping.

@@ -26,6 +26,8 @@ pub struct Runner {
     pub slots: usize,
     /// How long a job stays this server's without a heartbeat.
     pub lease: Duration,
+    /// The attempts and their clearing up, which shutdown waits for.
+    pub tasks: TaskTracker,
 }
 
 impl Runner {
@@ -33,9 +35,9 @@ impl Runner {
     pub async fn run(self) {
         let lanes = [(self.slots, u64::MAX), (1, SHORT_JOB_BYTES)]
             .map(|(slots, most)| (Arc::new(Semaphore::new(slots)), most));
-        let (attempts, mut changed) = (TaskTracker::new(), self.jobs.changed.subscribe());
+        let mut changed = self.jobs.changed.subscribe();
         while !self.jobs.shutdown.is_cancelled() {
-            if let Err(error) = self.fill(&lanes, &attempts).await {
+            if let Err(error) = self.fill(&lanes).await {
                 tracing::warn!("could not read the queue: {error}");
             }
             self.jobs
@@ -43,17 +45,17 @@ impl Runner {
                 .run_until_cancelled(tokio::time::timeout(POLL, changed.changed()))
                 .await;
         }
-        attempts.close();
-        attempts.wait().await;
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
-    async fn fill(&self, lanes: &[(Arc<Semaphore>, u64)], attempts: &TaskTracker) -> Result<()> {
+    async fn fill(&self, lanes: &[(Arc<Semaphore>, u64)]) -> Result<()> {
         self.reclaim().await?;
         for (slots, most_bytes) in lanes {
             while let Ok(slot) = slots.clone().try_acquire_owned() {
                 let Some(attempt) = self.claim(*most_bytes).await? else { return Ok(()) };
                 let span = tracing::info_span!("job", id = %attempt.job.id);
-                attempts.spawn(Self::occupy(slot, attempt).instrument(span));
+                self.tasks.spawn(Self::occupy(slot, attempt).instrument(span));
             }
         }
         Ok(())

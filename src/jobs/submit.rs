@@ -1,5 +1,6 @@
 //! Checks a spec, pins its inputs, reserves its outputs and queues it.
 
+use super::files::check_takes_files;
 use super::{Jobs, blocking};
 use crate::db::inputs::Input;
 use crate::db::jobs::JobRow;
@@ -7,7 +8,7 @@ use crate::db::resources::Holder;
 use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
-use crate::operations::{InputRef, JobResult, JobSpec};
+use crate::operations::{InputRef, JobResult, JobSpec, Operation};
 use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
 pub struct Submission {
@@ -70,9 +71,10 @@ impl Jobs {
         {
             tokenizer = found.object;
         }
-        let (store, tokenizers) = (self.store.clone(), self.tokenizers.clone());
+        let Self { store, tokenizers, import_roots, .. } = self.clone();
         blocking(move || {
             spec.resolve()?;
+            spec.import.as_ref().map_or(Ok(()), |import| import.check(&import_roots))?;
             if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
                 pack.resolve_for(
                     &*tokenizers.get(&store, &object.path(TOKENIZER_FILE))?,
@@ -89,7 +91,7 @@ impl Jobs {
 async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for input in spec.needs(&JobResult::default(), id) {
-        let found = find_input(conn, input).await?;
+        let found = find_input(conn, id, input).await?;
         if let ((Kind::Corpus, _), Some(pin)) = &found {
             spec.pin_corpus(pin)?;
         }
@@ -100,8 +102,12 @@ async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Inp
 }
 
 /// Pins an input that exists. One that another job has promised is left to wait for.
-pub(super) async fn find_input(conn: &mut Conn, input: InputRef) -> Result<Input> {
+pub(super) async fn find_input(conn: &mut Conn, job: &Name, input: InputRef) -> Result<Input> {
     let InputRef { kind, name, pointer } = input;
+    if kind == Kind::Corpus && !db::imports::pending(conn, &name).await?.is_empty() {
+        db::imports::wait(conn, job, &name).await?;
+        return Ok(((kind, name), None));
+    }
     let pin = match db::resources::holder(conn, kind, &name).await? {
         Holder::Resource(resource) => Some(resource.pin(conn).await?),
         Holder::Job(_) => None,
@@ -122,6 +128,10 @@ pub(super) async fn reserve_outputs(
     spec: &JobSpec,
     result: &JobResult,
 ) -> Result<()> {
+    if spec.remaining(result).contains(&Operation::Import) {
+        check_takes_files(conn, &spec.corpus).await.map_err(|error| error.at("/corpus"))?;
+        db::imports::begin(conn, id, &spec.corpus).await?;
+    }
     for kind in spec.remaining(result).into_iter().filter_map(|operation| operation.makes()) {
         db::resources::reserve(conn, kind, spec.output_name(id), id)
             .await

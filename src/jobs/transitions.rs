@@ -2,24 +2,35 @@
 
 use std::time::Duration;
 
+use super::files::check_same_file;
 use crate::db::jobs::{JobRow, JobState};
 use crate::db::{self, Conn, Timestamp};
 use crate::error::{Code, Error, Result};
+use crate::name::Kind;
 use crate::operations::{Inputs, Outcome};
+use crate::resource::CorpusFile;
+use crate::store::ObjectId;
 
 /// How many attempts in a row may be lost before the job fails.
 const MOST_FAILURES: i64 = 3;
 
-/// Records a finished operation, and in the same act makes its output visible.
+/// Records a finished operation, and in the same act makes its output visible. Returns the objects
+/// that turned out not to be needed. After an error the transaction must be rolled back.
 pub async fn advance(
     conn: &mut Conn,
     job: &mut JobRow,
     inputs: &mut Inputs,
     outcome: Outcome,
-) -> Result<()> {
+) -> Result<Vec<ObjectId>> {
+    let mut unneeded = Vec::new();
+    if !outcome.imported.is_empty() {
+        unneeded = add_imported(conn, job, inputs, outcome.imported).await?;
+    }
     if let Some(made) = outcome.made {
         db::resources::publish(conn, &made).await?;
-        db::inputs::fulfil(conn, &made).await?;
+        for waiter in db::inputs::readers(conn, made.kind, &made.name).await? {
+            db::inputs::fulfil(conn, &waiter, made.kind, &made.name, &made.pin).await?;
+        }
         inputs.insert((made.kind, made.name), made.pin);
     }
     for metrics in &outcome.metrics {
@@ -33,9 +44,39 @@ pub async fn advance(
     let needed: Vec<_> = needed.map(|key| (key.clone(), inputs.get(&key).cloned())).collect();
     db::inputs::replace(conn, &job.id, &needed).await?;
     if job.spec.remaining(&job.result).is_empty() {
-        return end(conn, job, JobState::Succeeded, None).await;
+        end(conn, job, JobState::Succeeded, None).await?;
+    } else {
+        db::jobs::update(conn, job).await?;
     }
-    db::jobs::update(conn, job).await
+    Ok(unneeded)
+}
+
+/// Adds the files that the corpus lacks, and pins it for this job and those that waited.
+async fn add_imported(
+    conn: &mut Conn,
+    job: &mut JobRow,
+    inputs: &mut Inputs,
+    files: Vec<CorpusFile>,
+) -> Result<Vec<ObjectId>> {
+    let (corpus, mut unneeded) = (job.spec.corpus.clone(), Vec::new());
+    for file in files {
+        match db::corpus_files::find(conn, &corpus, &file.name).await? {
+            Some(existing) => {
+                check_same_file(&existing, &file.report.sha256, &file.report.options)?;
+                unneeded.push(file.object);
+            }
+            None => drop(db::corpus_files::insert(conn, &corpus, file).await?),
+        }
+    }
+    let pin = db::corpus_files::pin(conn, &corpus).await?;
+    job.spec.pin_corpus(&pin)?;
+    for waiter in db::imports::end(conn, &job.id).await? {
+        if !db::imports::is_waiting(conn, &waiter).await? {
+            db::inputs::fulfil(conn, &waiter, Kind::Corpus, &corpus, &pin).await?;
+        }
+    }
+    inputs.insert((Kind::Corpus, corpus), pin);
+    Ok(unneeded)
 }
 
 /// Queues the job again if `error` may pass and attempts are left, and fails it otherwise.
@@ -70,12 +111,19 @@ pub async fn end(
     close(conn, job, state, error).await?;
     let mut ended = vec![job.id.clone()];
     while let Some(maker) = ended.pop() {
+        let waited_for_import = db::imports::end(conn, &maker).await?.into_iter();
+        let mut waiters: Vec<_> =
+            waited_for_import.map(|id| (id, "importing its files".to_owned())).collect();
         for (kind, name) in db::resources::release(conn, &maker).await? {
-            for id in db::inputs::readers(conn, kind, &name).await? {
+            let readers = db::inputs::readers(conn, kind, &name).await?.into_iter();
+            waiters.extend(readers.map(|id| (id, format!("making the {kind} `{name}`"))));
+        }
+        for (id, undone) in waiters {
+            let mut waiter = db::jobs::get(conn, &id).await?;
+            if !waiter.state.has_ended() {
                 let detail = format!(
-                    "Job {maker} ended without making the {kind} `{name}`. Retry that job, and then this one."
+                    "Job {maker} ended without {undone}. Retry that job, and then this one."
                 );
-                let mut waiter = db::jobs::get(conn, &id).await?;
                 close(
                     conn,
                     &mut waiter,

@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use super::{JobResult, JobSpec, Operation};
 use crate::BUILD;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, ImportRoots};
 use crate::error::{Error, Result};
 use crate::measure::Metrics;
 use crate::name::{Kind, Name};
-use crate::resource::{Contents, Lineage, LineageInput, NewResource, Pin};
+use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource, Pin};
 use crate::stages::Coordinator;
 use crate::store::{NewObject, ObjectId};
 
@@ -20,6 +20,7 @@ pub struct Context<'a> {
     pub(super) job: &'a Name,
     pub(super) spec: &'a JobSpec,
     pub(super) stages: Coordinator<'a>,
+    pub(super) import_roots: &'a ImportRoots,
     /// What this operation reads, the corpus first.
     reads: Vec<(Kind, Name, &'a Pin)>,
     started: Instant,
@@ -30,8 +31,18 @@ pub struct Outcome {
     /// The job's result so far, with this operation's member.
     pub result: JobResult,
     pub made: Option<NewResource>,
+    /// Files for the job's input corpus.
+    pub imported: Vec<CorpusFile>,
     pub metrics: Vec<Metrics>,
     pub warnings: Vec<String>,
+}
+
+impl Outcome {
+    /// The objects that were made, which are to be removed if they get no name.
+    pub fn objects(&self) -> Vec<ObjectId> {
+        let imported = self.imported.iter().map(|file| file.object.clone());
+        imported.chain(self.made.as_ref().map(|made| made.object.clone())).collect()
+    }
 }
 
 impl<'a> Context<'a> {
@@ -42,6 +53,7 @@ impl<'a> Context<'a> {
         result: JobResult,
         inputs: &'a Inputs,
         stages: Coordinator<'a>,
+        import_roots: &'a ImportRoots,
     ) -> Result<Self> {
         let pinned = |input: super::InputRef| match inputs.get(&(input.kind, input.name.clone())) {
             Some(pin) => Ok((input.kind, input.name, pin)),
@@ -51,8 +63,14 @@ impl<'a> Context<'a> {
             ))),
         };
         let reads = spec.reads(operation, job).into_iter().map(pinned).collect::<Result<_>>()?;
-        let outcome = Outcome { result, made: None, metrics: Vec::new(), warnings: Vec::new() };
-        Ok(Self { job, spec, stages, reads, started: Instant::now(), outcome })
+        let outcome = Outcome {
+            result,
+            made: None,
+            imported: Vec::new(),
+            metrics: Vec::new(),
+            warnings: Vec::new(),
+        };
+        Ok(Self { job, spec, stages, import_roots, reads, started: Instant::now(), outcome })
     }
 
     pub(super) fn output_name(&self) -> Name {

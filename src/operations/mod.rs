@@ -3,6 +3,7 @@
 mod clean;
 mod context;
 mod evaluate;
+mod import;
 mod pack;
 mod spec;
 mod train;
@@ -13,6 +14,7 @@ use utoipa::ToSchema;
 pub use clean::{CleanResult, CleanSpec};
 pub use context::{Context, Inputs, Outcome};
 pub use evaluate::{EvaluateResult, EvaluateSpec};
+pub use import::{ImportResult, ImportSpec};
 pub use pack::{PackResult, PackSpec};
 pub use spec::{InputRef, JobSpec};
 pub use train::{TrainResult, TrainSpec};
@@ -28,6 +30,7 @@ const TASKS: u64 = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
+    Import,
     Clean,
     Train,
     Evaluate,
@@ -35,8 +38,11 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const ALL: [Self; 5] = [Self::Import, Self::Clean, Self::Train, Self::Evaluate, Self::Pack];
+
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Import => "import",
             Self::Clean => "clean",
             Self::Train => "train",
             Self::Evaluate => "evaluate",
@@ -44,12 +50,12 @@ impl Operation {
         }
     }
 
-    /// The namespace in which it makes something.
+    /// The namespace in which it makes something named `output`.
     pub fn makes(self) -> Option<Kind> {
         match self {
             Self::Clean => Some(Kind::Corpus),
             Self::Train => Some(Kind::Tokenizer),
-            Self::Evaluate => None,
+            Self::Import | Self::Evaluate => None,
             Self::Pack => Some(Kind::Dataset),
         }
     }
@@ -58,6 +64,7 @@ impl Operation {
     pub fn run(self, context: Context) -> Result<Outcome> {
         let (spec, absent) = (context.spec, || Error::internal("The spec lacks this operation."));
         match self {
+            Self::Import => import::run(spec.import.as_ref().ok_or_else(absent)?, context),
             Self::Clean => clean::run(spec.clean.as_ref().ok_or_else(absent)?, context),
             Self::Train => train::run(spec.train.as_ref().ok_or_else(absent)?, context),
             Self::Evaluate => evaluate::run(spec.evaluate.as_ref().ok_or_else(absent)?, context),
@@ -69,6 +76,8 @@ impl Operation {
 /// One member for each operation that has finished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct JobResult {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub import: Option<ImportResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clean: Option<CleanResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,6 +91,8 @@ pub struct JobResult {
 /// Runs whichever stage `worker` was given.
 pub fn run_stage(worker: &Worker) -> Result<()> {
     match worker.stage_name() {
+        import::ListFiles::NAME => worker.run::<import::ListFiles>(),
+        import::ReadFiles::NAME => worker.run::<import::ReadFiles>(),
         clean::ApplySteps::NAME => worker.run::<clean::ApplySteps>(),
         clean::Compare::NAME => worker.run::<clean::Compare>(),
         train::Count::NAME => worker.run::<train::Count>(),

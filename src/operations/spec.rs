@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{CleanSpec, EvaluateSpec, JobResult, Operation, PackSpec, TrainSpec};
+use super::{CleanSpec, EvaluateSpec, ImportSpec, JobResult, Operation, PackSpec, TrainSpec};
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
 use crate::resource::Pin;
@@ -16,12 +16,13 @@ use crate::resource::Pin;
 pub struct JobSpec {
     /// The input. It may be the output of an unfinished job, which is then waited for.
     pub corpus: Name,
-    /// If given, the corpus must have this fingerprint.
+    /// If given, the corpus must have this fingerprint, after any `import`.
     pub corpus_fingerprint: Option<String>,
     /// For `evaluate` and `pack` when there is no `train`. It may be waited for likewise.
     pub tokenizer: Option<Name>,
     /// Names the corpus, tokenizer and dataset that are made. By default the job's id.
     pub output: Option<Name>,
+    pub import: Option<ImportSpec>,
     pub clean: Option<CleanSpec>,
     pub train: Option<TrainSpec>,
     pub evaluate: Option<EvaluateSpec>,
@@ -42,7 +43,7 @@ impl JobSpec {
         if self.remaining(&JobResult::default()).is_empty() {
             return Err(Error::invalid(
                 "",
-                "The spec has no operation. Add `clean`, `train`, `evaluate` or `pack`, as in `\"clean\": {}`.",
+                "The spec has no operation. Add `import`, `clean`, `train`, `evaluate` or `pack`, as in `\"clean\": {}`.",
             ));
         }
         if self.train.is_some() && self.tokenizer.is_some() {
@@ -115,6 +116,7 @@ impl JobSpec {
     /// The operations that `result` does not hold yet.
     pub fn remaining(&self, result: &JobResult) -> Vec<Operation> {
         [
+            (Operation::Import, self.import.is_some() && result.import.is_none()),
             (Operation::Clean, self.clean.is_some() && result.clean.is_none()),
             (Operation::Train, self.train.is_some() && result.train.is_none()),
             (Operation::Evaluate, self.evaluate.is_some() && result.evaluate.is_none()),
@@ -137,6 +139,9 @@ impl JobSpec {
             name: name.clone(),
             pointer: pointer.into(),
         };
+        if operation == Operation::Import {
+            return Vec::new();
+        }
         let own = |kind| input(kind, self.output_name(id), "/output");
         let cleaned = self.clean.is_some() && operation != Operation::Clean;
         let mut inputs = vec![if cleaned {
@@ -169,11 +174,13 @@ impl JobSpec {
     pub fn needs(&self, result: &JobResult, id: &Name) -> Vec<InputRef> {
         let (mut made, mut needed) = (Vec::new(), Vec::new());
         for operation in self.remaining(result) {
-            let is_made = |input: &InputRef| {
-                made.contains(&input.kind) && input.name == *self.output_name(id)
-            };
-            needed.extend(self.reads(operation, id).into_iter().filter(|input| !is_made(input)));
-            made.extend(operation.makes());
+            needed.extend(
+                self.reads(operation, id)
+                    .into_iter()
+                    .filter(|input| !made.contains(&(input.kind, &input.name))),
+            );
+            made.extend(operation.makes().map(|kind| (kind, self.output_name(id))));
+            made.extend((operation == Operation::Import).then_some((Kind::Corpus, &self.corpus)));
         }
         distinct(needed)
     }

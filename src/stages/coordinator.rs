@@ -56,7 +56,7 @@ impl Monitor {
 pub struct Coordinator<'a> {
     pub store: &'a Store,
     executor: &'a dyn Executor,
-    monitor: &'a Monitor,
+    pub monitor: &'a Monitor,
     folder: String,
     stages_begun: usize,
 }

@@ -9,11 +9,14 @@ use crate::store::{Blob, BlobWriter, FrameWriter, Store};
 pub struct Task<'a> {
     pub index: usize,
     pub store: &'a Store,
+    /// How many threads the process has for all its tasks.
+    pub threads: usize,
     folder: &'a str,
     attempt: String,
     /// Outputs that are not committed yet. They are removed if the task never is.
     files: Vec<String>,
-    progress: &'a (dyn Fn(u64) + Sync),
+    /// What [`Task::advance`] calls.
+    pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl<'a> Task<'a> {
@@ -21,10 +24,11 @@ impl<'a> Task<'a> {
         store: &'a Store,
         folder: &'a str,
         index: usize,
+        threads: usize,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let attempt = uuid::Uuid::now_v7().simple().to_string();
-        Self { index, store, folder, attempt, files: Vec::new(), progress }
+        Self { index, store, threads, folder, attempt, files: Vec::new(), progress }
     }
 
     /// Begins an output file.

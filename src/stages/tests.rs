@@ -81,7 +81,7 @@ fn a_stale_attempt_changes_nothing() {
     let store = Store::open(folder.path()).unwrap();
     let first = run(&store, None).0.unwrap();
 
-    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, &|_| {});
+    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, 1, &|_| {});
     let blob = stale.create("txt").unwrap().finish().unwrap();
     stale.commit(&blob).unwrap();
     assert_eq!((run(&store, None).0.unwrap(), output_files(&store)), (first, 6));

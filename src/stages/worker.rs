@@ -76,7 +76,8 @@ impl<'a> Worker<'a> {
             if self.store.path(&receipt_path(self.folder, index)).try_exists()? {
                 continue;
             }
-            let mut task = Task::new(self.store, self.folder, index, &reporters[index]);
+            let mut task =
+                Task::new(self.store, self.folder, index, self.threads, &reporters[index]);
             let output = run(&mut task)?;
             task.advance(sizes[index].saturating_sub(reported[index].load(Relaxed)));
             finished

@@ -55,9 +55,17 @@ impl Store {
     /// Opens a file that must be there.
     pub fn open_file(&self, relative: &str) -> Result<File> {
         File::open(self.path(relative)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.lacks_object_of(relative) => Code::NotFound.error(
+                "The resource was deleted while it was being read. If it is still listed, the data directory is not the database's own.",
+            ),
             io::ErrorKind::NotFound => damaged(relative, "is missing"),
             _ => error.into(),
         })
+    }
+
+    fn lacks_object_of(&self, relative: &str) -> bool {
+        let object = relative.strip_prefix("objects/").and_then(|rest| rest.split('/').next());
+        object.is_some_and(|object| !self.path("objects").join(object).exists())
     }
 
     /// Opens a file that must be there and have this many bytes.
@@ -116,7 +124,9 @@ impl Store {
 
     /// Removes a folder that nothing refers to any more. A failure costs only disk, so it is logged.
     pub fn remove_folder(&self, relative: &str) {
-        match fs::remove_dir_all(self.path(relative)) {
+        // It goes all at once, so that a reader never takes it for a folder with files missing.
+        let doomed = self.path(&format!("{relative}.deleted"));
+        match fs::rename(self.path(relative), &doomed).and_then(|()| fs::remove_dir_all(doomed)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 tracing::warn!(folder = relative, %error, "could not remove a folder");
             }

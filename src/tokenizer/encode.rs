@@ -106,6 +106,15 @@ impl Tokenizer {
         }
     }
 
+    pub fn is_special(&self, token: &str) -> Result<bool> {
+        Ok(match &self.fast {
+            Some(fast) => {
+                fast.file.added_tokens.iter().any(|added| added.special && added.content == token)
+            }
+            None => self.library(false)?.get_added_vocabulary().is_special_token(token),
+        })
+    }
+
     /// An encoder for one thread. `expected_bytes` of text sizes its cache, if no warm one is idle.
     pub fn encoder(&self, expected_bytes: u64) -> Result<Encoder<'_>> {
         let buffers = self.fast.as_ref().map(|fast| {
@@ -129,13 +138,28 @@ impl Tokenizer {
             );
             return Err(Code::InvalidRequest.error(detail).at(format!("/{index}")));
         }
-        guarded("The tokenizer cannot decode the ids", || library.decode(ids, false))
+        let decode = |ids: &[u32]| {
+            guarded("The tokenizer cannot decode the ids", || library.decode(ids, false))
+        };
+        if self.fast.is_none() {
+            return decode(ids);
+        }
+        // The byte-level decoder would take the `«` in a special token for a byte's stand-in.
+        let added = library.get_added_vocabulary().get_added_tokens_decoder();
+        let special = |id: &u32| added.get(id).filter(|token| token.special);
+        let runs = ids.chunk_by(|a, b| special(a).is_none() && special(b).is_none());
+        runs.map(|run| {
+            special(&run[0]).map_or_else(|| decode(run), |token| Ok(token.content.clone()))
+        })
+        .collect()
     }
 
     fn library(&self, allow_special: bool) -> Result<&tokenizers::Tokenizer> {
         let loaded = self.library[usize::from(allow_special)].get_or_init(|| {
             let mut tokenizer = library::load(&self.json)?;
-            tokenizer.set_encode_special_tokens(!allow_special);
+            if !allow_special {
+                library::ignore_special_tokens(&mut tokenizer)?;
+            }
             Ok(tokenizer)
         });
         loaded.as_ref().map_err(Error::clone)

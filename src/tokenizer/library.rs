@@ -2,6 +2,10 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use serde_json::Value;
+use tokenizers::ModelWrapper;
+use tokenizers::models::unigram::Unigram;
+
 use crate::error::{Code, Result};
 
 /// Runs `call`. `failure` opens the message if it fails or panics.
@@ -18,8 +22,34 @@ pub fn guarded<T>(failure: &str, call: impl FnOnce() -> tokenizers::Result<T>) -
 
 pub fn load(json: &[u8]) -> Result<tokenizers::Tokenizer> {
     guarded("The file is not a `tokenizer.json` that can be loaded", || {
-        tokenizers::Tokenizer::from_bytes(json)
+        tokenizers::Tokenizer::from_bytes(json).map_err(|error| {
+            match serde_json::from_slice::<Value>(json) {
+                Ok(other) if other.get("model").is_none() => {
+                    "it has no `model`, so it may be a `tokenizer_config.json` or a `vocab.json`"
+                        .into()
+                }
+                _ => error,
+            }
+        })
     })
+}
+
+/// Has `tokenizer` read special tokens as plain text.
+pub fn ignore_special_tokens(tokenizer: &mut tokenizers::Tokenizer) -> Result<()> {
+    tokenizer.set_encode_special_tokens(true);
+    // A Unigram model would still find them among its own pieces, so there they get another spelling.
+    if let ModelWrapper::Unigram(unigram) = tokenizer.get_model() {
+        let mut model = serde_json::to_value(unigram)?;
+        for (id, _) in
+            tokenizer.get_added_tokens_decoder().into_iter().filter(|(_, token)| token.special)
+        {
+            if let Some(piece) = model["vocab"].get_mut(id as usize) {
+                piece[0] = format!("\u{10ffff}\0{id}").into();
+            }
+        }
+        tokenizer.with_model(serde_json::from_str::<Unigram>(&model.to_string())?);
+    }
+    Ok(())
 }
 
 /// One more than the highest id, which is the vocabulary's size unless its ids have gaps.

@@ -77,3 +77,53 @@ fn deleting_frees_the_disk_and_the_name() {
     server.upload("web", &["c"]);
     assert_eq!(server.texts("web"), ["c"]);
 }
+
+#[test]
+fn parquet_export_keeps_every_value() {
+    let server = Server::start();
+    let lines = [
+        r#"{"id":"a","text":"one","n":1,"x":1,"m":{"tags":["t"],"e":{}},"mixed":"s","big":123456789012345678901234567890}"#,
+        r#"{"id":"b","text":"two","n":9007199254740993,"x":0.5,"m":{"ok":true},"mixed":[1],"big":1,"none":null}"#,
+    ];
+    server.put("/v1/corpora/web/files/a", lines.join("\n")).expect(201);
+    let exported = server.get("/v1/corpora/web/export?format=parquet");
+    assert_eq!(exported.header("content-type"), "application/vnd.apache.parquet");
+    assert_eq!(
+        server.put("/v1/corpora/back/files/a", exported.bytes).expect(201)["format"],
+        "parquet"
+    );
+    let documents = server.all("/v1/corpora/back/documents");
+    assert_eq!(
+        (column(&documents, "id"), column(&documents, "text")),
+        (json!(["a", "b"]), json!(["one", "two"]))
+    );
+    assert_eq!(
+        column(&documents, "meta"),
+        json!([
+            {"n": 1, "x": 1.0, "m": {"tags": ["t"], "e": "{}", "ok": null}, "mixed": "\"s\"", "big": "123456789012345678901234567890", "none": null},
+            {"n": 9_007_199_254_740_993u64, "x": 0.5, "m": {"tags": null, "e": null, "ok": true}, "mixed": "[1]", "big": "1", "none": null},
+        ])
+    );
+}
+
+#[test]
+fn parquet_export_of_no_metadata_and_of_too_much() {
+    let server = Server::start();
+    let texts = documents(1_500_000);
+    server.upload("bare", &texts);
+    let keyed = (0..300).map(|n| json!({"text": "x", format!("k{n}"): n}));
+    server.put("/v1/corpora/keyed/files/a", crate::support::text::jsonl(keyed)).expect(201);
+    for corpus in ["bare", "keyed"] {
+        server
+            .put(
+                &format!("/v1/corpora/{corpus}2/files/a"),
+                server.get(&format!("/v1/corpora/{corpus}/export?format=parquet")).bytes,
+            )
+            .expect(201);
+    }
+    assert_eq!(server.texts("bare2"), texts);
+    assert_eq!(
+        server.all("/v1/corpora/keyed2/documents")[299]["meta"],
+        json!({"meta": "{\"k299\":299}"})
+    );
+}

@@ -47,7 +47,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
     server.upload("web", &["a"]);
     let spec = server.post("/v1/jobs/validate", json!({"corpus": "web", "output": "o", "clean": {}, "train": {}, "evaluate": {}, "pack": {}})).expect(200);
     let expected = json!({
-        "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o",
+        "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o", "import": null,
         "clean": {"preset": "default", "steps": [{"normalize": {"form": "nfc"}}, {"exact_dedup": {}}]},
         "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0},
         "evaluate": {"tokenizers": [], "baseline": null, "group_by": null},
@@ -68,6 +68,7 @@ fn a_bad_spec_gets_the_same_error_from_both_routes() {
         |fields: Value, pointer, mention| (fields, 422, "invalid_request", pointer, mention);
     for (mut spec, status, code, pointer, mention) in [
         invalid(json!({}), "", "no operation"),
+        invalid(json!({"train": []}), "/train", "not a list"),
         invalid(json!({"trian": {}}), "/trian", "unknown field `trian`"),
         invalid(json!({"train": {"vocab": 5}}), "/train/vocab", "`vocab_size`"),
         invalid(json!({"train": {"vocab_size": 257}}), "/train/vocab_size", "from 258"),

@@ -4,6 +4,7 @@ mod clean;
 mod corpora;
 mod evaluate;
 mod hub;
+mod import;
 mod jobs;
 mod pack;
 mod recovery;

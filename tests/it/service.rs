@@ -120,3 +120,29 @@ fn each_request_has_an_id_that_is_in_the_log() {
     });
     assert_eq!((&event["status"], &event["span"]["path"]), (&json!(404), &json!("/absent")));
 }
+
+#[test]
+fn a_query_that_would_be_ignored_is_refused() {
+    let server = Server::start();
+    server.upload("web", &["a"]);
+    server.delete("/v1/corpora/web?dry_run=true").problem(422, "invalid_request", "`dry_run`");
+    server.get("/v1/corpora/web/removed?step=exact-dedup").problem(
+        422,
+        "invalid_request",
+        "exact_dedup",
+    );
+    server.get("/healthz?probe=1").expect(200);
+    server.put("/v1/corpora/web/files/", "").problem(404, "not_found", "needs a name");
+}
+
+#[test]
+fn reading_what_was_just_deleted_is_no_sign_of_damage() {
+    let server = Server::start();
+    server.upload("web", &["a"]);
+    let object = server.stored_files().remove(0).parent().unwrap().to_owned();
+    std::fs::remove_file(object.join("000000.shard")).unwrap();
+    server.get("/v1/corpora/web/documents").problem(500, "damaged_data", "000000.shard");
+    // This is what a request sees that found the corpus just before it was deleted.
+    std::fs::remove_dir_all(object).unwrap();
+    server.get("/v1/corpora/web/documents").problem(404, "not_found", "deleted");
+}

@@ -152,3 +152,43 @@ fn an_import_is_checked_and_immutable() {
     assert_eq!(server.stored_files().len(), 0);
     server.post("/v1/tokenizers/t/encode", json!({"texts": []})).problem(404, "not_found", "`t`");
 }
+
+#[test]
+fn a_unigram_model_does_not_find_special_tokens_among_its_pieces() {
+    let server = Server::start();
+    let mut file = wordpiece();
+    let pieces = ["[UNK]", "[CLS]", "[SEP]", "[", "SEP", "]"].map(|piece| json!([piece, -1.0]));
+    file["model"] = json!({"type": "Unigram", "unk_id": 0, "vocab": pieces});
+    ["normalizer", "pre_tokenizer"].into_iter().for_each(|part| file[part] = Value::Null);
+    server.put("/v1/tokenizers/t", file.to_string()).expect(201);
+    assert_eq!(server.encode("t", &["[SEP]"]), [[3, 4, 5]]);
+    let allowed = server
+        .post("/v1/tokenizers/t/encode", json!({"texts": ["[SEP]"], "allow_special": true}))
+        .expect(200);
+    assert_eq!(allowed["ids"], json!([[2]]));
+    assert_eq!(
+        server.post("/v1/tokenizers/t/decode", allowed).expect(200)["texts"],
+        json!(["[SEP]"])
+    );
+}
+
+#[test]
+fn special_tokens_decode_to_themselves_and_an_ordinary_eos_is_warned_of() {
+    let server = Server::start();
+    server.upload("web", &["a b"]);
+    server.run(json!({"corpus": "web", "output": "t", "train": {"special_tokens": ["«eos»"]}}));
+    let ids = server
+        .post("/v1/tokenizers/t/encode", json!({"texts": ["é«eos»é"], "allow_special": true}))
+        .expect(200);
+    assert_eq!(
+        server.post("/v1/tokenizers/t/decode", ids).expect(200)["texts"],
+        json!(["é«eos»é"])
+    );
+    let job = server.run(json!({"corpus": "web", "tokenizer": "t", "pack": {"pad_token": "!", "validation_fraction": 0}}));
+    assert!(job["warnings"][0].as_str().unwrap().starts_with("`!` ends, pads or begins"), "{job}");
+    server.put("/v1/tokenizers/u", "{\"tokenizer_class\": \"x\"}").problem(
+        422,
+        "invalid_tokenizer",
+        "tokenizer_config.json",
+    );
+}

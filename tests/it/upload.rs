@@ -219,6 +219,7 @@ fn a_file_is_immutable_and_sending_it_again_is_harmless() {
         (&file["sha256"], &file["bytes"]),
         (&json!(corpusmill::store::sha256(body.as_bytes())), &json!(body.len()))
     );
+    server.put(&format!("{FILE}?format=jsonl"), body.clone()).expect(200);
     server.put(FILE, numbered(4)).problem(409, "immutable", "other bytes");
     server.put(&format!("{FILE}?id_field=n"), body).problem(409, "immutable", "options");
     assert_eq!(server.stored_files().len(), 2);

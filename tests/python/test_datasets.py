@@ -69,9 +69,11 @@ def test_packing_with_gpt2(service, corpus, gpt2, tmp_path):
     ]
     dataset = load_from_disk(download(service, f"datasets/{name}", tmp_path))
     assert list(dataset) == ["train"]
-    assert_holds_every_token_once(dataset, encode(service, "gpt2", corpus.texts), 50256, 50256)
+    encoded = [np.array(ids, "u4") for ids in encode(service, "gpt2", corpus.texts)]
+    assert_holds_every_token_once(dataset, encoded, 50256, 50256)
+    ends = np.cumsum([len(ids) + 1 for ids in encoded])
+    assert result["concatenation"]["cuts"] == len(np.setdiff1d(np.arange(2048, ends[-1], 2048), ends))
     if corpus.name == "mix":
-        print(result)
         figures = [result["tokens"], result["sequences"], result["cuts"], *result["concatenation"].values()]
         # Debian's point releases move the corpus slightly.
         assert figures == pytest.approx([124_096_544, 60_598, 35_560, 60_595, 60_567], rel=0.01)

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from helpers import assert_same_ids, download
+from helpers import assert_same_ids, download, encode
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from transformers import AutoTokenizer
@@ -85,8 +85,13 @@ def test_other_models_load_back_with_the_same_ids(service, hub, eos, pad, tmp_pa
     assert (imported["eos_token"], imported["pad_token"]) == (eos, pad)
     auto = AutoTokenizer.from_pretrained(download(service, f"tokenizers/{name}", tmp_path))
     texts = [*AWKWARD, *open(__file__).read().split("\n\n")]
+    plain = texts
+    if imported["algorithm"] == "unigram":
+        # The library finds special tokens among a Unigram model's pieces even when told not to.
+        plain = [text for text in texts if not any(token in text for token in imported["special_tokens"])]
+        assert auto.eos_token_id not in next(encode(service, name, [f"a{eos}b"]))
     assert_same_ids(
-        service, name, lambda texts: auto(texts, add_special_tokens=False, split_special_tokens=True).input_ids, texts
+        service, name, lambda texts: auto(texts, add_special_tokens=False, split_special_tokens=True).input_ids, plain
     )
     assert_same_ids(
         service, name, lambda texts: auto(texts).input_ids, texts, allow_special=True, add_special_tokens=True

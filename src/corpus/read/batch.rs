@@ -1,135 +1,94 @@
-//! One shard's worth of a file: its documents, and notes on the records that gave none.
+//! One shard's worth of a file, as it is being parsed.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::sync::Arc;
 
-use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use super::{ReadOptions, refusal};
+use super::ReadOptions;
+use super::notes::{Notes, Remark, SkippedLine};
 use crate::corpus::{Document, LONGEST_DOCUMENT, ShardBuilder};
-use crate::error::Result;
 
-const MOST_EXAMPLES: usize = 100;
-
-/// The records of a file that did not become documents.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Skipped {
-    pub count: u64,
-    /// The first hundred.
-    pub examples: Vec<SkippedLine>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct SkippedLine {
-    /// Counted from 1.
-    pub line: u64,
-    pub reason: String,
-}
-
-/// What there is to tell the caller about a stretch of the file.
-#[derive(Default)]
-pub struct Notes {
-    skipped: Skipped,
-    /// How many records had their text in each field.
-    pub text_fields: BTreeMap<&'static str, u64>,
-    /// Records that had the id field that the caller named.
-    pub named_ids: u64,
-    /// Records in which something invalid became U+FFFD or null.
-    pub mended: u64,
-}
-
-impl Notes {
-    /// Adds the notes on the stretch that follows.
-    pub fn append(&mut self, later: Notes) {
-        self.skipped.count += later.skipped.count;
-        self.skipped.examples.extend(later.skipped.examples);
-        self.skipped.examples.truncate(MOST_EXAMPLES);
-        later
-            .text_fields
-            .into_iter()
-            .for_each(|(field, n)| *self.text_fields.entry(field).or_default() += n);
-        self.named_ids += later.named_ids;
-        self.mended += later.mended;
-    }
-
-    pub fn skipped(&self) -> u64 {
-        self.skipped.count
-    }
-
-    /// Refuses the file, or gives its skipped records and warnings.
-    pub fn conclude(self, documents: u64, options: &ReadOptions) -> Result<(Skipped, Vec<String>)> {
-        if let Some(SkippedLine { line, reason }) = self.skipped.examples.first() {
-            let count = self.skipped.count;
-            if options.strict {
-                return Err(refusal(format!(
-                    "`strict` is set, and line {line} is unreadable: {reason}."
-                )));
-            }
-            if count > documents {
-                let records = count + documents;
-                return Err(refusal(format!(
-                    "{count} of its {records} records are unreadable. The first is on line {line}: {reason}."
-                )));
-            }
-        }
-        let mut warnings = Vec::new();
-        if documents == 0 {
-            warnings.push("The file holds no documents.".to_owned());
-        }
-        if self.text_fields.len() > 1 {
-            let fields = self
-                .text_fields
-                .iter()
-                .map(|(field, count)| format!("`{field}` ({count})"))
-                .join(", ");
-            warnings.push(format!("Records had their text in different fields: {fields}. Set `text_field` to read only one."));
-        }
-        if let Some(field) = options.id_field.as_ref().filter(|_| self.named_ids < documents) {
-            let lacking = documents - self.named_ids;
-            warnings.push(format!(
-                "{lacking} of {documents} documents have no id in `{field}`, and got `file:line`."
-            ));
-        }
-        if self.mended > 0 {
-            warnings.push(format!(
-                "In {} of {documents} documents, an invalid character became U+FFFD, or NaN or Infinity became null.",
-                self.mended
-            ));
-        }
-        Ok((self.skipped, warnings))
-    }
+/// The file, or the member of an archive, that is being read.
+pub struct Source {
+    /// The file's name, and after it the member's path.
+    pub name: String,
+    pub member: Option<String>,
+    /// How many archives it lies within.
+    pub depth: usize,
 }
 
 pub struct Batch<'a> {
-    pub file: &'a str,
+    pub source: Arc<Source>,
     pub options: &'a ReadOptions,
     pub shard: ShardBuilder,
     pub notes: Notes,
 }
 
+/// Why a record cannot be a document, as a clause: "it is not a JSON object".
+pub type Reason = String;
+
 impl Batch<'_> {
-    /// Keeps the record on `line`, or says why it cannot be kept.
+    /// Runs `read` on the record at `line`, and counts the record if it fails.
+    pub fn record(&mut self, line: u64, read: impl FnOnce(&mut Self) -> Result<(), Reason>) {
+        if let Err(reason) = read(self) {
+            self.skip(line, reason);
+        }
+    }
+
     pub fn keep(
         &mut self,
         line: u64,
         id: Option<String>,
         text: &str,
         meta: &str,
-    ) -> Result<(), String> {
+    ) -> Result<(), Reason> {
         if text.len() > LONGEST_DOCUMENT {
             return Err(format!("its text is {} bytes long, and the limit is 64 MiB", text.len()));
         }
-        let id = id.unwrap_or_else(|| format!("{}:{line}", self.file));
+        // Converting from another encoding replaces what it cannot read.
+        self.remark_if(
+            self.options.foreign_encoding().is_some() && text.contains('\u{fffd}'),
+            Remark::Mended,
+        );
+        let id = id.unwrap_or_else(|| format!("{}:{line}", self.source.name));
         self.shard.push(Document { id: &id, text, meta });
         Ok(())
     }
 
-    pub fn skip(&mut self, line: u64, reason: String) {
-        let skipped = &mut self.notes.skipped;
-        skipped.count += 1;
-        if skipped.examples.len() < MOST_EXAMPLES {
-            skipped.examples.push(SkippedLine { line, reason });
+    pub fn skip(&mut self, line: u64, reason: Reason) {
+        self.notes.unreadable.push(SkippedLine {
+            member: self.source.member.clone(),
+            line,
+            reason,
+        });
+    }
+
+    /// Counts something that was never a record.
+    pub fn pass_over(&mut self, line: u64, reason: Reason) {
+        self.notes.passed_over.push(SkippedLine {
+            member: self.source.member.clone(),
+            line,
+            reason,
+        });
+    }
+
+    pub fn remark_if(&mut self, holds: bool, remark: Remark) {
+        if holds {
+            *self.notes.remarks.entry(remark).or_default() += 1;
         }
     }
+}
+
+/// `bytes` as text, or the reason that they are none.
+pub fn utf8(bytes: &[u8]) -> Result<&str, Reason> {
+    simdutf8::compat::from_utf8(bytes).map_err(|error| {
+        let at = error.valid_up_to();
+        format!("byte {} (0x{:02x}) is not UTF-8; if the file has another encoding, name it with `encoding`", at + 1, bytes[at])
+    })
+}
+
+/// The same for one value of a binary format, which may be in the encoding that the caller named.
+pub fn decode<'a>(bytes: &'a [u8], options: &ReadOptions) -> Result<Cow<'a, str>, Reason> {
+    options
+        .foreign_encoding()
+        .map_or_else(|| utf8(bytes).map(Cow::from), |encoding| Ok(encoding.decode(bytes).0))
 }

@@ -2,65 +2,98 @@
 
 mod batch;
 mod decompress;
-mod jsonl;
+mod detect;
+mod formats;
 mod lenient;
+mod notes;
 mod options;
 mod record;
-mod writer;
+mod sink;
+mod window;
 
-use std::io::{self, Read};
+use std::io::Read;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
 
-pub use batch::{Skipped, SkippedLine};
-pub use options::{Format, ReadOptions};
+pub use detect::clutter;
+pub use formats::Format;
+pub use notes::{Skipped, SkippedLine};
+pub use options::ReadOptions;
+pub use sink::Destination;
 
-use super::{Corpus, Totals};
+use self::formats::Outcome;
+use super::Shard;
 use crate::error::{Code, Error, Result};
-use crate::store::{Digesting, FileEntry, NewObject, ObjectId, Store};
+use crate::store::Digesting;
 
-/// A file that was read whole and is durable, but is not yet part of any corpus.
-pub struct Ingested {
-    pub object: ObjectId,
-    /// The bytes as they were sent.
-    pub file: FileEntry,
-    pub totals: Totals,
+/// What was sent, and how reading it went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileReport {
+    pub sha256: String,
+    pub bytes: u64,
+    pub format: Format,
+    pub options: ReadOptions,
     pub skipped: Skipped,
     pub warnings: Vec<String>,
 }
 
-/// Reads the file `name` from `input`, parsing on `threads` threads. On an error nothing is stored.
+/// Reads the file `name` from `input` into shards. After an error, those that were written are the caller's to drop.
 pub fn ingest(
-    store: &Store,
     name: &str,
     input: impl Read,
     options: &ReadOptions,
-    threads: usize,
-) -> Result<Ingested> {
-    let encoding = options.encoding()?;
-    let mut object = NewObject::create(store)?;
+    destination: &Destination,
+) -> Result<(Vec<Shard>, FileReport)> {
+    options.check()?;
     let mut input = Digesting::new(input);
-    let text = DecodeReaderBytesBuilder::new()
-        .encoding(encoding)
-        .bom_override(true)
-        .strip_bom(true)
-        .utf8_passthru(true)
-        .build(decompress::open(&mut input).map_err(unreadable)?);
-
-    let (shards, notes) =
-        writer::write_shards(&object, name, options, threads, |sink| jsonl::read(text, sink))?;
-    let totals = Corpus::write_index(&mut object, &shards)?;
-    let (skipped, warnings) = notes.conclude(totals.documents, options)?;
-    Ok(Ingested { object: object.finish()?, file: input.finish(name).1, totals, skipped, warnings })
-}
-
-/// Blames the file for an error in reading it, unless the error already has a code.
-fn unreadable(error: io::Error) -> Error {
-    error
-        .downcast()
-        .unwrap_or_else(|error| refusal(format!("It is damaged or cut short: {error}.")))
+    let read = || {
+        let (shards, notes, outcome) =
+            sink::write_shards(name, options, destination, |sink| formats::read(&mut input, sink))?;
+        let format = match outcome {
+            Outcome::Read(format) => format,
+            Outcome::NotText(why) => return Err(refusal(format!("It is {why}."))),
+        };
+        let documents = shards.iter().map(|shard| shard.totals.documents).sum();
+        Ok((shards, format, notes.conclude(documents, options)?))
+    };
+    let (shards, format, (skipped, warnings)) =
+        { read }().map_err(|error: Error| match error.code {
+            Code::UnreadableFile => {
+                refusal(format!("`{name}` was refused, and nothing of it was stored. {error}"))
+            }
+            _ => error,
+        })?;
+    // The digest is of the whole file, even if its format ends sooner.
+    std::io::copy(&mut input, &mut std::io::sink())?;
+    let (_, file) = input.finish(name);
+    Ok((
+        shards,
+        FileReport {
+            sha256: file.sha256,
+            bytes: file.bytes,
+            format,
+            options: options.clone(),
+            skipped,
+            warnings,
+        },
+    ))
 }
 
 fn refusal(cause: impl std::fmt::Display) -> Error {
-    Code::UnreadableFile.error(format!("The file was refused, and nothing was stored. {cause}"))
+    Code::UnreadableFile.error(cause)
 }
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    refusal(format!(
+        "It is damaged or cut short: {}.",
+        crate::error::excerpt(&cause.to_string(), 300)
+    ))
+}
+
+/// Blames the file for an error in reading it, unless the error already has a code.
+fn unreadable(error: std::io::Error) -> Error {
+    error.downcast().unwrap_or_else(damaged)
+}
+
+#[cfg(test)]
+mod tests;

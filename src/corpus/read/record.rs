@@ -2,54 +2,74 @@
 
 use itertools::Itertools;
 
-use super::batch::Batch;
+use super::ReadOptions;
+use super::batch::{Batch, Reason};
+use super::notes::Remark;
 use crate::corpus::Fields;
 use crate::error::excerpt;
 
 const TEXT_FIELDS: [&str; 3] = ["text", "content", "contents"];
 
-/// Makes a document of the record on `line`, or says why it cannot be one.
-pub fn keep(mut fields: Fields, line: u64, batch: &mut Batch) -> Result<(), String> {
+/// The index of `wanted` among `names`, else of one that differs only in letter case or padding.
+pub fn find<'a>(mut names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
+    let exact = names.clone().positions(|name| name == wanted).last();
+    exact.or_else(|| names.position(|name| name.trim().eq_ignore_ascii_case(wanted.trim())))
+}
+
+/// The index of the text among `names`, and which of the usual names it has.
+pub fn find_text<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    options: &ReadOptions,
+) -> Option<(usize, Option<&'static str>)> {
+    match &options.text_field {
+        Some(named) => Some((find(names, named)?, None)),
+        None => TEXT_FIELDS
+            .into_iter()
+            .find_map(|usual| Some((find(names.clone(), usual)?, Some(usual)))),
+    }
+}
+
+/// Says that none of `names` is the text field, as a clause.
+pub fn no_text<'a>(names: impl Iterator<Item = &'a str>, options: &ReadOptions) -> Reason {
+    let wanted = options
+        .text_field
+        .as_ref()
+        .map_or("`text`, `content` or `contents`".into(), |name| format!("`{name}`"));
+    let seen = names.take(30).map(|name| format!("`{}`", excerpt(name, 40))).join(", ");
+    let seen = if seen.is_empty() { "none".into() } else { seen };
+    format!(
+        "has no field {wanted} (its fields: {seen}); name the one with the text in `text_field`"
+    )
+}
+
+/// Makes a document of the JSON object on `line`.
+pub fn keep_object(mut fields: Fields, line: u64, batch: &mut Batch) -> Result<(), Reason> {
     let options = batch.options;
-    let mut usual = None;
-    let text = match &options.text_field {
-        Some(path) => fields.take(path),
-        None => TEXT_FIELDS.into_iter().find_map(|name| {
-            usual = Some(name);
-            find(&fields, name).map(|index| fields.0.remove(index).1)
-        }),
+    let found = find_text(fields.keys(), options);
+    let text = match found {
+        Some((index, _)) => Some(fields.0.remove(index).1),
+        None => options.text_field.as_ref().and_then(|path| fields.take(path)),
     };
-    let text = text.ok_or_else(|| no_text(&fields, options.text_field.as_deref()))?;
+    let text = text.ok_or_else(|| format!("it {}", no_text(fields.keys(), options)))?;
     let text: String = serde_json::from_str(&text)
         .map_err(|_| format!("its text is {}, not a string", excerpt(&text, 40)))?;
-
-    let id = match &options.id_field {
-        Some(path) => fields.take(path),
-        None => find(&fields, "id").map(|index| fields.0.remove(index).1),
-    };
-    let id = id.and_then(|value| Fields::label(&value));
-    let has_id = id.is_some();
-    batch.keep(line, id, &text, &fields.to_json())?;
-    batch.notes.named_ids += u64::from(has_id);
-    if let Some(name) = usual {
-        *batch.notes.text_fields.entry(name).or_default() += 1;
+    keep(&text, fields, line, batch)?;
+    if let Some((_, Some(usual))) = found {
+        *batch.notes.text_fields.entry(usual).or_default() += 1;
     }
     Ok(())
 }
 
-/// The field `name`, else one that differs from it only in letter case or padding.
-fn find(fields: &Fields, name: &str) -> Option<usize> {
-    fields
-        .position(name)
-        .or_else(|| fields.0.iter().position(|(key, _)| key.trim().eq_ignore_ascii_case(name)))
-}
-
-fn no_text(fields: &Fields, named: Option<&str>) -> String {
-    let wanted = named.map_or("`text`, `content` or `contents`".into(), |name| format!("`{name}`"));
-    let seen =
-        fields.0.iter().take(30).map(|(key, _)| format!("`{}`", excerpt(key, 40))).join(", ");
-    let seen = if seen.is_empty() { "none".into() } else { seen };
-    format!(
-        "it has no field {wanted} (its fields: {seen}); name the one with the text in `text_field`"
-    )
+/// Makes a document of `text` and the record's other `fields`.
+pub fn keep(text: &str, mut fields: Fields, line: u64, batch: &mut Batch) -> Result<(), Reason> {
+    let named = batch.options.id_field.as_deref();
+    let id = match find(fields.keys(), named.unwrap_or("id")) {
+        Some(index) => Some(fields.0.remove(index).1),
+        None => named.and_then(|path| fields.take(path)),
+    };
+    let id = id.and_then(|value| Fields::label(&value)).filter(|id| !id.is_empty());
+    let lacks_named_id = named.is_some() && id.is_none();
+    batch.keep(line, id, text, &fields.to_json())?;
+    batch.remark_if(lacks_named_id, Remark::LacksNamedId);
+    Ok(())
 }

@@ -9,7 +9,7 @@ pub(super) use stages::{ApplySteps, Compare};
 
 use super::{Context, Outcome, TASKS};
 use crate::clean::{Ledger, Preset, Step, StepTally, passes};
-use crate::corpus::{Corpus, Shard};
+use crate::corpus::Corpus;
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::store::NewObject;
@@ -96,16 +96,10 @@ pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
     }
 
     let mut object = NewObject::create(context.stages.store)?;
-    let link = |(index, shard): (usize, &Shard)| {
-        Ok(Shard { blob: object.link(&format!("{index:06}.shard"), &shard.blob)?, ..*shard })
-    };
-    let shards = outputs
-        .iter()
-        .flat_map(|output| &output.shards)
-        .enumerate()
-        .map(link)
-        .collect::<Result<Vec<_>>>()?;
-    let (before, after) = (corpus.totals(), Corpus::write_index(&mut object, &shards)?);
+    let (before, after) = (
+        corpus.totals(),
+        Corpus::link(&mut object, outputs.iter().flat_map(|output| &output.shards))?,
+    );
     Ledger::write(&mut object, outputs.into_iter().filter_map(|output| output.ledger))?;
     context.outcome.warnings.extend(audit(&tallies, before.documents, after.documents)?);
     context.make(object, &after)?;

@@ -46,6 +46,11 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
         roles,
     })?;
     let Encoded { id_type, role_ids, .. } = encoded[0];
+    for token in &encoded[0].ordinary_tokens {
+        context.warn(format!(
+            "`{token}` ends, pads or begins documents, but is not a special token. Text can encode to it, and `AutoTokenizer` will split text at it."
+        ));
+    }
     let shape = RowShape {
         length: spec.sequence_length,
         id_type,

@@ -1,6 +1,6 @@
 //! The stages of `pack`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,8 @@ pub struct Encoded {
     pub checksum: u32,
     pub id_type: IdType,
     pub role_ids: RoleIds,
+    /// Those of EOS, pad and BOS that are not special tokens.
+    pub ordinary_tokens: BTreeSet<String>,
 }
 
 impl Stage for Encode {
@@ -51,7 +53,12 @@ impl Stage for Encode {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Encoded> + Sync> {
         let tokenizer = Tokenizer::load(store.read(&self.file)?)?;
-        let role_ids = self.spec.clone().resolve_for(&tokenizer, self.roles.clone())?;
+        let mut spec = self.spec.clone();
+        let role_ids = spec.resolve_for(&tokenizer, self.roles.clone())?;
+        let mut ordinary_tokens = BTreeSet::new();
+        for (_, token) in spec.roles().named() {
+            ordinary_tokens.extend((!tokenizer.is_special(token)?).then(|| token.to_owned()));
+        }
         let (id_type, expected_bytes) = (tokenizer.id_type(), self.sizes().iter().sum());
         Ok(move |task: &mut Task| {
             let (mut encoder, mut ids, mut checksum) =
@@ -89,6 +96,7 @@ impl Stage for Encode {
                 checksum,
                 id_type,
                 role_ids,
+                ordinary_tokens: ordinary_tokens.clone(),
             })
         })
     }

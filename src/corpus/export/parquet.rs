@@ -1,0 +1,83 @@
+//! Export as Parquet. The corpus is read twice, since the schema must be known before the first row.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use arrow_schema::{DataType, Field, Schema};
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+
+use super::metadata;
+use super::shape::Shape;
+use crate::corpus::{Corpus, Documents};
+use crate::error::{Error, Result};
+use crate::store::Store;
+
+/// A row group is held in memory until it is whole.
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Send)) -> Result<()> {
+    let mut shape = Shape::Struct(Default::default());
+    corpus.scan(store, |_, documents| {
+        documents.iter().try_for_each(|document| {
+            metadata(document).map(|fields| shape.add(&fields.to_json(), 0))
+        })
+    })?;
+    let columns = match (&shape, shape.data_type()) {
+        (_, DataType::Struct(fields)) => Schema::new(fields),
+        // Too many fields for a column each.
+        (Shape::Json, json) => Schema::new(vec![Field::new("meta", json, true)]),
+        _ => Schema::empty(),
+    };
+    let own = ["id", "text"].map(|name| Arc::new(Field::new(name, DataType::Utf8, false)));
+    let schema = Arc::new(Schema::new([&own[..], columns.fields()].concat()));
+
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_column_dictionary_enabled("text".into(), false)
+        .set_column_statistics_enabled("text".into(), EnabledStatistics::None)
+        // Pages are closed between batches, and small pages keep every reader's memory low.
+        .set_write_batch_size(16);
+    let mut writer =
+        ArrowWriter::try_new(out, schema.clone(), Some(properties.build())).map_err(failed)?;
+    corpus.scan(store, |_, documents| {
+        let mut arrays: Vec<ArrayRef> = vec![
+            Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.id))),
+            Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.text))),
+        ];
+        arrays.extend(metadata_columns(documents, &shape, &columns)?);
+        writer.write(&RecordBatch::try_new(schema.clone(), arrays)?).map_err(failed)?;
+        if writer.in_progress_size() >= ROW_GROUP_BYTES {
+            writer.flush().map_err(failed)
+        } else {
+            Ok(())
+        }
+    })?;
+    writer.close().map(drop).map_err(failed)
+}
+
+fn metadata_columns(
+    documents: Documents,
+    shape: &Shape,
+    columns: &Schema,
+) -> Result<Vec<ArrayRef>> {
+    if columns.fields().is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut decoder = arrow_json::ReaderBuilder::new(columns.clone().into())
+        .with_batch_size(documents.iter().len())
+        .build_decoder()?;
+    for document in documents.iter() {
+        let row = shape.fit(&metadata(document)?.to_json()).into_owned();
+        let row = if *shape == Shape::Json { format!("{{\"meta\":{row}}}") } else { row };
+        decoder.decode(row.as_bytes())?;
+    }
+    Ok(decoder.flush()?.map(|batch| batch.columns().to_vec()).unwrap_or_default())
+}
+
+fn failed(error: ParquetError) -> Error {
+    Error::internal(format!("Writing Parquet failed: {error}"))
+}

@@ -1,0 +1,119 @@
+//! Finds the one type that holds every value of a metadata field without loss.
+
+use std::borrow::Cow;
+
+use arrow_schema::{DataType, Field};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde_json::value::RawValue;
+
+use crate::corpus::Fields;
+use crate::corpus::meta::quoted;
+
+/// An object with more keys than this is a map of data, not a record, and is kept as JSON.
+const MOST_KEYS: usize = 256;
+const DEEPEST: usize = 8;
+
+#[derive(Debug, Default, PartialEq)]
+pub enum Shape {
+    #[default]
+    Null,
+    Boolean,
+    /// `wide` once one of them is too large for a float to hold exactly.
+    Integer {
+        wide: bool,
+    },
+    Float,
+    String,
+    List(Box<Shape>),
+    Struct(IndexMap<String, Shape>),
+    /// Values that share no type. Each is written as its JSON text.
+    Json,
+}
+
+fn items(json: &str) -> Vec<&RawValue> {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+impl Shape {
+    /// Widens the shape to hold the JSON value `json`, which is `depth` levels down.
+    pub fn add(&mut self, json: &str, depth: usize) {
+        use Shape::*;
+        *self = match (std::mem::take(self), json.as_bytes()[0]) {
+            (shape, b'n') | (shape @ Json, _) => shape,
+            (Null | Boolean, b't' | b'f') => Boolean,
+            (Null | String, b'"') => String,
+            (shape @ (Null | List(_)), b'[') if depth < DEEPEST => {
+                let mut item = if let List(item) = shape { item } else { Box::default() };
+                items(json).iter().for_each(|value| item.add(value.get(), depth + 1));
+                List(item)
+            }
+            (shape @ (Null | Struct(_)), b'{') if depth < DEEPEST => {
+                let mut members =
+                    if let Struct(members) = shape { members } else { IndexMap::new() };
+                for (key, value) in Fields::parse(json).unwrap_or_default().0 {
+                    members.entry(key.into_owned()).or_default().add(&value, depth + 1);
+                }
+                if members.len() > MOST_KEYS { Json } else { Struct(members) }
+            }
+            (shape @ (Null | Integer { .. } | Float), b'-' | b'0'..=b'9') => {
+                shape.with_number(json)
+            }
+            _ => Json,
+        };
+    }
+
+    fn with_number(self, json: &str) -> Self {
+        use Shape::*;
+        let was_wide = self == Integer { wide: true };
+        match json.parse::<i64>().map(|integer| integer.unsigned_abs() > 1 << 53) {
+            Ok(wide) if self != Float => Integer { wide: wide || was_wide },
+            Ok(false) => Float,
+            Err(_)
+                if !was_wide
+                    && json.contains(['.', 'e', 'E'])
+                    && json.parse().is_ok_and(f64::is_finite) =>
+            {
+                Float
+            }
+            _ => Json,
+        }
+    }
+
+    pub fn data_type(&self) -> DataType {
+        match self {
+            Self::Boolean => DataType::Boolean,
+            Self::Integer { .. } => DataType::Int64,
+            Self::Float => DataType::Float64,
+            Self::List(item) => DataType::new_list(item.data_type(), true),
+            Self::Struct(members) if !members.is_empty() => DataType::Struct(
+                members
+                    .iter()
+                    .map(|(key, shape)| Field::new(key, shape.data_type(), true))
+                    .collect(),
+            ),
+            // Parquet has no struct without fields.
+            Self::Null | Self::String | Self::Struct(_) | Self::Json => DataType::Utf8,
+        }
+    }
+
+    /// `json`, with the parts that have no type of their own turned into strings.
+    pub fn fit<'a>(&self, json: &'a str) -> Cow<'a, str> {
+        match self {
+            _ if json == "null" => json.into(),
+            Self::List(item) => {
+                format!("[{}]", items(json).iter().map(|value| item.fit(value.get())).join(","))
+                    .into()
+            }
+            Self::Struct(members) if !members.is_empty() => {
+                let mut fields = Fields::parse(json).unwrap_or_default();
+                fields.0.iter_mut().for_each(|(key, value)| {
+                    *value = members[&**key].fit(value).into_owned().into()
+                });
+                fields.to_json().into()
+            }
+            Self::Struct(_) | Self::Json => quoted(json).into(),
+            _ => json.into(),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Tells a file's format from its first bytes and its name.
+
+use std::fmt;
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+
+use super::formats::{Format, layout::Layout};
+use super::window::lines;
+use super::{ReadOptions, decompress, lenient, record};
+
+/// How much of a file is looked at.
+pub const HEAD_BYTES: usize = 64 << 10;
+
+/// Why the file at `path` is not content, if it is what a tool left beside the content.
+pub fn clutter(path: &str) -> Option<&'static str> {
+    path.split(['/', '\\']).find_map(|part| match part {
+        ".git" | ".hg" | ".svn" => Some("it is version control's own file"),
+        "__MACOSX" | ".DS_Store" | "Thumbs.db" => Some("it is a file manager's own file"),
+        _ => part.starts_with("._").then_some("it is a macOS resource fork"),
+    })
+}
+
+/// The extension in lower case, compression aside.
+pub fn extension(name: &str) -> Option<String> {
+    let name = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
+    let parts = name
+        .split('.')
+        .skip(1)
+        .filter(|part| !part.is_empty() && !decompress::EXTENSIONS.contains(part));
+    parts.last().map(str::to_owned)
+}
+
+/// The format that the name claims, among those that do not announce themselves.
+pub fn by_name(name: &str) -> Option<Format> {
+    Some(match &*extension(name)? {
+        "jsonl" | "ndjson" | "jsonlines" => Format::Jsonl,
+        "json" => Format::Json,
+        "csv" => Format::Csv,
+        "tsv" | "tab" => Format::Tsv,
+        _ => return None,
+    })
+}
+
+/// The formats that announce themselves.
+pub fn by_magic(head: &[u8]) -> Option<Format> {
+    match head {
+        [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Some(Format::Parquet),
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
+            Some(Format::Arrow)
+        }
+        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
+        _ if is_tar_header(head) => Some(Format::Tar),
+        _ => None,
+    }
+}
+
+/// The oldest tars have no magic, but every one has a checksum.
+fn is_tar_header(head: &[u8]) -> bool {
+    head.get(..512).is_some_and(|block| {
+        let mut header = tar::Header::from_byte_slice(block).clone();
+        let stated = header.cksum().ok();
+        header.set_cksum();
+        stated.is_some() && header.cksum().ok() == stated
+    })
+}
+
+/// What the file is, if it is not text. `head` has been decoded.
+pub fn binary(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some("a PDF; extract its text first"),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => Some("an Office file; save it as CSV or plain text"),
+        [b'7', b'z', 0xbc, 0xaf, ..]
+        | [b'R', b'a', b'r', b'!', 0x1a, ..]
+        | [0x04, 0x22, 0x4d, 0x18, ..] => {
+            Some("packed as 7z, RAR or LZ4; use tar or zip, with gzip, zstd, bzip2 or xz")
+        }
+        // Git's test.
+        _ if head[..head.len().min(8000)].contains(&0) => Some(
+            "binary, since it has NUL bytes; if it is UTF-16 text, name that with `encoding`, or else set `format`",
+        ),
+        _ => None,
+    }
+}
+
+/// The format of a caller's own file of text, whose name claims none.
+pub fn by_content(name: &str, head: &[u8], options: &ReadOptions) -> Format {
+    let opens_an_object = matches!(
+        head.iter().filter(|byte| !byte.is_ascii_whitespace()).take(2).collect::<Vec<_>>()[..],
+        [b'{', b'"'] | [b'[', b'{']
+    );
+    if options.cuts_text() {
+        Format::Text
+    } else if opens_an_object && (extension(name).is_none() || json_has_text(head, options)) {
+        json_kind(head)
+    } else if options.columns.is_some()
+        || Layout::find(head, None, options).is_ok_and(|layout| layout.is_convincing)
+    {
+        Format::Csv
+    } else {
+        Format::Text
+    }
+}
+
+/// Whether JSON has a record on each line, or is laid out freely.
+pub fn json_kind(head: &[u8]) -> Format {
+    let is_whole = |line: &&[u8]| {
+        let line = String::from_utf8_lossy(line);
+        let line = lenient::mend(&line).unwrap_or(line.into_owned());
+        serde_json::Deserializer::from_str(&line)
+            .into_iter::<IgnoredAny>()
+            .next()
+            .is_some_and(|value| value.is_ok())
+    };
+    let mut lines = lines(head)
+        .skip_while(|line| !matches!(line.trim_ascii().first(), Some(b'{' | b'[')))
+        .filter(|line| !line.trim_ascii().is_empty());
+    let Some(first) = lines.next().map(<[u8]>::trim_ascii) else {
+        return if head.trim_ascii().starts_with(b"\"") { Format::Json } else { Format::Jsonl };
+    };
+    // A first line that is bad in itself must not decide for a whole file of good ones.
+    let mut rest = lines.take(3).peekable();
+    let records_follow = rest.clone().any(|line| line.starts_with(b"{\""));
+    let is_jsonl = match first[0] {
+        b'[' => is_whole(&first) && records_follow,
+        _ => is_whole(&first) || records_follow || rest.peek().is_none(),
+    };
+    if is_jsonl { Format::Jsonl } else { Format::Json }
+}
+
+/// Whether the first object in `head`, which may be cut off, has the text field.
+pub fn json_has_text(head: &[u8], options: &ReadOptions) -> bool {
+    struct Keys<'a>(&'a mut Vec<String>);
+
+    impl<'de> Visitor<'de> for Keys<'_> {
+        type Value = ();
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a JSON object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+            while let Some(key) = map.next_key()? {
+                self.0.push(key);
+                map.next_value::<IgnoredAny>()?;
+            }
+            Ok(())
+        }
+    }
+
+    let head = String::from_utf8_lossy(head);
+    let head = lenient::mend(&head).unwrap_or(head.into_owned());
+    let mut keys = Vec::new();
+    // However it ends, the keys up to there are known.
+    let _ = serde_json::Deserializer::from_str(head.trim_start().trim_start_matches('['))
+        .deserialize_map(Keys(&mut keys));
+    let is_parent = |key: &String| {
+        options.text_field.as_ref().is_some_and(|path| path.starts_with(&format!("{key}.")))
+    };
+    record::find_text(keys.iter().map(String::as_str), options).is_some()
+        || keys.iter().any(is_parent)
+}

@@ -1,0 +1,56 @@
+//! Arrow IPC: the file form, which Feather is, and the stream form, which `datasets` saves.
+
+use std::io::{self, Read};
+
+use arrow_array::RecordBatchReader;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::ArrowError;
+
+use super::columns::Columns;
+use crate::corpus::read::sink::Sink;
+use crate::corpus::read::window::Window;
+use crate::corpus::read::{damaged, unreadable};
+use crate::error::{Error, Result};
+
+pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+    if input.peek(6)?.starts_with(b"ARROW1") {
+        // The index is at the end.
+        return read_batches(
+            FileReader::try_new_buffered(sink.spool(input)?, None).map_err(blame)?,
+            sink,
+        );
+    }
+    // Streams that `cat` joined follow one another.
+    while !input.peek(1)?.is_empty() {
+        let mut stream = Watched { input: &mut input, ran_out: false };
+        read_batches(StreamReader::try_new(&mut stream, None).map_err(blame)?, sink)?;
+        if stream.ran_out {
+            sink.warn("The Arrow stream has no end marker, so it may have been cut short.")?;
+        }
+    }
+    Ok(())
+}
+
+fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink) -> Result<()> {
+    let mut columns = Columns::new(&reader.schema(), sink)?;
+    reader.try_for_each(|batch| columns.submit(&batch.map_err(blame)?, sink))
+}
+
+fn blame(error: ArrowError) -> Error {
+    match error {
+        ArrowError::IoError(_, error) => unreadable(error),
+        error => damaged(error),
+    }
+}
+
+/// Notes whether the reader asked for more than there was, which it takes for a clean end.
+struct Watched<R> {
+    input: R,
+    ran_out: bool,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.input.read(out).inspect(|count| self.ran_out |= *count == 0 && !out.is_empty())
+    }
+}

@@ -1,0 +1,120 @@
+//! A JSON array of objects or strings, or objects one after another, laid out in any way.
+//!
+//! Items are told apart by their brackets and then parsed one by one, so that the file is streamed
+//! and a bad item costs only itself.
+
+use memchr::memchr3;
+
+use super::{LONGEST_RECORD, jsonl};
+use crate::corpus::read::batch::{Batch, Reason, utf8};
+use crate::corpus::read::notes::Remark;
+use crate::corpus::read::sink::Sink;
+use crate::corpus::read::window::{Window, count_line_ends};
+use crate::corpus::read::{damaged, lenient, refusal};
+use crate::error::{Result, excerpt};
+
+pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+    let (mut in_array, mut line, mut number) = (false, 1, 0);
+    loop {
+        let mut gap = 0;
+        input.skip_while(|byte| {
+            line += u64::from(byte == b'\r' || (byte == b'\n' && gap != b'\r'));
+            gap = byte;
+            byte.is_ascii_whitespace() || byte == b','
+        })?;
+        let first = input.peek(1)?.first().copied();
+        match (first, in_array) {
+            (None, false) => return Ok(()),
+            (None, true) => {
+                return Err(damaged(format!("its array is never closed, after {number} items")));
+            }
+            (Some(b'['), false) | (Some(b']'), true) => {
+                input.advance(1);
+                in_array = !in_array;
+                continue;
+            }
+            _ => {}
+        }
+        let length = input.scan(LONGEST_RECORD, |bytes, ended| {
+            item_length(bytes, in_array).or(ended.then_some(0))
+        })?;
+        let item = match length {
+            None => {
+                return Err(refusal(format!(
+                    "The item that begins on line {line} is over 256 MiB long, or is never closed."
+                )));
+            }
+            Some(0) => {
+                return Err(damaged(format!(
+                    "the item that begins on line {line} is never closed"
+                )));
+            }
+            Some(length) => input.advance(length).to_vec(),
+        };
+        let (first_line, is_item) =
+            (line, matches!(first, Some(b'{' | b'"')) || (in_array && first != Some(b'/')));
+        line += count_line_ends(&item);
+        number += u64::from(is_item);
+        sink.submit(item.len(), move |batch| match is_item {
+            true => batch.record(number, |batch| {
+                parse_item(&item, number, batch)
+                    .map_err(|why| format!("{why} (the item begins on line {first_line})"))
+            }),
+            false => batch.skip(
+                first_line,
+                format!("it is not JSON: `{}`", excerpt(&String::from_utf8_lossy(&item), 40)),
+            ),
+        })?;
+    }
+}
+
+fn parse_item(item: &[u8], number: u64, batch: &mut Batch) -> Result<(), Reason> {
+    if !item.starts_with(b"\"") {
+        return jsonl::parse_line(item, number, batch);
+    }
+    let item = utf8(item)?;
+    let mended = lenient::mend(item);
+    let text: String = serde_json::from_str(mended.as_deref().unwrap_or(item))
+        .map_err(|error| format!("it is not valid JSON: {error}"))?;
+    batch
+        .keep(number, None, &text, "{}")
+        .map(|()| batch.remark_if(mended.is_some(), Remark::Mended))
+}
+
+/// The length of the item that `bytes` begins with, if all of it is there.
+pub(super) fn item_length(bytes: &[u8], in_array: bool) -> Option<usize> {
+    if !matches!(bytes[0], b'{' | b'[' | b'"') {
+        // A number or a word, or else a line of something that is not JSON, such as a comment.
+        let ends = |byte: &u8| {
+            matches!(byte, b'\n' | b'\r')
+                || (in_array && bytes[0] != b'/' && matches!(byte, b',' | b']'))
+        };
+        return bytes.iter().position(ends).or((!in_array).then_some(bytes.len()));
+    }
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        match bytes.get(at)? {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            b'"' => at += string_length(&bytes[at + 1..])?,
+            _ => {}
+        }
+        at += 1;
+        if depth == 0 {
+            return Some(at);
+        }
+    }
+}
+
+/// How far a string goes after its opening quote. It also ends with its line, since JSON has no
+/// raw line breaks in strings, so that one stray quote does not turn the rest of the file inside out.
+fn string_length(bytes: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += memchr3(b'"', b'\\', b'\n', bytes.get(at..)?)? + 1;
+        if bytes[at - 1] != b'\\' {
+            return Some(at);
+        }
+        at += 1;
+    }
+}

@@ -1,0 +1,183 @@
+//! Finds a table's delimiter and header in its first rows.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::Format;
+use super::row::{NO_DELIMITER, Row, RowReader};
+use crate::corpus::read::batch::Reason;
+use crate::corpus::read::{ReadOptions, record};
+
+/// How many rows are looked at, blank ones aside.
+const SAMPLE_ROWS: usize = 100;
+/// How many of those may be titles.
+const MOST_TITLE_ROWS: usize = 30;
+
+pub struct Layout {
+    pub reader: RowReader,
+    /// The columns' names. Those that the header leaves blank are empty.
+    pub names: Vec<String>,
+    pub text_column: usize,
+    /// The header's cells as they stand, and how many bytes it and the rows above it take.
+    pub header: Option<(Vec<Vec<u8>>, usize)>,
+    pub title_rows: usize,
+    /// Whether it is plainly a table, whatever the file is called.
+    pub is_convincing: bool,
+    /// Whether it has several columns, and either begins the file or fits most rows.
+    is_plausible: bool,
+    /// How many rows of the sample fit the columns.
+    fitting_rows: usize,
+}
+
+impl Layout {
+    /// Tries each delimiter, and takes the header that the rows beneath it fit best.
+    pub fn find(
+        head: &[u8],
+        claimed: Option<Format>,
+        options: &ReadOptions,
+    ) -> Result<Self, Reason> {
+        let mut delimiters = [b',', b';', b'\t', b'|', NO_DELIMITER];
+        if claimed == Some(Format::Tsv) {
+            delimiters[..3].rotate_right(1);
+        }
+        let samples = delimiters.map(|delimiter| (delimiter, sample(head, delimiter)));
+        let candidates = samples.iter().flat_map(|(delimiter, rows)| match &options.columns {
+            Some(columns) => Vec::from_iter(Self::with_columns(*delimiter, rows, columns, options)),
+            None => (0..rows.len().min(MOST_TITLE_ROWS + 1))
+                .filter_map(|at| Self::with_header(*delimiter, rows, at, options))
+                .collect(),
+        });
+        // A title may be the word "Text" alone, and one column fits any row, so plausible tables go first.
+        let rank =
+            |layout: &Self| (layout.is_plausible, layout.fitting_rows, Reverse(layout.title_rows));
+        candidates.rev().max_by_key(rank).ok_or_else(|| {
+            if let Some(columns) = &options.columns {
+                return format!("`columns` {}", record::no_text(columns.split(','), options));
+            }
+            let widest = samples
+                .iter()
+                .rev()
+                .flat_map(|(_, rows)| rows.iter().take(1))
+                .max_by_key(|(row, _)| row.width());
+            let names = widest.map(|(row, _)| names_in(row)).unwrap_or_default();
+            format!(
+                "Its header {}, or name all columns in `columns` if it has no header",
+                record::no_text(names.iter().map(String::as_str), options)
+            )
+        })
+    }
+
+    fn with_columns(
+        delimiter: u8,
+        rows: &[(Row, usize)],
+        columns: &str,
+        options: &ReadOptions,
+    ) -> Option<Self> {
+        let layout =
+            Self::new(delimiter, columns.split(',').map(str::to_owned).collect(), rows, options)?;
+        if layout.names.len() > 1 || delimiter == NO_DELIMITER {
+            return Some(layout);
+        }
+        // One name was given, but rows that all have the same several cells are not one column.
+        let is_wider = rows.len() > 1
+            && rows
+                .iter()
+                .map(|(row, _)| row.cells.len())
+                .all_equal_value()
+                .is_ok_and(|cells| cells > 1);
+        is_wider.then_some(Self { is_plausible: true, ..layout })
+    }
+
+    fn with_header(
+        delimiter: u8,
+        rows: &[(Row, usize)],
+        at: usize,
+        options: &ReadOptions,
+    ) -> Option<Self> {
+        let (header, end) = &rows[at];
+        let mut layout = Self::new(delimiter, names_in(header), &rows[at + 1..], options)?;
+        // In a table without a header, a cell may hold the word "content" too. Rows like it above it give that away.
+        let as_wide = rows[..at].iter().filter(|(row, _)| row.width() >= header.width()).count();
+        let is_data = as_wide > 3
+            || (as_wide > 0 && layout.names.iter().any(|name| name.parse::<u64>().is_ok()));
+        if is_data || (header.cells.len() == 1) != (delimiter == NO_DELIMITER) {
+            return None;
+        }
+        layout.is_plausible |= at == 0 && layout.names.len() > 1;
+        let later_names = &header.cells[1..header.width()];
+        layout.reader.spaced =
+            !later_names.is_empty() && later_names.iter().all(|cell| cell.starts_with(b" "));
+        let is_convincing = layout.is_convincing && at == 0;
+        Some(Self {
+            header: Some((header.cells.clone(), *end)),
+            title_rows: at,
+            is_convincing,
+            ..layout
+        })
+    }
+
+    fn new(
+        delimiter: u8,
+        names: Vec<String>,
+        rows: &[(Row, usize)],
+        options: &ReadOptions,
+    ) -> Option<Self> {
+        let (text_column, _) = record::find_text(names.iter().map(String::as_str), options)?;
+        let fitting_rows = rows
+            .iter()
+            .filter(|(row, _)| (row.width()..=row.cells.len()).contains(&names.len()))
+            .count();
+        let is_plausible = names.len() > 1 && fitting_rows * 2 > rows.len();
+        let is_convincing = is_plausible && fitting_rows * 10 >= rows.len() * 9;
+        let (reader, names) = (RowReader::new(delimiter), distinct(names));
+        Some(Self {
+            reader,
+            names,
+            text_column,
+            header: None,
+            title_rows: 0,
+            is_convincing,
+            is_plausible,
+            fitting_rows,
+        })
+    }
+}
+
+/// The first rows that are not blank, each with where it ends.
+fn sample(head: &[u8], delimiter: u8) -> Vec<(Row, usize)> {
+    let (mut reader, mut end) = (RowReader::new(delimiter), 0);
+    let rows = std::iter::from_fn(|| {
+        let row = reader.read(head.get(end..).filter(|rest| !rest.is_empty())?, true)?;
+        end += row.length;
+        Some((row, end))
+    });
+    rows.filter(|(row, _)| !row.is_blank()).take(SAMPLE_ROWS).collect()
+}
+
+fn names_in(header: &Row) -> Vec<String> {
+    // After a space, a quoted name is not known as such until `spaced` is.
+    header.cells[..header.width()]
+        .iter()
+        .map(|cell| String::from_utf8_lossy(cell).trim().trim_matches('"').to_owned())
+        .collect()
+}
+
+/// Numbers the names that repeat, so that no column hides another.
+fn distinct(names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<_> = names.iter().cloned().collect();
+    let mut counts = std::collections::HashMap::new();
+    let rename = |name: String| {
+        let name = name.trim().to_owned();
+        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count == 1 || name.is_empty() {
+            return name;
+        }
+        (*count..)
+            .map(|n| format!("{name}_{n}"))
+            .find(|new| taken.insert(new.clone()))
+            .expect("numbers do not run out")
+    };
+    names.into_iter().map(rename).collect_vec()
+}

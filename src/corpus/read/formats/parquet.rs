@@ -1,0 +1,54 @@
+//! Parquet.
+
+use std::sync::Arc;
+
+use arrow_schema::{DataType, FieldRef, Schema};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+
+use super::columns::Columns;
+use crate::corpus::read::damaged;
+use crate::corpus::read::sink::Sink;
+use crate::corpus::read::window::Window;
+use crate::error::Result;
+
+/// Few, since the rows of a batch keep their pages in memory, and one row may be a whole book.
+const BATCH_ROWS: usize = 64;
+
+pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
+    // The index is at the end.
+    let file = sink.spool(input)?;
+    let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
+    let mut columns = Columns::new(stored.schema(), sink)?;
+
+    // Views point into the decoded page, where other string types would copy it.
+    let as_view = |field: &FieldRef| match field.data_type() {
+        DataType::Utf8 | DataType::LargeUtf8 => {
+            Arc::new(field.as_ref().clone().with_data_type(DataType::Utf8View))
+        }
+        DataType::Binary | DataType::LargeBinary => {
+            Arc::new(field.as_ref().clone().with_data_type(DataType::BinaryView))
+        }
+        _ => field.clone(),
+    };
+    let schema = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
+    let metadata = ArrowReaderMetadata::try_new(
+        stored.metadata().clone(),
+        ArrowReaderOptions::new().with_schema(schema.into()),
+    )
+    .map_err(damaged)?;
+    let stated: i128 =
+        metadata.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+    for batch in ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+        .with_batch_size(BATCH_ROWS)
+        .build()
+        .map_err(damaged)?
+    {
+        columns.submit(&batch.map_err(damaged)?, sink)?;
+    }
+    if i128::from(columns.rows) != stated {
+        return Err(damaged(format!("it has {} rows where its index says {stated}", columns.rows)));
+    }
+    Ok(())
+}

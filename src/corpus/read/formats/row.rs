@@ -1,0 +1,133 @@
+//! One row of a CSV or TSV file.
+//!
+//! CSV readers take any quotation mark on trust. In a TSV that was written without quoting, a text
+//! that opens with one then swallows the rows after it. So each quoted cell is checked here, and a
+//! row that fails is read again with its quotation marks as plain text.
+
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+
+/// Stands for "none" in a table of one column: UTF-8 never has this byte.
+pub const NO_DELIMITER: u8 = 0xff;
+
+#[derive(Default)]
+pub struct Row {
+    pub cells: Vec<Vec<u8>>,
+    /// How many bytes of the file it takes, its line end included.
+    pub length: usize,
+    pub quoting: Quoting,
+    /// How far ahead reading it had to look.
+    pub scanned: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Quoting {
+    #[default]
+    Sound,
+    /// A quoted cell went on after its closing mark.
+    Irregular,
+    /// A quoted cell ran to the end of the file.
+    Unclosed,
+}
+
+impl Row {
+    pub fn is_blank(&self) -> bool {
+        self.width() == 0
+    }
+
+    /// The number of cells, blank ones at the end aside.
+    pub fn width(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
+    }
+}
+
+pub struct RowReader {
+    csv: Reader,
+    pub delimiter: u8,
+    /// Whether a space follows each delimiter, as in a table that was typed.
+    pub spaced: bool,
+}
+
+impl RowReader {
+    pub fn new(delimiter: u8) -> Self {
+        Self { csv: ReaderBuilder::new().delimiter(delimiter).build(), delimiter, spaced: false }
+    }
+
+    /// The row that `bytes` begins with. Unless the file has `ended`, `None` asks for more bytes.
+    pub fn read(&mut self, bytes: &[u8], ended: bool) -> Option<Row> {
+        let line = memchr::memchr2(b'\n', b'\r', bytes).or(ended.then_some(bytes.len()))?;
+        let mut row = Row::default();
+        if bytes[..line].contains(&b'"') {
+            self.read_quoted(bytes, ended, &mut row)?;
+        }
+        if row.cells.is_empty() || row.quoting != Quoting::Sound {
+            let cell = |(index, cell): (usize, &[u8])| cell[self.padding(index, cell)..].to_vec();
+            row.cells =
+                bytes[..line].split(|byte| *byte == self.delimiter).enumerate().map(cell).collect();
+            row.length = line;
+        }
+        row.length += match bytes[row.length..] {
+            [b'\r', b'\n', ..] => 2,
+            [b'\r'] if !ended => return None,
+            [] => 0,
+            _ => 1,
+        };
+        Some(row)
+    }
+
+    /// Reads cells until the row ends, or until one is not sound.
+    fn read_quoted(&mut self, bytes: &[u8], ended: bool, row: &mut Row) -> Option<()> {
+        self.csv.reset();
+        let (mut at, mut chunk) = (0, [0; 1024]);
+        loop {
+            at += self.padding(row.cells.len(), &bytes[at..]);
+            let (start, mut cell) = (at, Vec::new());
+            let (end, is_last) = loop {
+                if at == bytes.len() && !ended {
+                    return None;
+                }
+                let at_end = at == bytes.len();
+                let (result, read, written) = self.csv.read_field(&bytes[at..], &mut chunk);
+                cell.extend(&chunk[..written]);
+                at += read;
+                match result {
+                    ReadFieldResult::Field { record_end } => {
+                        break (at - usize::from(!at_end), record_end);
+                    }
+                    ReadFieldResult::End => break (at, true),
+                    ReadFieldResult::InputEmpty | ReadFieldResult::OutputFull => {}
+                }
+            };
+            let raw = &bytes[start..end];
+            (row.length, row.scanned) = (end, end);
+            if raw.starts_with(b"\"") {
+                // Spaces after the closing mark are the typist's.
+                let spaces = raw.iter().rev().take_while(|byte| **byte == b' ').count();
+                cell.truncate(cell.len() - spaces);
+                let raw = &raw[..raw.len() - spaces];
+                let quoted_length =
+                    cell.len() + 2 + cell.iter().filter(|byte| **byte == b'"').count();
+                if raw.len() != quoted_length || !raw.ends_with(b"\"") {
+                    row.quoting = if raw.len() + 1 == quoted_length && end == bytes.len() {
+                        Quoting::Unclosed
+                    } else {
+                        Quoting::Irregular
+                    };
+                    return Some(());
+                }
+            }
+            row.cells.push(cell);
+            if is_last {
+                return Some(());
+            }
+        }
+    }
+
+    /// How many spaces before the cell at `index`, which `bytes` begins with, are not its own.
+    fn padding(&self, index: usize, bytes: &[u8]) -> usize {
+        if self.spaced && index > 0 {
+            bytes.iter().take_while(|byte| **byte == b' ').count()
+        } else {
+            0
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Parses and writes batches on several threads while one thread goes on reading the file.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+
+use super::batch::{Batch, Source};
+use super::notes::Notes;
+use super::{ReadOptions, damaged, refusal};
+use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
+use crate::error::Result;
+use crate::store::Blob;
+
+/// How much of the file may be waiting or being parsed. A larger record goes through alone.
+const IN_FLIGHT_BYTES: usize = 8 * SHARD_BYTES;
+
+/// Where a file's shards go.
+pub struct Destination<'a> {
+    /// Writes the shard with this index. It is called from several threads.
+    pub write: &'a (dyn Fn(usize, &ShardBuilder) -> Result<Blob> + Sync),
+    /// A folder on a real disk, for the formats that cannot be read as a stream.
+    pub scratch: &'a Path,
+    pub threads: usize,
+}
+
+type Parse = Box<dyn FnOnce(&mut Batch) + Send>;
+
+/// The work that makes one shard.
+#[derive(Default)]
+struct Stretch {
+    index: usize,
+    bytes: usize,
+    parts: Vec<(Arc<Source>, Parse)>,
+}
+
+struct Finished {
+    index: usize,
+    bytes: usize,
+    result: Result<(Option<Shard>, Notes)>,
+}
+
+/// Where a format's reader hands in the parts of its file.
+pub struct Sink<'a> {
+    pub options: &'a ReadOptions,
+    pub source: Arc<Source>,
+    /// How many parts have been handed in.
+    pub submitted: u64,
+    scratch: &'a Path,
+    open: Stretch,
+    queue: Sender<Stretch>,
+    results: Receiver<Finished>,
+    in_flight: usize,
+    finished: Vec<Finished>,
+    stopped: bool,
+}
+
+impl Sink<'_> {
+    /// How many more bytes fill the current shard. The first shards are small, so that a small file
+    /// still has work for several cores.
+    pub fn wanted_bytes(&self) -> usize {
+        (SHARD_BYTES >> 4usize.saturating_sub(self.open.index)).saturating_sub(self.open.bytes)
+    }
+
+    /// Queues `parse`, which holds about `bytes` of the file. It fails once reading on is pointless.
+    pub fn submit(
+        &mut self,
+        bytes: usize,
+        parse: impl FnOnce(&mut Batch) + Send + 'static,
+    ) -> Result<()> {
+        // Even an empty record takes some room.
+        self.open.bytes += bytes + 64;
+        self.open.parts.push((self.source.clone(), Box::new(parse)));
+        self.submitted += 1;
+        if self.wanted_bytes() == 0 {
+            self.dispatch();
+        }
+        if self.stopped { Err(refusal("Reading was stopped.")) } else { Ok(()) }
+    }
+
+    pub fn warn(&mut self, warning: impl std::fmt::Display) -> Result<()> {
+        let member =
+            self.source.member.as_ref().map_or(String::new(), |member| format!("`{member}`: "));
+        let warning = format!("{member}{warning}");
+        self.submit(0, |batch| batch.notes.warnings.push(warning))
+    }
+
+    /// Copies `input` to a file without a name, which is gone once it is closed.
+    pub fn spool(&self, mut input: impl Read) -> Result<File> {
+        let mut file =
+            std::io::BufWriter::with_capacity(256 << 10, tempfile::tempfile_in(self.scratch)?);
+        std::io::copy(&mut input, &mut file)?;
+        file.rewind()?;
+        Ok(file.into_parts().0)
+    }
+
+    fn dispatch(&mut self) {
+        let next = Stretch { index: self.open.index + 1, ..Stretch::default() };
+        let stretch = std::mem::replace(&mut self.open, next);
+        while self.in_flight > 0 && self.in_flight + stretch.bytes > IN_FLIGHT_BYTES {
+            self.collect();
+        }
+        self.in_flight += stretch.bytes;
+        self.queue.send(stretch).expect("the threads outlive the sink");
+    }
+
+    fn collect(&mut self) {
+        let finished = self.results.recv().expect("every stretch is answered");
+        self.in_flight -= finished.bytes;
+        self.stopped |= finished
+            .result
+            .as_ref()
+            .map_or(true, |(_, notes)| self.options.strict && notes.unreadable.count > 0);
+        self.finished.push(finished);
+    }
+}
+
+/// Runs `read`, and writes what it submits as shards.
+pub fn write_shards<T>(
+    name: &str,
+    options: &ReadOptions,
+    destination: &Destination,
+    read: impl FnOnce(&mut Sink) -> Result<T>,
+) -> Result<(Vec<Shard>, Notes, T)> {
+    let source = Arc::new(Source { name: name.to_owned(), member: None, depth: 0 });
+    let ((queue, stretches), (answer, results)) = (bounded::<Stretch>(1), unbounded());
+    let (mut finished, stopped, outcome) = thread::scope(|scope| {
+        // One stream cannot feed more than a few. The extra one works while another waits for the disk.
+        for _ in 0..=destination.threads.min(6) {
+            scope.spawn(|| {
+                let mut batch = Batch {
+                    source: source.clone(),
+                    options,
+                    shard: Default::default(),
+                    notes: Notes::default(),
+                };
+                for Stretch { index, bytes, parts } in &stretches {
+                    let result = guarded(|| write_shard(&mut batch, index, parts, destination));
+                    let _ = answer.send(Finished { index, bytes, result });
+                }
+            });
+        }
+        let (open, finished, scratch) = (Stretch::default(), Vec::new(), destination.scratch);
+        let mut sink = Sink {
+            options,
+            source: source.clone(),
+            submitted: 0,
+            scratch,
+            open,
+            queue,
+            results,
+            in_flight: 0,
+            finished,
+            stopped: false,
+        };
+        let outcome = guarded(|| read(&mut sink));
+        let stopped = sink.stopped;
+        if outcome.is_ok() && sink.open.bytes > 0 {
+            sink.dispatch();
+        }
+        while sink.in_flight > 0 {
+            sink.collect();
+        }
+        (sink.finished, stopped, outcome)
+    });
+
+    finished.sort_by_key(|finished| finished.index);
+    let (mut shards, mut all_notes) = (Vec::new(), Notes::default());
+    for Finished { result, .. } in finished {
+        let (shard, notes) = result?;
+        shards.extend(shard);
+        all_notes.append(notes);
+    }
+    if stopped {
+        // No shard failed, so it was `strict`, and the notes say why.
+        return Err(all_notes.conclude(0, options).expect_err("a record is unreadable"));
+    }
+    Ok((shards, all_notes, outcome?))
+}
+
+fn write_shard(
+    batch: &mut Batch,
+    index: usize,
+    parts: Vec<(Arc<Source>, Parse)>,
+    destination: &Destination,
+) -> Result<(Option<Shard>, Notes)> {
+    for (source, parse) in parts {
+        batch.source = source;
+        parse(batch);
+    }
+    let totals = batch.shard.totals();
+    let blob = (totals.documents > 0).then(|| (destination.write)(index, &batch.shard)).transpose();
+    batch.shard.clear();
+    Ok((blob?.map(|blob| Shard { blob, totals }), std::mem::take(&mut batch.notes)))
+}
+
+/// The Arrow and Parquet libraries report some kinds of damage by panicking.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(damaged("its structure contradicts itself")))
+}

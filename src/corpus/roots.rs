@@ -1,0 +1,178 @@
+//! The folders that the operator lets callers import from. Nothing outside them can be reached.
+
+use std::fs::File;
+use std::path::{Component, Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::read::clutter;
+use crate::error::{Code, Error, Result};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ImportRoots {
+    /// Each root as the operator wrote it, and with its links resolved.
+    roots: Vec<(PathBuf, PathBuf)>,
+    /// Never read, even where it lies under a root.
+    data_dir: PathBuf,
+}
+
+/// Something that a URI matched.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Found {
+    /// Its path from its root, which is also its name in the corpus.
+    pub name: String,
+    pub root: usize,
+    /// Its size, or why it will not be read.
+    pub bytes: Result<u64, String>,
+}
+
+impl ImportRoots {
+    pub fn new(roots: &[PathBuf], data_dir: &Path) -> Result<Self> {
+        let resolve = |root: &PathBuf| match root.canonicalize() {
+            Ok(real) if real.is_dir() => Ok((std::path::absolute(root)?, real)),
+            _ => Err(Code::InvalidRequest
+                .error(format!("the import root {} is not a folder", root.display()))),
+        };
+        Ok(Self {
+            roots: roots.iter().map(resolve).collect::<Result<_>>()?,
+            data_dir: data_dir.canonicalize()?,
+        })
+    }
+
+    /// What `uri` matches: a file, the files under a folder, or those under the matches of a glob.
+    pub fn find(&self, uri: &str) -> Result<impl Iterator<Item = Found>> {
+        let (root, relative) = self.locate(uri)?;
+        let top = &self.roots[root].1;
+        let is_pattern =
+            |part: &Component| part.as_os_str().to_string_lossy().contains(['*', '?', '[', '{']);
+        let is_literal = top.join(&relative).symlink_metadata().is_ok();
+        let start: PathBuf =
+            relative.components().take_while(|part| is_literal || !is_pattern(part)).collect();
+        // The deepest part that exists decides, so that the answer does not tell what exists outside.
+        let real = top.join(&start).ancestors().find_map(|path| path.canonicalize().ok());
+        if real.is_none_or(|real| self.root_of(&real).is_none()) {
+            return Err(outside());
+        }
+        let glob = (start != relative).then(|| glob(&relative)).transpose()?;
+        let depth = if uri.contains("**") { usize::MAX } else { relative.components().count() };
+        let matches = move |name: &Path| {
+            glob.as_ref().is_none_or(|glob| name.ancestors().any(|path| glob.is_match(path)))
+        };
+
+        let begin = top.join(&start);
+        let mut walk = begin
+            .exists()
+            .then(|| WalkDir::new(begin).follow_links(true).sort_by_file_name().into_iter());
+        Ok(std::iter::from_fn(move || {
+            loop {
+                let entry = walk.as_mut()?.next()?;
+                let path = entry
+                    .as_ref()
+                    .map_or_else(|error| error.path(), |entry| Some(entry.path()))
+                    .unwrap_or(top);
+                let name = path.strip_prefix(top).unwrap_or(path);
+                let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
+                let fault = match &entry {
+                    Ok(entry) => self.fault(entry, name),
+                    Err(error) => Some(format!(
+                        "it cannot be read: {}",
+                        error
+                            .io_error()
+                            .map_or("its links form a loop".into(), |error| error.to_string())
+                    )),
+                };
+                let is_match = matches(name);
+                if is_folder
+                    && (fault.is_some() || (!is_match && name.components().count() >= depth))
+                {
+                    walk.as_mut()?.skip_current_dir();
+                }
+                if is_match && (fault.is_some() || !is_folder) {
+                    let bytes = fault.map_or_else(
+                        || {
+                            path.metadata()
+                                .map(|metadata| metadata.len())
+                                .map_err(|error| error.to_string())
+                        },
+                        Err,
+                    );
+                    return Some(Found { name: name.to_string_lossy().into(), root, bytes });
+                }
+            }
+        }))
+    }
+
+    /// Opens a file that was found. Its links are followed anew, and confined, in case one was changed since.
+    pub fn open(&self, found: &Found) -> std::io::Result<File> {
+        let real = self.roots[found.root].1.join(&found.name).canonicalize()?;
+        let (root, within) =
+            self.root_of(&real).ok_or_else(|| std::io::Error::other(LEADS_OUTSIDE))?;
+        Ok(cap_std::fs::Dir::open_ambient_dir(root, cap_std::ambient_authority())?
+            .open(within)?
+            .into_std())
+    }
+
+    /// The root that `uri` names, and the rest of its path. A relative path is under the first root.
+    fn locate(&self, uri: &str) -> Result<(usize, PathBuf)> {
+        if self.roots.is_empty() {
+            return Err(Code::Forbidden.error("This server imports nothing. Start it with `--import-root DIR`, or upload the files."));
+        }
+        let path = uri.strip_prefix("file://").unwrap_or(uri);
+        if path.is_empty() || path.contains("://") || path.contains('\0') {
+            return Err(Code::InvalidRequest.error("`uri` must be a path, a folder or a glob on the server, such as `/srv/raw/*.jsonl.gz`."));
+        }
+        let path = self.roots[0].1.join(path);
+        let under = |(index, (given, real)): (usize, &(PathBuf, PathBuf))| {
+            Some((
+                index,
+                path.strip_prefix(given)
+                    .or(path.strip_prefix(real))
+                    .ok()?
+                    .components()
+                    .collect::<PathBuf>(),
+            ))
+        };
+        let located = self.roots.iter().enumerate().find_map(under);
+        located
+            .filter(|(_, rest)| !rest.components().any(|part| part == Component::ParentDir))
+            .ok_or_else(outside)
+    }
+
+    /// The root that holds the resolved path `real`, and its path from there.
+    fn root_of<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
+        let allowed = self.roots.iter().filter(|_| !real.starts_with(&self.data_dir));
+        allowed.into_iter().find_map(|(_, root)| Some((&**root, real.strip_prefix(root).ok()?)))
+    }
+
+    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<String> {
+        let fault = match name.to_str() {
+            _ if !entry.path().canonicalize().is_ok_and(|real| self.root_of(&real).is_some()) => {
+                LEADS_OUTSIDE
+            }
+            None => "its name is not UTF-8",
+            Some(name) if name.len() > 1024 || name.contains(char::is_control) => {
+                "its name is over 1,024 bytes long, or has control characters"
+            }
+            _ if !entry.file_type().is_dir() && !entry.file_type().is_file() => {
+                "it is not a regular file"
+            }
+            Some(name) => clutter(name)?,
+        };
+        Some(fault.into())
+    }
+}
+
+const LEADS_OUTSIDE: &str = "it leads outside the import roots";
+
+fn outside() -> Error {
+    Code::Forbidden.error("The path is not under an `--import-root` of this server, has `..` in it, or leads outside by a link.")
+}
+
+fn glob(pattern: &Path) -> Result<GlobMatcher> {
+    let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
+    glob.map(|glob| glob.compile_matcher()).map_err(|error| {
+        Code::InvalidRequest.error(format!("`uri` is not a valid glob: {}.", error.kind()))
+    })
+}

@@ -1,0 +1,161 @@
+//! `import`: adds files on the server's own disks to a corpus, as uploads do.
+
+mod stages;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub(super) use stages::{ListFiles, ReadFiles};
+
+use self::stages::ReadFile;
+use super::{Context, Outcome};
+use crate::corpus::read::ReadOptions;
+use crate::corpus::{Corpus, ImportRoots};
+use crate::error::{Code, Error, Result};
+use crate::name::Name;
+use crate::resource::CorpusFile;
+use crate::store::{NewObject, Store};
+
+const MOST_EXAMPLES: usize = 100;
+const MOST_WARNINGS: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportSpec {
+    /// A file, folder or glob under one of the server's import roots.
+    pub uri: String,
+    #[serde(flatten)]
+    pub options: ReadOptions,
+}
+
+impl ImportSpec {
+    /// Checks the options, and that the URI is allowed and matches something.
+    pub fn check(&self, roots: &ImportRoots) -> Result<()> {
+        self.options.check().map_err(|error| Error {
+            pointer: error.pointer.map(|option| format!("/import{option}")),
+            ..error
+        })?;
+        let mut found = roots.find(&self.uri).map_err(|error| error.at("/import/uri"))?;
+        found.next().map(drop).ok_or_else(|| self.no_match())
+    }
+
+    fn no_match(&self) -> Error {
+        Code::UnknownInput
+            .error(format!(
+                "No file matches `{}` on the server. In a glob, only `**` crosses folders.",
+                self.uri
+            ))
+            .at("/import/uri")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ImportResult {
+    pub corpus: Name,
+    /// How many files were read. Those that the corpus had already are not added twice.
+    pub files: u64,
+    pub bytes: u64,
+    pub documents: u64,
+    pub text_bytes: u64,
+    /// How many records of those files were skipped. The corpus's `/files` says which and why.
+    pub skipped_records: u64,
+    pub skipped_files: SkippedFiles,
+    pub seconds: f64,
+}
+
+/// The files that matched and were not added.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedFiles {
+    pub count: u64,
+    /// The first hundred, unreadable ones first.
+    pub examples: Vec<SkippedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SkippedFile {
+    pub file: String,
+    pub reason: String,
+}
+
+pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
+    let (store, roots) = (context.stages.store, context.import_roots.clone());
+    let listed = context.stages.run_one(&ListFiles { spec: spec.clone(), roots: roots.clone() })?;
+    let (readable, passed_over): (Vec<_>, Vec<_>) =
+        listed.into_iter().partition(|found| found.bytes.is_ok());
+    let outputs = context.stages.run(&ReadFiles::new(&readable, spec.options.clone(), roots))?;
+
+    let (mut read, mut skipped, mut unreadable_bytes) = (Vec::new(), Vec::new(), 0);
+    for (found, output) in readable.into_iter().zip(outputs.into_iter().flatten()) {
+        match output {
+            Ok(file) => read.push((found.name, file)),
+            Err(reason) => {
+                unreadable_bytes += found.bytes.unwrap_or(0);
+                skipped.push(SkippedFile { file: found.name, reason });
+            }
+        }
+    }
+    let unreadable = skipped.len();
+    skipped.extend(passed_over.into_iter().map(|found| SkippedFile {
+        file: found.name,
+        reason: found.bytes.err().unwrap_or_default(),
+    }));
+    let bytes = read.iter().map(|(_, file)| file.report.bytes).sum();
+    if let Some(SkippedFile { file, reason }) = skipped.first() {
+        let summary = format!(
+            "{} of {} files could not be imported. The first is `{file}`: {reason}",
+            skipped.len(),
+            skipped.len() + read.len()
+        );
+        if read.is_empty() || unreadable_bytes > bytes || (spec.options.strict && unreadable > 0) {
+            return Err(Code::UnreadableFile
+                .error(format!("Nothing was added, since {summary}"))
+                .at("/import/uri"));
+        }
+        context.warn(summary);
+    }
+
+    let skipped_records = read.iter().map(|(_, file)| file.report.skipped.count).sum();
+    if skipped_records > 0 {
+        context.warn(format!(
+            "{skipped_records} records were skipped. The corpus's `/files` says which and why."
+        ));
+    }
+    let warnings = read.iter().flat_map(|(name, file)| {
+        file.report.warnings.iter().map(move |warning| format!("`{name}`: {warning}"))
+    });
+    context.outcome.warnings.extend(warnings.take(MOST_WARNINGS));
+    let files = store_files(store, read, &context)?;
+    let count = skipped.len() as u64;
+    skipped.truncate(MOST_EXAMPLES);
+    context.outcome.result.import = Some(ImportResult {
+        corpus: context.spec.corpus.clone(),
+        files: files.len() as u64,
+        bytes,
+        documents: files.iter().map(|file| file.totals.documents).sum(),
+        text_bytes: files.iter().map(|file| file.totals.text_bytes).sum(),
+        skipped_records,
+        skipped_files: SkippedFiles { count, examples: skipped },
+        seconds: context.seconds(),
+    });
+    Ok(Outcome { imported: files, ..context.outcome })
+}
+
+/// Gives each file an object of its own, as an upload has, so that it can be deleted by itself.
+fn store_files(
+    store: &Store,
+    read: Vec<(String, ReadFile)>,
+    context: &Context,
+) -> Result<Vec<CorpusFile>> {
+    let mut built = Vec::new();
+    for (name, ReadFile { shards, report }) in read {
+        context.stages.monitor.check()?;
+        let mut object = NewObject::create(store)?;
+        built.push((Corpus::link(&mut object, &shards)?, object, name, report));
+    }
+    built
+        .into_iter()
+        .map(|(totals, object, name, report)| {
+            Ok(CorpusFile { name, object: object.finish()?, totals, report })
+        })
+        .collect()
+}

@@ -1,0 +1,132 @@
+//! The stages of `import`.
+
+use std::io::{self, Read};
+use std::sync::Mutex;
+
+use serde::{Deserialize, Serialize};
+
+use super::ImportSpec;
+use crate::corpus::read::{Destination, FileReport, ReadOptions, ingest};
+use crate::corpus::{Found, ImportRoots, Shard, ShardBuilder};
+use crate::error::{Code, Result};
+use crate::stages::{Stage, Task};
+use crate::store::Store;
+
+/// Small files share a task, up to this much or this many.
+const TASK_BYTES: u64 = 4 << 20;
+const TASK_FILES: usize = 64;
+
+/// Fixes the list of files, so that a resumed job reads the same ones.
+#[derive(Serialize, Deserialize)]
+pub struct ListFiles {
+    pub spec: ImportSpec,
+    pub roots: ImportRoots,
+}
+
+impl Stage for ListFiles {
+    const NAME: &'static str = "list";
+    const UNIT: &'static str = "tasks";
+    type Output = Vec<Found>;
+
+    fn sizes(&self) -> Vec<u64> {
+        vec![1]
+    }
+
+    fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Found>> + Sync> {
+        Ok(|_: &mut Task| {
+            let found: Vec<_> =
+                self.roots.find(&self.spec.uri).map_err(|error| error.at("/import/uri"))?.collect();
+            if found.is_empty() { Err(self.spec.no_match()) } else { Ok(found) }
+        })
+    }
+}
+
+/// Reads each file into shards.
+#[derive(Serialize, Deserialize)]
+pub struct ReadFiles {
+    groups: Vec<Vec<Found>>,
+    options: ReadOptions,
+    roots: ImportRoots,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReadFile {
+    pub shards: Vec<Shard>,
+    pub report: FileReport,
+}
+
+fn size(files: &[Found]) -> u64 {
+    files.iter().filter_map(|found| found.bytes.as_ref().ok()).sum()
+}
+
+impl ReadFiles {
+    pub fn new(files: &[Found], options: ReadOptions, roots: ImportRoots) -> Self {
+        let mut groups: Vec<Vec<Found>> = Vec::new();
+        for file in files {
+            match groups
+                .last_mut()
+                .filter(|group| group.len() < TASK_FILES && size(group) < TASK_BYTES)
+            {
+                Some(group) => group.push(file.clone()),
+                None => groups.push(vec![file.clone()]),
+            }
+        }
+        Self { groups, options, roots }
+    }
+
+    /// The inner error is the file's own fault, and costs only that file.
+    fn read(&self, found: &Found, task: &mut Task) -> Result<Result<ReadFile, String>> {
+        let file = match self.roots.open(found) {
+            Ok(file) => Reporting { file, progress: task.progress },
+            Err(error) => return Ok(Err(format!("It cannot be opened: {error}."))),
+        };
+        // Threads that have no task of their own help with these.
+        let (store, threads) = (task.store, (task.threads / self.groups.len()).max(1));
+        let task = Mutex::new(task);
+        let write = |_, shard: &ShardBuilder| {
+            let mut out = task.lock().expect("never held in a panic").create("shard")?;
+            shard.write(&mut out)?;
+            out.finish()
+        };
+        match ingest(
+            &found.name,
+            file,
+            &self.options,
+            &Destination { write: &write, scratch: store.root(), threads },
+        ) {
+            Ok((shards, report)) => Ok(Ok(ReadFile { shards, report })),
+            Err(error) if error.code == Code::UnreadableFile => Ok(Err(error.detail)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Stage for ReadFiles {
+    const NAME: &'static str = "read";
+    const UNIT: &'static str = "bytes";
+    type Output = Vec<Result<ReadFile, String>>;
+
+    fn sizes(&self) -> Vec<u64> {
+        self.groups.iter().map(|group| size(group)).collect()
+    }
+
+    fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
+        Ok(|task: &mut Task| {
+            self.groups[task.index].iter().map(|found| self.read(found, task)).collect()
+        })
+    }
+}
+
+struct Reporting<'a> {
+    file: std::fs::File,
+    progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl Read for Reporting<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        // A disk that fails is not a damaged file, and is worth another attempt.
+        let count = self.file.read(out).map_err(crate::error::Error::from)?;
+        (self.progress)(count as u64);
+        Ok(count)
+    }
+}
