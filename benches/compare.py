@@ -32,7 +32,11 @@ class Timing:
 
 
 def job(**spec: object) -> Callable[[Service, Path], object]:
-    return lambda service, _: service.run(corpus="corpus", output="out", **spec)
+    return lambda service, file: service.run(corpus=file.stem, output="out", **spec)
+
+
+def steps(*names: str) -> Callable[[Service, Path], object]:
+    return job(clean={"steps": [{name: {}} for name in names]})
 
 
 def upload(service: Service, file: Path) -> object:
@@ -46,7 +50,11 @@ CASES = {
     "upload-large": Case(None, upload, "large.jsonl"),
     "upload-large-gzip": Case(None, upload, "large.jsonl.gz"),
     "upload-large-parquet": Case(None, upload, "large.parquet"),
-    "clean": Case(None, job(clean={})),
+    "upload-large-parquet-small-pages": Case(None, upload, "large.small-pages.parquet"),
+    "clean": Case("repair-plsfix", steps("repair", "normalize", "repeats", "gibberish")),
+    "filters": Case("filters-datatrove", steps("gopher_repetition", "gopher_quality", "c4", "fineweb"), "c4.jsonl"),
+    "clean-large": Case(None, job(clean={}), "large.jsonl"),
+    "web-large": Case(None, job(clean={"preset": "web"}), "large.jsonl"),
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
     "evaluate": Case("encode-gigatoken", job(tokenizer="gpt2", evaluate={})),
@@ -88,7 +96,12 @@ def summary(timings: list[Timing]) -> tuple[float, str]:
 def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
     case, ours, theirs = CASES[name], [], []
     peer = None if args.no_peers else case.peer
-    ensure_form(args.corpus / case.file)
+    file = args.corpus / case.file
+    if not ensure_form(file):
+        return f"| `{name}` | skipped: set TEST_DATA to a folder with C4 samples | | | | | |"
+    if case.run is not upload:
+        with serve(args.binary, data_dir) as service:
+            service.upload(file.stem, file)
     for _ in range(args.runs):
         ours.append(time_ours(case, args, data_dir))
         if peer:
@@ -115,9 +128,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
         with serve(args.binary, Path(folder)) as service:
-            megabytes = service.upload("corpus", args.corpus / "mix.jsonl")["text_bytes"] / 1e6
             service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})
-        print(f"mix.jsonl: {megabytes:.0f} MB of text, {len(os.sched_getaffinity(0))} cores, {args.runs} runs\n")
+        print(f"{len(os.sched_getaffinity(0))} cores, {args.runs} runs\n")
         print("| Case | Seconds | Peak MB | Peer | Seconds | Peak MB | Times as fast |\n" + "|---" * 7 + "|")
         for name in args.cases or CASES:
             print(row(name, args, Path(folder)), flush=True)

@@ -1,23 +1,42 @@
-"""The benchmark's JSONL files again, as gzip and as Parquet."""
+"""The benchmark's JSONL files again, as gzip and as Parquet, and the web text for the filters."""
 
 import gzip
+import json
+import os
 import shutil
 from pathlib import Path
 
-import pyarrow.json
 import pyarrow.parquet
 
 
-def ensure_form(file: Path) -> None:
-    """Makes `file` from the JSONL file of the same stem, unless it exists."""
+C4_BYTES = 15_000_000
+
+
+def repeat_c4(file: Path) -> bool:
+    """The samples under $TEST_DATA/web-c4-*, over and over."""
+    samples = sorted(Path(os.environ.get("TEST_DATA", "/nonexistent")).glob("web-c4-*/*.json*"))
+    raw = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in samples)
+    texts = [json.loads(line)["text"] for sample in raw for line in sample.splitlines()]
+    if texts:
+        rounds = round(C4_BYTES / sum(len(text.encode()) for text in texts))
+        file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts) * rounds)
+    return bool(texts)
+
+
+def ensure_form(file: Path) -> bool:
+    """Makes `file` from the JSONL file of the same stem, unless it exists. Says whether it could."""
     if file.exists():
-        return
+        return True
+    if file.stem == "c4":
+        return repeat_c4(file)
     source, partial = file.with_name(file.name.split(".")[0] + ".jsonl"), file.with_suffix(".partial")
     if file.suffix == ".gz":
         with source.open("rb") as plain, gzip.open(partial, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)
     else:
-        # pyarrow's defaults, as most Parquet files have them.
-        table = pyarrow.json.read_json(source, pyarrow.json.ReadOptions(block_size=64 << 20))
-        pyarrow.parquet.write_table(table, partial)
+        # By default pyarrow closes a page only after 1,024 values, however long they are.
+        batch_size = 16 if ".small-pages." in file.name else None
+        with source.open("rb") as lines:
+            pyarrow.parquet.write_table(pyarrow.Table.from_pylist([json.loads(line) for line in lines]), partial, write_batch_size=batch_size)
     partial.rename(file)
+    return True

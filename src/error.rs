@@ -52,6 +52,7 @@ codes! {
     DamagedData 500 "A stored file is damaged",
     WorkerLost 500 "The process that ran the job was lost",
     Unavailable 503 "A service that is needed cannot be reached",
+    ModelUnavailable 503 "The embedding model cannot be had",
     DiskFull 507 "The disk is full",
 }
 
@@ -64,7 +65,10 @@ impl Code {
     /// Whether the same work may succeed later. Bad input never does.
     pub fn retryable(self) -> bool {
         use Code::*;
-        matches!(self, Internal | WorkerLost | Unavailable | DiskFull | DependencyFailed)
+        matches!(
+            self,
+            Internal | WorkerLost | Unavailable | ModelUnavailable | DiskFull | DependencyFailed
+        )
     }
 
     /// An error with this code. `detail` names the cause and says what to do next.
@@ -92,6 +96,11 @@ impl Error {
     /// A failure that is not the caller's.
     pub fn internal(cause: impl Display) -> Self {
         Code::Internal.error(cause)
+    }
+
+    /// For an error whose pointer is relative to the part of the request at `pointer`.
+    pub fn within(self, pointer: &str) -> Self {
+        Self { pointer: Some(format!("{pointer}{}", self.pointer.unwrap_or_default())), ..self }
     }
 
     pub fn at(mut self, pointer: impl Into<String>) -> Self {

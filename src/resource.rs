@@ -53,16 +53,24 @@ pub struct Pin {
     /// Zero unless it is a corpus.
     pub documents: u64,
     pub text_bytes: u64,
+    /// For an uploaded corpus, the name and number of documents of the file in each object.
+    pub files: Vec<(String, u64)>,
 }
 
 impl Pin {
     pub fn corpus(objects: Vec<ObjectId>, totals: Totals) -> Self {
         let Totals { documents, text_bytes, fingerprint } = totals;
-        Self { objects, fingerprint: fingerprint.to_string(), documents, text_bytes }
+        Self {
+            objects,
+            fingerprint: fingerprint.to_string(),
+            documents,
+            text_bytes,
+            files: Vec::new(),
+        }
     }
 
     pub fn files(object: ObjectId, fingerprint: String) -> Self {
-        Self { objects: vec![object], fingerprint, documents: 0, text_bytes: 0 }
+        Self { objects: vec![object], fingerprint, documents: 0, text_bytes: 0, files: Vec::new() }
     }
 }
 

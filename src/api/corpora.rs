@@ -36,11 +36,19 @@ struct Corpus {
 
 impl Corpus {
     async fn new(app: &App, resource: Resource) -> Result<Self> {
-        let Pin { objects, fingerprint, documents, text_bytes } =
+        let Pin { files, fingerprint, documents, text_bytes, .. } =
             resource.pin(&mut *app.db.read().await?).await?;
-        let Resource { name, object, lineage, created_at, .. } = resource;
-        let files = if object.is_some() { 0 } else { objects.len() };
-        Ok(Self { name, documents, text_bytes, fingerprint, files, lineage, created_at })
+        let Resource { name, lineage, created_at, .. } = resource;
+
+        Ok(Self {
+            name,
+            documents,
+            text_bytes,
+            fingerprint,
+            files: files.len(),
+            lineage,
+            created_at,
+        })
     }
 }
 

@@ -26,7 +26,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_removed))
 }
 
-async fn open(app: &App, name: &Name) -> Result<Corpus> {
+pub(super) async fn open(app: &App, name: &Name) -> Result<Corpus> {
     let resource = resources::get(app, Kind::Corpus, name).await?;
     let (store, pin) = (app.store.clone(), resource.pin(&mut *app.db.read().await?).await?);
     blocking(move || Corpus::open(&store, &pin.objects)).await

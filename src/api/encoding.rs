@@ -84,11 +84,7 @@ async fn decode(
 ) -> Result<Response> {
     with_tokenizer(app, &name, move |tokenizer| {
         let decode = |(index, ids): (usize, &Vec<u32>)| {
-            let locate = |error: Error| Error {
-                pointer: Some(format!("/ids/{index}{}", error.pointer.unwrap_or_default())),
-                ..error
-            };
-            tokenizer.decode(ids).map_err(locate)
+            tokenizer.decode(ids).map_err(|error| error.within(&format!("/ids/{index}")))
         };
         Ok(Texts { texts: request.ids.iter().enumerate().map(decode).collect::<Result<_>>()? })
     })

@@ -8,11 +8,11 @@ mod download;
 mod encoding;
 mod extract;
 mod health;
-mod hub;
 mod jobs;
 mod linger;
 mod openapi;
 mod page;
+mod preview;
 mod problem;
 mod resources;
 mod stream;
@@ -34,8 +34,6 @@ use tracing::{Instrument, Level};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-pub use hub::Hub;
-
 use crate::db::Db;
 use crate::error::{Error, Result};
 use crate::jobs::Jobs;
@@ -47,16 +45,15 @@ pub struct App {
     db: Db,
     store: Store,
     jobs: Jobs,
-    hub: Hub,
     threads: usize,
-    /// Turns at encoding and decoding, which bound the cores and caches that requests can take.
+    /// Turns at encoding, decoding and previews, which bound the cores and caches that requests can take.
     cores: Arc<Semaphore>,
 }
 
 impl App {
-    pub fn new(jobs: Jobs, hub: Hub, threads: usize) -> Self {
+    pub fn new(jobs: Jobs, threads: usize) -> Self {
         let cores = Arc::new(Semaphore::new(threads + 1));
-        Self { db: jobs.db.clone(), store: jobs.store.clone(), jobs, hub, threads, cores }
+        Self { db: jobs.db.clone(), store: jobs.store.clone(), jobs, threads, cores }
     }
 }
 
@@ -66,6 +63,7 @@ pub fn router(app: App) -> Router {
         .merge(corpus_files::routes())
         .merge(documents::routes())
         .merge(jobs::routes())
+        .merge(preview::routes())
         .merge(tokenizers::routes())
         .merge(encoding::routes())
         .merge(datasets::routes())

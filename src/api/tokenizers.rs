@@ -13,13 +13,13 @@ use utoipa_axum::routes;
 
 use super::download::{self, Binary};
 use super::extract::{JsonBody, Path, Query, read_text};
-use super::hub::LARGEST_TOKENIZER;
 use super::page::{Page, Paging};
 use super::{App, detached, resources};
 use crate::db::resources::{Holder, Resource};
 use crate::db::{self, Timestamp};
 use crate::error::Result;
 use crate::jobs::blocking;
+use crate::jobs::hub::LARGEST_FILE;
 use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::{Lineage, NewResource, TokenizerContents};
@@ -91,7 +91,7 @@ async fn upload_tokenizer(
     body: Body,
 ) -> Result<Imported> {
     let RolesQuery { eos_token, pad_token, bos_token } = roles;
-    let json = read_text(body, LARGEST_TOKENIZER).await?;
+    let json = read_text(body, LARGEST_FILE).await?;
     let named = Roles { eos_token, pad_token, bos_token };
     import(app, name, None, move |warnings| {
         TokenizerFiles::import(json.into(), named, |_| Roles::default(), warnings)
@@ -125,11 +125,11 @@ async fn import_hub_tokenizer(
 ) -> Result<Imported> {
     let HubImport { name, hub, revision, eos_token, pad_token, bos_token } = request;
     let revision = revision.unwrap_or_else(|| "main".into());
-    let mut fetched = app.hub.tokenizer(&hub, &revision).await?;
+    let mut fetched = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
     let (json, named) =
         (std::mem::take(&mut fetched.json), Roles { eos_token, pad_token, bos_token });
     let check = move |warnings: &mut _| {
-        TokenizerFiles::import(json.into(), named, |loaded| fetched.roles(loaded), warnings)
+        TokenizerFiles::import(json, named, |loaded| fetched.roles(loaded), warnings)
     };
     import(app, name, Some(format!("{hub}@{revision}")), check).await
 }

@@ -1,61 +1,26 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
-mod exact_dedup;
+pub mod gibberish;
 mod ledger;
-mod normalize;
+mod page;
 mod pass;
+mod preset;
+mod preview;
+mod script;
 mod step;
+pub mod steps;
+mod words;
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
+pub use gibberish::Models;
 pub use ledger::{DocumentRef, Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
-pub use pass::{Fate, Pass, passes};
-pub use step::{CorpusStep, DocumentStep, Duplicate, Keyed, Keys, Rejection, Runner, Verdict};
+pub use page::Page;
+pub use pass::{Change, Fate, Pass, Pipeline};
+pub use preset::Preset;
+pub use preview::{Preview, preview};
+pub use step::{
+    CorpusStep, DocumentStep, Duplicate, Keyed, Keys, Rejection, Runner, Settings, Share, Verdict,
+};
+pub use steps::Step;
 
-macro_rules! steps {
-    ($($module:ident::$settings:ident,)*) => {
-        $(pub use $module::$settings;)*
-
-        /// A cleaning step and its settings, as in `{"normalize": {"form": "nfkc"}}`.
-        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-        #[serde(rename_all = "snake_case")]
-        pub enum Step { $($settings($settings),)* }
-
-        impl Step {
-            pub const NAMES: &[&str] = &[$(stringify!($module),)*];
-
-            pub fn name(&self) -> &'static str {
-                match self { $(Self::$settings(_) => stringify!($module),)* }
-            }
-
-            pub fn runner(&self) -> Runner<'_> {
-                match self { $(Self::$settings(settings) => settings.runner(),)* }
-            }
-        }
-    };
-}
-
-steps! {
-    normalize::Normalize,
-    exact_dedup::ExactDedup,
-}
-
-/// A named list of steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Preset {
-    /// What is safe for text in any language, and for code.
-    #[default]
-    Default,
-}
-
-impl Preset {
-    pub fn steps(self) -> Vec<Step> {
-        match self {
-            Self::Default => {
-                vec![Step::Normalize(Normalize::default()), Step::ExactDedup(ExactDedup {})]
-            }
-        }
-    }
-}
+#[cfg(test)]
+mod tests;

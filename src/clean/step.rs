@@ -1,37 +1,145 @@
 //! What a cleaning step must provide.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::error::Result;
+use super::{Models, Page};
+use crate::error::{Error, Result};
+
+/// A step's settings, as the spec gives them.
+pub trait Settings {
+    /// What the settings' types cannot check. The error's pointer is relative to them.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// `index` is the step's place in its job.
+    fn runner<'a>(&'a self, models: &'a Models, index: usize) -> Result<Runner<'a>>;
+}
+
+/// Most steps need nothing but their settings.
+impl<S: DocumentStep> Settings for S {
+    fn check(&self) -> Result<()> {
+        self.check_settings()
+    }
+
+    fn runner<'a>(&'a self, _: &'a Models, _: usize) -> Result<Runner<'a>> {
+        Ok(Runner::Document(Box::new(|page| Ok(self.apply(page)))))
+    }
+}
+
+pub type Judge<'a> = Box<dyn Fn(&Page) -> Result<Verdict> + Sync + 'a>;
 
 /// The two kinds of step.
 pub enum Runner<'a> {
-    Document(&'a dyn DocumentStep),
+    Document(Judge<'a>),
     Corpus(&'a dyn CorpusStep),
 }
 
 /// A step that judges each document by itself.
-pub trait DocumentStep {
-    fn apply(&self, text: &str) -> Verdict;
+pub trait DocumentStep: Sync {
+    fn check_settings(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn apply(&self, page: &Page) -> Verdict;
 }
 
+#[derive(Debug, PartialEq)]
 pub enum Verdict {
     Keep,
     /// Keep it with this text, which differs from the old.
     Change(String),
+    /// Keep it, with these metadata fields set.
+    Annotate(Vec<(String, serde_json::Value)>),
     Remove(Rejection),
 }
 
+impl Verdict {
+    /// Keeps the document with the text `new`, which may be the `old` one.
+    pub fn rewrite(old: &str, new: impl AsRef<str> + Into<String>) -> Self {
+        if new.as_ref() == old { Self::Keep } else { Self::Change(new.into()) }
+    }
+}
+
+/// The verdict of a filter's rules, of which the first that fails gives the reason.
+impl From<Result<(), Rejection>> for Verdict {
+    fn from(rules: Result<(), Rejection>) -> Self {
+        rules.map_or_else(Self::Remove, |()| Self::Keep)
+    }
+}
+
 /// Why a document goes.
+#[derive(Debug, PartialEq)]
 pub struct Rejection {
-    pub reason: &'static str,
+    pub reason: String,
     /// What was measured, and the limit that it broke.
     pub value: Option<f64>,
     pub limit: Option<f64>,
 }
 
+impl Rejection {
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), value: None, limit: None }
+    }
+
+    pub fn measured(reason: impl Into<String>, value: f64, limit: f64) -> Self {
+        Self { reason: reason.into(), value: Some(value), limit: Some(limit) }
+    }
+}
+
+pub fn at_most(reason: &str, value: f64, limit: impl Into<f64>) -> Result<(), Rejection> {
+    let limit = limit.into();
+    if value > limit { Err(Rejection::measured(reason, value, limit)) } else { Ok(()) }
+}
+
+pub fn at_least(reason: &str, value: f64, limit: impl Into<f64>) -> Result<(), Rejection> {
+    let limit = limit.into();
+    if value < limit { Err(Rejection::measured(reason, value, limit)) } else { Ok(()) }
+}
+
+/// Zero where there is no whole.
+pub fn ratio(part: usize, whole: usize) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+}
+
+/// Checks that the setting `min_NAME` is not over `max_NAME`.
+pub fn check_range(name: &str, min: impl Into<f64>, max: impl Into<f64>) -> Result<()> {
+    let (min, max) = (min.into(), max.into());
+    if (0.0..=max).contains(&min) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("/min_{name}"),
+        format!("`min_{name}` is {min}, but must be from 0 to `max_{name}`, which is {max}."),
+    ))
+}
+
+/// A number from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "f64")]
+pub struct Share(pub f64);
+
+impl TryFrom<f64> for Share {
+    type Error = String;
+
+    fn try_from(share: f64) -> Result<Self, String> {
+        if (0.0..=1.0).contains(&share) {
+            Ok(Self(share))
+        } else {
+            Err(format!("{share} is not from 0 to 1; for 10%, write 0.1"))
+        }
+    }
+}
+
+impl From<Share> for f64 {
+    fn from(share: Share) -> f64 {
+        share.0
+    }
+}
+
 /// A step that compares documents with one another, by a small key for each.
-pub trait CorpusStep {
+pub trait CorpusStep: Sync {
     fn key(&self, text: &str) -> Vec<u8>;
 
     /// The documents to remove, in order of position.
@@ -41,7 +149,7 @@ pub trait CorpusStep {
 /// Streams the key of every document that is left, in order of position, each time that it is called.
 pub type Keys<'a> = dyn Fn(&mut dyn FnMut(Keyed)) -> Result<()> + 'a;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Keyed {
     pub position: u64,
     pub id: String,

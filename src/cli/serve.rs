@@ -15,10 +15,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use crate::BUILD;
-use crate::api::{self, App, Hub};
+use crate::api::{self, App};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
-use crate::jobs::{Jobs, Runner};
+use crate::jobs::hub::Hub;
+use crate::jobs::{Config, Jobs, Runner};
 use crate::stages::LocalExecutor;
 use crate::store::Store;
 
@@ -54,7 +55,7 @@ pub struct Args {
     #[arg(long, env = "CORPUSMILL_LEASE_SECONDS", default_value = "20", value_name = "N",
           value_parser = clap::value_parser!(u64).range(2..=86_400))]
     lease_seconds: u64,
-    /// Where tokenizers are imported from. `HF_TOKEN`, if set, is sent to it.
+    /// Where tokenizers and the model are fetched from. `HF_TOKEN`, if set, is sent to it.
     #[arg(
         long,
         env = "CORPUSMILL_HUB_ENDPOINT",
@@ -62,6 +63,9 @@ pub struct Args {
         value_name = "URL"
     )]
     hub_endpoint: reqwest::Url,
+    /// A folder with all-MiniLM-L6-v2, for `gibberish` [default: fetched from the Hub on first use]
+    #[arg(long, env = "CORPUSMILL_EMBEDDING_MODEL", value_name = "DIR")]
+    embedding_model: Option<PathBuf>,
     /// The form of the log, which goes to standard error. `RUST_LOG` sets its level.
     #[arg(long, env = "CORPUSMILL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -109,7 +113,12 @@ async fn serve(args: Args) -> Result<()> {
 
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let import_roots = ImportRoots::new(&args.import_root, store.root())?;
-    let jobs = Jobs::new(db.clone(), store, import_roots);
+    let hub = Hub {
+        endpoint: args.hub_endpoint,
+        token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
+    };
+    let embedding_model = args.embedding_model.map(std::path::absolute).transpose()?;
+    let jobs = Jobs::new(db.clone(), store, Config { import_roots, hub, embedding_model });
     let (executor, lease) =
         (Arc::new(LocalExecutor::new(threads)?), Duration::from_secs(args.lease_seconds));
     let runner = tokio::spawn(
@@ -123,13 +132,9 @@ async fn serve(args: Args) -> Result<()> {
         .run(),
     );
     let shutdown = jobs.shutdown.clone();
-    let hub = Hub {
-        endpoint: args.hub_endpoint,
-        token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
-    };
     // Nagle's algorithm would hold the end of a streamed answer back for 40 ms.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(App::new(jobs, hub, threads)))
+    let server = axum::serve(listener, api::router(App::new(jobs, threads)))
         .with_graceful_shutdown(shutdown.clone().cancelled_owned());
     let server = tokio::spawn(server.into_future());
 

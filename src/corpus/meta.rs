@@ -39,11 +39,24 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// Frees the name `key`: its field becomes `source_KEY`, or `source_source_KEY` if that is taken too.
+    pub fn move_aside(&mut self, key: &str) {
+        let Some(index) = self.position(key) else { return };
+        let mut renamed = format!("source_{key}");
+        while self.position(&renamed).is_some() {
+            renamed.insert_str(0, "source_");
+        }
+        self.0[index].0 = renamed.into();
+        self.0.retain(|(name, _)| name != key);
+    }
+
     pub fn to_json(&self) -> String {
         let mut json = String::from("{");
         for (key, value) in &self.0 {
             let comma = if json.len() > 1 { "," } else { "" };
-            json.extend([comma, &quoted(key), ":", value]);
+            json.extend([comma, &quoted(key), ":"]);
+            // An indented value goes on one line. No line break is inside a string.
+            json.extend(value.split(['\n', '\r']).map(str::trim_ascii));
         }
         json + "}"
     }

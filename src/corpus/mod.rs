@@ -7,6 +7,7 @@ pub mod read;
 mod roots;
 mod sample;
 mod shard;
+mod spread;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,7 @@ pub use meta::Fields;
 pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
+pub use spread::OwnedDocument;
 
 use crate::error::Result;
 use crate::store::{NewObject, ObjectId, Store};

@@ -52,15 +52,16 @@ pub async fn list(
 
 /// The corpus as its files make it now.
 pub async fn pin(conn: &mut Conn, corpus: &Name) -> Result<Pin> {
-    let rows = query("SELECT object, totals FROM corpus_files WHERE corpus = $1 ORDER BY name")
-        .bind(corpus.as_str())
-        .fetch_all(conn)
-        .await?;
-    let objects = rows.iter().map(|row| word(row, "object")).collect::<Result<_>>()?;
-    Ok(Pin::corpus(
-        objects,
-        rows.iter().map(|row| json::<Totals>(row, "totals")).sum::<Result<_>>()?,
-    ))
+    let rows =
+        query("SELECT name, object, totals FROM corpus_files WHERE corpus = $1 ORDER BY name");
+    let (mut objects, mut files, mut totals) = (Vec::new(), Vec::new(), Vec::<Totals>::new());
+    for row in rows.bind(corpus.as_str()).fetch_all(conn).await? {
+        let file: Totals = json(&row, "totals")?;
+        objects.push(word(&row, "object")?);
+        files.push((row.try_get("name")?, file.documents));
+        totals.push(file);
+    }
+    Ok(Pin { files, ..Pin::corpus(objects, totals.into_iter().sum()) })
 }
 
 /// Adds `file`, and makes the corpus if this is its first.

@@ -7,8 +7,8 @@ use super::{Runner, blocking, transitions, work_folder};
 use crate::BUILD;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
-use crate::error::Result;
-use crate::operations::{Context, Inputs, Operation, Outcome};
+use crate::error::{Code, Result};
+use crate::operations::{CleanSpec, Context, Environment, Inputs, Operation, Outcome};
 use crate::stages::{Coordinator, Monitor};
 use crate::store::ObjectId;
 
@@ -51,19 +51,40 @@ impl Attempt {
     async fn supervise(&self, operation: Operation, monitor: &Arc<Monitor>) -> Result<Outcome> {
         let (runner, job, inputs) = (self.runner.clone(), self.job.clone(), self.inputs.clone());
         let (folder, shared_monitor) = (self.folder(operation), monitor.clone());
-        let mut work = std::pin::pin!(blocking(move || {
-            let stages =
-                Coordinator::new(&runner.jobs.store, &*runner.executor, &shared_monitor, folder);
-            operation.run(Context::new(
-                &job.id,
-                &job.spec,
-                operation,
-                job.result.clone(),
-                &inputs,
-                stages,
-                &runner.jobs.import_roots,
-            )?)
-        }));
+        let mut work = std::pin::pin!(async move {
+            let steps = job
+                .spec
+                .clean
+                .as_ref()
+                .filter(|_| operation == Operation::Clean)
+                .map_or(&[][..], CleanSpec::steps);
+            let embedding_model =
+                runner.jobs.shutdown.run_until_cancelled(runner.jobs.embedding_model(steps)).await;
+            let embedding_model = embedding_model
+                .unwrap_or_else(|| Err(Code::Unavailable.error("The server is stopping.")))?;
+            blocking(move || {
+                let environment = Environment {
+                    import_roots: runner.jobs.config.import_roots.clone(),
+                    embedding_model,
+                };
+                let stages = Coordinator::new(
+                    &runner.jobs.store,
+                    &*runner.executor,
+                    &shared_monitor,
+                    folder,
+                );
+                operation.run(Context::new(
+                    &job.id,
+                    &job.spec,
+                    operation,
+                    job.result.clone(),
+                    &inputs,
+                    stages,
+                    &environment,
+                )?)
+            })
+            .await
+        });
         loop {
             if let Ok(outcome) = tokio::time::timeout(HEARTBEAT, &mut work).await {
                 return outcome;

@@ -2,14 +2,18 @@
 
 mod attempt;
 mod control;
+mod embedding_model;
 pub mod files;
+pub mod hub;
 mod runner;
 mod submit;
 mod transitions;
 
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
 pub use runner::Runner;
@@ -26,13 +30,22 @@ use crate::tokenizer::LoadedTokenizers;
 /// How often the database is read for changes that another server made.
 const POLL: Duration = Duration::from_millis(500);
 
+/// What the operator lets jobs reach outside the data directory.
+pub struct Config {
+    pub import_roots: ImportRoots,
+    pub hub: hub::Hub,
+    /// A folder with the sentence transformer, in place of the Hub's.
+    pub embedding_model: Option<PathBuf>,
+}
+
 /// What the API and the runner share.
 #[derive(Clone)]
 pub struct Jobs {
     pub db: Db,
     pub store: Store,
     pub tokenizers: LoadedTokenizers,
-    import_roots: ImportRoots,
+    pub config: Arc<Config>,
+    fetching_model: Arc<Mutex<()>>,
     /// Canceled when the server is told to stop.
     pub shutdown: CancellationToken,
     /// Wakes this server's waiters as soon as it changes a job.
@@ -40,9 +53,9 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn new(db: Db, store: Store, import_roots: ImportRoots) -> Self {
-        let (tokenizers, shutdown, changed) = Default::default();
-        Self { db, store, tokenizers, import_roots, shutdown, changed }
+    pub fn new(db: Db, store: Store, config: Config) -> Self {
+        let (tokenizers, fetching_model, shutdown, changed) = Default::default();
+        Self { db, store, tokenizers, config: Arc::new(config), fetching_model, shutdown, changed }
     }
 
     /// The job once it has ended, `patience` has run out, or the server is stopping.

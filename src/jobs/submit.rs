@@ -71,10 +71,10 @@ impl Jobs {
         {
             tokenizer = found.object;
         }
-        let Self { store, tokenizers, import_roots, .. } = self.clone();
+        let Self { store, tokenizers, config, .. } = self.clone();
         blocking(move || {
             spec.resolve()?;
-            spec.import.as_ref().map_or(Ok(()), |import| import.check(&import_roots))?;
+            spec.import.as_ref().map_or(Ok(()), |import| import.check(&config.import_roots))?;
             if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
                 pack.resolve_for(
                     &*tokenizers.get(&store, &object.path(TOKENIZER_FILE))?,
@@ -92,7 +92,10 @@ async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Inp
     let mut inputs = Vec::new();
     for input in spec.needs(&JobResult::default(), id) {
         let found = find_input(conn, id, input).await?;
-        if let ((Kind::Corpus, _), Some(pin)) = &found {
+        if let ((Kind::Corpus, name), Some(pin)) = &found
+            && *name == spec.corpus
+            && spec.import.is_none()
+        {
             spec.pin_corpus(pin)?;
         }
         inputs.push(found);

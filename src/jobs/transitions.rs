@@ -83,8 +83,11 @@ async fn add_imported(
 pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Result<()> {
     tracing::warn!(job = %job.id, attempt = job.attempt, code = ?error.code, "attempt failed: {error}");
     job.failures += 1;
-    // A full disk does not empty itself within seconds.
-    if !error.code.retryable() || error.code == Code::DiskFull || job.failures >= MOST_FAILURES {
+    // These two need the operator.
+    if !error.code.retryable()
+        || matches!(error.code, Code::DiskFull | Code::ModelUnavailable)
+        || job.failures >= MOST_FAILURES
+    {
         return end(conn, job, JobState::Failed, Some(error)).await;
     }
     requeue(conn, job, Duration::from_secs(job.failures as u64 - 1)).await

@@ -16,11 +16,18 @@ use crate::store::{NewObject, ObjectId};
 /// A job's inputs, as they were when it was submitted or when they were made.
 pub type Inputs = BTreeMap<(Kind, Name), Pin>;
 
+/// What the operator has given the server.
+pub struct Environment {
+    pub import_roots: ImportRoots,
+    /// The sentence transformer's folder, if the operation needs it.
+    pub embedding_model: Option<std::path::PathBuf>,
+}
+
 pub struct Context<'a> {
     pub(super) job: &'a Name,
     pub(super) spec: &'a JobSpec,
     pub(super) stages: Coordinator<'a>,
-    pub(super) import_roots: &'a ImportRoots,
+    pub(super) environment: &'a Environment,
     /// What this operation reads, the corpus first.
     reads: Vec<(Kind, Name, &'a Pin)>,
     started: Instant,
@@ -53,7 +60,7 @@ impl<'a> Context<'a> {
         result: JobResult,
         inputs: &'a Inputs,
         stages: Coordinator<'a>,
-        import_roots: &'a ImportRoots,
+        environment: &'a Environment,
     ) -> Result<Self> {
         let pinned = |input: super::InputRef| match inputs.get(&(input.kind, input.name.clone())) {
             Some(pin) => Ok((input.kind, input.name, pin)),
@@ -70,7 +77,7 @@ impl<'a> Context<'a> {
             metrics: Vec::new(),
             warnings: Vec::new(),
         };
-        Ok(Self { job, spec, stages, import_roots, reads, started: Instant::now(), outcome })
+        Ok(Self { job, spec, stages, environment, reads, started: Instant::now(), outcome })
     }
 
     pub(super) fn output_name(&self) -> Name {
@@ -80,6 +87,18 @@ impl<'a> Context<'a> {
     pub(super) fn corpus(&self) -> Result<(Name, Corpus)> {
         let (_, name, pin) = &self.reads[0];
         Ok((name.clone(), Corpus::open(self.stages.store, &pin.objects)?))
+    }
+
+    /// The name and number of documents of each file of that corpus.
+    pub(super) fn corpus_files(&self) -> &[(String, u64)] {
+        &self.reads[0].2.files
+    }
+
+    /// Another corpus that the operation reads.
+    pub(super) fn corpus_named(&self, wanted: &Name) -> Result<Corpus> {
+        let found =
+            self.reads.iter().find(|(kind, name, _)| *kind == Kind::Corpus && name == wanted);
+        Corpus::open(self.stages.store, &found.expect("the spec lists what it reads").2.objects)
     }
 
     /// The tokenizers that the operation reads, the main one first.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use clean::{CleanResult, CleanSpec};
-pub use context::{Context, Inputs, Outcome};
+pub use context::{Context, Environment, Inputs, Outcome};
 pub use evaluate::{EvaluateResult, EvaluateSpec};
 pub use import::{ImportResult, ImportSpec};
 pub use pack::{PackResult, PackSpec};
@@ -94,6 +94,8 @@ pub fn run_stage(worker: &Worker) -> Result<()> {
         import::ListFiles::NAME => worker.run::<import::ListFiles>(),
         import::ReadFiles::NAME => worker.run::<import::ReadFiles>(),
         clean::ApplySteps::NAME => worker.run::<clean::ApplySteps>(),
+        clean::Fit::NAME => worker.run::<clean::Fit>(),
+        clean::Project::NAME => worker.run::<clean::Project>(),
         clean::Compare::NAME => worker.run::<clean::Compare>(),
         train::Count::NAME => worker.run::<train::Count>(),
         train::Merge::NAME => worker.run::<train::Merge>(),

@@ -132,7 +132,7 @@ impl JobSpec {
         self.output.as_ref().unwrap_or(id)
     }
 
-    /// What `operation` of job `id` reads: its corpus, and then its tokenizers, the main one first.
+    /// What `operation` of job `id` reads: its corpus first, and of its tokenizers the main one first.
     pub fn reads(&self, operation: Operation, id: &Name) -> Vec<InputRef> {
         let input = |kind, name: &Name, pointer: &str| InputRef {
             kind,
@@ -149,6 +149,19 @@ impl JobSpec {
         } else {
             input(Kind::Corpus, &self.corpus, "/corpus")
         }];
+        let steps =
+            self.clean.iter().flat_map(CleanSpec::steps).filter(|_| operation == Operation::Clean);
+        for (index, examples) in
+            steps.enumerate().filter_map(|(index, step)| Some((index, step.examples()?)))
+        {
+            for (class, name) in [("clean", &examples.clean), ("gibberish", &examples.gibberish)] {
+                inputs.push(input(
+                    Kind::Corpus,
+                    name,
+                    &format!("/clean/steps/{index}/gibberish/examples/{class}"),
+                ));
+            }
+        }
         if matches!(operation, Operation::Evaluate | Operation::Pack) {
             inputs.extend(self.train.as_ref().map(|_| own(Kind::Tokenizer)));
             inputs.extend(

@@ -50,6 +50,8 @@ impl Executor for LocalExecutor {
                 "--data-dir",
             ])
             .arg(store.root())
+            // The size of the pool on which the embedding model multiplies.
+            .env("RAYON_NUM_THREADS", self.threads.to_string())
             // The worker exits when this pipe closes, which is how it dies with its parent.
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

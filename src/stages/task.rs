@@ -66,7 +66,10 @@ impl<'a> Task<'a> {
         if !self.files.is_empty() {
             self.store.sync(self.folder)?;
         }
-        if self.store.create_json_once(&receipt_path(self.folder, self.index), output)? {
+        if self
+            .store
+            .create_once(&receipt_path(self.folder, self.index), &serde_json::to_vec(output)?)?
+        {
             self.files.clear();
         }
         Ok(())

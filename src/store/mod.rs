@@ -91,14 +91,14 @@ impl Store {
     /// Writes `value` so that it appears whole or not at all, over any earlier file.
     pub fn replace_json(&self, relative: &str, value: &impl Serialize) -> Result<()> {
         let path = self.path(relative);
-        staged_json(&path, value)?.persist(&path).map_err(io::Error::from)?;
+        staged(&path, &serde_json::to_vec(value)?)?.persist(&path).map_err(io::Error::from)?;
         Ok(())
     }
 
-    /// Writes `value` whole and durably, unless the file exists. Says whether it did.
-    pub fn create_json_once(&self, relative: &str, value: &impl Serialize) -> Result<bool> {
+    /// Writes `bytes` whole and durably, unless the file exists. Says whether it did.
+    pub fn create_once(&self, relative: &str, bytes: &[u8]) -> Result<bool> {
         let path = self.path(relative);
-        let staged = staged_json(&path, value)?;
+        let staged = staged(&path, bytes)?;
         staged.as_file().sync_all()?;
         match staged.persist_noclobber(&path) {
             Ok(_) => Ok(true),
@@ -135,12 +135,12 @@ impl Store {
     }
 }
 
-fn staged_json(path: &Path, value: &impl Serialize) -> Result<NamedTempFile> {
+fn staged(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
     let folder = path.parent().expect("a path in the store has a parent");
     // The default mode, 0600, would hide the file from workers that run as another user.
     let mode = std::os::unix::fs::PermissionsExt::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
-    file.write_all(&serde_json::to_vec(value)?)?;
+    file.write_all(bytes)?;
     Ok(file)
 }
 

@@ -27,7 +27,7 @@ fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
         .enumerate()
         .map(|(n, text)| json!({"id": format!("d{n}"), "text": text, "n": n}));
     server.put("/v1/corpora/web/files/a", jsonl(records)).expect(201);
-    let job = server.run(json!({"corpus": "web", "output": "out", "clean": {}}));
+    let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"steps": [{"normalize": {}}, {"exact_dedup": {}}]}}));
 
     let result = &job["result"]["clean"];
     assert_eq!(
@@ -120,4 +120,203 @@ fn a_step_that_removes_most_documents_is_named_in_a_warning() {
         "{job}"
     );
     assert_eq!(job["result"]["clean"]["corpus"], job["id"]);
+}
+
+#[test]
+fn a_step_that_removes_most_of_one_file_is_named_and_one_that_leaves_nothing_fails() {
+    let server = Server::start();
+    server.upload("web", &(0..20).map(|n| format!("long enough {n}")).collect::<Vec<_>>());
+    server
+        .put("/v1/corpora/web/files/menus.txt?documents=line", "Home\nNews\nlong enough too")
+        .expect(201);
+    let clean = |min_chars: u32| json!({"corpus": "web", "clean": {"steps": [{"length": {"min_chars": min_chars}}]}});
+    let job = server.run(clean(5));
+    assert_eq!(
+        job["warnings"],
+        json!(["`length` removed 2 of the 3 documents of the file `menus.txt`."])
+    );
+    let removed =
+        server.all(&format!("/v1/corpora/{}/removed", job["id"].as_str().unwrap())).remove(0);
+    assert_eq!(
+        ["step", "reason", "value", "limit"].map(|field| removed[field].clone()),
+        [json!("length"), json!("too_short"), json!(4.0), json!(5.0)]
+    );
+
+    let error = server.ended(&server.submit(clean(500)), "failed")["error"].take();
+    assert!(
+        error["code"] == "no_documents"
+            && error["detail"].as_str().unwrap().contains("`length` removed all 23"),
+        "{error}"
+    );
+}
+
+#[test]
+fn language_is_annotated_beside_what_came_and_can_be_filtered() {
+    let server = Server::start();
+    let records = [
+        json!({"text": "The weather was so good that we walked all the way to the lake.", "language": "en"}),
+        json!({"text": "Das Wetter war so schön, dass wir bis zum See gelaufen sind."}),
+        json!({"text": "12345"}),
+    ];
+    server.put("/v1/corpora/web/files/a", jsonl(records)).expect(201);
+    let steps = json!([{"language": {"keep": ["eng", "und"]}}, {"exact_dedup": {}}, {"normalize": {"lowercase": true}}]);
+    let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"steps": steps}}));
+    assert_eq!(job["result"]["clean"]["steps"][0]["reasons"], json!({"language_deu": 1}));
+    let documents = server.all("/v1/corpora/out/documents");
+    assert_eq!(
+        documents[0]["meta"],
+        json!({"source_language": "en", "language": "eng", "language_score": 1.0})
+    );
+    assert_eq!(documents[1]["meta"], json!({"language": "und", "language_score": 0.0}));
+}
+
+#[test]
+fn a_setting_out_of_range_is_pointed_at() {
+    let server = Server::start();
+    server.upload("web", &["a"]);
+    for (step, pointer, mention) in [
+        (json!({"fineweb": {"max_short_lines": 67}}), "fineweb/max_short_lines", "from 0 to 1"),
+        (
+            json!({"gopher_repetition": {"max_top_ngram_chars": [0.1, -1, 0.1]}}),
+            "gopher_repetition/max_top_ngram_chars/1",
+            "from 0 to 1",
+        ),
+        (json!({"gopher_quality": {"max_words": 10}}), "gopher_quality/min_words", "`max_words`"),
+        (json!({"length": {"min_chars": -1}}), "length/min_chars", "-1"),
+        (json!({"repeats": {"min_length": 2}}), "repeats/min_length", "at least 4"),
+        (json!({"language": {"keep": ["eng", "de"]}}), "language/keep/1", "deu (German)"),
+        (json!({"gibberish": {"embed_all": true}}), "gibberish/embed_all", "embedding"),
+        (
+            json!({"gibberish": {"examples": {"clean": "web", "gibberish": "absent"}}}),
+            "gibberish/examples/gibberish",
+            "`absent`",
+        ),
+    ] {
+        for route in ["/v1/jobs", "/v1/preview"] {
+            let problem = server
+                .post(route, json!({"corpus": "web", "clean": {"steps": [{"pii": {}}, step]}}))
+                .expect(422);
+            assert!(
+                problem["pointer"] == format!("/clean/steps/1/{pointer}")
+                    && problem["detail"].as_str().unwrap().contains(mention),
+                "{problem}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_preview_shows_what_the_job_then_does_and_stores_nothing() {
+    let server = Server::start();
+    let mut texts = documents(600_000);
+    texts[7] = format!("{} cafÃ©", "word ".repeat(100));
+    server.upload("web", &texts);
+    let stored = server.stored_files();
+    let preview = server
+        .post(
+            "/v1/preview",
+            json!({"corpus": "web", "clean": {"preset": "web"}, "documents": 10_000}),
+        )
+        .expect(200);
+    let small = server.post("/v1/preview", json!({"corpus": "web", "documents": 40})).expect(200);
+    assert_eq!(server.stored_files(), stored);
+
+    let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"preset": "web"}}));
+    for field in ["documents_in", "documents_out", "bytes_in", "bytes_out", "steps"] {
+        assert_eq!(preview[field], job["result"]["clean"][field], "{field}");
+    }
+    let (ledger, examples) =
+        (server.all("/v1/corpora/out/removed?limit=1000"), preview["removed"].as_array().unwrap());
+    assert!(examples.len() > 5 && examples.iter().all(|example| ledger.contains(example)));
+    let repaired = preview["changed"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|change| change["step"] == "repair")
+        .unwrap();
+    assert!(
+        repaired["position"] == 7
+            && repaired["before"].as_str().unwrap().ends_with("word cafÃ©")
+            && repaired["after"].as_str().unwrap().ends_with("word café")
+    );
+
+    assert_eq!(small["documents_in"], 40);
+    assert!(
+        small["changed"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|change| change["position"].as_u64() > Some(100))
+    );
+    server.post("/v1/preview", json!({"corpus": "web", "documents": 0})).problem(
+        422,
+        "invalid_request",
+        "`documents`",
+    );
+}
+
+#[test]
+fn examples_fit_the_classifier_to_noise_that_it_would_keep() {
+    let server = Server::start();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut babble = |_| {
+        (0..60)
+            .map(|_| random.choice(["bana", "nana", "lolo", "tika", "mumu"]).unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    server.upload("noise", &(0..20).map(&mut babble).collect::<Vec<_>>());
+    server.upload("good", &documents(30_000));
+    server.upload(
+        "web",
+        &[
+            babble(0),
+            "Ein ganz gewöhnlicher deutscher Satz, der in keinem der Beispiele steht.".into(),
+        ],
+    );
+    let clean = |settings| json!({"steps": [{"gibberish": settings}]});
+    assert_eq!(
+        server.run(json!({"corpus": "web", "clean": clean(json!({}))}))["result"]["clean"]["documents_out"],
+        2
+    );
+
+    let fitted = clean(json!({"examples": {"clean": "good", "gibberish": "noise"}}));
+    server.run(json!({"corpus": "web", "output": "out", "clean": fitted}));
+    assert!(matches!(&server.texts("out")[..], [kept] if kept.starts_with("Ein")));
+    assert_eq!(
+        server.post("/v1/preview", json!({"corpus": "web", "clean": fitted})).expect(200)["removed"],
+        json!(server.all("/v1/corpora/out/removed"))
+    );
+    assert_eq!(
+        server.get("/v1/corpora/out").expect(200)["lineage"]["inputs"].as_array().unwrap().len(),
+        3
+    );
+}
+
+#[test]
+fn without_the_model_the_job_fails_and_says_how_to_supply_it() {
+    let (folder, closed) = (
+        tempfile::tempdir().unwrap(),
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap(),
+    );
+    for flags in [
+        ["--embedding-model", folder.path().to_str().unwrap()],
+        ["--hub-endpoint", &format!("http://{closed}")],
+    ] {
+        let (server, spec) =
+            (Server::with(&flags), json!({"corpus": "web", "clean": {"preset": "ascii_english"}}));
+        server.upload("web", &["a"]);
+        let job = server.ended(&server.submit(spec.clone()), "failed");
+        assert_eq!(
+            (&job["attempt"], &job["error"]),
+            (
+                &json!(1),
+                &server.post("/v1/preview", spec).problem(
+                    503,
+                    "model_unavailable",
+                    "--embedding-model DIR"
+                )
+            )
+        );
+    }
 }

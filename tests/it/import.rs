@@ -237,3 +237,19 @@ fn jobs_wait_for_the_imports_that_came_before_them() {
         "A job made",
     );
 }
+
+#[test]
+fn images_do_not_fail_a_folder_and_a_readme_is_mentioned() {
+    let (server, _folder) = with_root(&[
+        ("README.md", b"Read me"),
+        ("a.jsonl", b"{\"text\": \"a\"}"),
+        ("logo.png", &[0; 5000]),
+        (".cache/a.lock", b"1"),
+    ]);
+    let job = server.run(json!({"corpus": "c", "import": {"uri": ".", "strict": true}}));
+    assert_eq!(
+        (file_names(&server, "c"), &job["result"]["import"]["skipped_files"]["count"]),
+        (vec!["README.md".into(), "a.jsonl".into()], &json!(2))
+    );
+    assert!(job["warnings"][1].as_str().unwrap().contains("`README.md`"), "{job}");
+}

@@ -45,10 +45,10 @@ fn the_quick_start() {
 fn validating_fills_in_every_default_and_stores_nothing() {
     let server = Server::start();
     server.upload("web", &["a"]);
-    let spec = server.post("/v1/jobs/validate", json!({"corpus": "web", "output": "o", "clean": {}, "train": {}, "evaluate": {}, "pack": {}})).expect(200);
+    let spec = server.post("/v1/jobs/validate", json!({"corpus": "web", "output": "o", "clean": {"preset": "code"}, "train": {}, "evaluate": {}, "pack": {}})).expect(200);
     let expected = json!({
         "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o", "import": null,
-        "clean": {"preset": "default", "steps": [{"normalize": {"form": "nfc"}}, {"exact_dedup": {}}]},
+        "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {}}]},
         "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0},
         "evaluate": {"tokenizers": [], "baseline": null, "group_by": null},
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,

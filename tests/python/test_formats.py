@@ -1,6 +1,7 @@
 """Every public sample gives the documents that an independent reader finds in it."""
 
 import csv
+import datetime
 import gzip
 import io
 import itertools
@@ -182,3 +183,9 @@ def assert_same_value(exported, original):
             assert_same_value(*pair)
     else:
         assert exported == original or json.loads(exported) == original
+
+
+def test_sparks_timestamps_keep_their_year(service, tmp_path):
+    table = pa.table({"text": ["a"], "until": [datetime.datetime(9999, 12, 31)]})
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert upload(service, tmp_path / "a.parquet")[1][0]["until"] == "9999-12-31T00:00:00"

@@ -26,15 +26,7 @@ pub fn export_jsonl(store: &Store, corpus: &Corpus, out: &mut impl Write) -> Res
 /// The metadata fields, with those renamed that would collide with `id` and `text`.
 fn metadata(document: Document<'_>) -> Result<Fields<'_>> {
     let mut fields = Fields::parse(document.meta)?;
-    for own in ["id", "text"] {
-        let Some(index) = fields.position(own) else { continue };
-        let mut renamed = format!("source_{own}");
-        while fields.position(&renamed).is_some() {
-            renamed.insert_str(0, "source_");
-        }
-        fields.0[index].0 = renamed.into();
-        // As in Python, the last of several fields of one name is the one that counts.
-        fields.0.retain(|(key, _)| key != own);
-    }
+    fields.move_aside("id");
+    fields.move_aside("text");
     Ok(fields)
 }

@@ -14,7 +14,8 @@ pub const HEAD_BYTES: usize = 64 << 10;
 /// Why the file at `path` is not content, if it is what a tool left beside the content.
 pub fn clutter(path: &str) -> Option<&'static str> {
     path.split(['/', '\\']).find_map(|part| match part {
-        ".git" | ".hg" | ".svn" => Some("it is version control's own file"),
+        ".cache" => Some("it is in a tool's cache"),
+        ".git" | ".gitattributes" | ".hg" | ".svn" => Some("it is version control's own file"),
         "__MACOSX" | ".DS_Store" | "Thumbs.db" => Some("it is a file manager's own file"),
         _ => part.starts_with("._").then_some("it is a macOS resource fork"),
     })
@@ -101,6 +102,22 @@ pub fn by_content(name: &str, head: &[u8], options: &ReadOptions) -> Format {
     }
 }
 
+/// The same for a member of an archive, which is records only on clear evidence.
+pub fn of_member(head: &[u8], options: &ReadOptions) -> Format {
+    let names_columns = options.text_field.is_some() || options.columns.is_some();
+    if options.cuts_text() {
+        Format::Text
+    } else if head.starts_with(b"{\"") && json_has_text(head, options) {
+        json_kind(head)
+    } else if names_columns
+        && Layout::find(head, None, options).is_ok_and(|layout| layout.is_convincing)
+    {
+        Format::Csv
+    } else {
+        Format::Text
+    }
+}
+
 /// Whether JSON has a record on each line, or is laid out freely.
 pub fn json_kind(head: &[u8]) -> Format {
     let is_whole = |line: &&[u8]| {
@@ -122,6 +139,9 @@ pub fn json_kind(head: &[u8]) -> Format {
     let records_follow = rest.clone().any(|line| line.starts_with(b"{\""));
     let is_jsonl = match first[0] {
         b'[' => is_whole(&first) && records_follow,
+        _ if rest.peek().is_some_and(|second| second.trim_ascii().starts_with(b"\"")) => {
+            is_whole(&first)
+        }
         _ => is_whole(&first) || records_follow || rest.peek().is_none(),
     };
     if is_jsonl { Format::Jsonl } else { Format::Json }

@@ -37,36 +37,42 @@ pub struct FileReport {
     pub warnings: Vec<String>,
 }
 
+/// A file that was read.
+pub type Ingested = (Vec<Shard>, FileReport);
+
 /// Reads the file `name` from `input` into shards. After an error, those that were written are the caller's to drop.
 pub fn ingest(
     name: &str,
     input: impl Read,
     options: &ReadOptions,
     destination: &Destination,
-) -> Result<(Vec<Shard>, FileReport)> {
+) -> Result<Ingested> {
+    ingest_if_text(name, input, options, destination)?
+        .map_err(|what| refused(name, refusal(format!("It is {what}."))))
+}
+
+/// The same, but a file that is no text at all, such as an image, gives what it is instead of an error.
+pub fn ingest_if_text(
+    name: &str,
+    input: impl Read,
+    options: &ReadOptions,
+    destination: &Destination,
+) -> Result<Result<Ingested, &'static str>> {
     options.check()?;
     let mut input = Digesting::new(input);
-    let read = || {
-        let (shards, notes, outcome) =
-            sink::write_shards(name, options, destination, |sink| formats::read(&mut input, sink))?;
-        let format = match outcome {
-            Outcome::Read(format) => format,
-            Outcome::NotText(why) => return Err(refusal(format!("It is {why}."))),
-        };
-        let documents = shards.iter().map(|shard| shard.totals.documents).sum();
-        Ok((shards, format, notes.conclude(documents, options)?))
+    let written =
+        sink::write_shards(name, options, destination, |sink| formats::read(&mut input, sink));
+    let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
+        (shards, notes, Outcome::Read(format)) => (shards, notes, format),
+        (.., Outcome::NotText(what)) => return Ok(Err(what)),
     };
-    let (shards, format, (skipped, warnings)) =
-        { read }().map_err(|error: Error| match error.code {
-            Code::UnreadableFile => {
-                refusal(format!("`{name}` was refused, and nothing of it was stored. {error}"))
-            }
-            _ => error,
-        })?;
+    let documents = shards.iter().map(|shard| shard.totals.documents).sum();
+    let (skipped, warnings) =
+        notes.conclude(documents, options).map_err(|error| refused(name, error))?;
     // The digest is of the whole file, even if its format ends sooner.
     std::io::copy(&mut input, &mut std::io::sink())?;
     let (_, file) = input.finish(name);
-    Ok((
+    Ok(Ok((
         shards,
         FileReport {
             sha256: file.sha256,
@@ -76,7 +82,16 @@ pub fn ingest(
             skipped,
             warnings,
         },
-    ))
+    )))
+}
+
+fn refused(name: &str, error: Error) -> Error {
+    match error.code {
+        Code::UnreadableFile => {
+            refusal(format!("`{name}` was refused, and nothing of it was stored. {error}"))
+        }
+        _ => error,
+    }
 }
 
 fn refusal(cause: impl std::fmt::Display) -> Error {

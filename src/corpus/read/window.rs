@@ -71,6 +71,13 @@ impl<'a> Window<'a> {
         }
     }
 
+    /// Consumes a byte-order mark, such as `cat` leaves where it joined two files. Says whether there was one.
+    pub fn skip_bom(&mut self) -> Result<bool> {
+        let found = self.peek(3)?.starts_with("\u{feff}".as_bytes());
+        self.start += if found { 3 } else { 0 };
+        Ok(found)
+    }
+
     fn attempt(&mut self, read: impl FnOnce(&mut Self) -> io::Result<usize>) -> Result<usize> {
         let result = self.failure.clone().map_or_else(|| read(self).map_err(unreadable), Err);
         self.failure = result.as_ref().err().cloned();

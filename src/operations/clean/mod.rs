@@ -1,16 +1,22 @@
 //! `clean`: a new corpus of the documents that the steps keep, with a ledger of the rest.
 
+mod audit;
+mod gibberish;
 mod stages;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(super) use gibberish::{Fit, Project};
 pub(super) use stages::{ApplySteps, Compare};
 
+use self::audit::{audit_corpus, audit_files};
+use self::gibberish::ModelFiles;
 use super::{Context, Outcome, TASKS};
-use crate::clean::{Ledger, Preset, Step, StepTally, passes};
+use crate::clean::gibberish::{Point, Specimens};
+use crate::clean::{Ledger, Models, Pipeline, Preset, Step, StepTally};
 use crate::corpus::Corpus;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::store::NewObject;
 
@@ -26,7 +32,13 @@ pub struct CleanSpec {
 }
 
 impl CleanSpec {
-    pub(super) fn resolve(&mut self) -> Result<()> {
+    /// The steps of a resolved spec.
+    pub fn steps(&self) -> &[Step] {
+        self.steps.as_deref().unwrap_or_default()
+    }
+
+    /// Checks the steps, and fills in those of the preset.
+    pub fn resolve(&mut self) -> Result<()> {
         match (self.preset, &self.steps) {
             (preset, None) => {
                 self.preset = Some(preset.unwrap_or_default());
@@ -49,7 +61,12 @@ impl CleanSpec {
             }
             _ => {}
         }
-        Ok(())
+        let check = |(index, step): (usize, &Step)| {
+            step.settings()
+                .check()
+                .map_err(|error| error.within(&format!("/clean/steps/{index}/{}", step.name())))
+        };
+        self.steps().iter().enumerate().try_for_each(check)
     }
 }
 
@@ -62,36 +79,39 @@ pub struct CleanResult {
     pub bytes_in: u64,
     pub bytes_out: u64,
     pub steps: Vec<StepTally>,
+    /// With `gibberish` by `embedding`, a sample of what it flagged and kept, to plot.
+    pub projection: Option<Vec<Point>>,
     pub seconds: f64,
 }
 
 pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
     let (name, corpus) = context.corpus()?;
-    let steps = spec.steps.clone().unwrap_or_default();
+    let (models, steps) = (fit(spec, &mut context)?, spec.steps().to_vec());
+    let passes = Pipeline::new(&name, &steps, &Models::default())?.passes();
     let mut tallies: Vec<_> = steps.iter().map(StepTally::new).collect();
     let mut stage = ApplySteps {
         corpus: name,
         shares: corpus.divide(TASKS),
         steps,
+        models,
         range: 0..0,
         earlier: None,
         last: false,
     };
-    let mut outputs = Vec::new();
-    let mut ranges = passes(&stage.steps).into_iter().peekable();
-    while let Some(range) = ranges.next() {
-        (stage.range, stage.last) = (range, ranges.peek().is_none());
+    let (mut outputs, mut losses, mut specimens) = (Vec::new(), Vec::new(), Specimens::default());
+    for (index, range) in passes.iter().enumerate() {
+        (stage.range, stage.last) = (range.clone(), index + 1 == passes.len());
         outputs = context.stages.run(&stage)?;
-        for output in &outputs {
+        for output in &mut outputs {
             tallies.iter_mut().zip(&output.tallies).for_each(|(sum, tally)| sum.add(tally));
+            losses.append(&mut output.losses);
+            specimens.merge(&output.specimens);
         }
         if !stage.last {
             let (fates, keys): (Vec<_>, _) =
                 outputs.iter().filter_map(|output| output.handover.clone()).unzip();
-            let compare =
-                Compare::new(stage.steps[stage.range.end - 1].clone(), keys, &stage.shares);
-            stage.earlier =
-                Some(fates.into_iter().zip(context.stages.run_one(&compare)?).collect());
+            let duplicates = context.stages.run_one(&Compare::after(&stage, keys))?;
+            stage.earlier = Some(fates.into_iter().zip(duplicates).collect());
         }
     }
 
@@ -101,7 +121,13 @@ pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
         Corpus::link(&mut object, outputs.iter().flat_map(|output| &output.shards))?,
     );
     Ledger::write(&mut object, outputs.into_iter().filter_map(|output| output.ledger))?;
-    context.outcome.warnings.extend(audit(&tallies, before.documents, after.documents)?);
+    let mut warnings = audit_corpus(&tallies, before.documents, after.documents)?;
+    warnings.extend(audit_files(&tallies, context.corpus_files(), &losses));
+    context.outcome.warnings.extend(warnings);
+    let folder = stage.models.folder;
+    let projection = (specimens.count() > 0)
+        .then(|| context.stages.run_one(&Project { specimens, folder }))
+        .transpose()?;
     context.make(object, &after)?;
     context.outcome.result.clean = Some(CleanResult {
         corpus: context.output_name(),
@@ -110,30 +136,22 @@ pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
         bytes_in: before.text_bytes,
         bytes_out: after.text_bytes,
         steps: tallies,
+        projection,
         seconds: context.seconds(),
     });
     Ok(context.outcome)
 }
 
-/// Checks that every document is accounted for, and warns of steps that took most of them.
-fn audit(tallies: &[StepTally], documents_in: u64, documents_out: u64) -> Result<Vec<String>> {
-    let (mut left, mut warnings) = (documents_in, Vec::new());
-    for StepTally { step, removed, .. } in tallies {
-        if *removed >= left {
-            let detail = format!(
-                "`{step}` removed all {left} documents that reached it. Loosen it, or leave it out."
-            );
-            return Err(Code::NoDocuments.error(detail).at("/clean"));
-        }
-        if removed * 2 > left {
-            warnings.push(format!("`{step}` removed {removed} of the {left} documents that reached it. The corpus's `/removed` says why."));
-        }
-        left -= removed;
+/// Fits each step that names examples.
+fn fit(spec: &CleanSpec, context: &mut Context) -> Result<ModelFiles> {
+    let mut models =
+        ModelFiles { folder: context.environment.embedding_model.clone(), fitted: Vec::new() };
+    for (index, step) in spec.steps().iter().enumerate() {
+        let Some(named) = step.examples() else { continue };
+        let examples =
+            [context.corpus_named(&named.clean)?, context.corpus_named(&named.gibberish)?];
+        let folder = models.folder.clone().filter(|_| step.embeds());
+        models.fitted.push((index, context.stages.run_one(&Fit { examples, folder })?));
     }
-    if left != documents_out {
-        return Err(Error::internal(format!(
-            "The ledger leaves {left} documents, but {documents_out} were written."
-        )));
-    }
-    Ok(warnings)
+    Ok(models)
 }

@@ -6,9 +6,12 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::clean::{Duplicate, Fate, Keyed, LedgerFile, Pass, Runner, Step, StepTally};
-use crate::corpus::{Corpus, Document, Documents, SHARD_BYTES, Shard, ShardBuilder};
-use crate::error::{Error, Result};
+use super::audit::ShardLoss;
+use super::gibberish::ModelFiles;
+use crate::clean::gibberish::Specimens;
+use crate::clean::{Duplicate, Fate, Keyed, LedgerFile, Models, Pipeline, Step, StepTally};
+use crate::corpus::{Corpus, Documents, SHARD_BYTES, Shard, ShardBuilder};
+use crate::error::Result;
 use crate::name::Name;
 use crate::operations::context::text_bytes;
 use crate::stages::{Stage, Task};
@@ -20,6 +23,7 @@ pub struct ApplySteps {
     pub corpus: Name,
     pub shares: Vec<Corpus>,
     pub steps: Vec<Step>,
+    pub models: ModelFiles,
     pub range: Range<usize>,
     /// For each share, its fates after the pass before, and the duplicates that were then found in it.
     pub earlier: Option<Vec<(Blob, Option<Blob>)>>,
@@ -29,6 +33,8 @@ pub struct ApplySteps {
 #[derive(Default, Serialize, Deserialize)]
 pub struct PassOutput {
     pub tallies: Vec<StepTally>,
+    pub losses: Vec<ShardLoss>,
+    pub specimens: Specimens,
     /// From every pass but the last: the fates and the keys, a frame of each for each shard.
     pub handover: Option<(Blob, Blob)>,
     /// From the last pass: what was kept and what was removed.
@@ -45,25 +51,24 @@ impl Stage for ApplySteps {
         text_bytes(&self.shares)
     }
 
-    fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
-        Ok(|task: &mut Task| {
+    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
+        let models = self.models.load(store)?;
+        Ok(move |task: &mut Task| {
+            let pipeline = Pipeline::new(&self.corpus, &self.steps, &models)?;
             if self.last {
                 let mut writer = CleanedWriter::default();
-                let tallies = self
-                    .pass(task, |task, documents, fates, _| writer.write(task, documents, fates))?;
-                return writer.finish(task, tallies);
+                let output = self.pass(&pipeline, task, |task, documents, fates, _| {
+                    writer.write(task, documents, fates)
+                })?;
+                return writer.finish(task, output);
             }
             let (mut fates_out, mut keys_out) =
                 (task.create_frames("fates")?, task.create_frames("keys")?);
-            let tallies = self.pass(task, |_, _, fates, keys| {
+            let output = self.pass(&pipeline, task, |_, _, fates, keys| {
                 fates_out.write(&fates)?;
                 keys_out.write(&keys)
             })?;
-            Ok(PassOutput {
-                tallies,
-                handover: Some((fates_out.finish()?, keys_out.finish()?)),
-                ..Default::default()
-            })
+            Ok(PassOutput { handover: Some((fates_out.finish()?, keys_out.finish()?)), ..output })
         })
     }
 }
@@ -71,9 +76,10 @@ impl Stage for ApplySteps {
 impl ApplySteps {
     fn pass(
         &self,
+        pipeline: &Pipeline,
         task: &mut Task,
         mut emit: impl FnMut(&mut Task, Documents, Vec<Fate>, Vec<Keyed>) -> Result<()>,
-    ) -> Result<Vec<StepTally>> {
+    ) -> Result<PassOutput> {
         let store = task.store;
         let earlier = self.earlier.as_ref().map(|earlier| &earlier[task.index]);
         let mut earlier_fates =
@@ -82,15 +88,35 @@ impl ApplySteps {
             Some((_, Some(duplicates))) => FrameReader::open(store, duplicates)?.read()?,
             _ => Vec::new(),
         };
-        let mut pass = Pass::new(&self.corpus, &self.steps, self.range.clone(), duplicates);
+        let (mut pass, mut losses) = (pipeline.pass(self.range.clone(), duplicates), Vec::new());
         self.shares[task.index].scan(store, |start, documents| {
-            let fresh = || Ok(vec![Fate::Unchanged; documents.iter().len()]);
-            let mut fates = earlier_fates.as_mut().map_or_else(fresh, FrameReader::read)?;
-            let keys = pass.run(start, documents, &mut fates);
-            task.advance(documents.text_bytes());
+            let fresh = || Ok(vec![Fate::default(); documents.iter().len()]);
+            let (mut fates, mut keys) =
+                (earlier_fates.as_mut().map_or_else(fresh, FrameReader::read)?, Vec::new());
+            let removed_before: Vec<_> = pass.tallies.iter().map(|tally| tally.removed).collect();
+            for ((document, fate), position) in documents.iter().zip(&mut fates).zip(start..) {
+                keys.extend(pass.run(position, document, fate)?);
+                task.advance(document.text.len() as u64);
+            }
+            let removed = pass
+                .tallies
+                .iter()
+                .zip(removed_before)
+                .map(|(tally, before)| tally.removed - before);
+            losses.extend(
+                removed
+                    .enumerate()
+                    .filter(|(_, removed)| *removed > 0)
+                    .map(|(step, removed)| ShardLoss { start, step, removed }),
+            );
             emit(task, documents, fates, keys)
         })?;
-        Ok(pass.tallies)
+        Ok(PassOutput {
+            tallies: pass.tallies,
+            losses,
+            specimens: pass.specimens,
+            ..Default::default()
+        })
     }
 }
 
@@ -106,10 +132,10 @@ struct CleanedWriter {
 impl CleanedWriter {
     fn write(&mut self, task: &mut Task, documents: Documents, fates: Vec<Fate>) -> Result<()> {
         for (document, fate) in documents.iter().zip(&fates) {
-            if let Some(text) = fate.text(document) {
-                self.builder.push(Document { text, ..document });
+            if let Some(kept) = fate.of(document) {
+                self.builder.push(kept);
             }
-            if let Fate::Removed(removal) = fate {
+            if let Some(removal) = &fate.removal {
                 let mut file = self
                     .ledger
                     .take()
@@ -132,20 +158,21 @@ impl CleanedWriter {
         Ok(())
     }
 
-    fn finish(mut self, task: &mut Task, tallies: Vec<StepTally>) -> Result<PassOutput> {
+    fn finish(mut self, task: &mut Task, output: PassOutput) -> Result<PassOutput> {
         if self.builder.totals().documents > 0 {
             self.close_shard(task)?;
         }
         let ledger = self.ledger.map(|(file, last_position)| {
             file.finish().map(|blob| LedgerFile { blob, last_position })
         });
-        Ok(PassOutput { tallies, handover: None, shards: self.shards, ledger: ledger.transpose()? })
+        Ok(PassOutput { shards: self.shards, ledger: ledger.transpose()?, ..output })
     }
 }
 
 /// Finds the duplicates among all keys, and deals them out to the shares that hold them.
 #[derive(Serialize, Deserialize)]
 pub struct Compare {
+    corpus: Name,
     step: Step,
     keys: Vec<Blob>,
     /// The position at which each share ends.
@@ -153,8 +180,15 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn new(step: Step, keys: Vec<Blob>, shares: &[Corpus]) -> Self {
-        Self { step, keys, ends: shares.iter().map(Corpus::end).collect() }
+    /// The comparison that ends `pass`.
+    pub fn after(pass: &ApplySteps, keys: Vec<Blob>) -> Self {
+        let step = pass.steps[pass.range.end - 1].clone();
+        Self {
+            corpus: pass.corpus.clone(),
+            step,
+            keys,
+            ends: pass.shares.iter().map(Corpus::end).collect(),
+        }
     }
 }
 
@@ -169,10 +203,9 @@ impl Stage for Compare {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
-            let Runner::Corpus(step) = self.step.runner() else {
-                return Err(Error::internal("The step compares nothing."));
-            };
-            let duplicates = step.duplicates(&|visit| {
+            let models = Models::default();
+            let pipeline = Pipeline::new(&self.corpus, std::slice::from_ref(&self.step), &models)?;
+            let duplicates = pipeline.duplicates(0, &|visit| {
                 self.keys.iter().try_for_each(|blob| {
                     FrameReader::<Vec<Keyed>>::open(store, blob)?.try_for_each(|keys| {
                         keys.map(|keys| keys.into_iter().for_each(&mut *visit))

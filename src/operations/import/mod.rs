@@ -7,10 +7,10 @@ use utoipa::ToSchema;
 
 pub(super) use stages::{ListFiles, ReadFiles};
 
-use self::stages::ReadFile;
+use self::stages::{ReadFile, Skip};
 use super::{Context, Outcome};
-use crate::corpus::read::ReadOptions;
-use crate::corpus::{Corpus, ImportRoots};
+use crate::corpus::read::{Format, ReadOptions};
+use crate::corpus::{Corpus, Found, ImportRoots};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::resource::CorpusFile;
@@ -31,10 +31,7 @@ pub struct ImportSpec {
 impl ImportSpec {
     /// Checks the options, and that the URI is allowed and matches something.
     pub fn check(&self, roots: &ImportRoots) -> Result<()> {
-        self.options.check().map_err(|error| Error {
-            pointer: error.pointer.map(|option| format!("/import{option}")),
-            ..error
-        })?;
+        self.options.check().map_err(|error| error.within("/import"))?;
         let mut found = roots.find(&self.uri).map_err(|error| error.at("/import/uri"))?;
         found.next().map(drop).ok_or_else(|| self.no_match())
     }
@@ -78,9 +75,9 @@ pub struct SkippedFile {
 }
 
 pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
-    let (store, roots) = (context.stages.store, context.import_roots.clone());
+    let (store, roots) = (context.stages.store, context.environment.import_roots.clone());
     let listed = context.stages.run_one(&ListFiles { spec: spec.clone(), roots: roots.clone() })?;
-    let (readable, passed_over): (Vec<_>, Vec<_>) =
+    let (readable, mut passed_over): (Vec<_>, Vec<_>) =
         listed.into_iter().partition(|found| found.bytes.is_ok());
     let outputs = context.stages.run(&ReadFiles::new(&readable, spec.options.clone(), roots))?;
 
@@ -88,7 +85,8 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
     for (found, output) in readable.into_iter().zip(outputs.into_iter().flatten()) {
         match output {
             Ok(file) => read.push((found.name, file)),
-            Err(reason) => {
+            Err(Skip::NotText(reason)) => passed_over.push(Found { bytes: Err(reason), ..found }),
+            Err(Skip::Unreadable(reason)) => {
                 unreadable_bytes += found.bytes.unwrap_or(0);
                 skipped.push(SkippedFile { file: found.name, reason });
             }
@@ -114,6 +112,14 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
         context.warn(summary);
     }
 
+    let plain: Vec<_> = read
+        .iter()
+        .filter(|(_, file)| file.report.format == Format::Text)
+        .map(|(name, _)| name)
+        .collect();
+    if (1..read.len()).contains(&plain.len()) {
+        context.warn(format!("Beside the files of records, {} were read as plain text, such as `{}`. A glob can leave them out.", plain.len(), plain[0]));
+    }
     let skipped_records = read.iter().map(|(_, file)| file.report.skipped.count).sum();
     if skipped_records > 0 {
         context.warn(format!(

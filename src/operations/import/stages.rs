@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::ImportSpec;
-use crate::corpus::read::{Destination, FileReport, ReadOptions, ingest};
+use crate::corpus::read::{Destination, FileReport, ReadOptions, ingest_if_text};
 use crate::corpus::{Found, ImportRoots, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::stages::{Stage, Task};
@@ -55,6 +55,13 @@ pub struct ReadFile {
     pub report: FileReport,
 }
 
+/// Why a file gave no documents.
+#[derive(Serialize, Deserialize)]
+pub enum Skip {
+    Unreadable(String),
+    NotText(String),
+}
+
 fn size(files: &[Found]) -> u64 {
     files.iter().filter_map(|found| found.bytes.as_ref().ok()).sum()
 }
@@ -75,10 +82,12 @@ impl ReadFiles {
     }
 
     /// The inner error is the file's own fault, and costs only that file.
-    fn read(&self, found: &Found, task: &mut Task) -> Result<Result<ReadFile, String>> {
+    fn read(&self, found: &Found, task: &mut Task) -> Result<Result<ReadFile, Skip>> {
         let file = match self.roots.open(found) {
             Ok(file) => Reporting { file, progress: task.progress },
-            Err(error) => return Ok(Err(format!("It cannot be opened: {error}."))),
+            Err(error) => {
+                return Ok(Err(Skip::Unreadable(format!("It cannot be opened: {error}."))));
+            }
         };
         // Threads that have no task of their own help with these.
         let (store, threads) = (task.store, (task.threads / self.groups.len()).max(1));
@@ -88,14 +97,17 @@ impl ReadFiles {
             shard.write(&mut out)?;
             out.finish()
         };
-        match ingest(
+        match ingest_if_text(
             &found.name,
             file,
             &self.options,
             &Destination { write: &write, scratch: store.root(), threads },
         ) {
-            Ok((shards, report)) => Ok(Ok(ReadFile { shards, report })),
-            Err(error) if error.code == Code::UnreadableFile => Ok(Err(error.detail)),
+            Ok(Ok((shards, report))) => Ok(Ok(ReadFile { shards, report })),
+            Ok(Err(what)) => Ok(Err(Skip::NotText(format!("it is {what}")))),
+            Err(error) if error.code == Code::UnreadableFile => {
+                Ok(Err(Skip::Unreadable(error.detail)))
+            }
             Err(error) => Err(error),
         }
     }
@@ -104,7 +116,7 @@ impl ReadFiles {
 impl Stage for ReadFiles {
     const NAME: &'static str = "read";
     const UNIT: &'static str = "bytes";
-    type Output = Vec<Result<ReadFile, String>>;
+    type Output = Vec<Result<ReadFile, Skip>>;
 
     fn sizes(&self) -> Vec<u64> {
         self.groups.iter().map(|group| size(group)).collect()

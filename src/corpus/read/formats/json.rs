@@ -22,6 +22,9 @@ pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             gap = byte;
             byte.is_ascii_whitespace() || byte == b','
         })?;
+        if input.skip_bom()? {
+            continue;
+        }
         let first = input.peek(1)?.first().copied();
         match (first, in_array) {
             (None, false) => return Ok(()),

@@ -99,9 +99,16 @@ impl Layout {
         let (header, end) = &rows[at];
         let mut layout = Self::new(delimiter, names_in(header), &rows[at + 1..], options)?;
         // In a table without a header, a cell may hold the word "content" too. Rows like it above it give that away.
-        let as_wide = rows[..at].iter().filter(|(row, _)| row.width() >= header.width()).count();
-        let is_data = as_wide > 3
-            || (as_wide > 0 && layout.names.iter().any(|name| name.parse::<u64>().is_ok()));
+        // A title is narrower, has gaps or repeats, or is set off by a blank row.
+        let is_like_a_row = |(above, above_end): &(Row, usize)| {
+            let cells = &above.cells[..above.width()];
+            above_end + header.length == *end
+                && cells.len() >= header.width()
+                && cells.iter().all(|cell| !cell.is_empty())
+                && cells.iter().all_unique()
+        };
+        let has_id = record::find(layout.names.iter().map(String::as_str), "id").is_some();
+        let is_data = !has_id && rows[..at].last().is_some_and(is_like_a_row);
         if is_data || (header.cells.len() == 1) != (delimiter == NO_DELIMITER) {
             return None;
         }

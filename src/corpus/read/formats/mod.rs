@@ -100,7 +100,7 @@ fn read_textual(mut input: Window, named: Option<Format>, sink: &mut Sink) -> Re
         detect::extension(&source.name).as_deref(),
         Some("parquet" | "arrow" | "feather" | "zip" | "tar" | "tgz" | "wet")
     );
-    if should_announce_itself && named.is_none() && source.depth == 0 && !head.is_empty() {
+    if should_announce_itself && named.is_none() && !head.is_empty() {
         return Err(damaged(
             "it does not begin as its name says it should; if the name is wrong, set `format`",
         ));
@@ -119,7 +119,7 @@ fn read_textual(mut input: Window, named: Option<Format>, sink: &mut Sink) -> Re
         Some(Format::Jsonl) if named.is_some() => Format::Jsonl,
         Some(Format::Json | Format::Jsonl) => detect::json_kind(head),
         Some(format) => format,
-        None if source.depth > 0 => Format::Text,
+        None if source.depth > 0 => detect::of_member(head, options),
         None => detect::by_content(&source.name, head, options),
     };
     if source.depth == 0 {

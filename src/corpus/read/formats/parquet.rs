@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Schema};
+use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
+use parquet::basic::Type;
 
 use super::columns::Columns;
 use crate::corpus::read::damaged;
@@ -22,6 +23,12 @@ pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
     let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
     let mut columns = Columns::new(stored.schema(), sink)?;
 
+    let is_int96 =
+        |name: &str| {
+            stored.parquet_schema().columns().iter().any(|column| {
+                column.path().parts() == [name] && column.physical_type() == Type::INT96
+            })
+        };
     // Views point into the decoded page, where other string types would copy it.
     let as_view = |field: &FieldRef| match field.data_type() {
         DataType::Utf8 | DataType::LargeUtf8 => {
@@ -30,6 +37,13 @@ pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
         DataType::Binary | DataType::LargeBinary => {
             Arc::new(field.as_ref().clone().with_data_type(DataType::BinaryView))
         }
+        // Spark's 96-bit times reach years that nanoseconds in 64 bits do not.
+        DataType::Timestamp(_, zone) if is_int96(field.name()) => Arc::new(
+            field
+                .as_ref()
+                .clone()
+                .with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())),
+        ),
         _ => field.clone(),
     };
     let schema = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());

@@ -6,6 +6,8 @@
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
+use crate::corpus::read::window::lines;
+
 /// Stands for "none" in a table of one column: UTF-8 never has this byte.
 pub const NO_DELIMITER: u8 = 0xff;
 
@@ -45,11 +47,18 @@ pub struct RowReader {
     pub delimiter: u8,
     /// Whether a space follows each delimiter, as in a table that was typed.
     pub spaced: bool,
+    /// How many columns the table has, once that is known.
+    pub columns: usize,
 }
 
 impl RowReader {
     pub fn new(delimiter: u8) -> Self {
-        Self { csv: ReaderBuilder::new().delimiter(delimiter).build(), delimiter, spaced: false }
+        Self {
+            csv: ReaderBuilder::new().delimiter(delimiter).build(),
+            delimiter,
+            spaced: false,
+            columns: 0,
+        }
     }
 
     /// The row that `bytes` begins with. Unless the file has `ended`, `None` asks for more bytes.
@@ -58,6 +67,12 @@ impl RowReader {
         let mut row = Row::default();
         if bytes[..line].contains(&b'"') {
             self.read_quoted(bytes, ended, &mut row)?;
+            if row.quoting == Quoting::Sound
+                && row.length > line
+                && self.are_tsv_rows(&bytes[..row.length])
+            {
+                row.quoting = Quoting::Irregular;
+            }
         }
         if row.cells.is_empty() || row.quoting != Quoting::Sound {
             let cell = |(index, cell): (usize, &[u8])| cell[self.padding(index, cell)..].to_vec();
@@ -120,6 +135,14 @@ impl RowReader {
                 return Some(());
             }
         }
+    }
+
+    /// Whether each line of `bytes` is a whole row by itself, so that two stray marks only happen to pair up.
+    fn are_tsv_rows(&self, bytes: &[u8]) -> bool {
+        let is_row = |line: &[u8]| {
+            !line.starts_with(b"\t") && line.split(|byte| *byte == b'\t').count() == self.columns
+        };
+        self.delimiter == b'\t' && self.columns > 1 && lines(bytes).all(is_row)
     }
 
     /// How many spaces before the cell at `index`, which `bytes` begins with, are not its own.

@@ -30,7 +30,8 @@ pub fn read(mut input: Window, claimed: Option<Format>, sink: &mut Sink) -> Resu
     }
     let Layout { mut reader, names, text_column, header, title_rows, .. } =
         Layout::find(head, claimed, sink.options).map_err(|why| refusal(why + "."))?;
-    let (header, header_end) = header.unwrap_or_default();
+    let (header, header_end) =
+        header.unwrap_or_else(|| (names.iter().map(|name| name.clone().into()).collect(), 0));
     utf8(&header.concat()).map_err(|why| refusal(format!("In its header, {why}.")))?;
     let mut line = 1 + count_line_ends(input.advance(header_end));
     if title_rows > 0 {
@@ -39,7 +40,8 @@ pub fn read(mut input: Window, claimed: Option<Format>, sink: &mut Sink) -> Resu
 
     let columns = Arc::new(Columns { names, text: text_column, is_tsv: reader.delimiter == b'\t' });
     let (mut read, mut scanned) = (0, 0);
-    while !input.peek(1)?.is_empty() {
+    reader.columns = columns.names.len();
+    while input.skip_bom().and(input.peek(1)).map(|ahead| !ahead.is_empty())? {
         let row = input.scan(LONGEST_RECORD, |bytes, ended| reader.read(bytes, ended))?;
         let unclosed = || {
             refusal(format!(
@@ -54,6 +56,9 @@ pub fn read(mut input: Window, claimed: Option<Format>, sink: &mut Sink) -> Resu
         }
         let (number, columns) = (line, columns.clone());
         line += count_line_ends(input.advance(row.length));
+        if row.quoting == Quoting::Unclosed && !columns.is_tsv && !input.peek(1)?.is_empty() {
+            sink.warn(format!("A quotation mark on line {number} is never closed. The lines after it were read as rows, but may be the rest of its cell."))?;
+        }
         if row.cells == header && columns.names.len() > 1 {
             sink.submit(0, move |batch| batch.pass_over(number, "it repeats the header".into()))?;
         } else if !row.is_blank() {

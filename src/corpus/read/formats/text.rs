@@ -87,6 +87,7 @@ fn append_line(input: &mut Window, pending: &mut Vec<u8>) -> Result<Option<bool>
     pending.push(b'\n');
     let line_end = if input.peek(2)?.starts_with(b"\r\n") { 2 } else { 1 };
     input.advance(line_end);
+    input.skip_bom()?;
     Ok(Some(true))
 }
 

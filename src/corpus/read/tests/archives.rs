@@ -78,3 +78,15 @@ fn a_zip_with_one_name_twice_is_refused() {
     memchr::memmem::find_iter(&bytes.clone(), "b.txt").for_each(|at| bytes[at] = b'a');
     assert_refused("a.zip", bytes, "the same name");
 }
+
+#[test]
+fn members_are_known_by_their_content_too() {
+    let archive = tar(&[
+        ("AA/wiki_00", "{\"body\": \"a\"}\n{\"body\": \"b\"}\n"),
+        ("c.txt", "n\tbody\n1\tc\n"),
+        ("d.parquet", "version https://git-lfs"),
+    ]);
+    let read = read("a.tar?text_field=body", archive);
+    assert_eq!(read.texts, ["a", "b", "c"]);
+    read.assert_notes(&["d.parquet:1 It is damaged"], &[]);
+}

@@ -16,6 +16,8 @@ fn the_layout_is_told_from_the_content_whatever_the_name() {
         format!("{:#}", json!([a, b])),
         format!("\u{feff}{:#}", json!([a, b])).replace('\n', "\r\n"),
         format!("{a:#}\n{b:#}"),
+        format!("\u{feff}[{a}]\n\u{feff}[{b}]"),
+        format!("{{\n\"text\": \"a\", \"m\": [\n{}\n]}}\n{b}", a["m"][0]),
     ] {
         for name in ["a.json", "A.JSONL", "a.json.gz", "part-0", "a.txt"] {
             let read = read(name, &body);

@@ -67,6 +67,7 @@ fn try_read(name_and_query: &str, bytes: impl AsRef<[u8]>) -> Result<Read> {
         for document in documents.iter() {
             read.ids.push(document.id.into());
             read.texts.push(document.text.into());
+            assert!(!document.meta.contains(['\n', '\r']), "an export has each record on one line");
             read.metas.push(serde_json::from_str(document.meta).unwrap());
         }
         Ok(())

@@ -79,7 +79,7 @@ fn a_bad_row_costs_only_itself() {
             ":12 a quotation mark",
             ":7 it repeats the header",
         ],
-        &["are empty", "fewer cells"],
+        &["line 12 is never closed", "are empty", "fewer cells"],
     );
     assert_refused("a.csv?strict=true", body, "line 3");
     assert_eq!(super::read("a.csv?encoding=cp1252", body).texts[1], "café");
@@ -117,5 +117,30 @@ fn columns_can_be_named_and_none_hides_another() {
 
 #[test]
 fn a_word_in_a_table_without_a_header_is_not_taken_for_one() {
+    assert_refused(
+        "a.csv",
+        "title,body\nA,a\nContents,the table of\nB,b\nC,c\n",
+        "`title`, `body`",
+    );
     assert_refused("a.tsv", "apple\t1\ncontent\t2\npear\t3\nplum\t4\n", "`columns`");
+}
+
+#[test]
+fn stray_marks_that_pair_up_swallow_no_row_of_a_tsv() {
+    let read =
+        read("a.tsv", "id\ttext\n1\t\"Hello\n2\tplain\n3\t6 ft 2\"\n4\t\"def f():\n\treturn\"\n");
+    assert_eq!(read.texts, ["\"Hello", "plain", "6 ft 2\"", "def f():\n\treturn"]);
+    read.assert_notes(&[], &["quotation marks"]);
+}
+
+#[test]
+fn a_header_is_never_a_document() {
+    for (name, body) in [
+        ("a.csv", "\u{feff}id,text\r\n1,a\r\n\u{feff}id,text\r\n2,b\r\n"),
+        ("a.csv?columns=id,text", "1,a\n\nid,text\n2,b"),
+    ] {
+        let read = read(name, body);
+        assert_eq!(read.texts, ["a", "b"]);
+        read.assert_notes(&[":3 it repeats the header"], &[]);
+    }
 }

@@ -8,7 +8,7 @@ use crate::corpus::LONGEST_DOCUMENT;
 
 #[test]
 fn a_file_is_cut_as_asked_and_ids_name_the_first_line() {
-    let body = "\u{feff}\r\n  one\r\ntwo\r\n \r\n\r\nthree---four\r\n---\r\n";
+    let body = "\u{feff}\r\n  one\r\ntwo\r\n \r\n\r\n\u{feff}three---four\r\n---\r\n";
     for (query, texts, lines) in [
         ("", &["\n  one\ntwo\n \n\nthree---four\n---\n"][..], &[1][..]),
         ("documents=line", &["  one", "two", "three---four", "---"], &[2, 3, 6, 7]),

@@ -1,17 +1,15 @@
-//! Fetches a tokenizer from the Hugging Face Hub. The operator alone chooses the host.
+//! Fetches tokenizers and models from the Hugging Face Hub. The operator alone chooses the host.
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
-use reqwest::Url;
+use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
-use super::extract::{MIB, read_text};
 use crate::error::{Code, Error, Result};
 use crate::tokenizer::{CONFIG_FILE, Roles, TOKENIZER_FILE};
 
-/// The largest `tokenizer.json` that is taken, from the Hub or from a caller.
-pub const LARGEST_TOKENIZER: usize = 128 * MIB;
+/// The largest file that is taken from the Hub, and the largest `tokenizer.json` from a caller.
+pub const LARGEST_FILE: usize = 128 << 20;
 
 #[derive(Clone)]
 pub struct Hub {
@@ -21,7 +19,7 @@ pub struct Hub {
 }
 
 pub struct HubTokenizer {
-    pub json: String,
+    pub json: Vec<u8>,
     /// The files that may name its special tokens, the most telling first.
     configs: Vec<Value>,
 }
@@ -60,14 +58,7 @@ impl Hub {
                 "`revision` must be a branch, a tag or a commit.",
             ));
         }
-        // Made here, so that a machine without certificates can still do everything else.
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("corpusmill/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(15))
-            .timeout(Duration::from_secs(300))
-            .build()
-            .map_err(unreachable)?;
-        let fetch = |file| self.fetch(&client, repository, revision, file);
+        let fetch = |file| self.fetch(repository, revision, file);
         let json = fetch(TOKENIZER_FILE).await?.ok_or_else(|| {
             let detail = format!(
                 "The Hub gave no {TOKENIZER_FILE} for `{repository}` at `{revision}`. Check the name. A private \
@@ -83,18 +74,25 @@ impl Hub {
         let configs = configs
             .into_iter()
             .flatten()
-            .filter_map(|text| serde_json::from_str(&text).ok())
+            .filter_map(|bytes| serde_json::from_slice(&bytes).ok())
             .collect();
         Ok(HubTokenizer { json, configs })
     }
 
-    async fn fetch(
+    /// The file, unless the Hub does not have it or will not give it.
+    pub async fn fetch(
         &self,
-        client: &reqwest::Client,
         repository: &str,
         revision: &str,
         file: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Vec<u8>>> {
+        // Made here, so that a machine without certificates can still do everything else.
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("corpusmill/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(15))
+            .read_timeout(Duration::from_secs(300))
+            .build()
+            .map_err(unreachable)?;
         let mut url = self.endpoint.clone();
         let not_http = |()| Error::internal("The Hub's endpoint is not an HTTP URL.");
         url.path_segments_mut()
@@ -113,20 +111,20 @@ impl Hub {
         ) {
             return Ok(None);
         }
-        let body = reqwest::Body::from(response.error_for_status().map_err(unreachable)?);
-        read_text(axum::body::Body::new(body), LARGEST_TOKENIZER).await.map(Some).map_err(|error| {
-            match error.code {
-                Code::TooLarge => Code::TooLarge
-                    .error(format!("The Hub's {file} is over {} MiB.", LARGEST_TOKENIZER / MIB)),
-                _ => Code::Unavailable.error(format!("The Hub's {file} came damaged. Try again.")),
+        let (mut response, mut bytes) =
+            (response.error_for_status().map_err(unreachable)?, Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+            bytes.extend(chunk);
+            if bytes.len() > LARGEST_FILE {
+                return Err(Code::TooLarge
+                    .error(format!("The Hub's {file} is over {} MiB.", LARGEST_FILE >> 20)));
             }
-        })
+        }
+        Ok(Some(bytes))
     }
 }
 
 fn unreachable(error: reqwest::Error) -> Error {
     let cause = anyhow::Error::from(error.without_url());
-    Code::Unavailable.error(format!(
-        "The Hub could not be read ({cause:#}). Try again, or upload the tokenizer.json with PUT."
-    ))
+    Code::Unavailable.error(format!("The Hub could not be read ({cause:#})."))
 }

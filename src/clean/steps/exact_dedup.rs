@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{CorpusStep, Duplicate, Keys, Runner};
+use crate::clean::{CorpusStep, Duplicate, Keys, Models, Runner, Settings};
 use crate::error::Result;
 
 /// Keeps the first copy of each text.
@@ -13,9 +13,9 @@ use crate::error::Result;
 #[serde(deny_unknown_fields)]
 pub struct ExactDedup {}
 
-impl ExactDedup {
-    pub(super) fn runner(&self) -> Runner<'_> {
-        Runner::Corpus(self)
+impl Settings for ExactDedup {
+    fn runner<'a>(&'a self, _: &'a Models, _: usize) -> Result<Runner<'a>> {
+        Ok(Runner::Corpus(self))
     }
 }
 

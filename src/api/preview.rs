@@ -1,0 +1,108 @@
+//! Trying cleaning steps on a sample.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::JsonBody;
+use super::{App, documents};
+use crate::clean::gibberish::Weights;
+use crate::clean::{Models, Pipeline, Preview, Step, preview};
+use crate::corpus::Corpus;
+use crate::error::{Code, Error, Result};
+use crate::jobs::blocking;
+use crate::name::Name;
+use crate::operations::CleanSpec;
+
+const DEFAULT_DOCUMENTS: usize = 1000;
+const MOST_DOCUMENTS: usize = 10_000;
+/// Embedding takes a good part of a second for each document.
+const MOST_EMBEDDED: usize = 25;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(preview_cleaning))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"corpus": "web", "clean": {"preset": "web"}}))]
+struct PreviewRequest {
+    corpus: Name,
+    /// As in a job. By default the `default` preset.
+    #[serde(default)]
+    clean: CleanSpec,
+    /// The size of the sample: 1,000 by default, and at most 10,000. It also stops at 16 MiB of text.
+    documents: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CleaningPreview {
+    /// With every default filled in.
+    clean: CleanSpec,
+    #[serde(flatten)]
+    preview: Preview,
+}
+
+/// Show what cleaning would do to a sample of a corpus.
+///
+/// The sample is the same each time, and is taken from all over the corpus. Nothing is stored.
+#[utoipa::path(post, path = "/v1/preview", tag = "jobs", request_body = PreviewRequest,
+    responses((status = 200, description = "The ledger, and examples.", body = CleaningPreview)))]
+async fn preview_cleaning(
+    State(app): State<App>,
+    JsonBody(request): JsonBody<PreviewRequest>,
+) -> Result<Json<CleaningPreview>> {
+    let PreviewRequest { corpus: name, mut clean, documents } = request;
+    clean.resolve()?;
+    let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
+    if !(1..=MOST_DOCUMENTS).contains(&wanted) {
+        return Err(Error::invalid(
+            "/documents",
+            format!("`documents` must be from 1 to {MOST_DOCUMENTS}."),
+        ));
+    }
+    if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
+        wanted = wanted.min(MOST_EMBEDDED);
+    }
+    let corpus = open(&app, &name, "/corpus").await?;
+    let mut examples = Vec::new();
+    for (index, step) in clean.steps().iter().enumerate() {
+        if let Some(named) = step.examples() {
+            let pointer = |class| format!("/clean/steps/{index}/gibberish/examples/{class}");
+            examples.push((
+                index,
+                [
+                    open(&app, &named.clean, &pointer("clean")).await?,
+                    open(&app, &named.gibberish, &pointer("gibberish")).await?,
+                ],
+            ));
+        }
+    }
+    let mut models = Models::new(app.jobs.embedding_model(clean.steps()).await?);
+    let turn = app.cores.clone().acquire_owned().await.map_err(Error::internal)?;
+    blocking(move || {
+        let _turn = turn;
+        for (index, corpora) in examples {
+            let embedder = clean.steps()[index].embeds().then(|| models.embedder()).transpose()?;
+            let weights = Weights::fitted(&app.store, &corpora, embedder)?;
+            models.fitted.insert(index, weights);
+        }
+        let preview = preview(
+            &Pipeline::new(&name, clean.steps(), &models)?,
+            &corpus.spread(&app.store, wanted)?,
+        )?;
+        Ok(Json(CleaningPreview { clean, preview }))
+    })
+    .await
+}
+
+/// A corpus that the body names is an input, as in a job, so that a missing one is a 422.
+async fn open(app: &App, name: &Name, pointer: &str) -> Result<Corpus> {
+    documents::open(app, name).await.map_err(|error| match error.code {
+        Code::NotFound => Code::UnknownInput.error(error).at(pointer),
+        _ => error,
+    })
+}

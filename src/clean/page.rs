@@ -1,0 +1,67 @@
+//! A document's text, with the scans that several steps share. Each is made at most once.
+
+use std::cell::OnceCell;
+
+use hashbrown::HashSet;
+use whatlang::{Info, Lang};
+
+use super::words::Words;
+
+/// How much text the language is told from. The detector is slow, and more would add little.
+const LANGUAGE_SAMPLE_BYTES: usize = 1500;
+
+pub struct Page<'a> {
+    pub text: &'a str,
+    chars: OnceCell<usize>,
+    lines: OnceCell<Vec<&'a str>>,
+    words: OnceCell<Words>,
+    language: OnceCell<Option<Info>>,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let (chars, lines, words, language) = Default::default();
+        Self { text, chars, lines, words, language }
+    }
+
+    pub fn chars(&self) -> usize {
+        *self.chars.get_or_init(|| self.text.chars().count())
+    }
+
+    /// The lines that are not blank, without their ends.
+    pub fn lines(&self) -> &[&'a str] {
+        self.lines
+            .get_or_init(|| self.text.lines().filter(|line| !line.trim().is_empty()).collect())
+    }
+
+    pub(super) fn words(&self) -> &Words {
+        self.words.get_or_init(|| Words::new(self.text))
+    }
+
+    /// Told from the start, middle and end, since a page often begins with a menu in another language.
+    pub(super) fn language(&self) -> Option<&Info> {
+        let detect = || {
+            let (text, third) = (self.text, LANGUAGE_SAMPLE_BYTES / 3);
+            if text.len() <= LANGUAGE_SAMPLE_BYTES {
+                return whatlang::detect(text);
+            }
+            let part = |start: usize| {
+                &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + third)]
+            };
+            whatlang::detect(&[0, (text.len() - third) / 2, text.len() - third].map(part).join(" "))
+        };
+        self.language.get_or_init(detect).as_ref()
+    }
+
+    /// Whether rules about English words may judge it. A text without letters is in no other language.
+    pub(super) fn may_be_english(&self) -> bool {
+        self.language().is_none_or(|info| info.lang() == Lang::Eng)
+    }
+}
+
+/// The number and total length of the parts that repeat an earlier one.
+pub fn repeated<'a>(parts: impl IntoIterator<Item = &'a str>) -> (usize, usize) {
+    let mut seen = HashSet::new();
+    let copies = parts.into_iter().filter(|part| !seen.insert(*part));
+    copies.fold((0, 0), |(count, chars), copy| (count + 1, chars + copy.chars().count()))
+}

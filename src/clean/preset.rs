@@ -1,0 +1,47 @@
+//! Named lists of steps.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::Step;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Preset {
+    /// What is safe for text in any language, and for code in prose.
+    #[default]
+    Default,
+    /// The classic recipe, in which `Café` becomes `cafe`.
+    AsciiEnglish,
+    /// `default`, with FineWeb's filters and `pii`.
+    Web,
+    /// Leaves every byte of a kept file alone, but for secrets.
+    Code,
+}
+
+impl Preset {
+    pub fn steps(self) -> Vec<Step> {
+        let steps = match self {
+            Self::Default => {
+                json!([{"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}}, {"exact_dedup": {}}])
+            }
+            // Gibberish is judged before folding takes its oddest characters away.
+            Self::AsciiEnglish => json!([
+                {"repair": {"quotes": true}},
+                {"gibberish": {"method": "embedding"}},
+                {"normalize": {"form": "nfkd", "strip_accents": true, "lowercase": true}},
+                {"ascii": {}}, {"repeats": {}}, {"exact_dedup": {}},
+            ]),
+            Self::Web => json!([
+                {"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}},
+                {"gopher_repetition": {}}, {"gopher_quality": {}}, {"c4": {}}, {"fineweb": {}},
+                {"pii": {}}, {"exact_dedup": {}},
+            ]),
+            Self::Code => {
+                json!([{"pii": {"emails": false, "ip_addresses": false}}, {"exact_dedup": {}}])
+            }
+        };
+        serde_json::from_value(steps).expect("a test reads every preset")
+    }
+}

@@ -1,0 +1,59 @@
+//! Keeps a corpus to ASCII.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::step::{at_most, ratio};
+use crate::clean::{DocumentStep, Page, Share, Verdict};
+
+const DEFAULT_MAX_SHARE: Share = Share(0.1);
+
+/// Deals with the characters that are not ASCII.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ascii {
+    pub mode: AsciiMode,
+    /// Documents with a greater share of other characters go. By default 0.1 for `drop`, and no limit for the other modes.
+    pub max_share: Option<Share>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AsciiMode {
+    /// Deletes them. Other kinds of space become plain ones, so that words do not fuse.
+    #[default]
+    Delete,
+    /// Spells them in ASCII: `Łódź` becomes `Lodz`.
+    Transliterate,
+    /// Changes nothing, and only removes the documents over `max_share`.
+    Drop,
+}
+
+impl DocumentStep for Ascii {
+    fn apply(&self, page: &Page) -> Verdict {
+        let text = page.text;
+        if text.is_ascii() {
+            return Verdict::Keep;
+        }
+        let limit = self.max_share.unwrap_or(if self.mode == AsciiMode::Drop {
+            DEFAULT_MAX_SHARE
+        } else {
+            Share(1.0)
+        });
+        let others = page.chars() - text.bytes().filter(u8::is_ascii).count();
+        match (at_most("non_ascii", ratio(others, page.chars()), limit), self.mode) {
+            (Err(rejection), _) => Verdict::Remove(rejection),
+            (_, AsciiMode::Drop) => Verdict::Keep,
+            (_, AsciiMode::Delete) => Verdict::Change(
+                text.chars()
+                    .filter_map(|c| {
+                        if c.is_ascii() { Some(c) } else { c.is_whitespace().then_some(' ') }
+                    })
+                    .collect(),
+            ),
+            (_, AsciiMode::Transliterate) => {
+                Verdict::Change(deunicode::deunicode_with_tofu(text, ""))
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The rules of C4 (Raffel et al. 2020), as FineWeb applies them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
+use crate::clean::step::at_least;
+use crate::clean::{DocumentStep, Page, Rejection, Verdict, words};
+
+static CITATIONS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[(?:\d*|edit|citation needed)\]").expect("the tests use it"));
+const POLICY_NOTICES: [&str; 6] = [
+    "terms of use",
+    "privacy policy",
+    "cookie policy",
+    "uses cookies",
+    "use of cookies",
+    "use cookies",
+];
+
+/// Drops lines that are not prose, and then documents with too little left.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct C4 {
+    pub min_sentences: u32,
+    /// Lines with fewer words are dropped.
+    pub min_line_words: u32,
+    /// Lines with a longer word are dropped.
+    pub max_word_length: u32,
+    /// Drop lines that do not end a sentence. C4 did, and FineWeb does not.
+    pub terminal_punctuation: bool,
+    /// Delete `[1]`, `[edit]` and `[citation needed]`.
+    pub citations: bool,
+    /// Drop lines that mention JavaScript.
+    pub javascript: bool,
+    /// Drop lines with a cookie or policy notice.
+    pub policy_notices: bool,
+    /// Remove documents with "lorem ipsum".
+    pub lorem_ipsum: bool,
+    /// Remove documents with `{`.
+    pub curly_bracket: bool,
+}
+
+impl Default for C4 {
+    fn default() -> Self {
+        Self {
+            min_sentences: 5,
+            min_line_words: 3,
+            max_word_length: 1000,
+            terminal_punctuation: false,
+            citations: true,
+            javascript: true,
+            policy_notices: true,
+            lorem_ipsum: true,
+            curly_bracket: true,
+        }
+    }
+}
+
+impl DocumentStep for C4 {
+    fn apply(&self, page: &Page) -> Verdict {
+        self.kept_lines(page).map_or_else(Verdict::Remove, |kept| Verdict::rewrite(page.text, kept))
+    }
+}
+
+impl C4 {
+    fn kept_lines(&self, page: &Page) -> Result<String, Rejection> {
+        let (mut kept, mut sentences) = (String::with_capacity(page.text.len()), 0);
+        for line in
+            page.lines().iter().map(|line| line.trim()).filter(|line| self.has_usual_words(line))
+        {
+            let line = if self.citations { CITATIONS.replace_all(line, "") } else { line.into() };
+            if self.terminal_punctuation && !ends_a_sentence(&line) {
+                continue;
+            }
+            let lower = line.to_ascii_lowercase();
+            if self.lorem_ipsum && lower.contains("lorem ipsum") {
+                return Err(Rejection::new("lorem_ipsum"));
+            }
+            if self.javascript && lower.contains("javascript") {
+                continue;
+            }
+            if self.curly_bracket && line.contains('{') {
+                return Err(Rejection::new("curly_bracket"));
+            }
+            if self.policy_notices && POLICY_NOTICES.iter().any(|notice| lower.contains(notice)) {
+                continue;
+            }
+            if sentences < self.min_sentences as usize {
+                sentences += count_sentences(&line);
+            }
+            kept.extend([if kept.is_empty() { "" } else { "\n" }, &line]);
+        }
+        at_least("too_few_sentences", sentences as f64, self.min_sentences).map(|()| kept)
+    }
+
+    fn has_usual_words(&self, line: &str) -> bool {
+        let (least, longest) = (self.min_line_words as usize, self.max_word_length as usize);
+        let is_overlong = |word: &str| {
+            word.len() > longest && word.chars().count() > longest && hidden_words(word) == 0
+        };
+        let words = line.split_whitespace().take(least).count();
+        (words == least || words + hidden_words(line) >= least)
+            && (line.len() <= longest || !line.split_whitespace().any(is_overlong))
+    }
+}
+
+fn ends_a_sentence(line: &str) -> bool {
+    !line.ends_with("...")
+        && line.ends_with(|c| is_terminal(c) || is_closing_quote(c) || script::has_no_full_stop(c))
+}
+
+/// A sentence begins with the first word after a terminal mark.
+fn count_sentences(line: &str) -> usize {
+    let (mut count, mut is_open) = (0, false);
+    words::split(line, |word| {
+        if !word.chars().all(is_symbol) {
+            count += usize::from(!is_open);
+            is_open = !word.ends_with(script::has_no_full_stop);
+        } else if word.chars().count() == 1 && word.starts_with(is_terminal) {
+            is_open = false;
+        }
+    });
+    count
+}

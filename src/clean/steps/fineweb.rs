@@ -1,0 +1,75 @@
+//! The rules that FineWeb added (Penedo et al. 2024), at datatrove's thresholds.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::page::repeated;
+use crate::clean::script::{self, hidden_words, is_closing_quote, is_terminal};
+use crate::clean::step::{at_least, at_most, ratio};
+use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
+
+/// Removes lists, menus and other pages with little running text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fineweb {
+    /// Of lines that end a sentence, in any script.
+    pub min_punctuated_lines: Share,
+    pub max_short_lines: Share,
+    /// The most characters that a short line has. A Chinese, Japanese or Korean one counts as three.
+    pub short_line_length: u32,
+    pub max_repeated_line_chars: Share,
+    pub max_newlines_per_word: Share,
+}
+
+impl Default for Fineweb {
+    fn default() -> Self {
+        Self {
+            min_punctuated_lines: Share(0.12),
+            max_short_lines: Share(0.67),
+            short_line_length: 30,
+            max_repeated_line_chars: Share(0.01),
+            max_newlines_per_word: Share(0.3),
+        }
+    }
+}
+
+impl DocumentStep for Fineweb {
+    fn apply(&self, page: &Page) -> Verdict {
+        self.rules(page).into()
+    }
+}
+
+impl Fineweb {
+    fn rules(&self, page: &Page) -> Result<(), Rejection> {
+        let lines = page.lines();
+        if lines.is_empty() {
+            return Err(Rejection::new("empty"));
+        }
+        let share = |kind: &dyn Fn(&str) -> bool| {
+            ratio(lines.iter().filter(|line| kind(line)).count(), lines.len())
+        };
+        let is_punctuated = |line: &str| {
+            line.trim_end()
+                .trim_end_matches(is_closing_quote)
+                .ends_with(|c| is_terminal(c) || script::has_no_full_stop(c))
+        };
+        at_least("few_punctuated_lines", share(&is_punctuated), self.min_punctuated_lines)?;
+        let is_short = |line: &str| {
+            line.chars().count() + 2 * script::count(line, script::is_dense)
+                <= self.short_line_length as usize
+        };
+        at_most("short_lines", share(&is_short), self.max_short_lines)?;
+
+        let newlines = page.text.matches('\n').count();
+        at_most(
+            "repeated_line_chars",
+            ratio(repeated(lines.iter().copied()).1, page.chars() - newlines),
+            self.max_repeated_line_chars,
+        )?;
+        at_most(
+            "newlines_per_word",
+            ratio(newlines, page.words().count() + hidden_words(page.text)),
+            self.max_newlines_per_word,
+        )
+    }
+}

@@ -1,0 +1,105 @@
+//! The quality rules of Gopher (Rae et al. 2021), at datatrove's thresholds.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::script::hidden_words;
+use crate::clean::step::{at_least, at_most, check_range, ratio};
+use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
+use crate::error::{Error, Result};
+
+/// Removes what does not look like prose. The word lengths, the letters and the stop words judge English only.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GopherQuality {
+    /// Punctuation aside.
+    pub min_words: u32,
+    pub max_words: u32,
+    pub min_mean_word_length: f64,
+    pub max_mean_word_length: f64,
+    /// Of `#`, and of ellipses, for each word.
+    pub max_symbols_per_word: Share,
+    pub max_bullet_lines: Share,
+    /// Of lines that end in one.
+    pub max_ellipsis_lines: Share,
+    /// Of words with a letter. Punctuation marks are words too.
+    pub min_alphabetic_words: Share,
+    /// How many of: the, be, to, of, and, that, have, with.
+    pub min_stop_words: u32,
+}
+
+impl Default for GopherQuality {
+    fn default() -> Self {
+        Self {
+            min_words: 50,
+            max_words: 100_000,
+            min_mean_word_length: 3.0,
+            max_mean_word_length: 10.0,
+            max_symbols_per_word: Share(0.1),
+            max_bullet_lines: Share(0.9),
+            max_ellipsis_lines: Share(0.3),
+            min_alphabetic_words: Share(0.8),
+            min_stop_words: 2,
+        }
+    }
+}
+
+impl DocumentStep for GopherQuality {
+    fn check_settings(&self) -> Result<()> {
+        if self.min_stop_words > 8 {
+            return Err(Error::invalid("/min_stop_words", "There are only 8 stop words."));
+        }
+        check_range("words", self.min_words, self.max_words).and(check_range(
+            "mean_word_length",
+            self.min_mean_word_length,
+            self.max_mean_word_length,
+        ))
+    }
+
+    fn apply(&self, page: &Page) -> Verdict {
+        self.rules(page).into()
+    }
+}
+
+impl GopherQuality {
+    fn rules(&self, page: &Page) -> Result<(), Rejection> {
+        let (text, words, lines, hidden) =
+            (page.text, page.words(), page.lines(), hidden_words(page.text));
+        // Telling the language is slow, so it waits until such a rule has failed.
+        let english_only = |rule: Result<(), Rejection>| {
+            rule.or_else(|why| if page.may_be_english() { Err(why) } else { Ok(()) })
+        };
+        at_least("too_few_words", (words.proper + hidden) as f64, self.min_words)?;
+        at_most("too_many_words", words.proper as f64, self.max_words)?;
+        let mean_length = ratio(words.proper_chars, words.proper);
+        english_only(at_least("short_words", mean_length, self.min_mean_word_length))?;
+        english_only(at_most("long_words", mean_length, self.max_mean_word_length))?;
+
+        let per_word = |count: usize| ratio(count, words.count() + hidden);
+        at_most("hashes", per_word(text.matches('#').count()), self.max_symbols_per_word)?;
+        at_most(
+            "ellipses",
+            per_word(text.matches("...").count() + text.matches('…').count()),
+            self.max_symbols_per_word,
+        )?;
+        let share = |kind: fn(&str) -> bool| {
+            ratio(lines.iter().filter(|line| kind(line.trim())).count(), lines.len())
+        };
+        at_most("bullet_lines", share(|line| line.starts_with(['•', '-'])), self.max_bullet_lines)?;
+        at_most(
+            "ellipsis_lines",
+            share(|line| line.ends_with("...") || line.ends_with('…')),
+            self.max_ellipsis_lines,
+        )?;
+        english_only(at_least(
+            "few_alphabetic_words",
+            ratio(words.with_letter, words.count()),
+            self.min_alphabetic_words,
+        ))?;
+        english_only(at_least(
+            "few_stop_words",
+            words.stop_words.count_ones().into(),
+            self.min_stop_words,
+        ))
+    }
+}

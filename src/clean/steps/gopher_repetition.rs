@@ -1,0 +1,144 @@
+//! The repetition rules of Gopher (Rae et al. 2021), at datatrove's thresholds.
+
+use hashbrown::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::page::repeated;
+use crate::clean::step::{at_most, ratio};
+use crate::clean::words::Words;
+use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
+
+/// Removes documents that say the same things again and again. Only later copies count as repeated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GopherRepetition {
+    pub max_repeated_paragraphs: Share,
+    pub max_repeated_paragraph_chars: Share,
+    pub max_repeated_lines: Share,
+    pub max_repeated_line_chars: Share,
+    /// The share of characters in the commonest 2-, 3- and 4-gram of words, if it occurs twice.
+    #[schema(value_type = Vec<f64>, min_items = 3, max_items = 3)]
+    pub max_top_ngram_chars: [Share; 3],
+    /// The share of characters in repeated 5- to 10-grams.
+    #[schema(value_type = Vec<f64>, min_items = 6, max_items = 6)]
+    pub max_repeated_ngram_chars: [Share; 6],
+}
+
+impl Default for GopherRepetition {
+    fn default() -> Self {
+        Self {
+            max_repeated_paragraphs: Share(0.3),
+            max_repeated_paragraph_chars: Share(0.2),
+            max_repeated_lines: Share(0.3),
+            max_repeated_line_chars: Share(0.2),
+            max_top_ngram_chars: [0.2, 0.18, 0.16].map(Share),
+            max_repeated_ngram_chars: [0.15, 0.14, 0.13, 0.12, 0.11, 0.1].map(Share),
+        }
+    }
+}
+
+impl DocumentStep for GopherRepetition {
+    fn apply(&self, page: &Page) -> Verdict {
+        self.rules(page).into()
+    }
+}
+
+impl GopherRepetition {
+    fn rules(&self, page: &Page) -> Result<(), Rejection> {
+        if page.lines().is_empty() {
+            return Err(Rejection::new("empty"));
+        }
+        let paragraphs = paragraphs(page.text);
+        let (count, chars) = repeated(paragraphs.iter().copied());
+        at_most(
+            "repeated_paragraphs",
+            ratio(count, paragraphs.len()),
+            self.max_repeated_paragraphs,
+        )?;
+        at_most(
+            "repeated_paragraph_chars",
+            ratio(chars, page.chars()),
+            self.max_repeated_paragraph_chars,
+        )?;
+        let (count, chars) = repeated(page.lines().iter().copied());
+        at_most("repeated_lines", ratio(count, page.lines().len()), self.max_repeated_lines)?;
+        at_most("repeated_line_chars", ratio(chars, page.chars()), self.max_repeated_line_chars)?;
+
+        let mut ngrams = Ngrams::new(page.words());
+        for limit in self.max_top_ngram_chars {
+            let chars = ngrams.lengthen();
+            at_most(&format!("top_{}_gram", ngrams.n), ratio(chars, page.chars()), limit)?;
+        }
+        for limit in self.max_repeated_ngram_chars {
+            ngrams.lengthen();
+            at_most(
+                &format!("repeated_{}_grams", ngrams.n),
+                ratio(ngrams.repeated_chars(), page.chars()),
+                limit,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The runs of lines between blank lines.
+fn paragraphs(text: &str) -> Vec<&str> {
+    let (mut paragraphs, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n').chain([""]) {
+        if line.trim().is_empty() {
+            paragraphs
+                .extend(Some(text[start..end].trim()).filter(|paragraph| !paragraph.is_empty()));
+            start = end + line.len();
+        }
+        end += line.len();
+    }
+    paragraphs
+}
+
+/// The n-grams that occur more than once. One can only if its first n - 1 words do, so few are left after the first rounds.
+struct Ngrams<'a> {
+    words: &'a Words,
+    n: usize,
+    /// Where each begins, in order, and its hash.
+    recurring: Vec<(usize, u64)>,
+}
+
+impl<'a> Ngrams<'a> {
+    fn new(words: &'a Words) -> Self {
+        Self { words, n: 1, recurring: words.hashes.iter().copied().enumerate().collect() }
+    }
+
+    /// Goes on to the next n. Returns how many characters the commonest n-gram covers, spaces included.
+    fn lengthen(&mut self) -> usize {
+        let mut counts = HashMap::<u64, u32>::with_capacity(self.recurring.len().min(1 << 16));
+        self.recurring.retain_mut(|(start, hash)| {
+            let Some(next) = self.words.hashes.get(*start + self.n) else { return false };
+            *hash = hash.rotate_left(5).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ next;
+            *counts.entry(*hash).or_default() += 1;
+            true
+        });
+        self.n += 1;
+        let (mut most, mut covered) = (1, 0);
+        self.recurring.retain(|(start, hash)| {
+            let count = counts[hash];
+            if count > most {
+                (most, covered) =
+                    (count, count as usize * (self.words.chars(*start, self.n) + self.n - 1));
+            }
+            count > 1
+        });
+        covered
+    }
+
+    /// The characters in n-grams that were seen before, none counted twice.
+    fn repeated_chars(&self) -> usize {
+        let (mut seen, mut next, mut chars) = (HashSet::new(), 0, 0);
+        for &(start, hash) in &self.recurring {
+            if start >= next && !seen.insert(hash) {
+                (next, chars) = (start + self.n, chars + self.words.chars(start, self.n));
+            }
+        }
+        chars
+    }
+}

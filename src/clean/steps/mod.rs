@@ -1,0 +1,71 @@
+//! One file for each step. A new one needs a line in the list below.
+
+mod ascii;
+mod c4;
+mod exact_dedup;
+mod fineweb;
+mod gopher_quality;
+mod gopher_repetition;
+mod language;
+mod length;
+mod mojibake;
+mod normalize;
+mod pii;
+mod repair;
+mod repeats;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Settings, gibberish};
+
+macro_rules! steps {
+    ($($module:ident::$settings:ident,)*) => {
+        $(pub use $module::$settings;)*
+
+        /// A cleaning step and its settings, as in `{"normalize": {"form": "nfkc"}}`.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Step { $($settings($settings),)* }
+
+        impl Step {
+            pub const NAMES: &[&str] = &[$(stringify!($module),)*];
+
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$settings(_) => stringify!($module),)* }
+            }
+
+            pub fn settings(&self) -> &dyn Settings {
+                match self { $(Self::$settings(settings) => settings,)* }
+            }
+        }
+    };
+}
+
+steps! {
+    repair::Repair,
+    normalize::Normalize,
+    ascii::Ascii,
+    repeats::Repeats,
+    gibberish::Gibberish,
+    length::Length,
+    language::Language,
+    gopher_quality::GopherQuality,
+    gopher_repetition::GopherRepetition,
+    c4::C4,
+    fineweb::Fineweb,
+    pii::Pii,
+    exact_dedup::ExactDedup,
+}
+
+impl Step {
+    /// Whether it needs the sentence transformer.
+    pub fn embeds(&self) -> bool {
+        matches!(self, Self::Gibberish(step) if step.method == gibberish::Method::Embedding)
+    }
+
+    /// The corpora that it is to be fitted to.
+    pub fn examples(&self) -> Option<&gibberish::Examples> {
+        if let Self::Gibberish(step) = self { step.examples.as_ref() } else { None }
+    }
+}

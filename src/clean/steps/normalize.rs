@@ -1,0 +1,73 @@
+//! Unicode normalization, and the folding that may go with it.
+
+use std::borrow::Cow;
+
+use icu_normalizer::{
+    ComposingNormalizerBorrowed as Composing, DecomposingNormalizerBorrowed as Decomposing,
+};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::{DocumentStep, Page, Verdict};
+
+/// Gives equivalent text the same bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Normalize {
+    pub form: NormalForm,
+    /// `é` becomes `e`. The vowel signs of Thai, Devanagari and the like are not accents, and stay.
+    pub strip_accents: bool,
+    pub lowercase: bool,
+    /// Trims lines, makes each run of spaces one space, and each run of blank lines one blank line.
+    pub whitespace: bool,
+}
+
+/// `nfc` and `nfd` lose nothing. `nfkc` and `nfkd` also fold look-alikes, so `10⁶` becomes `106`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NormalForm {
+    #[default]
+    #[serde(alias = "NFC")]
+    Nfc,
+    #[serde(alias = "NFD")]
+    Nfd,
+    #[serde(alias = "NFKC")]
+    Nfkc,
+    #[serde(alias = "NFKD")]
+    Nfkd,
+}
+
+impl NormalForm {
+    fn apply(self, text: &str) -> Cow<'_, str> {
+        match self {
+            _ if text.is_ascii() => text.into(),
+            Self::Nfc => Composing::new_nfc().normalize(text),
+            Self::Nfkc => Composing::new_nfkc().normalize(text),
+            Self::Nfd => Decomposing::new_nfd().normalize(text),
+            Self::Nfkd => Decomposing::new_nfkd().normalize(text),
+        }
+    }
+}
+
+impl DocumentStep for Normalize {
+    fn apply(&self, page: &Page) -> Verdict {
+        let mut text = self.form.apply(page.text);
+        if self.lowercase {
+            text = text.to_lowercase().into();
+        }
+        if self.strip_accents && !text.is_ascii() {
+            let is_accent = |c: char| matches!(c, '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}');
+            text = NormalForm::Nfd.apply(&text).replace(is_accent, "").into();
+        }
+        // Folding can leave text that is no longer in the form.
+        if self.lowercase || self.strip_accents {
+            text = self.form.apply(&text).into_owned().into();
+        }
+        if self.whitespace {
+            let lines = text.trim().lines().map(|line| line.split_whitespace().join(" "));
+            text = lines.dedup_by(|a, b| a.is_empty() && b.is_empty()).join("\n").into();
+        }
+        Verdict::rewrite(page.text, text)
+    }
+}

@@ -1,0 +1,141 @@
+//! Puts placeholders where e-mail addresses, public IP addresses and secret keys were.
+
+use std::borrow::Cow;
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::{DocumentStep, Page, Verdict};
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the tests use it")
+}
+
+/// Only formats with a prefix of their own, so that hashes and identifiers are left alone.
+static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?x-u)
+        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----[[:ascii:]&&[^-]]{32}(?:[[:ascii:]&&[^-]]|-[[:ascii:]&&[^-]])*
+          -----END[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
+        | \b(?: (?:AKIA|ASIA)[A-Z0-9]{16}\b                          # AWS
+              | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_\w{60,}      # GitHub
+              | glpat-[\w-]{20,}                                     # GitLab
+              | xox[abeprs]-[0-9][A-Za-z0-9-]{20,}                   # Slack
+              | AIza[\w-]{35}                                        # Google
+              | [rs]k_live_[A-Za-z0-9]{20,}                          # Stripe
+              | sk-(?:proj|ant|svcacct)-[\w-]{32,} | sk-[A-Za-z0-9]{40,}  # OpenAI and Anthropic
+              | hf_[A-Za-z0-9]{34}\b | npm_[A-Za-z0-9]{36}\b | pypi-AgE[\w-]{50,}
+              | eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}             # JSON Web Tokens
+        )"#,
+    )
+});
+static EMAILS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"[\p{Latin}0-9_][\p{Latin}0-9._%+'-]*@(?:[\p{Latin}0-9][\p{Latin}0-9-]*\.)+[A-Za-z]{2,}")
+});
+static IP_ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?-u)\d+(?:\.\d+){3,}|[23][[:xdigit:]]{3}(?::[[:xdigit:]]{0,4}){2,7}")
+});
+/// What stands before a number that only looks like an address.
+static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r#"(?i)(?:version|\bver|\bv|release|build|firmware|section|\bsec|chapter|clause|paragraph|article|figure|table|\boid|§)s?[\s.:="'(]*$"#,
+    )
+});
+static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?i)\b(?:ip|ipv4|dns|host|server|nameserver|address|addr|ping|ssh|proxy|gateway|connect\w*)\b|://",
+    )
+});
+
+/// Each kind becomes its placeholder: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pii {
+    pub emails: bool,
+    /// Public ones only.
+    pub ip_addresses: bool,
+    /// Private keys, and the tokens of well-known services.
+    pub secrets: bool,
+}
+
+impl Default for Pii {
+    fn default() -> Self {
+        Self { emails: true, ip_addresses: true, secrets: true }
+    }
+}
+
+impl DocumentStep for Pii {
+    fn apply(&self, page: &Page) -> Verdict {
+        let mut text = Cow::from(page.text);
+        if self.secrets {
+            text = replace(text, &SECRETS, "<SECRET>", |_, _| true);
+        }
+        if self.emails && text.contains('@') {
+            text = replace(text, &EMAILS, "<EMAIL>", is_email);
+        }
+        if self.ip_addresses {
+            text = replace(text, &IP_ADDRESSES, "<IP_ADDRESS>", is_public_address);
+        }
+        Verdict::rewrite(page.text, text)
+    }
+}
+
+fn replace<'a>(
+    text: Cow<'a, str>,
+    pattern: &Regex,
+    placeholder: &str,
+    confirm: fn(&str, Range<usize>) -> bool,
+) -> Cow<'a, str> {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for found in pattern.find_iter(&text).filter(|found| confirm(&text, found.range())) {
+        replaced.extend([&text[copied..found.start()], placeholder]);
+        copied = found.end();
+    }
+    if copied == 0 { text } else { (replaced + &text[copied..]).into() }
+}
+
+fn is_email(text: &str, found: Range<usize>) -> bool {
+    const FILE_TYPES: [&str; 14] = [
+        "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "css", "html",
+        "json", "service",
+    ];
+    let ending = text[found.clone()].rsplit('.').next().unwrap_or_default();
+    // `git@host` is a login that everyone shares.
+    !FILE_TYPES.iter().any(|kind| kind.eq_ignore_ascii_case(ending))
+        && !text[found].starts_with("git@")
+}
+
+fn is_public_address(text: &str, found: Range<usize>) -> bool {
+    let before = &text[text.ceil_char_boundary(found.start.saturating_sub(40))..found.start];
+    let (address, after) = (&text[found.clone()], &text[found.end..]);
+    let is_inside_a_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    if before.ends_with(is_inside_a_word) || after.starts_with(is_inside_a_word) {
+        return false;
+    }
+    if let Ok(v6) = address.parse::<Ipv6Addr>() {
+        return v6.segments()[..2] != [0x2001, 0xdb8]
+            && v6.segments().iter().filter(|group| **group != 0).count() >= 3;
+    }
+    let Ok(v4) = address.parse::<Ipv4Addr>() else { return false };
+    let [first, second, ..] = v4.octets();
+    let is_shared = first == 100 && (64..128).contains(&second);
+    let is_special = v4.is_private()
+        || v4.is_loopback()
+        || v4.is_link_local()
+        || v4.is_documentation()
+        || is_shared
+        || !(1..224).contains(&first);
+    // As in `Chrome/120.0.0.0` and `tool-1.2.3.4`.
+    let follows_a_name =
+        before.strip_suffix(['/', '-']).is_some_and(|name| name.ends_with(char::is_alphabetic));
+    // Four small numbers are a version or a section far more often than an address.
+    let is_small = v4.octets().iter().all(|octet| *octet < 32);
+    !is_special
+        && !follows_a_name
+        && !NUMBERING.is_match(before)
+        && (!is_small || NETWORKING.is_match(before))
+}

@@ -1,0 +1,159 @@
+//! Undoes the damage of wrong encodings and terminals, as ftfy does.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use plsfix::TextFixerConfig;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::mojibake;
+use crate::clean::{DocumentStep, Page, Verdict};
+
+/// Longer lines are repaired in parts, since the library's time on one grows faster than its length.
+const LONGEST_PART: usize = 16 << 10;
+
+static TERMINAL_ESCAPES: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"));
+/// Tabs, form feeds and the joiners that Persian and emoji need are not among them.
+static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u{206a}-\u{206f}\u{feff}\u{fff9}-\u{fffc}]+")
+});
+static LINE_ENDS: LazyLock<Regex> = LazyLock::new(|| regex(r"\r\n?|[\u{85}\u{2028}\u{2029}]"));
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the tests use it")
+}
+
+/// Fixes text that was damaged on its way here. What a writer may have meant is left alone by default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Repair {
+    /// `cafÃ©` becomes `café`.
+    pub mojibake: bool,
+    pub control_characters: bool,
+    /// Colour codes and the like.
+    pub terminal_escapes: bool,
+    /// CRLF, CR and Unicode's line separators become LF.
+    pub line_ends: bool,
+    /// `&amp;` becomes `&`.
+    pub html_entities: bool,
+    /// Curly quotation marks become straight.
+    pub quotes: bool,
+    /// `ﬁ` becomes `fi`.
+    pub ligatures: bool,
+    /// Full-width and half-width forms become the usual ones.
+    pub widths: bool,
+}
+
+impl Default for Repair {
+    fn default() -> Self {
+        let (on, off) = (true, false);
+        Self {
+            mojibake: on,
+            control_characters: on,
+            terminal_escapes: on,
+            line_ends: on,
+            html_entities: off,
+            quotes: off,
+            ligatures: off,
+            widths: off,
+        }
+    }
+}
+
+impl DocumentStep for Repair {
+    fn apply(&self, page: &Page) -> Verdict {
+        let mut text = Cow::from(page.text);
+        if self.needs_library(&text) {
+            text = parts(&text)
+                .map(|part| {
+                    if self.needs_library(part) {
+                        self.by_library(part).into()
+                    } else {
+                        Cow::from(part)
+                    }
+                })
+                .collect::<String>()
+                .into();
+        }
+        if may_have_controls(&text) {
+            // The library's own pattern for terminal escapes matches none.
+            let fixes = [
+                (self.terminal_escapes, &TERMINAL_ESCAPES, ""),
+                (self.control_characters, &CONTROLS, ""),
+                (self.line_ends, &LINE_ENDS, "\n"),
+            ];
+            for (_, pattern, replacement) in fixes.into_iter().filter(|(wanted, ..)| *wanted) {
+                if let Cow::Owned(fixed) = pattern.replace_all(&text, replacement) {
+                    text = fixed.into();
+                }
+            }
+        }
+        Verdict::rewrite(page.text, text)
+    }
+}
+
+impl Repair {
+    fn needs_library(&self, text: &str) -> bool {
+        let restyles = self.quotes || self.ligatures || self.widths;
+        (self.html_entities && text.contains('&'))
+            || (!text.is_ascii() && (restyles || (self.mojibake && mojibake::may_be_in(text))))
+    }
+
+    fn by_library(&self, line: &str) -> String {
+        let config = TextFixerConfig {
+            fix_encoding: self.mojibake && mojibake::may_be_in(line),
+            fix_c1_controls: self.mojibake,
+            uncurl_quotes: self.quotes,
+            fix_latin_ligatures: self.ligatures,
+            fix_character_width: self.widths,
+            remove_terminal_escapes: false,
+            remove_control_chars: false,
+            fix_line_breaks: false,
+            normalization: None,
+            // It would cut a longer line inside a character.
+            max_decode_length: i32::MAX,
+            ..TextFixerConfig::default()
+        };
+        if self.html_entities {
+            return plsfix::fix_text(line, Some(&config));
+        }
+        // It decodes entities whatever it is told, so a NUL after each ampersand hides them.
+        let hidden = line.replace('&', "&\0").replace('＆', "＆\0");
+        plsfix::fix_text(&hidden, Some(&config)).replace("&\0", "&").replace("＆\0", "＆")
+    }
+}
+
+/// The lines of `text`, with overlong ones cut after an ASCII character that is not a space, which no mojibake spans.
+fn parts(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let bytes = text.as_bytes();
+        let near = &bytes[..bytes.len().min(LONGEST_PART)];
+        let safe_cut =
+            || near.windows(2).rposition(|pair| pair[0].is_ascii_graphic() && pair[1] == b' ');
+        let end = match memchr::memchr(b'\n', near) {
+            None if near.len() == bytes.len() => bytes.len(),
+            line_end => line_end
+                .or_else(safe_cut)
+                .map_or_else(|| mojibake::boundary_before(text, LONGEST_PART), |last| last + 1),
+        };
+        let part;
+        (part, text) = text.split_at(end);
+        (!part.is_empty()).then_some(part)
+    })
+}
+
+/// A test on bytes that the compiler vectorizes, for all that the three patterns match.
+fn may_have_controls(text: &str) -> bool {
+    let is_control = |byte: u8| (byte < 0x20 && byte != b'\n' && byte != b'\t') | (byte == 0x7f);
+    let has_ascii_control = text
+        .as_bytes()
+        .chunks(256)
+        .any(|chunk| chunk.iter().fold(false, |found, byte| found | is_control(*byte)));
+    static OTHERS: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"[\u{85}\u{2028}\u{2029}\u{206a}-\u{206f}\u{feff}\u{fff9}-\u{fffc}]")
+    });
+    has_ascii_control || (!text.is_ascii() && OTHERS.is_match(text))
+}

@@ -1,0 +1,58 @@
+//! A sample from all over a corpus, for which only a few shards are read.
+
+use super::{Corpus, Document};
+use crate::error::Result;
+use crate::store::Store;
+
+const MOST_BYTES: usize = 16 << 20;
+/// How much is read to draw it. Small shards count for little, so that a corpus of small files is seen widely.
+const READ_BYTES: u64 = 128 << 20;
+
+pub struct OwnedDocument {
+    pub position: u64,
+    pub id: String,
+    pub text: String,
+    pub meta: String,
+}
+
+impl OwnedDocument {
+    pub fn borrow(&self) -> Document<'_> {
+        Document { id: &self.id, text: &self.text, meta: &self.meta }
+    }
+}
+
+impl Corpus {
+    /// Up to `wanted` documents at even distances, in order. The same corpus always gives the same ones.
+    pub fn spread(&self, store: &Store, wanted: usize) -> Result<Vec<OwnedDocument>> {
+        let totals = self.totals();
+        let shards: Vec<_> =
+            self.shards().step_by(totals.text_bytes.div_ceil(READ_BYTES).max(1) as usize).collect();
+        let available: u64 = shards.iter().map(|(_, shard)| shard.totals.documents).sum();
+        let affordable = (MOST_BYTES as u64 * totals.documents / totals.text_bytes.max(1)).max(1);
+        let wanted = (wanted as u64).min(affordable).min(available);
+
+        let (mut sample, mut buffer, mut passed, mut bytes) = (Vec::new(), Vec::new(), 0, 0);
+        let mut picks = (0..wanted).map(|pick| pick * available / wanted).peekable();
+        for (start, shard) in shards {
+            let end = passed + shard.totals.documents;
+            if picks.peek().is_some_and(|pick| *pick < end) {
+                let documents = shard.read(store, &mut buffer)?;
+                while let Some(index) = picks.next_if(|pick| *pick < end).map(|pick| pick - passed)
+                {
+                    let Document { id, text, meta } = documents.get(index as usize);
+                    if bytes <= MOST_BYTES {
+                        sample.push(OwnedDocument {
+                            position: start + index,
+                            id: id.into(),
+                            text: text.into(),
+                            meta: meta.into(),
+                        });
+                        bytes += text.len();
+                    }
+                }
+            }
+            passed = end;
+        }
+        Ok(sample)
+    }
+}

@@ -1,0 +1,83 @@
+//! Checks that every document is accounted for, and warns of steps that took most of them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clean::StepTally;
+use crate::error::{Code, Error, Result};
+
+const MOST_FILE_WARNINGS: usize = 10;
+
+/// How many documents a step removed from one shard.
+#[derive(Serialize, Deserialize)]
+pub struct ShardLoss {
+    /// The position at which the shard begins.
+    pub start: u64,
+    pub step: usize,
+    pub removed: u64,
+}
+
+pub fn audit_corpus(
+    tallies: &[StepTally],
+    documents_in: u64,
+    documents_out: u64,
+) -> Result<Vec<String>> {
+    let (mut left, mut warnings) = (documents_in, Vec::new());
+    for StepTally { step, removed, reasons, .. } in tallies {
+        if *removed >= left {
+            let reason =
+                reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
+            let detail = format!(
+                "`{step}` removed all {left} documents that reached it, most as `{reason}`. `/v1/preview` shows examples. Loosen the step, or leave it out."
+            );
+            return Err(Code::NoDocuments.error(detail).at("/clean"));
+        }
+        if removed * 2 > left {
+            warnings.push(format!("`{step}` removed {removed} of the {left} documents that reached it. The corpus's `/removed` says why."));
+        }
+        left -= removed;
+    }
+    if left != documents_out {
+        return Err(Error::internal(format!(
+            "The ledger leaves {left} documents, but {documents_out} were written."
+        )));
+    }
+    Ok(warnings)
+}
+
+/// `files` are each file's name and number of documents, in order.
+pub fn audit_files(
+    tallies: &[StepTally],
+    files: &[(String, u64)],
+    losses: &[ShardLoss],
+) -> Vec<String> {
+    if files.len() < 2 {
+        return Vec::new();
+    }
+    let ends: Vec<u64> = files
+        .iter()
+        .scan(0, |end, (_, documents)| Some(*end + documents).inspect(|next| *end = *next))
+        .collect();
+    let mut removed = BTreeMap::<(usize, usize), u64>::new();
+    for loss in losses {
+        *removed.entry((ends.partition_point(|end| *end <= loss.start), loss.step)).or_default() +=
+            loss.removed;
+    }
+    // Where each file is one document, losing one is no news.
+    let heavy = removed
+        .into_iter()
+        .filter(|((file, _), removed)| *removed > 1 && removed * 2 > files[*file].1);
+    let warning = |((file, step), removed): ((usize, usize), u64)| {
+        format!(
+            "`{}` removed {removed} of the {} documents of the file `{}`.",
+            tallies[step].step, files[file].1, files[file].0
+        )
+    };
+    let mut warnings: Vec<_> = heavy.map(warning).collect();
+    if warnings.len() > MOST_FILE_WARNINGS {
+        let more = warnings.split_off(MOST_FILE_WARNINGS).len();
+        warnings.push(format!("A step removed most of {more} more files."));
+    }
+    warnings
+}
