@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pyarrow.parquet
 
-
 C4_BYTES = 15_000_000
 
 
@@ -37,6 +36,8 @@ def ensure_form(file: Path) -> bool:
         # By default pyarrow closes a page only after 1,024 values, however long they are.
         batch_size = 16 if ".small-pages." in file.name else None
         with source.open("rb") as lines:
-            pyarrow.parquet.write_table(pyarrow.Table.from_pylist([json.loads(line) for line in lines]), partial, write_batch_size=batch_size)
+            pyarrow.parquet.write_table(
+                pyarrow.Table.from_pylist([json.loads(line) for line in lines]), partial, write_batch_size=batch_size
+            )
     partial.rename(file)
     return True

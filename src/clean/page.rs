@@ -55,7 +55,10 @@ impl<'a> Page<'a> {
 
     /// Whether rules about English words may judge it. A text without letters is in no other language.
     pub(super) fn may_be_english(&self) -> bool {
-        self.language().is_none_or(|info| info.lang() == Lang::Eng)
+        // The detector knows only some scripts, and in the others would go by a few stray Latin words.
+        let (ascii, other): (Vec<char>, Vec<char>) =
+            self.text.chars().filter(|c| c.is_alphabetic()).take(2000).partition(char::is_ascii);
+        other.len() <= ascii.len() && self.language().is_none_or(|info| info.lang() == Lang::Eng)
     }
 }
 

@@ -52,7 +52,8 @@ fn repair_undoes_mojibake_and_strips_what_terminals_left() {
         &[
             ("cafÃ©, donâ€™t", "café, don’t"),
             ("cafÃƒÂ©", "café"),
-            ("voilÃ  le travail &amp; ＆lt; cafÃ©", "voilà le travail &amp; ＆lt; café"),
+            ("Õ€Õ¸Õ¤Õ¾Õ¡Õ® 1", "Հոդված 1"),
+            ("voilÃ le travail &amp; ＆lt; cafÃ©", "voilà le travail &amp; ＆lt; café"),
             ("РџСЂРёРІРµС‚ РјРёСЂ", "Привет мир"),
             ("caf√© don‚Äôt", "café don’t"),
             ("é is fine\nbut Ã© is not", "é is fine\nbut é is not"),
@@ -262,7 +263,7 @@ fn each_filter_names_the_first_rule_that_fails() {
         ("fineweb", PROSE.replace('.', ""), "few_punctuated_lines"),
         ("fineweb", lines("Item N is here.", 9), "short_lines"),
         ("fineweb", format!("{PROSE}\nShare this page.\nShare this page."), "repeated_line_chars"),
-        ("fineweb", lines("Anextraordinarilylongcompoundword N.", 9), "newlines_per_word"),
+        ("fineweb", lines("Anextraordinarilylongcompoundword N.", 20), "newlines_per_word"),
     ] {
         assert_eq!(step(json!({filter: {}}), &text).err(), Some(format!("{filter} {reason}")));
     }

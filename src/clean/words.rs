@@ -128,6 +128,9 @@ fn split_core<'a>(core: &'a str, emit: &mut impl FnMut(&'a str)) {
             {
                 (at, true)
             }
+            // Tibetan's mark between syllables and Ethiopic's between words are not punctuation.
+            "་" => continue,
+            "፡" => (at, false),
             _ if !mark.is_ascii() && !matches!(mark, "’" | "–" | "—") => (at, true),
             _ => continue,
         };

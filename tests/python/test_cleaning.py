@@ -32,7 +32,9 @@ def clean(service, texts, **clean):
     body = "".join(json.dumps({"id": index, "text": text}) + "\n" for index, text in enumerate(texts))
     service.open("PUT", f"/v1/corpora/{name}/files/a", body.encode())
     job = service.run(corpus=name, output=f"{name}-out", clean=clean)
-    kept = {int(row["id"]): row["text"] for row in map(json.loads, service.open("GET", f"/v1/corpora/{name}-out/export"))}
+    kept = {
+        int(row["id"]): row["text"] for row in map(json.loads, service.open("GET", f"/v1/corpora/{name}-out/export"))
+    }
     return [kept.get(index) for index in range(len(texts))], job
 
 
@@ -84,7 +86,9 @@ def test_real_gibberish_is_caught(service, method):
         for start in range(0, len(text) - 500, 1000)
     ]
     *caught, sample = removed(service, [text for _, text in pieces] + [KRUTI_DEV], "gibberish", method=method)
-    print(f"{method}: caught {share(caught):.1%} of {len(pieces)}; missed {Counter(n for (n, _), c in zip(pieces, caught) if not c)}")
+    print(
+        f"{method}: caught {share(caught):.1%} of {len(pieces)}; missed {Counter(n for (n, _), c in zip(pieces, caught) if not c)}"
+    )
     assert share(caught) >= 0.95 and sample
 
 
@@ -94,7 +98,9 @@ def test_web_text_that_the_weights_never_saw_is_kept(service, method):
     held_out = set(sorted({row["lang"] for row in rows})[::3])
     unseen = [row for line, row in enumerate(rows) if line % 2 or row["lang"] in held_out]
     flags = removed(service, [row["text"] for row in unseen], "gibberish", method=method)
-    languages, pages = (share(f for f, row in zip(flags, unseen) if (row["lang"] in held_out) == new) for new in (True, False))
+    languages, pages = (
+        share(f for f, row in zip(flags, unseen) if (row["lang"] in held_out) == new) for new in (True, False)
+    )
     totals = Counter(row["lang"] for row in unseen)
     lost = Counter(row["lang"] for flag, row in zip(flags, unseen) if flag)
     worst = {lang: f"{count}/{totals[lang]}" for lang, count in lost.items() if count > 0.05 * totals[lang]}
@@ -112,7 +118,11 @@ def test_code_of_the_mix_is_kept(service, method):
 
 def test_the_classic_recipe_and_its_projection(service):
     prose = [f"Café {row['text']}" for row in data("udhr-parallel/udhr-articles.jsonl")[:8]]
-    noise = [row["text"][start : start + 300] for row in data("gibberish-legacy-udhr/legacy.jsonl")[:2] for start in (0, 900, 1800)]
+    noise = [
+        row["text"][start : start + 300]
+        for row in data("gibberish-legacy-udhr/legacy.jsonl")[:2]
+        for start in (0, 900, 1800)
+    ]
     kept, job = clean(service, prose + noise, preset="ascii_english")
     assert all(text.isascii() and text.startswith("cafe article") for text in kept[:8]) and kept[8:] == [None] * 6
 
@@ -120,7 +130,10 @@ def test_the_classic_recipe_and_its_projection(service):
     assert [point["flagged"] for point in points] == [False] * 8 + [True] * 6
     good, bad = (sorted(point["x"] for point in points if point["flagged"] == flag) for flag in (False, True))
     assert good[-1] < bad[0] or bad[-1] < good[0], "the first component tells them apart"
-    assert clean(service, prose + noise, steps=[{"gibberish": {"method": "embedding", "embed_all": True}}])[0] == prose + [None] * 6
+    assert (
+        clean(service, prose + noise, steps=[{"gibberish": {"method": "embedding", "embed_all": True}}])[0]
+        == prose + [None] * 6
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,14 +150,16 @@ def test_the_filters_agree_with_datatrove(service, step, theirs):
     texts, judge = [row["text"] for row in rows], theirs()
     verdicts = [judge.filter(Document(text, "id")) for text in texts]
     flags = [text is None for text in clean(service, texts, steps=[{step: {}}])[0]]
-    differences = Counter("only we remove" if flag else verdict[1] for flag, verdict in zip(flags, verdicts) if flag == (verdict is True))
-    print(f"{step}: agree on {1 - differences.total() / len(texts):.1%} of {len(texts)}; we remove {sum(flags)}; {differences}")
+    differences = Counter(
+        "only we remove" if flag else verdict[1] for flag, verdict in zip(flags, verdicts) if flag == (verdict is True)
+    )
+    print(
+        f"{step}: agree on {1 - differences.total() / len(texts):.1%} of {len(texts)}; we remove {sum(flags)}; {differences}"
+    )
     assert differences.total() <= 0.05 * len(texts)
 
 
-def test_the_web_preset_keeps_good_prose_in_other_scripts(service):
-    rows = [row for row in data("web-hplt2-multilingual/sample.jsonl.zst") if row["lang"][:3] in ("eng", "zho", "tha", "hin", "kor")]
+def test_the_web_preset_keeps_good_prose_in_every_language(service):
+    rows = data("udhr-parallel/udhr.jsonl")
     kept = clean(service, [row["text"] for row in rows], preset="web")[0]
-    shares = {lang: share(text is not None for text, row in zip(kept, rows) if row["lang"] == lang) for lang in {r["lang"] for r in rows}}
-    print(shares)
-    assert min(shares.values()) >= shares["eng_Latn"] - 0.15
+    assert [row["lang"] for row, text in zip(rows, kept) if text is None] == []

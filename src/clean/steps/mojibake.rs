@@ -90,3 +90,11 @@ pub fn boundary_before(text: &str, limit: usize) -> usize {
         .find(|(_, c)| !in_windows_1252(*c))
         .map_or(limit, |(at, _)| at)
 }
+
+/// Undoes Windows-1252 where all of `line` is UTF-8 in it, with too many sequences for chance. The
+/// library goes by telltale pairs of characters instead, and Armenian, for one, has none of them.
+pub fn undo_whole(line: &str) -> Option<String> {
+    let (bytes, _, has_others) = WINDOWS_1252.encode(line);
+    let decoded = str::from_utf8(&bytes).ok().filter(|_| !has_others)?;
+    (decoded.chars().filter(|c| !c.is_ascii()).count() >= 4).then(|| decoded.to_owned())
+}

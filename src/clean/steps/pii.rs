@@ -19,7 +19,7 @@ fn regex(pattern: &str) -> Regex {
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x-u)
-        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----[[:ascii:]&&[^-]]{32}(?:[[:ascii:]&&[^-]]|-[[:ascii:]&&[^-]])*
+        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----[[:ascii:]--[\-]]{32}(?:[[:ascii:]--[\-]]|-[[:ascii:]--[\-]])*
           -----END[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
         | \b(?: (?:AKIA|ASIA)[A-Z0-9]{16}\b                          # AWS
               | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_\w{60,}      # GitHub

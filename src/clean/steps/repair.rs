@@ -70,7 +70,7 @@ impl DocumentStep for Repair {
             text = parts(&text)
                 .map(|part| {
                     if self.needs_library(part) {
-                        self.by_library(part).into()
+                        self.repair(part).into()
                     } else {
                         Cow::from(part)
                     }
@@ -100,6 +100,13 @@ impl Repair {
         let restyles = self.quotes || self.ligatures || self.widths;
         (self.html_entities && text.contains('&'))
             || (!text.is_ascii() && (restyles || (self.mojibake && mojibake::may_be_in(text))))
+    }
+
+    fn repair(&self, line: &str) -> String {
+        let repaired = self.by_library(line);
+        mojibake::undo_whole(&repaired)
+            .filter(|_| self.mojibake)
+            .map_or(repaired, |undone| self.by_library(&undone))
     }
 
     fn by_library(&self, line: &str) -> String {
