@@ -102,9 +102,12 @@ impl C4 {
         let is_overlong = |word: &str| {
             word.len() > longest && word.chars().count() > longest && hidden_words(word) == 0
         };
-        let words = line.split_whitespace().take(least).count();
+        // Ethiopic has a mark of its own between words.
+        let spaced =
+            line.split(|c: char| c.is_whitespace() || c == '፡').filter(|word| !word.is_empty());
+        let words = spaced.clone().take(least).count();
         (words == least || words + hidden_words(line) >= least)
-            && (line.len() <= longest || !line.split_whitespace().any(is_overlong))
+            && (line.len() <= longest || !spaced.into_iter().any(is_overlong))
     }
 }
 

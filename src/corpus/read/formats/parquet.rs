@@ -14,8 +14,9 @@ use crate::corpus::read::sink::Sink;
 use crate::corpus::read::window::Window;
 use crate::error::Result;
 
-/// Few, since the rows of a batch keep their pages in memory, and one row may be a whole book.
-const BATCH_ROWS: usize = 64;
+/// What a batch of average rows takes. It is little, since the rows of a batch keep their pages in
+/// memory, and some rows are a thousand times the average.
+const BATCH_BYTES: i128 = 64 << 10;
 
 pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
     // The index is at the end.
@@ -54,8 +55,15 @@ pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
     .map_err(damaged)?;
     let stated: i128 =
         metadata.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+    let bytes: i128 = metadata
+        .metadata()
+        .row_groups()
+        .iter()
+        .map(|group| i128::from(group.total_byte_size()))
+        .sum();
+    let batch_rows = (BATCH_BYTES * stated / bytes.max(1)).clamp(4, 256) as usize;
     for batch in ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
-        .with_batch_size(BATCH_ROWS)
+        .with_batch_size(batch_rows)
         .build()
         .map_err(damaged)?
     {
