@@ -209,7 +209,7 @@ fn a_setting_out_of_range_is_pointed_at() {
 fn a_preview_shows_what_the_job_then_does_and_stores_nothing() {
     let server = Server::start();
     let mut texts = documents(600_000);
-    texts[7] = format!("{} cafÃ©", "word ".repeat(100));
+    texts[7] = format!("{}cafÃ©", "word ".repeat(100));
     server.upload("web", &texts);
     let stored = server.stored_files();
     let preview = server
@@ -237,7 +237,8 @@ fn a_preview_shows_what_the_job_then_does_and_stores_nothing() {
     assert!(
         repaired["position"] == 7
             && repaired["before"].as_str().unwrap().ends_with("word cafÃ©")
-            && repaired["after"].as_str().unwrap().ends_with("word café")
+            && repaired["after"].as_str().unwrap().ends_with("word café"),
+        "{repaired}"
     );
 
     assert_eq!(small["documents_in"], 40);
