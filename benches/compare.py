@@ -23,12 +23,15 @@ class Case:
     run: Callable[[Service, Path], object]
     # The file that is sent, in the corpus's folder.
     file: str = "mix.jsonl"
+    flags: tuple[str, ...] = ()
 
 
 @dataclass
 class Timing:
     seconds: float
     peak_bytes: int
+    # Each stage's name and seconds.
+    stages: tuple[tuple[str, float], ...] = ()
 
 
 def job(**spec: object) -> Callable[[Service, Path], object]:
@@ -43,6 +46,7 @@ def upload(service: Service, file: Path) -> object:
     return service.upload("out", file)
 
 
+ONE_GIB = ("--memory-limit", "1GiB")
 CASES = {
     "upload": Case("compress-zstd", upload),
     "upload-gzip": Case(None, upload, "mix.jsonl.gz"),
@@ -55,6 +59,19 @@ CASES = {
     "filters": Case("filters-datatrove", steps("gopher_repetition", "gopher_quality", "c4", "fineweb"), "c4.jsonl"),
     "clean-large": Case(None, job(clean={}), "large.jsonl"),
     "web-large": Case(None, job(clean={"preset": "web"}), "large.jsonl"),
+    "exact-dedup": Case(None, steps("exact_dedup")),
+    "near-dedup": Case("dedup-rensa", steps("near_dedup")),
+    **{
+        f"near-dedup-{name}": Case(None, steps("near_dedup"), f"{name}.jsonl", ONE_GIB)
+        for name in (
+            "short-1000000",
+            "short-10000000",
+            "copies-10000",
+            "copies-100000",
+            "templated-10000",
+            "templated-100000",
+        )
+    },
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
     "evaluate": Case("encode-gigatoken", job(tokenizer="gpt2", evaluate={})),
@@ -64,16 +81,17 @@ CASES = {
 
 def time_ours(case: Case, args: argparse.Namespace, data_dir: Path) -> Timing:
     """A fresh server for each run, so that its peak is this run's own."""
-    with serve(args.binary, data_dir, *(["--threads", args.threads] if args.threads else [])) as service:
+    with serve(args.binary, data_dir, *case.flags, *(["--threads", args.threads] if args.threads else [])) as service:
         os.sync()
         with PeakMemory(service.pid) as memory:
             start = time.perf_counter()
             case.run(service, args.corpus / case.file)
             seconds = time.perf_counter() - start
+        stages = tuple(service.stages())
         for kind in ("corpora", "tokenizers", "datasets"):
             if any(item["name"] == "out" for item in service.call("GET", f"/v1/{kind}")["items"]):
                 service.call("DELETE", f"/v1/{kind}/out")
-    return Timing(seconds, memory.bytes)
+    return Timing(seconds, memory.bytes, stages)
 
 
 def time_peer(peer: str, corpus: Path) -> Timing:
@@ -107,6 +125,9 @@ def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
         if peer:
             theirs.append(time_peer(peer, args.corpus / case.file))
     our_median, our_cells = summary(ours)
+    if args.stages:
+        for runs in zip(*(timing.stages for timing in ours)):
+            print(f"| {runs[0][0]} | {statistics.median(seconds for _, seconds in runs):.2f} | | | | | |")
     if not peer:
         return f"| `{name}` | {our_cells} | | | | |"
     their_median, their_cells = summary(theirs)
@@ -122,6 +143,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", help="for the server; by default one for each core, as the peers have")
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--stages", action="store_true", help="also give the seconds of each stage")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pyarrow.parquet
+import synthetic
 
 C4_BYTES = 15_000_000
 
@@ -23,13 +24,16 @@ def repeat_c4(file: Path) -> bool:
 
 
 def ensure_form(file: Path) -> bool:
-    """Makes `file` from the JSONL file of the same stem, unless it exists. Says whether it could."""
+    """Makes `file` by its name, unless it exists. Says whether it could."""
     if file.exists():
         return True
     if file.stem == "c4":
         return repeat_c4(file)
     source, partial = file.with_name(file.name.split(".")[0] + ".jsonl"), file.with_suffix(".partial")
-    if file.suffix == ".gz":
+    shape, _, documents = file.stem.partition("-")
+    if shape in synthetic.SHAPES:
+        synthetic.write(partial, shape, int(documents))
+    elif file.suffix == ".gz":
         with source.open("rb") as plain, gzip.open(partial, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)
     else:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -20,6 +21,12 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Service:
     url: str
     pid: int
+    log: Path
+
+    def stages(self) -> list[tuple[str, float]]:
+        """The name and seconds of each stage that has finished."""
+        found = re.findall(r'stage finished stage="(\w+)".* seconds=(\S+)', self.log.read_text())
+        return [(name, float(seconds)) for name, seconds in found]
 
     def open(self, method: str, path: str, body: bytes | IO[bytes] | None = None) -> Any:
         try:
@@ -51,15 +58,14 @@ class Service:
 @contextmanager
 def serve(binary: Path, data_dir: Path, *flags: str) -> Iterator[Service]:
     command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(data_dir), *flags]
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("CORPUSMILL_", "RUST_LOG"))
-    }
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("CORPUSMILL_")}
+    environment["RUST_LOG"] = "warn,corpusmill=debug"
     with tempfile.NamedTemporaryFile("a") as log, subprocess.Popen(command, stderr=log, env=environment) as server:
         try:
             while "listening on " not in (text := Path(log.name).read_text()) or not text.endswith("\n"):
                 if server.poll() is not None:
                     raise RuntimeError(f"The server ended: {text}")
                 time.sleep(0.02)
-            yield Service(text.split("listening on ")[1].split()[0], server.pid)
+            yield Service(text.split("listening on ")[1].split()[0], server.pid, Path(log.name))
         finally:
             server.terminate()

@@ -1,5 +1,7 @@
 //! Trying cleaning steps on a sample.
 
+use std::collections::HashMap;
+
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -9,13 +11,12 @@ use utoipa_axum::routes;
 
 use super::extract::JsonBody;
 use super::{App, documents};
-use crate::clean::gibberish::Weights;
-use crate::clean::{Models, Pipeline, Preview, Step, preview};
+use crate::clean::Step;
 use crate::corpus::Corpus;
 use crate::error::{Code, Error, Result};
 use crate::jobs::blocking;
 use crate::name::Name;
-use crate::operations::CleanSpec;
+use crate::operations::{CleanSpec, Preview};
 
 const DEFAULT_DOCUMENTS: usize = 1000;
 const MOST_DOCUMENTS: usize = 10_000;
@@ -56,7 +57,7 @@ async fn preview_cleaning(
     JsonBody(request): JsonBody<PreviewRequest>,
 ) -> Result<Json<CleaningPreview>> {
     let PreviewRequest { corpus: name, mut clean, documents } = request;
-    clean.resolve()?;
+    clean.resolve(&name)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
     if !(1..=MOST_DOCUMENTS).contains(&wanted) {
         return Err(Error::invalid(
@@ -67,33 +68,15 @@ async fn preview_cleaning(
     if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
         wanted = wanted.min(MOST_EMBEDDED);
     }
-    let corpus = open(&app, &name, "/corpus").await?;
-    let mut examples = Vec::new();
-    for (index, step) in clean.steps().iter().enumerate() {
-        if let Some(named) = step.examples() {
-            let pointer = |class| format!("/clean/steps/{index}/gibberish/examples/{class}");
-            examples.push((
-                index,
-                [
-                    open(&app, &named.clean, &pointer("clean")).await?,
-                    open(&app, &named.gibberish, &pointer("gibberish")).await?,
-                ],
-            ));
-        }
+    let mut corpora = HashMap::from([(name.clone(), open(&app, &name, "/corpus").await?)]);
+    for input in clean.reads().collect::<Vec<_>>() {
+        corpora.insert(input.name.clone(), open(&app, &input.name, &input.pointer).await?);
     }
-    let mut models = Models::new(app.jobs.embedding_model(clean.steps()).await?);
+    let environment = app.jobs.environment(clean.steps()).await?;
     let turn = app.cores.clone().acquire_owned().await.map_err(Error::internal)?;
     blocking(move || {
         let _turn = turn;
-        for (index, corpora) in examples {
-            let embedder = clean.steps()[index].embeds().then(|| models.embedder()).transpose()?;
-            let weights = Weights::fitted(&app.store, &corpora, embedder)?;
-            models.fitted.insert(index, weights);
-        }
-        let preview = preview(
-            &Pipeline::new(&name, clean.steps(), &models)?,
-            &corpus.spread(&app.store, wanted)?,
-        )?;
+        let preview = clean.preview(&app.store, environment, &corpora, &name, wanted)?;
         Ok(Json(CleaningPreview { clean, preview }))
     })
     .await

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Step;
+use super::dedup::Clusters;
 use crate::error::Result;
 use crate::name::Name;
 use crate::store::{Blob, NewObject, ObjectId, Store};
@@ -21,11 +22,20 @@ pub struct StepTally {
     pub changed: u64,
     /// How many documents went for each reason.
     pub reasons: BTreeMap<String, u64>,
+    /// For a step that deduplicates: each kept document with its removed copies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<Clusters>,
 }
 
 impl StepTally {
     pub fn new(step: &Step) -> Self {
-        Self { step: step.name().to_owned(), removed: 0, changed: 0, reasons: BTreeMap::new() }
+        Self {
+            step: step.name().to_owned(),
+            removed: 0,
+            changed: 0,
+            reasons: BTreeMap::new(),
+            clusters: None,
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -48,8 +58,9 @@ pub struct Removal {
     /// What the step measured, where it has a limit.
     pub value: Option<f64>,
     pub limit: Option<f64>,
-    /// The copy that the step kept.
+    /// The copy that the step kept, or the benchmark's item.
     pub duplicate_of: Option<DocumentRef>,
+    /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document holds.
     pub similarity: Option<f64>,
     /// The first 200 characters, as the step saw them.
     pub excerpt: String,
@@ -90,7 +101,7 @@ impl LedgerFilter {
 }
 
 /// The removals that a cleaned corpus carries with it.
-pub struct Ledger(Vec<LedgerFile>);
+pub struct Ledger(pub Vec<LedgerFile>);
 
 impl Ledger {
     pub fn write(object: &mut NewObject, files: impl Iterator<Item = LedgerFile>) -> Result<()> {

@@ -1,11 +1,13 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
+pub mod dedup;
 pub mod gibberish;
 mod ledger;
+mod letters;
+pub mod overlap;
 mod page;
 mod pass;
 mod preset;
-mod preview;
 mod script;
 mod step;
 pub mod steps;
@@ -14,12 +16,9 @@ mod words;
 pub use gibberish::Models;
 pub use ledger::{DocumentRef, Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
 pub use page::Page;
-pub use pass::{Change, Fate, Pass, Pipeline};
+pub use pass::{Change, Duplicate, Fate, Pass, passes};
 pub use preset::Preset;
-pub use preview::{Preview, preview};
-pub use step::{
-    CorpusStep, DocumentStep, Duplicate, Keyed, Keys, Rejection, Runner, Settings, Share, Verdict,
-};
+pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Share, Verdict};
 pub use steps::Step;
 
 #[cfg(test)]

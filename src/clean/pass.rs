@@ -4,20 +4,16 @@
 //! documents ends the pass, and its verdicts open the next. Between passes only each document's
 //! fate is written, so unchanged text is copied once, at the end.
 
-use std::iter::Peekable;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::gibberish::Specimens;
-use super::{
-    DocumentRef, Duplicate, Keyed, Keys, Models, Page, Rejection, Removal, Runner, Step, StepTally,
-    Verdict,
-};
+use super::{DocumentRef, Judge, Models, Page, Rejection, Removal, Step, StepTally, Verdict};
 use crate::corpus::{Document, Fields};
-use crate::error::{Error, Result, excerpt};
-use crate::name::Name;
+use crate::error::{Result, excerpt};
 
 pub const EXCERPT_CHARACTERS: usize = 200;
 
@@ -41,69 +37,39 @@ impl Fate {
 }
 
 /// What a step did to a document, around the first place where it did anything.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub position: u64,
     pub id: String,
-    pub step: &'static str,
+    pub step: String,
     pub before: String,
     pub after: String,
 }
 
-/// A job's steps, ready to run. Threads share it.
-pub struct Pipeline<'a> {
-    corpus: &'a Name,
-    steps: &'a [Step],
-    runners: Vec<Runner<'a>>,
+/// A document that a comparison has condemned, and the one that it is like.
+#[derive(Serialize, Deserialize)]
+pub struct Duplicate {
+    pub position: u64,
+    pub of: DocumentRef,
+    pub similarity: f64,
 }
 
-impl<'a> Pipeline<'a> {
-    pub fn new(corpus: &'a Name, steps: &'a [Step], models: &'a Models) -> Result<Self> {
-        let runners =
-            steps.iter().enumerate().map(|(index, step)| step.settings().runner(models, index));
-        Ok(Self { corpus, steps, runners: runners.collect::<Result<_>>()? })
-    }
-
-    /// The steps of each pass. Every pass but the last ends with a step that compares documents.
-    pub fn passes(&self) -> Vec<Range<usize>> {
-        let comparing = self
-            .runners
-            .iter()
-            .enumerate()
-            .filter(|(_, runner)| matches!(runner, Runner::Corpus(_)));
-        let ends = comparing.map(|(index, _)| index + 1).chain([self.steps.len()]);
-        ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end)).collect()
-    }
-
-    /// Has the step at `index` compare the keys that the pass before gave.
-    pub fn duplicates(&self, index: usize, keys: &Keys) -> Result<Vec<Duplicate>> {
-        match &self.runners[index] {
-            Runner::Corpus(step) => step.duplicates(keys),
-            Runner::Document(_) => Err(Error::internal("The step compares nothing.")),
-        }
-    }
-
-    /// Begins a pass. `duplicates` are those that the step just before `range` found among its documents.
-    pub fn pass(&'a self, range: Range<usize>, duplicates: Vec<Duplicate>) -> Pass<'a> {
-        let (tallies, duplicates) =
-            (self.steps.iter().map(StepTally::new).collect(), duplicates.into_iter().peekable());
-        Pass {
-            pipeline: self,
-            range,
-            duplicates,
-            tallies,
-            specimens: Specimens::default(),
-            examples_wanted: 0,
-            changes: Vec::new(),
-        }
-    }
+/// The steps of each pass, and the comparing step that follows each but the last.
+pub fn passes(steps: &[Step]) -> Vec<(Range<usize>, Option<usize>)> {
+    let comparing = steps.iter().positions(|step| step.settings().comparison().is_some());
+    let pass = |start: &mut usize, next: Option<usize>| {
+        let end = next.unwrap_or(steps.len());
+        Some((std::mem::replace(start, end + 1)..end, next))
+    };
+    comparing.map(Some).chain([None]).scan(0, pass).collect()
 }
 
-/// One pass over documents, in order of position.
+/// One pass over documents.
 pub struct Pass<'a> {
-    pipeline: &'a Pipeline<'a>,
-    range: Range<usize>,
-    duplicates: Peekable<std::vec::IntoIter<Duplicate>>,
+    steps: &'a [Step],
+    /// The index of the pass's first step.
+    first: usize,
+    judges: Vec<Judge<'a>>,
     /// One for each step of the whole job.
     pub tallies: Vec<StepTally>,
     pub specimens: Specimens,
@@ -112,47 +78,44 @@ pub struct Pass<'a> {
     pub changes: Vec<Change>,
 }
 
-impl Pass<'_> {
-    /// Updates the fate of one document. Returns its key for the pass's last step, if that wants one.
-    pub fn run(
-        &mut self,
-        position: u64,
-        original: Document,
-        fate: &mut Fate,
-    ) -> Result<Option<Keyed>> {
-        if let Some(duplicate) = self.duplicates.next_if(|duplicate| duplicate.position == position)
-        {
-            let mut removal = self.remove(
-                self.range.start - 1,
-                Rejection::new("duplicate"),
-                position,
-                fate.of(original).unwrap_or(original),
-            );
-            let (corpus, id) = (self.pipeline.corpus.clone(), duplicate.original_id);
-            removal.duplicate_of =
-                Some(DocumentRef { corpus, position: duplicate.original_position, id });
-            removal.similarity = Some(duplicate.similarity);
-            *fate = Fate { removal: Some(removal), ..Fate::default() };
+impl<'a> Pass<'a> {
+    /// `range` is one that [`passes`] gave.
+    pub fn new(steps: &'a [Step], range: Range<usize>, models: &'a Models) -> Self {
+        let judge = |index: usize| {
+            steps[index].settings().judge(models, index).expect("it compares nothing")
+        };
+        Self {
+            steps,
+            first: range.start,
+            judges: range.map(judge).collect(),
+            tallies: steps.iter().map(StepTally::new).collect(),
+            specimens: Specimens::default(),
+            examples_wanted: 0,
+            changes: Vec::new(),
         }
-        let mut steps = self.range.clone();
+    }
+
+    /// Carries out a verdict of the step just before this pass.
+    pub fn remove_duplicate(&mut self, duplicate: Duplicate, original: Document, fate: &mut Fate) {
+        let comparison = self.steps[self.first - 1].settings().comparison();
+        let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
+        let document = fate.of(original).unwrap_or(original);
+        let mut removal = self.remove(self.first - 1, why, duplicate.position, document);
+        (removal.duplicate_of, removal.similarity) =
+            (Some(duplicate.of), Some(duplicate.similarity));
+        *fate = Fate { removal: Some(removal), ..Fate::default() };
+    }
+
+    /// Updates the fate of one document.
+    pub fn run(&mut self, position: u64, original: Document, fate: &mut Fate) -> Result<()> {
+        let mut steps = self.first..self.first + self.judges.len();
         // Each turn lasts for as long as the text stays the same, and so shares its scans.
         while let Some(document) = fate.of(original).filter(|_| !steps.is_empty()) {
             let (page, mut meta, mut text, mut removal) =
                 (Page::new(document.text), None, None, None);
             for index in steps.by_ref() {
-                let verdict = match &self.pipeline.runners[index] {
-                    Runner::Document(judge) => judge(&page)?,
-                    Runner::Corpus(step) => {
-                        let keyed = Keyed {
-                            position,
-                            id: document.id.to_owned(),
-                            key: step.key(document.text),
-                        };
-                        fate.meta = meta.or(fate.meta.take());
-                        return Ok(Some(keyed));
-                    }
-                };
-                if self.pipeline.steps[index].embeds() {
+                let verdict = self.judges[index - self.first](&page)?;
+                if self.steps[index].embeds() {
                     self.specimens.offer(position, document, matches!(verdict, Verdict::Remove(_)));
                 }
                 match verdict {
@@ -183,7 +146,7 @@ impl Pass<'_> {
                 },
             };
         }
-        Ok(None)
+        Ok(())
     }
 
     fn change(&mut self, step: usize, new: String, position: u64, document: Document) -> String {
@@ -197,7 +160,7 @@ impl Pass<'_> {
             self.changes.push(Change {
                 position,
                 id: document.id.to_owned(),
-                step: self.pipeline.steps[step].name(),
+                step: self.steps[step].name().into(),
                 before,
                 after,
             });

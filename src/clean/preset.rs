@@ -24,24 +24,33 @@ impl Preset {
     pub fn steps(self) -> Vec<Step> {
         let steps = match self {
             Self::Default => {
-                json!([{"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}}, {"exact_dedup": {}}])
+                json!([
+                    {"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}},
+                    {"exact_dedup": {}}, {"near_dedup": {}},
+                ])
             }
             // Gibberish is judged before folding takes its oddest characters away.
             Self::AsciiEnglish => json!([
                 {"repair": {"quotes": true}},
                 {"gibberish": {"method": "embedding"}},
                 {"normalize": {"form": "nfkd", "strip_accents": true, "lowercase": true}},
-                {"ascii": {}}, {"repeats": {}}, {"exact_dedup": {}},
+                {"ascii": {}}, {"repeats": {}}, {"exact_dedup": {}}, {"near_dedup": {}},
             ]),
             Self::Web => json!([
                 {"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}},
                 {"gopher_repetition": {}}, {"gopher_quality": {}}, {"c4": {}}, {"fineweb": {}},
-                {"pii": {}}, {"exact_dedup": {}},
+                {"pii": {}}, {"exact_dedup": {}}, {"near_dedup": {}},
             ]),
             Self::Code => {
-                json!([{"pii": {"emails": false, "ip_addresses": false}}, {"exact_dedup": {}}])
+                json!([
+                    {"pii": {"emails": false, "ip_addresses": false}},
+                    {"exact_dedup": {}}, {"near_dedup": {}},
+                ])
             }
         };
-        serde_json::from_value(steps).expect("a test reads every preset")
+        let mut steps: Vec<Step> =
+            serde_json::from_value(steps).expect("a test reads every preset");
+        steps.iter_mut().for_each(Step::fill_in);
+        steps
     }
 }

@@ -1,10 +1,14 @@
 //! What a cleaning step must provide.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::steps::{Decontaminate, ExactDedup, NearDedup};
 use super::{Models, Page};
 use crate::error::{Error, Result};
+use crate::name::Name;
 
 /// A step's settings, as the spec gives them.
 pub trait Settings {
@@ -13,8 +17,27 @@ pub trait Settings {
         Ok(())
     }
 
-    /// `index` is the step's place in its job.
-    fn runner<'a>(&'a self, models: &'a Models, index: usize) -> Result<Runner<'a>>;
+    /// Fills in the defaults that follow from other settings.
+    fn fill_in(&mut self) {}
+
+    /// What judges each document by itself. `index` is the step's place in its job.
+    fn judge<'a>(&'a self, _models: &'a Models, _index: usize) -> Option<Judge<'a>> {
+        None
+    }
+
+    /// A step has either this or a judge.
+    fn comparison(&self) -> Option<Comparison<'_>> {
+        None
+    }
+
+    /// The other corpora that it reads, each with its pointer.
+    fn corpora(&self) -> Vec<(&'static str, &Name)> {
+        self.comparison()
+            .and_then(Comparison::against)
+            .map(|name| ("/against", name))
+            .into_iter()
+            .collect()
+    }
 }
 
 /// Most steps need nothing but their settings.
@@ -23,17 +46,37 @@ impl<S: DocumentStep> Settings for S {
         self.check_settings()
     }
 
-    fn runner<'a>(&'a self, _: &'a Models, _: usize) -> Result<Runner<'a>> {
-        Ok(Runner::Document(Box::new(|page| Ok(self.apply(page)))))
+    fn judge<'a>(&'a self, _: &'a Models, _: usize) -> Option<Judge<'a>> {
+        Some(Box::new(|page| Ok(self.apply(page))))
     }
 }
 
-pub type Judge<'a> = Box<dyn Fn(&Page) -> Result<Verdict> + Sync + 'a>;
+pub type Judge<'a> = Box<dyn Fn(&Page) -> Result<Verdict> + 'a>;
 
-/// The two kinds of step.
-pub enum Runner<'a> {
-    Document(Judge<'a>),
-    Corpus(&'a dyn CorpusStep),
+/// A step that compares documents with others.
+#[derive(Clone, Copy)]
+pub enum Comparison<'a> {
+    Exact(&'a ExactDedup),
+    Near(&'a NearDedup),
+    Overlap(&'a Decontaminate),
+}
+
+impl<'a> Comparison<'a> {
+    pub fn against(self) -> Option<&'a Name> {
+        match self {
+            Self::Exact(step) => step.against.as_ref(),
+            Self::Near(step) => step.against.as_ref(),
+            Self::Overlap(step) => Some(&step.against),
+        }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Exact(_) => "duplicate",
+            Self::Near(_) => "near_duplicate",
+            Self::Overlap(_) => "benchmark_overlap",
+        }
+    }
 }
 
 /// A step that judges each document by itself.
@@ -115,8 +158,18 @@ pub fn check_range(name: &str, min: impl Into<f64>, max: impl Into<f64>) -> Resu
     ))
 }
 
+/// Checks that the setting `name` is in `range`.
+pub fn check_within(name: &str, value: u32, range: RangeInclusive<u32>) -> Result<()> {
+    let allowed = match range.clone().into_inner() {
+        _ if range.contains(&value) => return Ok(()),
+        (least, u32::MAX) => format!("at least {least}"),
+        (least, most) => format!("from {least} to {most}"),
+    };
+    Err(Error::invalid(format!("/{name}"), format!("`{name}` is {value}, but must be {allowed}.")))
+}
+
 /// A number from 0 to 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "f64")]
 pub struct Share(pub f64);
 
@@ -136,31 +189,4 @@ impl From<Share> for f64 {
     fn from(share: Share) -> f64 {
         share.0
     }
-}
-
-/// A step that compares documents with one another, by a small key for each.
-pub trait CorpusStep: Sync {
-    fn key(&self, text: &str) -> Vec<u8>;
-
-    /// The documents to remove, in order of position.
-    fn duplicates(&self, keys: &Keys) -> Result<Vec<Duplicate>>;
-}
-
-/// Streams the key of every document that is left, in order of position, each time that it is called.
-pub type Keys<'a> = dyn Fn(&mut dyn FnMut(Keyed)) -> Result<()> + 'a;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Keyed {
-    pub position: u64,
-    pub id: String,
-    pub key: Vec<u8>,
-}
-
-/// A document that goes, and the kept one that it copies.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Duplicate {
-    pub position: u64,
-    pub original_position: u64,
-    pub original_id: String,
-    pub similarity: f64,
 }

@@ -14,13 +14,14 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
+use super::memory;
 use crate::BUILD;
 use crate::api::{self, App};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::hub::Hub;
 use crate::jobs::{Config, Jobs, Runner};
-use crate::stages::LocalExecutor;
+use crate::stages::{Allowance, LocalExecutor};
 use crate::store::Store;
 
 /// How long requests in flight may take to finish once the server is told to stop.
@@ -48,6 +49,9 @@ pub struct Args {
     /// Threads for each job [default: one for each core]
     #[arg(long, env = "CORPUSMILL_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Memory for all jobs together, as in `8GiB`. What does not fit spills to disk [default: three quarters of the machine's or the cgroup's]
+    #[arg(long, env = "CORPUSMILL_MEMORY_LIMIT", value_name = "SIZE", value_parser = memory::parse_limit)]
+    memory_limit: Option<u64>,
     /// How many jobs run at once. One more may, if it has under 32 MiB of text.
     #[arg(long, env = "CORPUSMILL_MAX_JOBS", default_value = "2", value_name = "N")]
     max_jobs: NonZeroUsize,
@@ -118,9 +122,16 @@ async fn serve(args: Args) -> Result<()> {
         token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
     };
     let embedding_model = args.embedding_model.map(std::path::absolute).transpose()?;
-    let jobs = Jobs::new(db.clone(), store, Config { import_roots, hub, embedding_model });
-    let (executor, lease) =
-        (Arc::new(LocalExecutor::new(threads)?), Duration::from_secs(args.lease_seconds));
+    let memory = args
+        .memory_limit
+        .map_or_else(memory::default_limit, Ok)
+        .context("cannot tell how much memory there is; set --memory-limit")?
+        / args.max_jobs.get() as u64;
+    let jobs = Jobs::new(db.clone(), store, Config { import_roots, hub, embedding_model, memory });
+    let (executor, lease) = (
+        Arc::new(LocalExecutor::new(Allowance { threads, memory })?),
+        Duration::from_secs(args.lease_seconds),
+    );
     let runner = tokio::spawn(
         Runner {
             jobs: jobs.clone(),
@@ -140,7 +151,12 @@ async fn serve(args: Args) -> Result<()> {
 
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tracing::info!(build = BUILD, threads, "listening on http://{address}");
+    tracing::info!(
+        build = BUILD,
+        threads,
+        memory_for_each_job = memory,
+        "listening on http://{address}"
+    );
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}

@@ -11,7 +11,7 @@ use crossbeam_channel::RecvTimeoutError;
 
 use crate::error::Result;
 use crate::operations::run_stage;
-use crate::stages::{Event, Worker};
+use crate::stages::{Allowance, Event, Worker};
 use crate::store::Store;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -25,6 +25,9 @@ pub struct Args {
     stage: String,
     #[arg(long)]
     threads: std::num::NonZeroUsize,
+    /// In bytes.
+    #[arg(long)]
+    memory: u64,
 }
 
 pub fn run(args: Args) -> ExitCode {
@@ -59,7 +62,8 @@ pub fn run(args: Args) -> ExitCode {
 fn work(args: &Args, done: &AtomicU64) -> Result<()> {
     let store = Store::at(&args.data_dir)?;
     let progress = |units| _ = done.fetch_add(units, Relaxed);
-    run_stage(&Worker::open(&store, &args.stage, args.threads.get(), &progress)?)
+    let allowance = Allowance { threads: args.threads.get(), memory: args.memory };
+    run_stage(&Worker::open(&store, &args.stage, allowance, &progress)?)
 }
 
 fn report(event: &Event) {

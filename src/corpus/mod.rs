@@ -75,6 +75,24 @@ impl Corpus {
         Ok(Self { start: 0, shards })
     }
 
+    /// The corpus of one shard.
+    pub fn of(shard: Shard) -> Self {
+        Self { start: 0, shards: vec![shard] }
+    }
+
+    /// The shards that begin within the first `bytes` of text.
+    pub fn head(&self, bytes: u64) -> Self {
+        let mut passed = 0;
+        let is_within = |shard: &&Shard| {
+            passed += shard.totals.text_bytes;
+            passed - shard.totals.text_bytes < bytes
+        };
+        Self {
+            start: self.start,
+            shards: self.shards.iter().take_while(is_within).cloned().collect(),
+        }
+    }
+
     /// Lists the shards in `object`, so that [`Corpus::open`] finds them.
     pub fn write_index(object: &mut NewObject, shards: &[Shard]) -> Result<Totals> {
         object.write(INDEX_FILE, &serde_json::to_vec(shards)?)?;

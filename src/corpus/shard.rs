@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Document, Totals};
 use crate::error::Result;
-use crate::store::{Blob, Store, damaged};
+use crate::store::{Blob, BlobWriter, Store, damaged};
 
 const MAGIC: &[u8; 8] = b"CMSHARD1";
 
@@ -94,6 +94,14 @@ impl ShardBuilder {
         out.write_all(&(self.totals.documents as u32).to_le_bytes())?;
         out.write_all(&self.ends)?;
         out.write_all(self.body.as_bytes())
+    }
+
+    /// Writes the documents to `file`, and empties the builder.
+    pub fn close(&mut self, mut file: BlobWriter) -> Result<Shard> {
+        self.write(&mut file)?;
+        let shard = Shard { blob: file.finish()?, totals: self.totals };
+        self.clear();
+        Ok(shard)
     }
 
     /// Empties the builder, and keeps the memory that a usual shard needs.

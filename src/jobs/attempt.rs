@@ -8,7 +8,7 @@ use crate::BUILD;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::{Code, Result};
-use crate::operations::{CleanSpec, Context, Environment, Inputs, Operation, Outcome};
+use crate::operations::{CleanSpec, Context, Inputs, Operation, Outcome};
 use crate::stages::{Coordinator, Monitor};
 use crate::store::ObjectId;
 
@@ -58,15 +58,11 @@ impl Attempt {
                 .as_ref()
                 .filter(|_| operation == Operation::Clean)
                 .map_or(&[][..], CleanSpec::steps);
-            let embedding_model =
-                runner.jobs.shutdown.run_until_cancelled(runner.jobs.embedding_model(steps)).await;
-            let embedding_model = embedding_model
+            let environment =
+                runner.jobs.shutdown.run_until_cancelled(runner.jobs.environment(steps)).await;
+            let environment = environment
                 .unwrap_or_else(|| Err(Code::Unavailable.error("The server is stopping.")))?;
             blocking(move || {
-                let environment = Environment {
-                    import_roots: runner.jobs.config.import_roots.clone(),
-                    embedding_model,
-                };
                 let stages = Coordinator::new(
                     &runner.jobs.store,
                     &*runner.executor,

@@ -14,7 +14,7 @@ const WEIGHTS_SHA256: &str = "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379c
 
 impl Jobs {
     /// The model's folder, if any of `steps` needs it.
-    pub async fn embedding_model(&self, steps: &[Step]) -> Result<Option<PathBuf>> {
+    pub(super) async fn embedding_model(&self, steps: &[Step]) -> Result<Option<PathBuf>> {
         if !steps.iter().any(Step::embeds) {
             return Ok(None);
         }

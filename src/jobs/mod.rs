@@ -19,23 +19,27 @@ use tokio_util::sync::CancellationToken;
 pub use runner::Runner;
 pub use submit::Submission;
 
+use crate::clean::Step;
 use crate::corpus::ImportRoots;
 use crate::db::jobs::JobRow;
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
 use crate::name::Name;
+use crate::operations::Environment;
 use crate::store::Store;
 use crate::tokenizer::LoadedTokenizers;
 
 /// How often the database is read for changes that another server made.
 const POLL: Duration = Duration::from_millis(500);
 
-/// What the operator lets jobs reach outside the data directory.
+/// What the operator lets jobs use.
 pub struct Config {
     pub import_roots: ImportRoots,
     pub hub: hub::Hub,
     /// A folder with the sentence transformer, in place of the Hub's.
     pub embedding_model: Option<PathBuf>,
+    /// The bytes of memory that one job may use.
+    pub memory: u64,
 }
 
 /// What the API and the runner share.
@@ -56,6 +60,13 @@ impl Jobs {
     pub fn new(db: Db, store: Store, config: Config) -> Self {
         let (tokenizers, fetching_model, shutdown, changed) = Default::default();
         Self { db, store, tokenizers, config: Arc::new(config), fetching_model, shutdown, changed }
+    }
+
+    /// What an operation with these cleaning `steps` is given.
+    pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
+        let Config { import_roots, memory, .. } = &*self.config;
+        let embedding_model = self.embedding_model(steps).await?;
+        Ok(Environment { import_roots: import_roots.clone(), embedding_model, memory: *memory })
     }
 
     /// The job once it has ended, `patience` has run out, or the server is stopping.

@@ -2,13 +2,16 @@
 
 use super::files::check_takes_files;
 use super::{Jobs, blocking};
+use crate::clean::Step;
+use crate::corpus::Corpus;
 use crate::db::inputs::Input;
 use crate::db::jobs::JobRow;
 use crate::db::resources::Holder;
 use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
-use crate::operations::{InputRef, JobResult, JobSpec, Operation};
+use crate::operations::{CleanSpec, InputRef, JobResult, JobSpec, Operation};
+use crate::resource::Pin;
 use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
 pub struct Submission {
@@ -62,18 +65,42 @@ impl Jobs {
         Ok(spec)
     }
 
+    /// An input as it is now, unless a job has yet to make it or add to it.
+    async fn existing(&self, kind: Kind, name: &Name) -> Result<Option<Pin>> {
+        let conn = &mut *self.db.read().await?;
+        let is_growing =
+            kind == Kind::Corpus && !db::imports::pending(conn, name).await?.is_empty();
+        match db::resources::holder(conn, kind, name).await? {
+            Holder::Resource(resource) if !is_growing => resource.pin(conn).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+
     /// The checks that may take a while, and so come before the transaction.
     async fn resolve(&self, mut spec: JobSpec) -> Result<JobSpec> {
+        spec.resolve()?;
         let mut tokenizer = None;
-        if let (Some(name), Some(_)) = (&spec.tokenizer, &spec.pack)
-            && let Holder::Resource(found) =
-                db::resources::holder(&mut *self.db.read().await?, Kind::Tokenizer, name).await?
-        {
-            tokenizer = found.object;
+        if let (Some(name), Some(_)) = (&spec.tokenizer, &spec.pack) {
+            tokenizer =
+                self.existing(Kind::Tokenizer, name).await?.and_then(|mut pin| pin.objects.pop());
+        }
+        let mut benchmarks = Vec::new();
+        for (index, step) in spec.clean.iter().flat_map(CleanSpec::steps).enumerate() {
+            if let Step::Decontaminate(step) = step {
+                let pin = self.existing(Kind::Corpus, &step.against).await?;
+                benchmarks.extend(pin.map(|pin| (index, step.clone(), pin)));
+            }
         }
         let Self { store, tokenizers, config, .. } = self.clone();
         blocking(move || {
-            spec.resolve()?;
+            for (index, step, pin) in benchmarks {
+                step.check_benchmark(
+                    index,
+                    &store,
+                    &Corpus::open(&store, &pin.objects)?,
+                    config.memory,
+                )?;
+            }
             spec.import.as_ref().map_or(Ok(()), |import| import.check(&config.import_roots))?;
             if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
                 pack.resolve_for(

@@ -21,6 +21,8 @@ pub struct Environment {
     pub import_roots: ImportRoots,
     /// The sentence transformer's folder, if the operation needs it.
     pub embedding_model: Option<std::path::PathBuf>,
+    /// The bytes of memory that one job may use.
+    pub memory: u64,
 }
 
 pub struct Context<'a> {

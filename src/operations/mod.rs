@@ -11,7 +11,7 @@ mod train;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use clean::{CleanResult, CleanSpec};
+pub use clean::{CleanResult, CleanSpec, Preview};
 pub use context::{Context, Environment, Inputs, Outcome};
 pub use evaluate::{EvaluateResult, EvaluateSpec};
 pub use import::{ImportResult, ImportSpec};
@@ -90,20 +90,20 @@ pub struct JobResult {
 
 /// Runs whichever stage `worker` was given.
 pub fn run_stage(worker: &Worker) -> Result<()> {
-    match worker.stage_name() {
-        import::ListFiles::NAME => worker.run::<import::ListFiles>(),
-        import::ReadFiles::NAME => worker.run::<import::ReadFiles>(),
-        clean::ApplySteps::NAME => worker.run::<clean::ApplySteps>(),
-        clean::Fit::NAME => worker.run::<clean::Fit>(),
-        clean::Project::NAME => worker.run::<clean::Project>(),
-        clean::Compare::NAME => worker.run::<clean::Compare>(),
-        train::Count::NAME => worker.run::<train::Count>(),
-        train::Merge::NAME => worker.run::<train::Merge>(),
-        evaluate::Measure::NAME => worker.run::<evaluate::Measure>(),
-        evaluate::Summarize::NAME => worker.run::<evaluate::Summarize>(),
-        pack::Encode::NAME => worker.run::<pack::Encode>(),
-        pack::Arrange::NAME => worker.run::<pack::Arrange>(),
-        pack::WriteRows::NAME => worker.run::<pack::WriteRows>(),
-        unknown => Err(Error::internal(format!("There is no stage `{unknown}`."))),
+    macro_rules! stages {
+        ($($stage:ty,)*) => {
+            match worker.stage_name() {
+                $(<$stage>::NAME => worker.run::<$stage>(),)*
+                unknown => Err(Error::internal(format!("There is no stage `{unknown}`."))),
+            }
+        };
+    }
+    stages! {
+        import::ListFiles, import::ReadFiles,
+        clean::Fit, clean::ApplySteps, clean::KeyAgainst, clean::MatchKeys, clean::Bands,
+        clean::Connect, clean::Gather, clean::Check, clean::JudgeOverlap, clean::Project,
+        train::Count, train::Merge,
+        evaluate::Measure, evaluate::Summarize,
+        pack::Encode, pack::Arrange, pack::WriteRows,
     }
 }

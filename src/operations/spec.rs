@@ -68,7 +68,7 @@ impl JobSpec {
                 ),
             )
         };
-        self.clean.as_mut().map_or(Ok(()), CleanSpec::resolve)?;
+        self.clean.as_mut().map_or(Ok(()), |clean| clean.resolve(&self.corpus))?;
         self.train.as_ref().map_or(Ok(()), TrainSpec::check)?;
         if let Some(evaluate) = &self.evaluate {
             evaluate.check()?;
@@ -149,19 +149,9 @@ impl JobSpec {
         } else {
             input(Kind::Corpus, &self.corpus, "/corpus")
         }];
-        let steps =
-            self.clean.iter().flat_map(CleanSpec::steps).filter(|_| operation == Operation::Clean);
-        for (index, examples) in
-            steps.enumerate().filter_map(|(index, step)| Some((index, step.examples()?)))
-        {
-            for (class, name) in [("clean", &examples.clean), ("gibberish", &examples.gibberish)] {
-                inputs.push(input(
-                    Kind::Corpus,
-                    name,
-                    &format!("/clean/steps/{index}/gibberish/examples/{class}"),
-                ));
-            }
-        }
+        inputs.extend(
+            self.clean.iter().filter(|_| operation == Operation::Clean).flat_map(CleanSpec::reads),
+        );
         if matches!(operation, Operation::Evaluate | Operation::Pack) {
             inputs.extend(self.train.as_ref().map(|_| own(Kind::Tokenizer)));
             inputs.extend(

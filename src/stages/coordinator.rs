@@ -84,14 +84,9 @@ impl<'a> Coordinator<'a> {
         let finished: Vec<u64> = finished.map(|(_, size)| *size).collect();
 
         let (done, total) = (finished.iter().sum(), sizes.iter().sum());
-        let progress = StageProgress {
-            stage: S::NAME,
-            unit: S::UNIT,
-            done,
-            total,
-            resumed: done,
-            started: Instant::now(),
-        };
+        let started = Instant::now();
+        let progress =
+            StageProgress { stage: S::NAME, unit: S::UNIT, done, total, resumed: done, started };
         *self.monitor.progress.lock().expect("never held in a panic") = Some(progress);
         if finished.len() < sizes.len() {
             self.store.create_folder(&folder)?;
@@ -103,6 +98,7 @@ impl<'a> Coordinator<'a> {
             stage = S::NAME,
             tasks = sizes.len(),
             resumed = finished.len(),
+            seconds = started.elapsed().as_secs_f64(),
             "stage finished"
         );
         receipts.iter().map(|receipt| self.store.read_json(receipt)).collect()

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crossbeam_channel::RecvTimeoutError;
 
-use super::{Event, Monitor};
+use super::{Allowance, Event, Monitor};
 use crate::error::{Code, Error, Result};
 use crate::store::Store;
 
@@ -21,19 +21,19 @@ pub trait Executor: Send + Sync {
 /// Runs each stage in a child process, so that a cancel or a kill for memory never touches the API.
 pub struct LocalExecutor {
     program: PathBuf,
-    threads: usize,
+    allowance: Allowance,
 }
 
 impl LocalExecutor {
     /// Workers are `corpusmill worker`, run from the binary that this process was started from.
-    pub fn new(threads: usize) -> Result<Self> {
+    pub fn new(allowance: Allowance) -> Result<Self> {
         // This link stays the running build even after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
             "/proc/self/exe".into()
         } else {
             std::env::current_exe()?
         };
-        Ok(Self { program, threads })
+        Ok(Self { program, allowance })
     }
 }
 
@@ -46,12 +46,14 @@ impl Executor for LocalExecutor {
                 "--stage",
                 folder,
                 "--threads",
-                &self.threads.to_string(),
+                &self.allowance.threads.to_string(),
+                "--memory",
+                &self.allowance.memory.to_string(),
                 "--data-dir",
             ])
             .arg(store.root())
             // The size of the pool on which the embedding model multiplies.
-            .env("RAYON_NUM_THREADS", self.threads.to_string())
+            .env("RAYON_NUM_THREADS", self.allowance.threads.to_string())
             // The worker exits when this pipe closes, which is how it dies with its parent.
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -93,8 +95,8 @@ impl Executor for LocalExecutor {
             Some(error) => Err(error),
             None if status.success() => Ok(()),
             None if status.signal() == Some(9) => Err(Code::WorkerLost.error(
-                "The worker was killed, most likely for lack of memory. Give the server more memory \
-                 or fewer `--threads`, then retry the job.",
+                "The worker was killed, most likely for lack of memory. Give the server more memory, \
+                 a lower `--memory-limit` or fewer `--threads`, then retry the job.",
             )),
             None => Err(Code::WorkerLost.error(format!("The worker ended with {status}. The server's log has its output."))),
         }

@@ -36,6 +36,14 @@ pub trait Stage: Serialize + DeserializeOwned + Sync {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync>;
 }
 
+/// What a worker may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    pub threads: usize,
+    /// In bytes.
+    pub memory: u64,
+}
+
 /// What a worker reads to learn its work.
 #[derive(Serialize, Deserialize)]
 struct StageFile<S> {

@@ -2,15 +2,17 @@
 
 use serde::Serialize;
 
-use super::receipt_path;
+use super::{Allowance, receipt_path};
 use crate::error::Result;
-use crate::store::{Blob, BlobWriter, FrameWriter, Store};
+use crate::store::{Blob, BlobWriter, Dealer, FrameWriter, Room, Store};
 
 pub struct Task<'a> {
     pub index: usize,
     pub store: &'a Store,
     /// How many threads the process has for all its tasks.
     pub threads: usize,
+    /// For its working data. An output file's buffer may take a quarter as much again.
+    pub room: Room,
     folder: &'a str,
     attempt: String,
     /// Outputs that are not committed yet. They are removed if the task never is.
@@ -24,11 +26,13 @@ impl<'a> Task<'a> {
         store: &'a Store,
         folder: &'a str,
         index: usize,
-        threads: usize,
+        Allowance { threads, memory }: Allowance,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let attempt = uuid::Uuid::now_v7().simple().to_string();
-        Self { index, store, threads, folder, attempt, files: Vec::new(), progress }
+        // The other half is for shards, and for what the allocator keeps.
+        let room = Room { bytes: memory as usize / 2, folder: store.path(folder) };
+        Self { index, store, threads, room, folder, attempt, files: Vec::new(), progress }
     }
 
     /// Begins an output file.
@@ -46,6 +50,11 @@ impl<'a> Task<'a> {
 
     pub fn create_frames<T: Serialize>(&mut self, extension: &str) -> Result<FrameWriter<T>> {
         self.create(extension).map(FrameWriter::new)
+    }
+
+    /// Begins an output file with a part for each task of a later stage.
+    pub fn create_dealer(&mut self, extension: &str, parts: usize) -> Result<Dealer> {
+        Ok(Dealer::new(self.create(extension)?, parts, &self.room.part(4)))
     }
 
     /// Writes an output file of one frame.

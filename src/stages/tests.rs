@@ -5,6 +5,8 @@ use super::*;
 use crate::error::{Code, Error};
 use crate::store::Blob;
 
+const ALLOWANCE: Allowance = Allowance { threads: 1, memory: 1 << 20 };
+
 /// Each task writes its index, and task `fail_at` then fails.
 #[derive(Serialize, Deserialize)]
 struct Numbers {
@@ -39,8 +41,10 @@ struct InProcess(AtomicUsize);
 
 impl Executor for InProcess {
     fn run(&self, store: &Store, folder: &str, _: &Monitor) -> Result<()> {
-        Worker::open(store, folder, 1, &|units| _ = self.0.fetch_add(units as usize, Relaxed))?
-            .run::<Numbers>()
+        Worker::open(store, folder, ALLOWANCE, &|units| {
+            _ = self.0.fetch_add(units as usize, Relaxed)
+        })?
+        .run::<Numbers>()
     }
 }
 
@@ -81,7 +85,7 @@ fn a_stale_attempt_changes_nothing() {
     let store = Store::open(folder.path()).unwrap();
     let first = run(&store, None).0.unwrap();
 
-    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, 1, &|_| {});
+    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, ALLOWANCE, &|_| {});
     let blob = stale.create("txt").unwrap().finish().unwrap();
     stale.commit(&blob).unwrap();
     assert_eq!((run(&store, None).0.unwrap(), output_files(&store)), (first, 6));

@@ -7,7 +7,7 @@ use std::thread;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Stage, StageFile, Task, receipt_path, stage_path};
+use super::{Allowance, Stage, StageFile, Task, receipt_path, stage_path};
 use crate::BUILD;
 use crate::error::{Error, Result};
 use crate::store::Store;
@@ -23,7 +23,7 @@ pub enum Event {
 pub struct Worker<'a> {
     store: &'a Store,
     folder: &'a str,
-    threads: usize,
+    allowance: Allowance,
     progress: &'a (dyn Fn(u64) + Sync),
     file: StageFile<Box<RawValue>>,
 }
@@ -33,7 +33,7 @@ impl<'a> Worker<'a> {
     pub fn open(
         store: &'a Store,
         folder: &'a str,
-        threads: usize,
+        allowance: Allowance,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self> {
         let file: StageFile<_> = store.read_json(&stage_path(folder))?;
@@ -43,7 +43,7 @@ impl<'a> Worker<'a> {
                 file.build
             )));
         }
-        Ok(Self { store, folder, threads, progress, file })
+        Ok(Self { store, folder, allowance, progress, file })
     }
 
     pub fn stage_name(&self) -> &str {
@@ -66,8 +66,11 @@ impl<'a> Worker<'a> {
             })
             .collect();
 
+        let threads = self.allowance.threads.min(sizes.len());
+        let for_task =
+            Allowance { memory: self.allowance.memory / threads.max(1) as u64, ..self.allowance };
         let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
-        let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(self.threads);
+        let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(threads);
         let work = |finished: crossbeam_channel::Sender<_>| loop {
             let index = next.fetch_add(1, Relaxed);
             if index >= sizes.len() || failure.get().is_some() {
@@ -76,8 +79,7 @@ impl<'a> Worker<'a> {
             if self.store.path(&receipt_path(self.folder, index)).try_exists()? {
                 continue;
             }
-            let mut task =
-                Task::new(self.store, self.folder, index, self.threads, &reporters[index]);
+            let mut task = Task::new(self.store, self.folder, index, for_task, &reporters[index]);
             let output = run(&mut task)?;
             task.advance(sizes[index].saturating_sub(reported[index].load(Relaxed)));
             finished
@@ -86,9 +88,7 @@ impl<'a> Worker<'a> {
         };
         let record = |result: Result<()>| drop(result.map_err(|error| failure.set(error)));
         thread::scope(|scope| {
-            for (finished, to_commit) in
-                std::iter::repeat_n((finished, to_commit), self.threads.min(sizes.len()))
-            {
+            for (finished, to_commit) in std::iter::repeat_n((finished, to_commit), threads) {
                 scope.spawn(|| record(work(finished)));
                 // Syncing waits on the disk, so it has threads of its own and the cores stay busy.
                 scope.spawn(|| {

@@ -4,9 +4,11 @@
 //! holds a name that a caller chose.
 
 mod blob;
+mod deal;
 mod digest;
 mod frames;
 mod object;
+mod spill;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,9 +20,11 @@ use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
 pub use blob::{Blob, BlobReader, BlobWriter};
+pub use deal::{Dealer, Dealt};
 pub use digest::{Digesting, FileEntry, sha256};
 pub use frames::{FrameReader, FrameWriter};
 pub use object::{NewObject, ObjectId};
+pub use spill::{Room, Sorter, SpillArray};
 
 use crate::error::{Code, Error, Result};
 
@@ -117,6 +121,13 @@ impl Store {
         Ok(())
     }
 
+    /// A folder for work that is of no use after a crash.
+    pub fn scratch(&self) -> Result<Scratch> {
+        let path = format!("jobs/scratch-{}", uuid::Uuid::now_v7().simple());
+        fs::create_dir(self.path(&path))?;
+        Ok(Scratch { store: self.clone(), path })
+    }
+
     /// Flushes a file's bytes, or a folder's entries, to disk.
     pub fn sync(&self, relative: &str) -> Result<()> {
         Ok(File::open(self.path(relative))?.sync_all()?)
@@ -132,6 +143,18 @@ impl Store {
             }
             _ => {}
         }
+    }
+}
+
+/// A folder that goes when this is dropped.
+pub struct Scratch {
+    store: Store,
+    pub path: String,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.store.remove_folder(&self.path);
     }
 }
 

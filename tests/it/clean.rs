@@ -33,7 +33,10 @@ fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
     assert_eq!(
         result["steps"],
         json!([{"step": "normalize", "removed": 0, "changed": 1, "reasons": {}},
-               {"step": "exact_dedup", "removed": 2, "changed": 0, "reasons": {"duplicate": 2}}])
+               {"step": "exact_dedup", "removed": 2, "changed": 0, "reasons": {"duplicate": 2},
+                "clusters": {"histogram": [{"size": 2, "clusters": 2}], "largest": [
+                    {"size": 2, "kept": {"corpus": "web", "position": 0, "id": "d0"}},
+                    {"size": 2, "kept": {"corpus": "web", "position": 5, "id": "d5"}}]}}])
     );
     let kept = ["red", "sky", "", "good morning", "é", "ข้าว", "ขาว", texts[9]];
     assert_eq!(server.texts("out"), kept);

@@ -48,7 +48,8 @@ fn validating_fills_in_every_default_and_stores_nothing() {
     let spec = server.post("/v1/jobs/validate", json!({"corpus": "web", "output": "o", "clean": {"preset": "code"}, "train": {}, "evaluate": {}, "pack": {}})).expect(200);
     let expected = json!({
         "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o", "import": null,
-        "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {}}]},
+        "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {"against": null}},
+            {"near_dedup": {"threshold": 0.8, "shingle_unit": "word", "shingle_size": 5, "bands": 16, "rows": 6, "keep": "first", "verify": true, "against": null}}]},
         "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0},
         "evaluate": {"tokenizers": [], "baseline": null, "group_by": null},
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,

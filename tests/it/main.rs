@@ -2,6 +2,7 @@
 
 mod clean;
 mod corpora;
+mod dedup;
 mod evaluate;
 mod hub;
 mod import;

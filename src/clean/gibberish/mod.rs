@@ -18,7 +18,7 @@ pub use embedding::{Embedder, MODEL_FILES, MODEL_REPOSITORY};
 pub use projection::{Point, Specimens};
 
 use self::classifier::Classifier;
-use super::{Page, Rejection, Runner, Settings, Share, Verdict};
+use super::{Judge, Page, Rejection, Settings, Share, Verdict};
 use crate::error::{Error, Result};
 use crate::name::Name;
 
@@ -91,7 +91,16 @@ impl Settings for Gibberish {
         Ok(())
     }
 
-    fn runner<'a>(&'a self, models: &'a Models, index: usize) -> Result<Runner<'a>> {
+    fn corpora(&self) -> Vec<(&'static str, &Name)> {
+        let examples = self.examples.iter();
+        examples
+            .flat_map(|named| {
+                [("/examples/clean", &named.clean), ("/examples/gibberish", &named.gibberish)]
+            })
+            .collect()
+    }
+
+    fn judge<'a>(&'a self, models: &'a Models, index: usize) -> Option<Judge<'a>> {
         let classifier = Classifier::new(self, models, index);
         let judge = move |page: &Page| {
             if self.lines {
@@ -100,7 +109,7 @@ impl Settings for Gibberish {
                 self.judge_whole(&classifier, page.text)
             }
         };
-        Ok(Runner::Document(Box::new(judge)))
+        Some(Box::new(judge))
     }
 }
 

@@ -1,53 +1,61 @@
 //! Removes documents whose text is byte for byte that of an earlier one.
 
-use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::clean::{CorpusStep, Duplicate, Keys, Models, Runner, Settings};
+use crate::clean::dedup::Twin;
+use crate::clean::{Comparison, Settings};
+use crate::corpus::Document;
 use crate::error::Result;
+use crate::name::Name;
 
 /// Keeps the first copy of each text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ExactDedup {}
+#[serde(default, deny_unknown_fields)]
+pub struct ExactDedup {
+    /// Also remove what this corpus holds. It is left as it is.
+    pub against: Option<Name>,
+}
 
 impl Settings for ExactDedup {
-    fn runner<'a>(&'a self, _: &'a Models, _: usize) -> Result<Runner<'a>> {
-        Ok(Runner::Corpus(self))
+    fn comparison(&self) -> Option<Comparison<'_>> {
+        Some(Comparison::Exact(self))
     }
 }
 
-impl CorpusStep for ExactDedup {
+#[derive(Serialize, Deserialize)]
+pub struct TextKey {
     /// Among a trillion documents, the odds that any two share 128 bits by chance are 10^-15.
-    fn key(&self, text: &str) -> Vec<u8> {
-        xxh3_128(text.as_bytes()).to_le_bytes().into()
+    #[serde(with = "postcard::fixint::le")]
+    pub hash: u128,
+    pub number: u64,
+    id: String,
+}
+
+impl TextKey {
+    pub fn new(number: u64, document: Document) -> Self {
+        Self { hash: xxh3_128(document.text.as_bytes()), number, id: document.id.into() }
     }
 
-    fn duplicates(&self, keys: &Keys) -> Result<Vec<Duplicate>> {
-        let (mut first_copies, mut copies) = (HashMap::<[u8; 16], u64>::new(), Vec::new());
-        keys(&mut |document| {
-            let key = document.key.try_into().expect("a key is 128 bits");
-            let original = *first_copies.entry(key).or_insert(document.position);
-            if original != document.position {
-                copies.push((document.position, original));
+    /// Emits each copy numbered from `first_own` on, with its twin. `keys` are sorted by hash and number.
+    pub fn find_copies(
+        keys: impl Iterator<Item = Result<Self>>,
+        first_own: u64,
+        mut emit: impl FnMut(u64, &Twin) -> Result<()>,
+    ) -> Result<()> {
+        let mut first = None::<(u128, Twin)>;
+        for key in keys {
+            let Self { hash, number, id } = key?;
+            match &mut first {
+                Some((same, twin)) if *same == hash && number >= first_own => {
+                    twin.cluster_size += 1;
+                    emit(number, twin)?;
+                }
+                Some((same, _)) if *same == hash => {}
+                _ => first = Some((hash, Twin { number, id, similarity: 1.0, cluster_size: 1 })),
             }
-        })?;
-        drop(first_copies);
-
-        // Ids are long and few are needed, so they are fetched in a second reading.
-        let mut ids: HashMap<u64, String> =
-            copies.iter().map(|&(_, original)| (original, String::new())).collect();
-        keys(&mut |document| {
-            ids.entry(document.position).and_modify(|id| *id = document.id);
-        })?;
-        let duplicate = |(position, original_position)| Duplicate {
-            position,
-            original_position,
-            original_id: ids[&original_position].clone(),
-            similarity: 1.0,
-        };
-        Ok(copies.into_iter().map(duplicate).collect())
+        }
+        Ok(())
     }
 }

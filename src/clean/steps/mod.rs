@@ -2,6 +2,7 @@
 
 mod ascii;
 mod c4;
+mod decontaminate;
 mod exact_dedup;
 mod fineweb;
 mod gopher_quality;
@@ -9,6 +10,7 @@ mod gopher_repetition;
 mod language;
 mod length;
 mod mojibake;
+mod near_dedup;
 mod normalize;
 mod pii;
 mod repair;
@@ -16,6 +18,8 @@ mod repeats;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+pub use exact_dedup::TextKey;
 
 use super::{Settings, gibberish};
 
@@ -33,6 +37,11 @@ macro_rules! steps {
 
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$settings(_) => stringify!($module),)* }
+            }
+
+            /// Fills in the defaults that follow from other settings.
+            pub fn fill_in(&mut self) {
+                match self { $(Self::$settings(settings) => settings.fill_in(),)* }
             }
 
             pub fn settings(&self) -> &dyn Settings {
@@ -56,16 +65,13 @@ steps! {
     fineweb::Fineweb,
     pii::Pii,
     exact_dedup::ExactDedup,
+    near_dedup::NearDedup,
+    decontaminate::Decontaminate,
 }
 
 impl Step {
     /// Whether it needs the sentence transformer.
     pub fn embeds(&self) -> bool {
         matches!(self, Self::Gibberish(step) if step.method == gibberish::Method::Embedding)
-    }
-
-    /// The corpora that it is to be fitted to.
-    pub fn examples(&self) -> Option<&gibberish::Examples> {
-        if let Self::Gibberish(step) = self { step.examples.as_ref() } else { None }
     }
 }

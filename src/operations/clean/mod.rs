@@ -1,23 +1,30 @@
 //! `clean`: a new corpus of the documents that the steps keep, with a ledger of the rest.
 
+mod apply_steps;
 mod audit;
+mod compare;
 mod gibberish;
-mod stages;
+mod passes;
+mod preview;
+mod writer;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(super) use apply_steps::ApplySteps;
+pub(super) use compare::{Bands, Check, Connect, Gather, JudgeOverlap, KeyAgainst, MatchKeys};
 pub(super) use gibberish::{Fit, Project};
-pub(super) use stages::{ApplySteps, Compare};
+pub use preview::Preview;
 
+use self::apply_steps::PassOutput;
 use self::audit::{audit_corpus, audit_files};
-use self::gibberish::ModelFiles;
-use super::{Context, Outcome, TASKS};
-use crate::clean::gibberish::{Point, Specimens};
-use crate::clean::{Ledger, Models, Pipeline, Preset, Step, StepTally};
+use self::passes::{Cleaned, Passes};
+use super::{Context, InputRef, Outcome};
+use crate::clean::gibberish::Point;
+use crate::clean::{Comparison, Ledger, Preset, Step, StepTally};
 use crate::corpus::Corpus;
 use crate::error::{Error, Result};
-use crate::name::Name;
+use crate::name::{Kind, Name};
 use crate::store::NewObject;
 
 const MOST_STEPS: usize = 64;
@@ -37,8 +44,31 @@ impl CleanSpec {
         self.steps.as_deref().unwrap_or_default()
     }
 
-    /// Checks the steps, and fills in those of the preset.
-    pub fn resolve(&mut self) -> Result<()> {
+    /// The corpora that the steps name.
+    pub fn reads(&self) -> impl Iterator<Item = InputRef> {
+        self.steps().iter().enumerate().flat_map(|(index, step)| {
+            step.settings().corpora().into_iter().map(move |(pointer, name)| InputRef {
+                kind: Kind::Corpus,
+                name: name.clone(),
+                pointer: format!("/clean/steps/{index}/{}{pointer}", step.name()),
+            })
+        })
+    }
+
+    /// Checks the steps for cleaning `corpus`, and fills in those of the preset.
+    pub fn resolve(&mut self, corpus: &Name) -> Result<()> {
+        for (index, step) in self.steps.iter_mut().flatten().enumerate() {
+            let (pointer, settings) =
+                (format!("/clean/steps/{index}/{}", step.name()), step.settings());
+            settings.check().map_err(|error| error.within(&pointer))?;
+            if settings.comparison().and_then(Comparison::against) == Some(corpus) {
+                let detail = format!(
+                    "`against` names `{corpus}` itself, which would remove every document. Name another corpus."
+                );
+                return Err(Error::invalid(format!("{pointer}/against"), detail));
+            }
+            step.fill_in();
+        }
         match (self.preset, &self.steps) {
             (preset, None) => {
                 self.preset = Some(preset.unwrap_or_default());
@@ -61,12 +91,7 @@ impl CleanSpec {
             }
             _ => {}
         }
-        let check = |(index, step): (usize, &Step)| {
-            step.settings()
-                .check()
-                .map_err(|error| error.within(&format!("/clean/steps/{index}/{}", step.name())))
-        };
-        self.steps().iter().enumerate().try_for_each(check)
+        Ok(())
     }
 }
 
@@ -86,45 +111,28 @@ pub struct CleanResult {
 
 pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
     let (name, corpus) = context.corpus()?;
-    let (models, steps) = (fit(spec, &mut context)?, spec.steps().to_vec());
-    let passes = Pipeline::new(&name, &steps, &Models::default())?.passes();
-    let mut tallies: Vec<_> = steps.iter().map(StepTally::new).collect();
-    let mut stage = ApplySteps {
-        corpus: name,
-        shares: corpus.divide(TASKS),
-        steps,
-        models,
-        range: 0..0,
-        earlier: None,
-        last: false,
+    let named = |step: &Step| {
+        step.settings().corpora().into_iter().map(|(_, name)| context.corpus_named(name)).collect()
     };
-    let (mut outputs, mut losses, mut specimens) = (Vec::new(), Vec::new(), Specimens::default());
-    for (index, range) in passes.iter().enumerate() {
-        (stage.range, stage.last) = (range.clone(), index + 1 == passes.len());
-        outputs = context.stages.run(&stage)?;
-        for output in &mut outputs {
-            tallies.iter_mut().zip(&output.tallies).for_each(|(sum, tally)| sum.add(tally));
-            losses.append(&mut output.losses);
-            specimens.merge(&output.specimens);
-        }
-        if !stage.last {
-            let (fates, keys): (Vec<_>, _) =
-                outputs.iter().filter_map(|output| output.handover.clone()).unzip();
-            let duplicates = context.stages.run_one(&Compare::after(&stage, keys))?;
-            stage.earlier = Some(fates.into_iter().zip(duplicates).collect());
-        }
-    }
+    let folder = context.environment.embedding_model.clone();
+    let passes = Passes {
+        name: &name,
+        corpus: &corpus,
+        steps: spec.steps(),
+        named: spec.steps().iter().map(named).collect::<Result<_>>()?,
+        embedding_model: folder.clone(),
+        memory: context.environment.memory,
+        examples: 0,
+    };
+    let Cleaned { sum, mut warnings } = passes.run(&mut context.stages)?;
+    let PassOutput { tallies, losses, specimens, shards, ledger, .. } = sum;
 
     let mut object = NewObject::create(context.stages.store)?;
-    let (before, after) = (
-        corpus.totals(),
-        Corpus::link(&mut object, outputs.iter().flat_map(|output| &output.shards))?,
-    );
-    Ledger::write(&mut object, outputs.into_iter().filter_map(|output| output.ledger))?;
-    let mut warnings = audit_corpus(&tallies, before.documents, after.documents)?;
+    let (before, after) = (corpus.totals(), Corpus::link(&mut object, &shards)?);
+    Ledger::write(&mut object, ledger.into_iter())?;
+    warnings.extend(audit_corpus(&tallies, before.documents, after.documents)?);
     warnings.extend(audit_files(&tallies, context.corpus_files(), &losses));
     context.outcome.warnings.extend(warnings);
-    let folder = stage.models.folder;
     let projection = (specimens.count() > 0)
         .then(|| context.stages.run_one(&Project { specimens, folder }))
         .transpose()?;
@@ -140,18 +148,4 @@ pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
         seconds: context.seconds(),
     });
     Ok(context.outcome)
-}
-
-/// Fits each step that names examples.
-fn fit(spec: &CleanSpec, context: &mut Context) -> Result<ModelFiles> {
-    let mut models =
-        ModelFiles { folder: context.environment.embedding_model.clone(), fitted: Vec::new() };
-    for (index, step) in spec.steps().iter().enumerate() {
-        let Some(named) = step.examples() else { continue };
-        let examples =
-            [context.corpus_named(&named.clean)?, context.corpus_named(&named.gibberish)?];
-        let folder = models.folder.clone().filter(|_| step.embeds());
-        models.fitted.push((index, context.stages.run_one(&Fit { examples, folder })?));
-    }
-    Ok(models)
 }

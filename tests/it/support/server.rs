@@ -24,14 +24,18 @@ impl Server {
     }
 
     pub fn with(flags: &[&str]) -> Self {
+        Self::with_environment(flags, &[])
+    }
+
+    pub fn with_environment(flags: &[&str], variables: &[(&str, &str)]) -> Self {
         // The name holds what a URL would have to escape.
         let folder = tempfile::Builder::new().prefix("corpusmill ?%#é").tempdir().unwrap();
-        Self::spawn(Arc::new((folder, Database::create())), flags)
+        Self::spawn(Arc::new((folder, Database::create())), flags, variables)
     }
 
     /// Another process on the same data directory and database.
     pub fn successor(&self) -> Self {
-        Self::spawn(self.state.clone(), &[])
+        Self::spawn(self.state.clone(), &[], &[])
     }
 
     fn command(state: &(tempfile::TempDir, Option<Database>)) -> Command {
@@ -55,8 +59,17 @@ impl Server {
         Self::command(&self.state)
     }
 
-    fn spawn(state: Arc<(tempfile::TempDir, Option<Database>)>, flags: &[&str]) -> Self {
-        let mut process = Self::command(&state).args(flags).stderr(Stdio::piped()).spawn().unwrap();
+    fn spawn(
+        state: Arc<(tempfile::TempDir, Option<Database>)>,
+        flags: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
+        let mut process = Self::command(&state)
+            .args(flags)
+            .envs(variables.iter().copied())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (log, lines) = (
             Arc::<Mutex<Vec<Value>>>::default(),
             BufReader::new(process.stderr.take().unwrap()).lines(),

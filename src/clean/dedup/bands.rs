@@ -1,0 +1,71 @@
+//! Locality-sensitive hashing: documents whose signatures agree on a whole band share a bucket.
+
+use serde::{Deserialize, Serialize};
+
+use super::check::MOST_KEPT_IN_BUCKET;
+use crate::error::Result;
+
+const MOST_HASHES: usize = 128;
+/// The least chance that two documents just at the threshold share a bucket.
+const RECALL: f64 = 0.99;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Banding {
+    pub bands: usize,
+    pub rows: usize,
+}
+
+impl Banding {
+    /// The longest bands, and so the fewest false candidates, that keep the recall.
+    pub fn for_threshold(threshold: f64) -> Self {
+        let with_rows = |rows: usize| {
+            let missed = 1.0 - threshold.powi(rows as i32);
+            let bands =
+                (1..=MOST_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
+            Some(Self { bands, rows })
+        };
+        (1..=MOST_HASHES).rev().find_map(with_rows).unwrap_or(Self { bands: MOST_HASHES, rows: 1 })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BandKey {
+    #[serde(with = "postcard::fixint::le")]
+    pub key: u64,
+    pub number: u64,
+}
+
+/// A document in a bucket. A bucket's members come together, and its first one first.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Member {
+    pub first: u64,
+    pub number: u64,
+}
+
+/// Emits the members of each bucket in which something could be removed: it has two documents, and
+/// one is numbered from `first_own` on. `keys` are sorted.
+pub fn share_buckets(
+    keys: impl Iterator<Item = Result<BandKey>>,
+    first_own: u64,
+    mut emit: impl FnMut(Member) -> Result<()>,
+) -> Result<()> {
+    let (mut bucket, mut waiting) = (None::<BandKey>, Vec::new());
+    for next in keys {
+        let next = next?;
+        match bucket.filter(|first| first.key == next.key) {
+            None => {
+                bucket = Some(next);
+                waiting.clear();
+                waiting.push(next.number);
+            }
+            Some(_) if next.number < first_own => {
+                waiting.extend((waiting.len() < MOST_KEPT_IN_BUCKET).then_some(next.number));
+            }
+            Some(first) => {
+                let mut numbers = waiting.drain(..).chain([next.number]);
+                numbers.try_for_each(|number| emit(Member { first: first.number, number }))?;
+            }
+        }
+    }
+    Ok(())
+}

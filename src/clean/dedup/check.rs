@@ -1,0 +1,125 @@
+//! Decides which candidates go. Each is compared with the kept documents in its buckets, and with
+//! no removed one, so that similarity never runs along a chain.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::shingle_set::{jaccard, least_difference, most_difference, sketch_words};
+use super::{ShingleSet, Twin};
+use crate::error::Result;
+use crate::store::{Room, SpillArray};
+
+/// Keeps the work linear where thousands of pages share a template. Twins among those also share
+/// buckets that their own words decide, and these are small.
+pub(super) const MOST_KEPT_IN_BUCKET: usize = 128;
+
+/// A document that shares a bucket with another.
+#[derive(Serialize, Deserialize)]
+pub struct Candidate {
+    /// Of two twins, the one of lower rank, or else of lower number, is kept.
+    pub rank: u64,
+    pub number: u64,
+    pub id: String,
+    pub buckets: Vec<u64>,
+    pub shingles: ShingleSet,
+}
+
+pub struct Checker {
+    threshold: f64,
+    /// For each bucket: how many kept documents it lists, and its latest link.
+    buckets: SpillArray,
+    /// For each of those documents: its entry, and the bucket's link before.
+    links: SpillArray,
+    /// For each kept document: its cluster's size, its number of shingles, its body, and its sketch.
+    entries: SpillArray,
+    /// For each kept document: its shingles, its number, the length of its id, and the id.
+    bodies: SpillArray,
+    buffer: Vec<u64>,
+    /// How many pairs were looked at.
+    pub comparisons: u64,
+}
+
+impl Checker {
+    /// Candidates number their buckets from 0 to `buckets`.
+    pub fn new(threshold: f64, buckets: u64, room: &Room) -> Result<Self> {
+        let array = |len| SpillArray::zeros(len, room.part(4));
+        Ok(Self {
+            threshold,
+            buckets: array(2 * buckets)?,
+            links: array(0)?,
+            entries: array(0)?,
+            bodies: array(0)?,
+            buffer: Vec::new(),
+            comparisons: 0,
+        })
+    }
+
+    /// The kept document that `candidate` copies. If there is none, it is kept itself.
+    pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Twin>> {
+        let (shingles, sketch) = (&candidate.shingles.0, candidate.shingles.sketch());
+        for entry in self.neighbours(candidate)? {
+            self.comparisons += 1;
+            let [size, count, body] = self.entries.get(entry)?;
+            let count = count as usize;
+            let most = most_difference(shingles.len(), count, self.threshold);
+            if shingles.len().abs_diff(count) > most {
+                continue;
+            }
+            let theirs = self.entries.slice(entry + 3, sketch_words(count), &mut self.buffer)?;
+            if least_difference(&sketch, theirs) > most {
+                continue;
+            }
+            let theirs = self.bodies.slice(body, count, &mut self.buffer)?;
+            if let Some(similarity) = jaccard(shingles, theirs, self.threshold) {
+                self.entries.set(entry, &[size + 1])?;
+                let (number, id) = self.identity(body + count as u64)?;
+                return Ok(Some(Twin { number, id, similarity, cluster_size: size + 1 }));
+            }
+        }
+        self.keep(candidate).map(|()| None)
+    }
+
+    /// Lists `candidate` in its buckets, unchecked.
+    pub fn keep(&mut self, candidate: &Candidate) -> Result<()> {
+        let mut stored = None;
+        for bucket in &candidate.buckets {
+            let [listed, latest] = self.buckets.get(2 * bucket)?;
+            if listed < MOST_KEPT_IN_BUCKET as u64 {
+                let entry = *stored.insert(stored.map_or_else(|| self.store(candidate), Ok)?);
+                let link = self.links.push(&[entry, latest])?;
+                self.buckets.set(2 * bucket, &[listed + 1, link])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The entries of the kept documents that share a bucket with it, the likeliest twin first.
+    fn neighbours(&self, candidate: &Candidate) -> Result<impl Iterator<Item = u64> + use<>> {
+        let mut entries = Vec::new();
+        for bucket in &candidate.buckets {
+            let [listed, mut link] = self.buckets.get(2 * bucket)?;
+            for _ in 0..listed {
+                let [entry, before] = self.links.get(link)?;
+                entries.push(entry);
+                link = before;
+            }
+        }
+        let shared = entries.into_iter().sorted_unstable().dedup_with_count();
+        Ok(shared.sorted_by_key(|(buckets, _)| Reverse(*buckets)).map(|(_, entry)| entry))
+    }
+
+    fn store(&mut self, Candidate { number, id, shingles, .. }: &Candidate) -> Result<u64> {
+        let name: Vec<u64> = bytemuck::pod_collect_to_vec(id.as_bytes());
+        let body =
+            self.bodies.push(&[&shingles.0, &[*number, id.len() as u64][..], &name].concat())?;
+        self.entries.push(&[&[1, shingles.0.len() as u64, body][..], &shingles.sketch()].concat())
+    }
+
+    fn identity(&mut self, at: u64) -> Result<(u64, String)> {
+        let [number, length] = self.bodies.get(at)?;
+        let name = self.bodies.slice(at + 2, length.div_ceil(8) as usize, &mut self.buffer)?;
+        Ok((number, String::from_utf8_lossy(&bytemuck::cast_slice(name)[..length as usize]).into()))
+    }
+}

@@ -1,0 +1,31 @@
+//! Connected components, by union-find.
+
+use crate::error::Result;
+use crate::store::{Room, SpillArray};
+
+/// For each document, how far before it its parent is. Zero marks a root.
+pub struct Components(SpillArray);
+
+impl Components {
+    pub fn new(documents: u64, room: Room) -> Result<Self> {
+        SpillArray::zeros(documents, room).map(Self)
+    }
+
+    /// The first document of the component.
+    pub fn root(&mut self, mut number: u64) -> Result<u64> {
+        loop {
+            let [to_parent] = self.0.get(number)?;
+            let [further] = self.0.get(number - to_parent)?;
+            if further == 0 {
+                return Ok(number - to_parent);
+            }
+            self.0.set(number, &[to_parent + further])?;
+            number -= to_parent + further;
+        }
+    }
+
+    pub fn join(&mut self, a: u64, b: u64) -> Result<()> {
+        let (a, b) = (self.root(a)?, self.root(b)?);
+        if a == b { Ok(()) } else { self.0.set(a.max(b), &[a.abs_diff(b)]) }
+    }
+}

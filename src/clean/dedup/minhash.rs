@@ -1,0 +1,69 @@
+//! MinHash signatures, in the widest vector instructions that the processor has.
+
+use pulp::{Arch, Simd, WithSimd};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::Banding;
+
+/// How many vectors of minima stay in registers while the shingles go by.
+const VECTORS: usize = 3;
+const WIDEST_VECTOR: usize = 16;
+
+pub struct Signer {
+    pub(super) arch: Arch,
+    banding: Banding,
+    /// Hash function `i` is the shingle's low half times multiplier `i`, plus its high half.
+    multipliers: Vec<u32>,
+    minima: Vec<u32>,
+}
+
+impl Signer {
+    /// `CORPUSMILL_PORTABLE` in the environment rules vector instructions out. The keys are the same.
+    pub fn new(banding: Banding) -> Self {
+        let lanes = (banding.bands * banding.rows).next_multiple_of(VECTORS * WIDEST_VECTOR);
+        let multiplier = |lane| xxh3_64_with_seed(b"minhash", lane as u64) as u32 | 1;
+        let is_portable = std::env::var_os("CORPUSMILL_PORTABLE").is_some();
+        Self {
+            arch: if is_portable { Arch::Scalar } else { Arch::new() },
+            banding,
+            multipliers: (0..lanes).map(multiplier).collect(),
+            minima: vec![0; lanes],
+        }
+    }
+
+    /// One hash for each band of the signature.
+    pub fn band_keys(&mut self, shingles: &[u64]) -> impl Iterator<Item = u64> {
+        let Self { arch, banding, multipliers, minima } = self;
+        arch.dispatch(Minima { shingles, multipliers, minima });
+        let bands = minima.chunks(banding.rows).take(banding.bands).zip(0..);
+        bands.map(|(rows, band)| xxh3_64_with_seed(bytemuck::cast_slice(rows), band))
+    }
+}
+
+struct Minima<'a> {
+    shingles: &'a [u64],
+    multipliers: &'a [u32],
+    minima: &'a mut [u32],
+}
+
+impl WithSimd for Minima<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let multipliers = S::as_simd_u32s(self.multipliers).0.as_chunks::<VECTORS>().0;
+        let minima = S::as_mut_simd_u32s(self.minima).0.as_chunks_mut::<VECTORS>().0;
+        for (multipliers, minima) in multipliers.iter().zip(minima) {
+            let mut least = [simd.splat_u32s(u32::MAX); VECTORS];
+            for &shingle in self.shingles {
+                let low = simd.splat_u32s(shingle as u32);
+                let high = simd.splat_u32s((shingle >> 32) as u32);
+                for (least, multiplier) in least.iter_mut().zip(multipliers) {
+                    *least =
+                        simd.min_u32s(*least, simd.add_u32s(simd.mul_u32s(low, *multiplier), high));
+                }
+            }
+            *minima = least;
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A text as the hashes of its shingles. No shingle is ever built: each word is hashed once, and a
+//! window rolls over those hashes.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::clean::letters::{ASCII_LETTERS, Letter, letter};
+
+const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ShingleUnit {
+    /// Runs of letters, digits and marks, in lower case. In a script without spaces, each character.
+    #[default]
+    Word,
+    /// Code points, just as they are.
+    Character,
+}
+
+pub struct Shingler {
+    unit: ShingleUnit,
+    size: usize,
+    hashes: Vec<u64>,
+}
+
+impl Shingler {
+    pub fn new(unit: ShingleUnit, size: usize) -> Self {
+        Self { unit, size, hashes: Vec::new() }
+    }
+
+    /// In order, with repeats, and never none.
+    pub fn shingles(&mut self, text: &str) -> &[u64] {
+        let Self { unit, size, hashes } = self;
+        hashes.clear();
+        match unit {
+            ShingleUnit::Word => hash_words(text, hashes),
+            ShingleUnit::Character => hashes.extend(text.chars().map(|c| absorb(0, c as u32 + 1))),
+        }
+        if hashes.len() >= *size {
+            roll(hashes, *size);
+            return hashes;
+        }
+        // With so few words, the symbols may be all that sets `C++` apart from `C#`.
+        let hash = |seed, part: &str| xxh3_64_with_seed(part.as_bytes(), seed);
+        hashes.clear();
+        hashes.push(match unit {
+            ShingleUnit::Word => text.to_lowercase().split_whitespace().fold(0, hash),
+            ShingleUnit::Character => hash(0, text),
+        });
+        hashes
+    }
+}
+
+fn absorb(word: u64, c: u32) -> u64 {
+    (word.rotate_left(23) ^ u64::from(c)).wrapping_mul(ODD)
+}
+
+fn mix(hash: u64) -> u64 {
+    let hash = (hash ^ (hash >> 32)).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    hash ^ (hash >> 32)
+}
+
+fn hash_words(text: &str, words: &mut Vec<u64>) {
+    const BLOCK: usize = 1024;
+    let (bytes, mut at, mut word, mut found) = (text.as_bytes(), 0, 0, [0; BLOCK + 2]);
+    while at < bytes.len() {
+        let (end, mut count) = (bytes.len().min(at + BLOCK), 0);
+        while at < end {
+            // Written whether or not the word ends here, since a branch would be mispredicted at each end.
+            found[count] = word;
+            if let Some(&c) = ASCII_LETTERS.get(usize::from(bytes[at])) {
+                count += usize::from((c == 0) & (word != 0));
+                word = std::hint::select_unpredictable(c == 0, 0, absorb(word, c.into()));
+                at += 1;
+                continue;
+            }
+            let c = text[at..].chars().next().expect("there is a byte left");
+            at += c.len_utf8();
+            match letter(c) {
+                Letter::Joined(c) => word = absorb(word, c.into()),
+                Letter::Gap => count += usize::from(std::mem::take(&mut word) != 0),
+                Letter::Alone(c) => {
+                    count += usize::from(std::mem::take(&mut word) != 0);
+                    found[count] = absorb(0, c.into());
+                    count += 1;
+                }
+            }
+        }
+        words.extend(&found[..count]);
+    }
+    words.extend((word != 0).then_some(word));
+}
+
+/// Replaces the hashes of units with those of each `size` in a row.
+fn roll(hashes: &mut Vec<u64>, size: usize) {
+    hashes.iter_mut().for_each(|hash| *hash = mix(*hash));
+    let enter = |window: u64, unit: u64| window.wrapping_mul(ODD).wrapping_add(unit);
+    let (weight_of_first, shingles) = (ODD.wrapping_pow(size as u32 - 1), hashes.len() - size + 1);
+    let mut window = hashes[..size - 1].iter().copied().fold(0, enter);
+    for start in 0..shingles {
+        window = enter(window, hashes[start + size - 1]);
+        let first = std::mem::replace(&mut hashes[start], mix(window));
+        window = window.wrapping_sub(first.wrapping_mul(weight_of_first));
+    }
+    hashes.truncate(shingles);
+}

@@ -1,0 +1,45 @@
+//! The characters that count when two texts are compared: letters, digits and marks, without case.
+
+use icu_properties::CodePointMapData;
+use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
+
+use super::script::is_unspaced;
+
+pub enum Letter {
+    /// It goes on the word before it, if there is one.
+    Joined(char),
+    /// It is from a script without spaces, and stands in for a word.
+    Alone(char),
+    /// A space, a punctuation mark or a symbol.
+    Gap,
+}
+
+/// Each ASCII letter or digit in lower case, and zero for the rest.
+pub const ASCII_LETTERS: [u8; 128] = {
+    let (mut table, mut byte) = ([0; 128], 0u8);
+    while byte < 128 {
+        if byte.is_ascii_alphanumeric() {
+            table[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    table
+};
+
+const COUNTED: GeneralCategoryGroup = GeneralCategoryGroup::Letter
+    .union(GeneralCategoryGroup::Number)
+    .union(GeneralCategoryGroup::Mark);
+
+#[inline]
+pub fn letter(c: char) -> Letter {
+    match CodePointMapData::<GeneralCategory>::new().get(c) {
+        GeneralCategory::UppercaseLetter | GeneralCategory::TitlecaseLetter => {
+            Letter::Joined(c.to_lowercase().next().unwrap_or(c))
+        }
+        // A capital sigma does not tell which small one it stands for.
+        _ if c == 'ς' => Letter::Joined('σ'),
+        category if !COUNTED.contains(category) => Letter::Gap,
+        _ if is_unspaced(c) => Letter::Alone(c),
+        _ => Letter::Joined(c),
+    }
+}

@@ -1,0 +1,207 @@
+//! The n-grams of a benchmark's items, less those of its templates, indexed for search.
+
+use std::ops::Range;
+
+use bytesize::ByteSize;
+use hashbrown::{HashMap, HashSet};
+use itertools::Itertools;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::folded::Folded;
+use crate::clean::steps::Decontaminate;
+use crate::corpus::Corpus;
+use crate::error::{Code, Result};
+use crate::store::Store;
+
+/// An n-gram is looked up by this many bytes of its letters, and one with fewer says too little.
+const ANCHOR: usize = 16;
+/// About the most memory for each byte of a benchmark, which is when every character is a word.
+const INDEX_BYTES: u64 = 32;
+
+pub struct Benchmark {
+    pub(super) step: Decontaminate,
+    pub(super) items: Vec<Item>,
+    pub(super) ngrams: Vec<Ngram>,
+    /// The last of the n-grams with each hash.
+    by_hash: HashMap<u64, u32>,
+    /// The least and the most bytes of the n-grams that begin with each anchor.
+    lengths: HashMap<u64, (u32, u32)>,
+    /// How many items are too short to look for.
+    pub too_short: u64,
+}
+
+pub(super) struct Item {
+    pub position: u64,
+    pub id: String,
+    pub words: usize,
+    pub ngrams: Range<usize>,
+    /// Other items share its every word, so no one n-gram tells of it.
+    pub is_all_template: bool,
+}
+
+pub(super) struct Ngram {
+    pub item: u32,
+    pub words: Range<u32>,
+    /// Another item's n-gram with the same hash.
+    same: Option<u32>,
+}
+
+fn is_long_enough(step: &Decontaminate, item: &Folded) -> bool {
+    item.words() >= step.min_words as usize && item.letters.len() >= ANCHOR
+}
+
+impl Decontaminate {
+    /// Refuses a benchmark that `memory` cannot index, or that has nothing to look for. `index` is the step's place.
+    pub fn check_benchmark(
+        &self,
+        index: usize,
+        store: &Store,
+        corpus: &Corpus,
+        memory: u64,
+    ) -> Result<()> {
+        let (name, pointer) =
+            (&self.against, format!("/clean/steps/{index}/decontaminate/against"));
+        let (needed, mut buffer) = (ByteSize(corpus.totals().text_bytes * INDEX_BYTES), Vec::new());
+        if needed.0 > memory {
+            let detail = format!(
+                "The benchmark `{name}` may need {needed} of memory, and a job has {}. Split it over \
+                 several `decontaminate` steps, or raise `--memory-limit`.",
+                ByteSize(memory)
+            );
+            return Err(Code::TooLarge.error(detail).at(pointer));
+        }
+        for (_, shard) in corpus.shards() {
+            let mut items = shard.read(store, &mut buffer)?.iter();
+            if items.any(|item| is_long_enough(self, &Folded::new(item.text))) {
+                return Ok(());
+            }
+        }
+        let detail = format!(
+            "The benchmark `{name}` is empty: it has no document of at least {} words and {ANCHOR} letters. \
+             Upload its items with the right `text_field`, or lower `min_words`.",
+            self.min_words
+        );
+        Err(Code::NoDocuments.error(detail).at(pointer))
+    }
+}
+
+impl Benchmark {
+    pub fn read(store: &Store, corpus: &Corpus, step: &Decontaminate) -> Result<Self> {
+        let mut items = Vec::new();
+        corpus.scan(store, |start, documents| {
+            let numbered = documents.iter().zip(start..);
+            items.extend(numbered.map(|(item, at)| (at, item.id.into(), Folded::new(item.text))));
+            Ok(())
+        })?;
+        Ok(Self::new(items, step))
+    }
+
+    /// `items` are each one's position, id and text.
+    pub(super) fn new(mut items: Vec<(u64, String, Folded)>, step: &Decontaminate) -> Self {
+        let (given, mut seen) = (items.len(), HashSet::new());
+        items.retain(|(_, _, text)| is_long_enough(step, text));
+        let too_short = (given - items.len()) as u64;
+        items.retain(|(_, _, text)| seen.insert(xxh3_64(text.letters.as_bytes())));
+
+        let size = step.ngram_size as usize;
+        let templates = templates(items.iter().map(|(_, _, text)| text), step);
+        let (ngrams, by_hash, lengths) = Default::default();
+        let mut benchmark =
+            Self { step: step.clone(), items: Vec::new(), ngrams, by_hash, lengths, too_short };
+        for (position, id, text) in items {
+            let (first, words) = (benchmark.ngrams.len(), text.words());
+            let own = own_runs(&text, size, &templates);
+            let mut spans: Vec<_> = own
+                .iter()
+                .filter(|run| run.len() >= size.min(step.min_words as usize))
+                .flat_map(|run| windows(run.clone(), size))
+                .collect();
+            // A few words of its own count only together with the template around them.
+            if let Some(run) = own.iter().max_by_key(|run| run.len()).filter(|_| spans.is_empty()) {
+                spans.push(run.end.saturating_sub(size)..run.end.max(size));
+            }
+            spans.extend(windows(0..words, size).filter(|_| own.is_empty()));
+            spans.into_iter().for_each(|span| benchmark.index(&text, span));
+            let ngrams = first..benchmark.ngrams.len();
+            benchmark.too_short += u64::from(ngrams.is_empty());
+            benchmark.items.push(Item {
+                position,
+                id,
+                words,
+                ngrams,
+                is_all_template: own.is_empty(),
+            });
+        }
+        benchmark
+    }
+
+    /// Adds an n-gram of the item that is being read.
+    fn index(&mut self, text: &Folded, words: Range<usize>) {
+        let (letters, item) = (text.span(words.clone()), self.items.len() as u32);
+        let (hash, length) = (xxh3_64(letters), letters.len() as u32);
+        let same = self.by_hash.get(&hash).copied();
+        if letters.len() < ANCHOR
+            || same.is_some_and(|same| self.ngrams[same as usize].item == item)
+        {
+            return;
+        }
+        self.by_hash.insert(hash, self.ngrams.len() as u32);
+        self.ngrams.push(Ngram { item, words: words.start as u32..words.end as u32, same });
+        let range = self.lengths.entry(xxh3_64(&letters[..ANCHOR])).or_insert((length, length));
+        *range = (range.0.min(length), range.1.max(length));
+    }
+
+    /// The n-grams that `text` holds, in order.
+    pub fn find(&self, text: &str) -> Vec<u32> {
+        let (Folded { letters, bounds }, mut found) = (Folded::new(text), HashSet::new());
+        for (word, &start) in bounds.iter().enumerate() {
+            let rest = &letters.as_bytes()[start as usize..];
+            let anchor = rest.get(..ANCHOR).map(xxh3_64);
+            let Some((least, most)) = anchor.and_then(|anchor| self.lengths.get(&anchor)) else {
+                continue;
+            };
+            // The document may cut the same letters into more words than the item does.
+            let ends = bounds[word + 1..].iter().take(4 * self.step.ngram_size as usize);
+            let lengths = ends.map(|end| end - start).take_while(|length| length <= most);
+            for length in lengths.filter(|length| length >= least) {
+                found.extend(self.by_hash.get(&xxh3_64(&rest[..length as usize])).copied());
+            }
+        }
+        let chain = |last| std::iter::successors(Some(last), |at| self.ngrams[*at as usize].same);
+        found.into_iter().flat_map(chain).sorted_unstable().collect()
+    }
+}
+
+/// Each `size` words of `run`, or all of it if it is shorter.
+fn windows(run: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = size.min(run.len());
+    (run.start..=run.end - size).map(move |start| start..start + size)
+}
+
+/// The hashes of the n-grams that too many items share.
+fn templates<'a>(
+    items: impl ExactSizeIterator<Item = &'a Folded>,
+    step: &Decontaminate,
+) -> HashSet<u64> {
+    let most = step.max_items.unwrap_or((items.len() / 10).clamp(1, 4) as u32);
+    let mut holders = HashMap::<u64, u32>::new();
+    for text in items {
+        let hashes =
+            windows(0..text.words(), step.ngram_size as usize).map(|span| xxh3_64(text.span(span)));
+        hashes.sorted_unstable().dedup().for_each(|hash| *holders.entry(hash).or_default() += 1);
+    }
+    holders.into_iter().filter(|(_, items)| *items > most).map(|(hash, _)| hash).collect()
+}
+
+/// The runs of words that are in no template.
+fn own_runs(text: &Folded, size: usize, templates: &HashSet<u64>) -> Vec<Range<usize>> {
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for span in windows(0..text.words(), size) {
+        if templates.contains(&xxh3_64(text.span(span.clone()))) {
+            runs.extend((start < span.start).then_some(start..span.start));
+            start = span.end;
+        }
+    }
+    runs.extend((start < text.words()).then_some(start..text.words()));
+    runs
+}

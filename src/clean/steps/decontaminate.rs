@@ -1,0 +1,50 @@
+//! Removes documents that overlap a benchmark. `clean::overlap` has the method.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clean::step::check_within;
+use crate::clean::{Comparison, Settings, Share};
+use crate::error::Result;
+use crate::name::Name;
+
+const LONGEST_NGRAM: u32 = 200;
+
+/// Removes documents that share an n-gram with a benchmark's item, boilerplate aside.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Decontaminate {
+    /// The benchmark: a corpus with one item in each document.
+    pub against: Name,
+    /// In words. A shorter item must be found whole.
+    #[serde(default = "number::<13>")]
+    pub ngram_size: u32,
+    /// An item of fewer words is not looked for.
+    #[serde(default = "number::<6>")]
+    pub min_words: u32,
+    /// An n-gram that more documents hold is boilerplate.
+    #[serde(default = "number::<10>")]
+    pub max_documents: u32,
+    /// An n-gram that more items hold is a template. By default 4, or a tenth of the items if that is less.
+    pub max_items: Option<u32>,
+    /// The share of an item's n-grams that a document must hold. At 0, one is enough.
+    #[serde(default)]
+    pub min_overlap: Share,
+}
+
+fn number<const N: u32>() -> u32 {
+    N
+}
+
+impl Settings for Decontaminate {
+    fn check(&self) -> Result<()> {
+        check_within("ngram_size", self.ngram_size, 2..=LONGEST_NGRAM)?;
+        check_within("min_words", self.min_words, 1..=LONGEST_NGRAM)?;
+        check_within("max_documents", self.max_documents, 1..=u32::MAX)?;
+        self.max_items.map_or(Ok(()), |most| check_within("max_items", most, 1..=u32::MAX))
+    }
+
+    fn comparison(&self) -> Option<Comparison<'_>> {
+        Some(Comparison::Overlap(self))
+    }
+}

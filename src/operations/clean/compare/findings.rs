@@ -1,0 +1,41 @@
+//! Deals the duplicates that a task finds to the shares that hold them.
+
+use super::Comparing;
+use crate::clean::Duplicate;
+use crate::clean::dedup::{ClusterTally, Twin};
+use crate::error::Result;
+use crate::stages::Task;
+use crate::store::{Dealer, Dealt};
+
+pub type Found = (Option<Dealt>, ClusterTally);
+
+pub struct Findings<'a> {
+    comparing: &'a Comparing,
+    dealer: Dealer,
+    clusters: ClusterTally,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(comparing: &'a Comparing, task: &mut Task) -> Result<Self> {
+        let dealer = task.create_dealer("duplicates", comparing.ends.len())?;
+        Ok(Self { comparing, dealer, clusters: ClusterTally::default() })
+    }
+
+    /// Has document `number` removed as a copy of `twin`, which joins their cluster.
+    pub fn copy(&mut self, number: u64, twin: &Twin) -> Result<()> {
+        self.clusters.add(twin);
+        self.remove(number, twin.number, &twin.id, twin.similarity)
+    }
+
+    /// Has document `number` removed for its likeness to the document `like`.
+    pub fn remove(&mut self, number: u64, like: u64, id: &str, similarity: f64) -> Result<()> {
+        let position = number - self.comparing.first_own;
+        let share = self.comparing.ends.partition_point(|end| *end <= position);
+        let of = self.comparing.refer(like, id.into());
+        self.dealer.deal(share, &Duplicate { position, of, similarity })
+    }
+
+    pub fn finish(self) -> Result<Found> {
+        Ok((self.dealer.finish()?, self.clusters))
+    }
+}
