@@ -47,6 +47,8 @@ def upload(service: Service, file: Path) -> object:
 
 
 ONE_GIB = ("--memory-limit", "1GiB")
+SWEEP_BYTES = [58_000_000 * step for step in range(1, 6)]
+SWEEP_SIZES = [8192 * step for step in range(1, 9)]
 CASES = {
     "upload": Case("compress-zstd", upload),
     "upload-gzip": Case(None, upload, "mix.jsonl.gz"),
@@ -74,6 +76,11 @@ CASES = {
     },
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
+    "wordpiece": Case("wordpiece-hf", job(train={"algorithm": "wordpiece", "pre_tokenizer": "bert"}), "small.jsonl"),
+    "wordpiece-bytes": Case("wordpiece-hf", job(train={"algorithm": "wordpiece"}), "small.jsonl"),
+    "unigram": Case("unigram-sentencepiece", job(train={"algorithm": "unigram"}), "small.jsonl"),
+    "sweep": Case(None, job(sweep={"data_bytes": SWEEP_BYTES, "vocab_sizes": SWEEP_SIZES})),
+    "sweep-largest": Case(None, job(train={"max_bytes": SWEEP_BYTES[-1], "vocab_size": SWEEP_SIZES[-1]})),
     "evaluate": Case("encode-gigatoken", job(tokenizer="gpt2", evaluate={})),
     "pack": Case("encode-gigatoken", job(tokenizer="gpt2", pack={})),
 }

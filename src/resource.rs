@@ -27,6 +27,8 @@ pub struct Lineage {
     pub spec: Option<serde_json::Value>,
     /// For a tokenizer from the Hub, `repository@revision`.
     pub hub: Option<String>,
+    /// For a tokenizer that was kept from the job's sweep, its `point`.
+    pub sweep_point: Option<usize>,
     /// The version of corpusmill.
     pub build: String,
 }
@@ -34,7 +36,14 @@ pub struct Lineage {
 impl Lineage {
     /// The lineage of something that came from outside.
     pub fn external(hub: Option<String>) -> Self {
-        Self { job: None, inputs: Vec::new(), spec: None, hub, build: BUILD.into() }
+        Self {
+            job: None,
+            inputs: Vec::new(),
+            spec: None,
+            hub,
+            sweep_point: None,
+            build: BUILD.into(),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use super::page::{Page, Paging};
 use super::{App, detached, resources};
 use crate::db::resources::{Holder, Resource};
 use crate::db::{self, Timestamp};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::jobs::blocking;
 use crate::jobs::hub::LARGEST_FILE;
 use crate::measure::Metrics;
@@ -30,6 +30,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(list_tokenizers, import_hub_tokenizer))
         .routes(routes!(get_tokenizer, upload_tokenizer, delete_tokenizer))
+        .routes(routes!(keep_sweep_point))
         .routes(routes!(download_tokenizer_file))
         .routes(routes!(download_tokenizer_archive))
         .routes(routes!(list_tokenizer_metrics))
@@ -93,8 +94,10 @@ async fn upload_tokenizer(
     let RolesQuery { eos_token, pad_token, bos_token } = roles;
     let json = read_text(body, LARGEST_FILE).await?;
     let named = Roles { eos_token, pad_token, bos_token };
-    import(app, name, None, move |warnings| {
-        TokenizerFiles::import(json.into(), named, |_| Roles::default(), warnings)
+    import(app, name, move |warnings| {
+        let (files, info) =
+            TokenizerFiles::import(json.into(), named, |_| Roles::default(), warnings)?;
+        Ok((files, info, Lineage::external(None)))
     })
     .await
 }
@@ -128,28 +131,72 @@ async fn import_hub_tokenizer(
     let mut fetched = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
     let (json, named) =
         (std::mem::take(&mut fetched.json), Roles { eos_token, pad_token, bos_token });
-    let check = move |warnings: &mut _| {
-        TokenizerFiles::import(json, named, |loaded| fetched.roles(loaded), warnings)
+    import(app, name, move |warnings| {
+        let (files, info) =
+            TokenizerFiles::import(json, named, |loaded| fetched.roles(loaded), warnings)?;
+        Ok((files, info, Lineage::external(Some(format!("{hub}@{revision}")))))
+    })
+    .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"name": "best", "point": 3}))]
+struct KeepPoint {
+    name: Name,
+    /// The `point` of one of the sweep's `points`.
+    point: usize,
+}
+
+/// Keep a point of a sweep as a tokenizer.
+///
+/// It is not trained again. A job holds its points until it is deleted.
+#[utoipa::path(post, path = "/v1/jobs/{id}/keep", tag = "tokenizers", params(("id" = String, Path)), request_body = KeepPoint,
+    responses(
+        (status = 201, description = "It has its name.", body = Tokenizer),
+        (status = 200, description = "The name has this tokenizer already.", body = Tokenizer)))]
+async fn keep_sweep_point(
+    State(app): State<App>,
+    Path(id): Path<Name>,
+    JsonBody(KeepPoint { name, point }): JsonBody<KeepPoint>,
+) -> Result<Imported> {
+    let (job, store) = (db::jobs::get(&mut *app.db.read().await?, &id).await?, app.store.clone());
+    let Some((spec, sweep)) = job.spec.sweep.zip(job.result.sweep) else {
+        return Err(Code::WrongState
+            .error(format!("Job {id} has not finished a `sweep`, so it has no points to keep.")));
     };
-    import(app, name, Some(format!("{hub}@{revision}")), check).await
+    let last = sweep.points.len() - 1;
+    let point = sweep.points.into_iter().nth(point);
+    let point = point.ok_or_else(|| {
+        Error::invalid("/point", format!("The sweep's points run from 0 to {last}."))
+    })?;
+    import(app, name, move |warnings| {
+        let (files, info, lineage) = point.tokenizer(&store, &id, &spec)?;
+        if info.vocab_size < point.vocab_size {
+            warnings.push(format!("The sample had only {} tokens to give.", info.vocab_size));
+        }
+        Ok((files, info, Lineage { sweep_point: Some(point.point), ..lineage }))
+    })
+    .await
 }
 
 /// Stores the files that `check` gives. Importing the same tokenizer again changes nothing.
 async fn import(
     app: App,
     name: Name,
-    hub: Option<String>,
-    check: impl FnOnce(&mut Vec<String>) -> Result<(TokenizerFiles, TokenizerInfo)> + Send + 'static,
+    check: impl FnOnce(&mut Vec<String>) -> Result<(TokenizerFiles, TokenizerInfo, Lineage)>
+    + Send
+    + 'static,
 ) -> Result<Imported> {
     detached(async move {
         let store = app.store.clone();
         let new = blocking(move || {
             let mut warnings = Vec::new();
-            let (files, info) = check(&mut warnings)?;
+            let (files, info, lineage) = check(&mut warnings)?;
             let mut object = NewObject::create(&store)?;
             let contents =
                 TokenizerContents { info, files: files.write(&mut object, "")?, warnings };
-            Ok(NewResource::new(name, object.finish()?, Lineage::external(hub), &contents))
+            Ok(NewResource::new(name, object.finish()?, lineage, &contents))
         });
         let new = new.await?;
         let mut transaction = app.db.write().await?;

@@ -44,7 +44,8 @@ impl Preset {
             Self::Code => {
                 json!([
                     {"pii": {"emails": false, "ip_addresses": false}},
-                    {"exact_dedup": {}}, {"near_dedup": {}},
+                // Words would leave out the symbols, in which code differs.
+                {"exact_dedup": {}}, {"near_dedup": {"shingle_unit": "character"}},
                 ])
             }
         };

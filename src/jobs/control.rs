@@ -12,6 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::operations::InputRef;
 use crate::resource::Pin;
+use crate::store::ObjectId;
 
 impl Jobs {
     /// Takes effect at once: an attempt that is running loses its lease, and can record nothing more.
@@ -73,6 +74,7 @@ impl Jobs {
         db::jobs::delete(&mut transaction, id).await?;
         self.commit(transaction).await?;
         self.remove_folder(work_folder(id)).await;
+        self.remove_folder(ObjectId::of_job(id.as_str()).folder()).await;
         Ok(())
     }
 }

@@ -11,7 +11,6 @@ use super::attempt::Attempt;
 use super::{Jobs, POLL, transitions};
 use crate::db::{self, Timestamp};
 use crate::error::{Code, Result};
-use crate::name::Kind;
 use crate::operations::Inputs;
 use crate::stages::Executor;
 
@@ -94,9 +93,7 @@ impl Runner {
             let inputs: Inputs =
                 inputs.into_iter().filter_map(|(key, pin)| Some((key, pin?))).collect();
             // A corpus that was waited for could not be checked at submission.
-            let checked = inputs
-                .get(&(Kind::Corpus, job.spec.corpus.clone()))
-                .map_or(Ok(()), |pin| job.spec.pin_corpus(pin));
+            let checked = job.spec.pin_inputs(&inputs);
             match checked.clone() {
                 Ok(()) => db::jobs::update(&mut transaction, &job).await?,
                 Err(error) => transitions::lose_attempt(&mut transaction, &mut job, error).await?,

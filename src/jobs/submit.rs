@@ -118,14 +118,12 @@ impl Jobs {
 async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
     for input in spec.needs(&JobResult::default(), id) {
-        let found = find_input(conn, id, input).await?;
-        if let ((Kind::Corpus, name), Some(pin)) = &found
-            && *name == spec.corpus
-            && spec.import.is_none()
-        {
-            spec.pin_corpus(pin)?;
-        }
-        inputs.push(found);
+        inputs.push(find_input(conn, id, input).await?);
+    }
+    if spec.import.is_none() {
+        spec.pin_inputs(
+            &inputs.iter().filter_map(|(key, pin)| Some((key.clone(), pin.clone()?))).collect(),
+        )?;
     }
     reserve_outputs(conn, id, spec, &JobResult::default()).await?;
     Ok(inputs)
@@ -159,8 +157,8 @@ pub(super) async fn reserve_outputs(
     result: &JobResult,
 ) -> Result<()> {
     if spec.remaining(result).contains(&Operation::Import) {
-        check_takes_files(conn, &spec.corpus).await.map_err(|error| error.at("/corpus"))?;
-        db::imports::begin(conn, id, &spec.corpus).await?;
+        check_takes_files(conn, spec.corpus()?).await.map_err(|error| error.at("/corpus"))?;
+        db::imports::begin(conn, id, spec.corpus()?).await?;
     }
     for kind in spec.remaining(result).into_iter().filter_map(|operation| operation.makes()) {
         db::resources::reserve(conn, kind, spec.output_name(id), id)

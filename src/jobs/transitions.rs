@@ -58,7 +58,7 @@ async fn add_imported(
     inputs: &mut Inputs,
     files: Vec<CorpusFile>,
 ) -> Result<Vec<ObjectId>> {
-    let (corpus, mut unneeded) = (job.spec.corpus.clone(), Vec::new());
+    let (corpus, mut unneeded) = (job.spec.corpus()?.clone(), Vec::new());
     for file in files {
         match db::corpus_files::find(conn, &corpus, &file.name).await? {
             Some(existing) => {
@@ -69,13 +69,13 @@ async fn add_imported(
         }
     }
     let pin = db::corpus_files::pin(conn, &corpus).await?;
-    job.spec.pin_corpus(&pin)?;
+    inputs.insert((Kind::Corpus, corpus.clone()), pin.clone());
+    job.spec.pin_inputs(inputs)?;
     for waiter in db::imports::end(conn, &job.id).await? {
         if !db::imports::is_waiting(conn, &waiter).await? {
             db::inputs::fulfil(conn, &waiter, Kind::Corpus, &corpus, &pin).await?;
         }
     }
-    inputs.insert((Kind::Corpus, corpus), pin);
     Ok(unneeded)
 }
 

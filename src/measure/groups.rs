@@ -10,14 +10,15 @@ pub const MISSING_GROUP: &str = "(missing)";
 /// Each group becomes a row for each tokenizer, so a field such as a URL is refused.
 pub const MOST_GROUPS: usize = 1000;
 
-/// The texts of `documents` by their value of `field`. With no field, all are in one group.
+/// The texts of `documents` by their value of `field`. With no field, all are in the group `whole`.
 pub fn group_documents<'a>(
     documents: impl Iterator<Item = Document<'a>>,
     field: Option<&str>,
+    whole: &str,
 ) -> Result<BTreeMap<String, Vec<&'a str>>> {
     let Some(field) = field else {
         return Ok(BTreeMap::from([(
-            String::new(),
+            whole.into(),
             documents.map(|document| document.text).collect(),
         )]));
     };

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Tally;
+use super::{Alignment, CognitiveScore, Tally};
 use crate::name::Name;
+use crate::tokenizer::Vocabulary;
 
 const RENYI_ORDER: f64 = 2.5;
 
@@ -12,66 +13,102 @@ const RENYI_ORDER: f64 = 2.5;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Metrics {
     pub tokenizer: Name,
-    pub corpus: Name,
+    /// Null for the corpora of a mix.
+    pub corpus: Option<Name>,
     /// Whether only the documents that were held out of training were read.
     pub holdout: bool,
-    /// The metadata field that `group` is a value of.
+    /// The metadata field that `group` is a value of. Without one, a group is a corpus of a mix.
     pub group_by: Option<String>,
     /// Null for the whole corpus, and `(missing)` for documents that lack the field.
     pub group: Option<String>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// The share of documents that decode to themselves.
+    pub round_trip: Option<f64>,
+    pub baseline: Option<Name>,
+    /// Normalized sequence length: tokens over the baseline's tokens. Null without a baseline.
+    pub nsl: Option<f64>,
+    /// One over NSL: how many times as much text fits in a context.
+    pub context_gain: Option<f64>,
+    /// A group's tokens over those of `reference_group`.
+    pub token_premium: Option<f64>,
+    /// This and the next two are on the row of the whole corpus.
+    pub group_mean: Option<GroupMean>,
+    pub morphological_alignment: Option<Alignment>,
+    pub cognitive_score: Option<CognitiveScore>,
+    /// The job that measured it.
+    pub job: Name,
+}
+
+/// What follows from one tokenizer's tokens for some text. A ratio with nothing under it is null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Figures {
     /// Empty documents are not counted.
     pub documents: u64,
     pub bytes: u64,
     /// Code points.
     pub chars: u64,
+    /// Between white space.
+    pub words: u64,
     pub tokens: u64,
     pub bytes_per_token: Option<f64>,
     pub chars_per_token: Option<f64>,
-    pub baseline: Option<Name>,
-    /// Normalized sequence length: tokens over the baseline's tokens. Null without a baseline.
-    pub nsl: Option<f64>,
+    /// Tokens for each word.
+    pub fertility: Option<f64>,
     /// Rényi entropy of order 2.5, over its maximum for the tokens seen. Null if only one was seen.
     pub renyi_efficiency: Option<f64>,
-    /// The job that measured it.
-    pub job: Name,
+    /// The share of the vocabulary that was seen.
+    pub vocabulary_use: Option<f64>,
+    /// The share of tokens that are the unknown token.
+    pub unknown_rate: Option<f64>,
 }
 
-/// What the rows of one measurement have in common.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Subject {
-    pub job: Name,
-    pub corpus: Name,
-    pub holdout: bool,
-    pub group_by: Option<String>,
-    pub baseline: Option<Name>,
+/// The means of the groups' figures, in which each group counts the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GroupMean {
+    pub bytes_per_token: Option<f64>,
+    pub chars_per_token: Option<f64>,
+    pub fertility: Option<f64>,
+    pub nsl: Option<f64>,
+    pub token_premium: Option<f64>,
 }
 
-impl Subject {
-    pub fn metrics(
-        &self,
-        tokenizer: &Name,
-        group: Option<&str>,
-        tally: &Tally,
-        baseline: Option<&Tally>,
-    ) -> Metrics {
-        let ratio = |over: u64, under: u64| (under > 0).then(|| over as f64 / under as f64);
-        Metrics {
-            tokenizer: tokenizer.clone(),
-            corpus: self.corpus.clone(),
-            holdout: self.holdout,
-            group_by: group.and(self.group_by.clone()),
-            group: group.map(str::to_owned),
-            documents: tally.documents,
-            bytes: tally.bytes,
-            chars: tally.chars,
-            tokens: tally.tokens,
-            bytes_per_token: ratio(tally.bytes, tally.tokens),
-            chars_per_token: ratio(tally.chars, tally.tokens),
-            baseline: self.baseline.clone(),
-            nsl: baseline.and_then(|baseline| ratio(tally.tokens, baseline.tokens)),
+pub fn ratio(over: u64, under: u64) -> Option<f64> {
+    (under > 0).then(|| over as f64 / under as f64)
+}
+
+impl Figures {
+    pub fn new(tally: &Tally, vocabulary: &Vocabulary) -> Self {
+        let Tally { documents, bytes, chars, words, tokens, .. } = *tally;
+        Self {
+            documents,
+            bytes,
+            chars,
+            words,
+            tokens,
+            bytes_per_token: ratio(bytes, tokens),
+            chars_per_token: ratio(chars, tokens),
+            fertility: ratio(tokens, words),
             renyi_efficiency: renyi_efficiency(&tally.histogram),
-            job: self.job.clone(),
+            vocabulary_use: ratio(tally.histogram.len() as u64, vocabulary.iter().count() as u64),
+            unknown_rate: ratio(vocabulary.unknown.map_or(0, |id| tally.count(id)), tokens),
         }
+    }
+}
+
+impl GroupMean {
+    pub fn of(groups: &[Metrics]) -> Option<Self> {
+        let mean = |figure: fn(&Metrics) -> Option<f64>| {
+            let known: Vec<f64> = groups.iter().filter_map(figure).collect();
+            (!known.is_empty()).then(|| known.iter().sum::<f64>() / known.len() as f64)
+        };
+        (!groups.is_empty()).then(|| Self {
+            bytes_per_token: mean(|row| row.figures.bytes_per_token),
+            chars_per_token: mean(|row| row.figures.chars_per_token),
+            fertility: mean(|row| row.figures.fertility),
+            nsl: mean(|row| row.nsl),
+            token_premium: mean(|row| row.token_premium),
+        })
     }
 }
 

@@ -1,9 +1,20 @@
-//! How well a tokenizer compresses a corpus.
+//! How well a tokenizer suits a corpus, and what a sweep of tokenizers shows.
 
+mod cognitive;
 mod groups;
 mod metrics;
+mod morphology;
+mod overlap;
+mod pre_tokens;
+mod sizing;
 mod tally;
+mod words;
 
+pub use cognitive::{CognitiveScore, Stimulus, cognitive_score};
 pub use groups::{MISSING_GROUP, MOST_GROUPS, check_group_count, group_documents};
-pub use metrics::{Metrics, Subject};
+pub use metrics::{Figures, GroupMean, Metrics, ratio};
+pub use morphology::{Alignment, GoldWord, alignment};
+pub use overlap::{Overlap, TokenUse, saturation};
+pub use pre_tokens::PreTokenTable;
+pub use sizing::{ModelShape, REFERENCE_SIZES, SizeCost, Sizing};
 pub use tally::{Tallier, Tally};

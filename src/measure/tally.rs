@@ -3,25 +3,43 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
+use super::words::count_words;
 use crate::error::Result;
-use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer};
+use crate::tokenizer::{Encoder, Ids, Tokenizer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub documents: u64,
     pub bytes: u64,
     pub chars: u64,
+    pub words: u64,
     pub tokens: u64,
+    pub round_trips: u64,
     /// Each id that was seen and its count, in order of id.
     pub histogram: Vec<(u32, u64)>,
 }
 
 impl Tally {
+    /// How often `id` was seen.
+    pub fn count(&self, id: u32) -> u64 {
+        self.histogram.binary_search_by_key(&id, |(id, _)| *id).map_or(0, |at| self.histogram[at].1)
+    }
+
+    /// Counts what does not depend on the tokenizer.
+    pub(super) fn add_text(&mut self, text: &str) {
+        self.documents += 1;
+        self.bytes += text.len() as u64;
+        self.chars += text.chars().count() as u64;
+        self.words += count_words(text);
+    }
+
     pub fn add(&mut self, other: &Tally) {
         self.documents += other.documents;
         self.bytes += other.bytes;
         self.chars += other.chars;
+        self.words += other.words;
         self.tokens += other.tokens;
+        self.round_trips += other.round_trips;
         let aligned = self.histogram.iter().merge_join_by(&other.histogram, |a, b| a.0.cmp(&b.0));
         let sum = |pair: EitherOrBoth<&(u32, u64)>| {
             pair.map_any(|a| *a, |b| *b).reduce(|a, b| (a.0, a.1 + b.1))
@@ -47,8 +65,7 @@ impl<'a> Tallier<'a> {
     pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
         let (mut tally, mut seen) = (Tally::default(), Vec::new());
         for text in texts {
-            self.ids.clear();
-            self.encoder.encode(text, EncodeOptions::default(), &mut self.ids)?;
+            tally.round_trips += u64::from(self.encoder.round_trip(text, &mut self.ids)?);
             let counts = &mut self.counts[..];
             self.ids.width().for_each(self.ids.as_bytes(), |id| {
                 if counts[id as usize] == 0 {
@@ -56,9 +73,7 @@ impl<'a> Tallier<'a> {
                 }
                 counts[id as usize] += 1;
             });
-            tally.documents += 1;
-            tally.bytes += text.len() as u64;
-            tally.chars += text.chars().count() as u64;
+            tally.add_text(text);
             tally.tokens += self.ids.len() as u64;
         }
         seen.sort_unstable();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use super::samples::{MixPart, Source};
 use super::{JobResult, JobSpec, Operation};
 use crate::BUILD;
 use crate::corpus::{Corpus, ImportRoots};
@@ -30,7 +31,7 @@ pub struct Context<'a> {
     pub(super) spec: &'a JobSpec,
     pub(super) stages: Coordinator<'a>,
     pub(super) environment: &'a Environment,
-    /// What this operation reads, the corpus first.
+    /// What this operation reads. Unless that is a mix, its corpus is first.
     reads: Vec<(Kind, Name, &'a Pin)>,
     started: Instant,
     pub(super) outcome: Outcome,
@@ -91,6 +92,22 @@ impl<'a> Context<'a> {
         Ok((name.clone(), Corpus::open(self.stages.store, &pin.objects)?))
     }
 
+    /// The corpora of `mix`, or else the operation's one.
+    pub(super) fn sources(&self, mix: Option<&[MixPart]>) -> Result<Vec<Source>> {
+        let Some(mix) = mix else {
+            return self.corpus().map(|(name, corpus)| vec![Source { name, share: 1.0, corpus }]);
+        };
+        let total: f64 = mix.iter().map(|part| part.weight).sum();
+        let source = |MixPart { corpus: name, weight }: &MixPart| {
+            Ok(Source {
+                name: name.clone(),
+                share: weight / total,
+                corpus: self.corpus_named(name)?,
+            })
+        };
+        mix.iter().map(source).collect()
+    }
+
     /// The name and number of documents of each file of that corpus.
     pub(super) fn corpus_files(&self) -> &[(String, u64)] {
         &self.reads[0].2.files
@@ -105,8 +122,9 @@ impl<'a> Context<'a> {
 
     /// The tokenizers that the operation reads, the main one first.
     pub(super) fn tokenizers(&self) -> Vec<(Name, ObjectId)> {
-        self.reads[1..]
+        self.reads
             .iter()
+            .filter(|(kind, ..)| *kind == Kind::Tokenizer)
             .map(|(_, name, pin)| (name.clone(), pin.objects[0].clone()))
             .collect()
     }
@@ -122,6 +140,7 @@ impl<'a> Context<'a> {
             inputs: self.reads.iter().map(input).collect(),
             spec: Some(serde_json::to_value(self.spec)?),
             hub: None,
+            sweep_point: None,
             build: BUILD.into(),
         })
     }

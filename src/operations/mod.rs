@@ -5,7 +5,9 @@ mod context;
 mod evaluate;
 mod import;
 mod pack;
+mod samples;
 mod spec;
+mod sweep;
 mod train;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,7 @@ pub use evaluate::{EvaluateResult, EvaluateSpec};
 pub use import::{ImportResult, ImportSpec};
 pub use pack::{PackResult, PackSpec};
 pub use spec::{InputRef, JobSpec};
+pub use sweep::{SweepResult, SweepSpec};
 pub use train::{TrainResult, TrainSpec};
 
 use crate::error::{Error, Result};
@@ -34,11 +37,13 @@ pub enum Operation {
     Clean,
     Train,
     Evaluate,
+    Sweep,
     Pack,
 }
 
 impl Operation {
-    pub const ALL: [Self; 5] = [Self::Import, Self::Clean, Self::Train, Self::Evaluate, Self::Pack];
+    pub const ALL: [Self; 6] =
+        [Self::Import, Self::Clean, Self::Train, Self::Evaluate, Self::Sweep, Self::Pack];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -46,6 +51,7 @@ impl Operation {
             Self::Clean => "clean",
             Self::Train => "train",
             Self::Evaluate => "evaluate",
+            Self::Sweep => "sweep",
             Self::Pack => "pack",
         }
     }
@@ -55,7 +61,7 @@ impl Operation {
         match self {
             Self::Clean => Some(Kind::Corpus),
             Self::Train => Some(Kind::Tokenizer),
-            Self::Import | Self::Evaluate => None,
+            Self::Import | Self::Evaluate | Self::Sweep => None,
             Self::Pack => Some(Kind::Dataset),
         }
     }
@@ -68,6 +74,7 @@ impl Operation {
             Self::Clean => clean::run(spec.clean.as_ref().ok_or_else(absent)?, context),
             Self::Train => train::run(spec.train.as_ref().ok_or_else(absent)?, context),
             Self::Evaluate => evaluate::run(spec.evaluate.as_ref().ok_or_else(absent)?, context),
+            Self::Sweep => sweep::run(spec.sweep.as_ref().ok_or_else(absent)?, context),
             Self::Pack => pack::run(spec.pack.as_ref().ok_or_else(absent)?, context),
         }
     }
@@ -84,6 +91,8 @@ pub struct JobResult {
     pub train: Option<TrainResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evaluate: Option<EvaluateResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<SweepResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pack: Option<PackResult>,
 }
@@ -102,7 +111,8 @@ pub fn run_stage(worker: &Worker) -> Result<()> {
         import::ListFiles, import::ReadFiles,
         clean::Fit, clean::ApplySteps, clean::KeyAgainst, clean::MatchKeys, clean::Bands,
         clean::Connect, clean::Gather, clean::Check, clean::JudgeOverlap, clean::Project,
-        train::Count, train::Merge,
+        samples::Weigh, samples::Draw, train::Count, train::Learn,
+        sweep::SetAside, sweep::FindSeen, sweep::TrainPoints, sweep::ComparePoints,
         evaluate::Measure, evaluate::Summarize,
         pack::Encode, pack::Arrange, pack::WriteRows,
     }

@@ -3,10 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{CleanSpec, EvaluateSpec, ImportSpec, JobResult, Operation, PackSpec, TrainSpec};
+use super::samples::MixPart;
+use super::{
+    CleanSpec, EvaluateSpec, ImportSpec, Inputs, JobResult, Operation, PackSpec, SweepSpec,
+    TrainSpec,
+};
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
-use crate::resource::Pin;
 
 /// An input and one or more operations. They run in the order of their fields here, and an empty
 /// object means the defaults.
@@ -14,8 +17,8 @@ use crate::resource::Pin;
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"corpus": "web", "output": "run1", "clean": {}, "train": {}, "pack": {}}))]
 pub struct JobSpec {
-    /// The input. It may be the output of an unfinished job, which is then waited for.
-    pub corpus: Name,
+    /// The input. It may be the output of an unfinished job, which is then waited for. A job with a `mix` has none.
+    pub corpus: Option<Name>,
     /// If given, the corpus must have this fingerprint, after any `import`.
     pub corpus_fingerprint: Option<String>,
     /// For `evaluate` and `pack` when there is no `train`. It may be waited for likewise.
@@ -26,6 +29,7 @@ pub struct JobSpec {
     pub clean: Option<CleanSpec>,
     pub train: Option<TrainSpec>,
     pub evaluate: Option<EvaluateSpec>,
+    pub sweep: Option<SweepSpec>,
     pub pack: Option<PackSpec>,
 }
 
@@ -37,13 +41,74 @@ pub struct InputRef {
     pub pointer: String,
 }
 
+impl InputRef {
+    pub(super) fn corpus(name: &Name, pointer: impl Into<String>) -> Self {
+        Self { kind: Kind::Corpus, name: name.clone(), pointer: pointer.into() }
+    }
+
+    pub(super) fn tokenizer(name: &Name, pointer: impl Into<String>) -> Self {
+        Self { kind: Kind::Tokenizer, ..Self::corpus(name, pointer) }
+    }
+}
+
 impl JobSpec {
+    /// The input, for what cannot do with a mix.
+    pub fn corpus(&self) -> Result<&Name> {
+        self.corpus.as_ref().ok_or_else(|| {
+            Error::invalid(
+                "/corpus",
+                "The spec lacks the field `corpus`. Name the job's input there.",
+            )
+        })
+    }
+
+    /// The mix that `operation` reads, and its pointer.
+    fn mix(&self, operation: Operation) -> Option<(&[MixPart], &'static str)> {
+        match operation {
+            Operation::Train | Operation::Evaluate => {
+                Some((self.train.as_ref()?.mix.as_ref()?, "/train/mix"))
+            }
+            Operation::Sweep => Some((self.sweep.as_ref()?.mix.as_ref()?, "/sweep/mix")),
+            _ => None,
+        }
+    }
+
+    /// Checks that every operation reads the corpus, or that every one reads a mix.
+    fn check_input(&mut self) -> Result<()> {
+        if let (Some(train), Some(sweep)) = (&self.train, &mut self.sweep) {
+            sweep.mix = sweep.mix.take().or(train.mix.clone());
+        }
+        let operations = self.remaining(&JobResult::default());
+        if operations.iter().all(|operation| self.mix(*operation).is_none()) {
+            return self.corpus().map(drop);
+        }
+        match operations
+            .into_iter()
+            .find(|operation| self.mix(*operation).is_none())
+            .map(Operation::as_str)
+        {
+            Some(other) => Err(Error::invalid(
+                format!("/{other}"),
+                format!(
+                    "`{other}` reads one corpus, and a job with a `mix` has none. Give it a job of its own."
+                ),
+            )),
+            None if self.corpus.is_some() || self.corpus_fingerprint.is_some() => {
+                Err(Error::invalid(
+                    "/corpus",
+                    "A `mix` names its own corpora. Remove `corpus` and `corpus_fingerprint`.",
+                ))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Checks all that can be checked without looking at the inputs, and fills in the defaults.
     pub fn resolve(&mut self) -> Result<()> {
         if self.remaining(&JobResult::default()).is_empty() {
             return Err(Error::invalid(
                 "",
-                "The spec has no operation. Add `import`, `clean`, `train`, `evaluate` or `pack`, as in `\"clean\": {}`.",
+                "The spec has no operation. Add `import`, `clean`, `train`, `evaluate`, `sweep` or `pack`, as in `\"clean\": {}`.",
             ));
         }
         if self.train.is_some() && self.tokenizer.is_some() {
@@ -68,8 +133,19 @@ impl JobSpec {
                 ),
             )
         };
-        self.clean.as_mut().map_or(Ok(()), |clean| clean.resolve(&self.corpus))?;
-        self.train.as_ref().map_or(Ok(()), TrainSpec::check)?;
+        self.check_input()?;
+        self.clean
+            .as_mut()
+            .zip(self.corpus.as_ref())
+            .map_or(Ok(()), |(clean, corpus)| clean.resolve(corpus))?;
+        self.train
+            .as_mut()
+            .map_or(Ok(()), TrainSpec::resolve)
+            .map_err(|error| error.within("/train"))?;
+        self.sweep
+            .as_mut()
+            .map_or(Ok(()), SweepSpec::resolve)
+            .map_err(|error| error.within("/sweep"))?;
         if let Some(evaluate) = &self.evaluate {
             evaluate.check()?;
             if !has_tokenizer && evaluate.tokenizers.is_empty() {
@@ -81,7 +157,7 @@ impl JobSpec {
             if !has_tokenizer {
                 return Err(lacking("pack"));
             }
-            if let Some(train) = &self.train {
+            if let Some(train) = self.train.as_ref().map(TrainSpec::trainer) {
                 pack.resolve_tokens(train.roles(), "among `train.special_tokens`", |token| {
                     Ok(train
                         .special_tokens
@@ -94,9 +170,19 @@ impl JobSpec {
         Ok(())
     }
 
-    /// Checks the corpus, once it exists, and records its fingerprint.
-    pub fn pin_corpus(&mut self, pin: &Pin) -> Result<()> {
-        let corpus = &self.corpus;
+    /// Checks those of the `inputs` that exist by now, and records the corpus's fingerprint.
+    pub fn pin_inputs(&mut self, inputs: &Inputs) -> Result<()> {
+        let pin = |name: &Name| inputs.get(&(Kind::Corpus, name.clone()));
+        if let Some(sweep) = self.sweep.as_ref().filter(|_| self.clean.is_none()) {
+            let mixed = sweep.mix.iter().flatten().map(|part| &part.corpus);
+            let available: Option<u64> =
+                mixed.chain(&self.corpus).map(|name| Some(pin(name)?.text_bytes)).sum();
+            available.map_or(Ok(()), |available| sweep.check_data(available))?;
+        }
+        let Some((corpus, pin)) = self.corpus.as_ref().and_then(|name| Some((name, pin(name)?)))
+        else {
+            return Ok(());
+        };
         if self.corpus_fingerprint.as_ref().is_some_and(|expected| *expected != pin.fingerprint) {
             let detail = format!(
                 "The corpus `{corpus}` has the fingerprint {}. Check its files, or expect that one.",
@@ -120,6 +206,7 @@ impl JobSpec {
             (Operation::Clean, self.clean.is_some() && result.clean.is_none()),
             (Operation::Train, self.train.is_some() && result.train.is_none()),
             (Operation::Evaluate, self.evaluate.is_some() && result.evaluate.is_none()),
+            (Operation::Sweep, self.sweep.is_some() && result.sweep.is_none()),
             (Operation::Pack, self.pack.is_some() && result.pack.is_none()),
         ]
         .into_iter()
@@ -134,41 +221,38 @@ impl JobSpec {
 
     /// What `operation` of job `id` reads: its corpus first, and of its tokenizers the main one first.
     pub fn reads(&self, operation: Operation, id: &Name) -> Vec<InputRef> {
-        let input = |kind, name: &Name, pointer: &str| InputRef {
-            kind,
-            name: name.clone(),
-            pointer: pointer.into(),
+        let output = self.output_name(id);
+        let mut inputs: Vec<_> = match (operation, self.mix(operation)) {
+            (Operation::Import, _) => return Vec::new(),
+            (_, Some((mix, pointer))) => {
+                let parts = mix.iter().enumerate();
+                parts
+                    .map(|(index, part)| {
+                        InputRef::corpus(&part.corpus, format!("{pointer}/{index}/corpus"))
+                    })
+                    .collect()
+            }
+            _ if self.clean.is_some() && operation != Operation::Clean => {
+                vec![InputRef::corpus(output, "/output")]
+            }
+            _ => self.corpus.iter().map(|name| InputRef::corpus(name, "/corpus")).collect(),
         };
-        if operation == Operation::Import {
-            return Vec::new();
-        }
-        let own = |kind| input(kind, self.output_name(id), "/output");
-        let cleaned = self.clean.is_some() && operation != Operation::Clean;
-        let mut inputs = vec![if cleaned {
-            own(Kind::Corpus)
-        } else {
-            input(Kind::Corpus, &self.corpus, "/corpus")
-        }];
-        inputs.extend(
-            self.clean.iter().filter(|_| operation == Operation::Clean).flat_map(CleanSpec::reads),
-        );
         if matches!(operation, Operation::Evaluate | Operation::Pack) {
-            inputs.extend(self.train.as_ref().map(|_| own(Kind::Tokenizer)));
+            inputs.extend(self.train.as_ref().map(|_| InputRef::tokenizer(output, "/output")));
             inputs.extend(
-                self.tokenizer.as_ref().map(|name| input(Kind::Tokenizer, name, "/tokenizer")),
+                self.tokenizer.as_ref().map(|name| InputRef::tokenizer(name, "/tokenizer")),
             );
         }
-        if let (Operation::Evaluate, Some(evaluate)) = (operation, &self.evaluate) {
-            let listed = evaluate.tokenizers.iter().enumerate();
-            inputs.extend(listed.map(|(i, name)| {
-                input(Kind::Tokenizer, name, &format!("/evaluate/tokenizers/{i}"))
-            }));
-            inputs.extend(
-                evaluate
-                    .baseline
-                    .as_ref()
-                    .map(|name| input(Kind::Tokenizer, name, "/evaluate/baseline")),
-            );
+        match operation {
+            Operation::Clean => inputs.extend(self.clean.iter().flat_map(CleanSpec::reads)),
+            Operation::Evaluate => {
+                inputs.extend(self.evaluate.iter().flat_map(EvaluateSpec::reads))
+            }
+            Operation::Sweep => {
+                let named = self.sweep.iter().flat_map(|sweep| &sweep.eval_corpus);
+                inputs.extend(named.map(|name| InputRef::corpus(name, "/sweep/eval_corpus")));
+            }
+            _ => {}
         }
         distinct(inputs)
     }
@@ -183,7 +267,12 @@ impl JobSpec {
                     .filter(|input| !made.contains(&(input.kind, &input.name))),
             );
             made.extend(operation.makes().map(|kind| (kind, self.output_name(id))));
-            made.extend((operation == Operation::Import).then_some((Kind::Corpus, &self.corpus)));
+            made.extend(
+                self.corpus
+                    .iter()
+                    .filter(|_| operation == Operation::Import)
+                    .map(|name| (Kind::Corpus, name)),
+            );
         }
         distinct(needed)
     }

@@ -32,6 +32,11 @@ pub trait Stage: Serialize + DeserializeOwned + Sync {
     /// How much work each task is.
     fn sizes(&self) -> Vec<u64>;
 
+    /// The memory that one task may need and cannot spill. Only so many run at once as that allows.
+    fn memory(&self) -> u64 {
+        0
+    }
+
     /// Loads what the tasks of one process share, and returns the function that runs one.
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync>;
 }

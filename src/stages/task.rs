@@ -1,5 +1,7 @@
 //! One attempt at one task.
 
+use std::io::Write;
+
 use serde::Serialize;
 
 use super::{Allowance, receipt_path};
@@ -55,6 +57,12 @@ impl<'a> Task<'a> {
     /// Begins an output file with a part for each task of a later stage.
     pub fn create_dealer(&mut self, extension: &str, parts: usize) -> Result<Dealer> {
         Ok(Dealer::new(self.create(extension)?, parts, &self.room.part(4)))
+    }
+
+    pub fn write_bytes(&mut self, extension: &str, bytes: &[u8]) -> Result<Blob> {
+        let mut file = self.create(extension)?;
+        file.write_all(bytes)?;
+        file.finish()
     }
 
     /// Writes an output file of one frame.

@@ -66,7 +66,8 @@ impl<'a> Worker<'a> {
             })
             .collect();
 
-        let threads = self.allowance.threads.min(sizes.len());
+        let affordable = (self.allowance.memory / stage.memory().max(1)).max(1) as usize;
+        let threads = self.allowance.threads.min(sizes.len()).min(affordable);
         let for_task =
             Allowance { memory: self.allowance.memory / threads.max(1) as u64, ..self.allowance };
         let (next, failure) = (AtomicUsize::new(0), OnceLock::new());

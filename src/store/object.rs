@@ -13,6 +13,11 @@ use crate::error::Result;
 pub struct ObjectId(pub String);
 
 impl ObjectId {
+    /// The object that lives as long as a job, and holds the bulk of its result.
+    pub fn of_job(job: &str) -> Self {
+        Self(format!("job-{job}"))
+    }
+
     pub fn folder(&self) -> String {
         format!("objects/{}", self.0)
     }
@@ -77,6 +82,15 @@ impl NewObject {
         self.folders.iter().try_for_each(|folder| self.store.sync(folder))?;
         self.finished = true;
         Ok(self.id.clone())
+    }
+
+    /// Makes the object durable as `id`, in the place of what an earlier attempt left there.
+    pub fn finish_as(self, id: &ObjectId) -> Result<()> {
+        let store = self.store.clone();
+        let made = self.finish()?;
+        store.remove_folder(&id.folder());
+        fs::rename(store.path(&made.folder()), store.path(&id.folder()))?;
+        store.sync("objects")
     }
 
     fn place(&mut self, name: &str) -> Result<std::path::PathBuf> {

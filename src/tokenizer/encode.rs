@@ -1,14 +1,14 @@
-//! Encoding and decoding. Byte-level BPE takes our own path, and any other file the library's.
+//! Encoding and decoding. Byte-level files take our own path, and any other the library's.
 
 use std::sync::{Mutex, OnceLock};
 
 use aho_corasick::AhoCorasick;
-use icu_normalizer::ComposingNormalizerBorrowed;
-use tokenizers::{OffsetReferential, OffsetType};
+use tokenizers::{Model as _, OffsetReferential, OffsetType, PreTokenizer as _};
 
-use super::bpe::{self, Cache};
+use super::cache::Cache;
 use super::library::{self, guarded};
-use super::{IdType, Ids, split};
+use super::load::{File, Loaded, Model, load};
+use super::{IdType, Ids, Normalizer, Vocabulary, split, wordpiece};
 use crate::error::{Code, Error, Result};
 
 const CANNOT_ENCODE: &str = "The tokenizer cannot encode the text";
@@ -28,19 +28,25 @@ pub struct Tokenizer {
     /// The library's tokenizer without and with `allow_special`. It is slow to load and our own
     /// path seldom needs it, so it is loaded on first use.
     library: [OnceLock<Result<tokenizers::Tokenizer>>; 2],
+    vocabulary: OnceLock<Result<Vocabulary>>,
     id_limit: usize,
 }
 
 struct Fast {
-    file: bpe::Loaded,
+    file: Loaded,
     /// Finds the added tokens that count without and with `allow_special`.
     added: [Option<AhoCorasick>; 2],
     /// Warm caches that no encoder holds at present.
     idle: Mutex<Vec<(Cache, split::Scratch)>>,
 }
 
+enum Part<'a> {
+    Plain(&'a str),
+    Added(u32),
+}
+
 impl Fast {
-    fn new(file: bpe::Loaded) -> Result<Self> {
+    fn new(file: Loaded) -> Result<Self> {
         let finder = |allow_special: bool| {
             let tokens = file.added_tokens.iter().filter(|token| allow_special || !token.special);
             let contents: Vec<_> = tokens.map(|token| &token.content).collect();
@@ -55,8 +61,7 @@ impl Fast {
     /// Whether normalizing `text` and looking for added tokens in it would change nothing.
     fn is_plain(&self, text: &str, allow_special: bool) -> bool {
         let normalized = self.file.normalizer.as_ref().is_none_or(|normalizer| {
-            normalizer["type"] == "NFC"
-                && ComposingNormalizerBorrowed::new_nfc().is_normalized(text)
+            Normalizer::of(normalizer).is_some_and(|known| known.apply(text) == text)
         });
         normalized
             && !self.added[usize::from(allow_special)]
@@ -68,21 +73,117 @@ impl Fast {
 impl Tokenizer {
     /// Loads a file that [`TokenizerFiles`](super::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
-        let fast = bpe::load(&json).map(Fast::new).transpose()?;
-        let mut tokenizer = Self { json, fast, library: Default::default(), id_limit: 0 };
-        tokenizer.id_limit = match tokenizer.fast.as_ref().map(|fast| &fast.file) {
-            // Added tokens outside the model's vocabulary get their ids from the library.
-            Some(file)
-                if file
-                    .added_tokens
-                    .iter()
-                    .all(|token| file.vocab.contains_key(&*token.content)) =>
-            {
-                file.vocab.values().max().map_or(0, |&id| id as usize + 1)
-            }
-            _ => library::id_limit(tokenizer.library(false)?),
+        let fast = load(&json).map(Fast::new).transpose()?;
+        let (library, vocabulary) = Default::default();
+        let mut tokenizer = Self { json, fast, library, vocabulary, id_limit: 0 };
+        tokenizer.id_limit = match tokenizer.whole_file() {
+            Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
+            None => library::id_limit(tokenizer.library(false)?),
         };
         Ok(tokenizer)
+    }
+
+    /// Our reading of the file, unless it has added tokens outside the model, which get their ids from the library.
+    fn whole_file(&self) -> Option<&Loaded> {
+        let file = &self.fast.as_ref()?.file;
+        file.added_tokens
+            .iter()
+            .all(|token| file.vocab.contains_key(&*token.content))
+            .then_some(file)
+    }
+
+    pub fn vocabulary(&self) -> Result<&Vocabulary> {
+        let read = || {
+            let file: File = serde_json::from_slice(&self.json)?;
+            Ok(match self.whole_file() {
+                Some(ours) => Vocabulary::new(
+                    &file,
+                    ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
+                ),
+                None => Vocabulary::new(&file, self.library(false)?.get_vocab(true).into_iter()),
+            })
+        };
+        self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+
+    /// Calls `visit` with each pre-token of `text`, in the form that [`Self::encode_pre_token`] takes. Added tokens are passed over.
+    pub fn pre_tokens(
+        &self,
+        text: &str,
+        scratch: &mut split::Scratch,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<()> {
+        let Some(fast) = &self.fast else {
+            let (library, mut parts) = (self.library(false)?, self.extract(text, false)?);
+            guarded(CANNOT_ENCODE, || {
+                library.get_pre_tokenizer().map_or(Ok(()), |cutter| cutter.pre_tokenize(&mut parts))
+            })?;
+            let parts = parts.get_splits(OffsetReferential::Normalized, OffsetType::None);
+            parts
+                .iter()
+                .filter(|(.., added)| added.is_none())
+                .for_each(|(part, ..)| visit(part.as_bytes()));
+            return Ok(());
+        };
+        let longest = if matches!(fast.file.model, Model::Wordpiece(_)) {
+            wordpiece::LONGEST_WORD
+        } else {
+            usize::MAX
+        };
+        self.plain_parts(fast, text, false, |part| match part {
+            Part::Added(_) => Ok(()),
+            Part::Plain(part) => fast.file.splitter.split(part, scratch, &mut |text, spans| {
+                spans
+                    .iter()
+                    .flat_map(|span| text.as_bytes()[span.range()].chunks(longest))
+                    .for_each(&mut *visit);
+                Ok(())
+            }),
+        })
+        .map(drop)
+    }
+
+    pub fn encode_pre_token(&self, pre_token: &[u8], ids: &mut Ids) -> Result<()> {
+        if let Some(fast) = &self.fast {
+            fast.file.model.encode(pre_token, ids);
+            return Ok(());
+        }
+        let (model, text) = (self.library(false)?.get_model(), String::from_utf8_lossy(pre_token));
+        guarded(CANNOT_ENCODE, || model.tokenize(&text))?
+            .iter()
+            .for_each(|token| ids.push(token.id));
+        Ok(())
+    }
+
+    /// The library normalizes `text`, and finds the added tokens.
+    fn extract(&self, text: &str, allow_special: bool) -> Result<tokenizers::PreTokenizedString> {
+        let library = self.library(allow_special)?;
+        guarded(CANNOT_ENCODE, || {
+            Ok(library.get_added_vocabulary().extract_and_normalize(library.get_normalizer(), text))
+        })
+    }
+
+    /// Calls `visit` with the added tokens of `text` and what lies between them. Says whether that was just the text.
+    fn plain_parts(
+        &self,
+        fast: &Fast,
+        text: &str,
+        allow_special: bool,
+        mut visit: impl FnMut(Part) -> Result<()>,
+    ) -> Result<bool> {
+        if fast.is_plain(text, allow_special) {
+            return visit(Part::Plain(text)).map(|()| true);
+        }
+        for (part, _, added) in self
+            .extract(text, allow_special)?
+            .get_splits(OffsetReferential::Normalized, OffsetType::None)
+        {
+            match added {
+                Some(tokens) => tokens.iter().try_for_each(|token| visit(Part::Added(token.id)))?,
+                None => visit(Part::Plain(part))?,
+            }
+        }
+        Ok(false)
     }
 
     /// One more than the highest id.
@@ -175,38 +276,40 @@ pub struct Encoder<'a> {
 impl Encoder<'_> {
     /// Appends the ids of `text` to `ids`, which must be of the tokenizer's [`IdType`].
     pub fn encode(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<()> {
+        self.append(text, options, ids).map(drop)
+    }
+
+    /// Replaces `ids` with those of `text`, and says whether they decode to it.
+    pub fn round_trip(&mut self, text: &str, ids: &mut Ids) -> Result<bool> {
+        ids.clear();
+        Ok(self.append(text, EncodeOptions::default(), ids)?
+            || self.tokenizer.decode(&ids.to_vec())? == text)
+    }
+
+    /// Says whether the ids are sure to spell the text.
+    fn append(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<bool> {
         assert_eq!(ids.width(), self.tokenizer.id_type());
-        let library = || self.tokenizer.library(options.allow_special);
         let (Some(fast), Some((cache, scratch)), false) =
             (&self.tokenizer.fast, &mut self.buffers, options.add_special_tokens)
         else {
-            let library = library()?;
+            let library = self.tokenizer.library(options.allow_special)?;
             let encoding =
                 guarded(CANNOT_ENCODE, || library.encode_fast(text, options.add_special_tokens))?;
             encoding.get_ids().iter().for_each(|&id| ids.push(id));
-            return Ok(());
+            return Ok(false);
         };
-        let mut encode_plain = |text: &str, ids: &mut Ids| {
-            fast.file.splitter.split(text, scratch, &mut |text, spans| {
-                cache.encode(&fast.file.model, text.as_bytes(), spans, ids);
-                Ok(())
-            })
-        };
-        if fast.is_plain(text, options.allow_special) {
-            return encode_plain(text, ids);
-        }
-        // The library normalizes and finds the added tokens, and we encode what lies between them.
-        let library = library()?;
-        let parts = guarded(CANNOT_ENCODE, || {
-            Ok(library.get_added_vocabulary().extract_and_normalize(library.get_normalizer(), text))
-        })?;
-        for (part, _, added) in parts.get_splits(OffsetReferential::Normalized, OffsetType::None) {
-            match added {
-                Some(tokens) => tokens.iter().for_each(|token| ids.push(token.id)),
-                None => encode_plain(part, ids)?,
-            }
-        }
-        Ok(())
+        let was_plain =
+            self.tokenizer.plain_parts(fast, text, options.allow_special, |part| match part {
+                Part::Added(id) => {
+                    ids.push(id);
+                    Ok(())
+                }
+                Part::Plain(part) => fast.file.splitter.split(part, scratch, &mut |text, spans| {
+                    cache.encode(&fast.file.model, text.as_bytes(), spans, ids);
+                    Ok(())
+                }),
+            })?;
+        Ok(was_plain && fast.file.is_lossless)
     }
 }
 

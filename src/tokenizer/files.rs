@@ -1,10 +1,10 @@
 //! A tokenizer as it is stored and served: the two files that `AutoTokenizer` opens.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::{LARGEST_VOCABULARY, library};
+use super::{BERT_TOKENS, LARGEST_VOCABULARY, Trainer, library};
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, NewObject, ObjectId, Store};
 
@@ -59,6 +59,8 @@ pub struct TokenizerInfo {
 pub struct TokenizerFiles {
     pub json: Vec<u8>,
     pub roles: Roles,
+    /// The roles that only other programs use, such as `mask_token`.
+    pub other_roles: Map<String, Value>,
 }
 
 impl TokenizerFiles {
@@ -108,12 +110,29 @@ impl TokenizerFiles {
             tokenizers::ModelWrapper::WordPiece(_) => "wordpiece",
             tokenizers::ModelWrapper::WordLevel(_) => "wordlevel",
         };
-        let files = Self { json: without_call_settings(json, warnings)?, roles };
+        let files = Self {
+            json: without_call_settings(json, warnings)?,
+            roles,
+            other_roles: bert_roles(&special_tokens),
+        };
         let info = files.info(algorithm, vocab_size, special_tokens);
         Ok((files, info))
     }
 
-    pub fn info(
+    /// The files of a tokenizer that we trained.
+    pub fn trained(json: Vec<u8>, trainer: &Trainer, vocab_size: usize) -> (Self, TokenizerInfo) {
+        let files =
+            Self { json, roles: trainer.roles(), other_roles: bert_roles(&trainer.special_tokens) };
+        let algorithm = json!(trainer.algorithm);
+        let info = files.info(
+            algorithm.as_str().expect("a variant is a string"),
+            vocab_size,
+            trainer.special_tokens.clone(),
+        );
+        (files, info)
+    }
+
+    fn info(
         &self,
         algorithm: &str,
         vocab_size: usize,
@@ -131,10 +150,10 @@ impl TokenizerFiles {
     }
 
     pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
-        Ok(Self {
-            json: store.read(&object.path(TOKENIZER_FILE))?,
-            roles: Roles::read(store, object)?,
-        })
+        let mut other_roles: Map<_, _> = store.read_json(&object.path(CONFIG_FILE))?;
+        other_roles.retain(|role, _| BERT_TOKENS[1..].iter().any(|(other, _)| other == role));
+        let json = store.read(&object.path(TOKENIZER_FILE))?;
+        Ok(Self { json, roles: Roles::read(store, object)?, other_roles })
     }
 
     /// Writes both files, with `prefix` before their names.
@@ -142,11 +161,23 @@ impl TokenizerFiles {
         // A model's own class would rebuild the tokenizer its own way, and change the ids.
         let mut config = json!({"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false});
         self.roles.named().for_each(|(role, token)| config[role] = token.into());
+        self.other_roles.iter().for_each(|(role, token)| config[role] = token.clone());
         Ok(vec![
             object.write(&format!("{prefix}{TOKENIZER_FILE}"), &self.json)?,
             object.write_json(&format!("{prefix}{CONFIG_FILE}"), &config)?,
         ])
     }
+}
+
+/// The roles of BERT's special tokens, pad aside, if they are all there.
+fn bert_roles(special_tokens: &[String]) -> Map<String, Value> {
+    let is_bert =
+        BERT_TOKENS.iter().all(|(_, token)| special_tokens.iter().any(|special| special == token));
+    BERT_TOKENS[1..]
+        .iter()
+        .filter(|_| is_bert)
+        .map(|(role, token)| (role.to_string(), json!(token)))
+        .collect()
 }
 
 /// Clears the settings that would make ids partial or random. A file with none stays byte for byte.

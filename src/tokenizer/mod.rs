@@ -1,25 +1,45 @@
 //! Training, loading and running tokenizers.
 
 pub mod alphabet;
-pub mod bpe;
-mod count;
+mod bpe;
+mod cache;
+mod counter;
+mod counts;
 mod encode;
 mod files;
 mod ids;
 mod key;
 mod library;
+mod load;
 mod loaded;
 mod memory;
+mod normalizer;
 mod pre_tokenizer;
+mod prefixes;
+mod save;
 mod split;
+mod trainer;
+mod unigram;
+mod vocabulary;
+mod wordpiece;
 
-pub use count::{Counter, Counts, LONGEST_PRE_TOKEN};
+pub use counter::{Counter, LONGEST_PRE_TOKEN};
+pub use counts::{Counts, merge_runs, most_thinning};
 pub use encode::{EncodeOptions, Encoder, Tokenizer};
 pub use files::{CONFIG_FILE, Roles, TOKENIZER_FILE, TokenizerFiles, TokenizerInfo};
 pub use ids::{IdType, Ids};
 pub use loaded::LoadedTokenizers;
+pub use normalizer::Normalizer;
 pub use pre_tokenizer::PreTokenizer;
-pub use split::Splitter;
+pub use split::{Scratch, Splitter};
+pub use trainer::{Algorithm, PreTokens, Trained, Trainer};
+pub use vocabulary::{Token, Vocabulary};
+pub use wordpiece::{BERT_TOKENS, BYTE_LEVEL_PREFIX};
 
 /// The most tokens that a vocabulary may have. Tables with an entry for each id rely on it.
 pub const LARGEST_VOCABULARY: usize = 1 << 22;
+/// The most bytes of distinct pre-tokens that a trainer takes.
+pub const LARGEST_TABLE: usize = bpe::MOST_CELLS;
+
+#[cfg(test)]
+mod tests;

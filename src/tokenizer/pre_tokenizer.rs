@@ -24,8 +24,10 @@ pub enum PreTokenizer {
     O200k,
     /// Like `gpt4`, but symbols never join a word.
     Punct,
-    /// No cuts. Tokens are capped at 128 bytes.
+    /// No cuts.
     Identity,
+    /// Words and single punctuation marks, without their spaces. Only for WordPiece, which then has characters and `[UNK]` in place of bytes.
+    Bert,
     /// An Oniguruma pattern. Each match is a pre-token, and so is each gap between matches.
     Regex(String),
 }
@@ -37,13 +39,8 @@ impl PreTokenizer {
             Self::Gpt4 => Some(GPT4),
             Self::O200k => Some(O200K),
             Self::Punct => Some(PUNCT),
-            Self::Identity => None,
+            Self::Identity | Self::Bert => None,
             Self::Regex(pattern) => Some(pattern),
         }
-    }
-
-    /// Without cuts, whole repeated pages would become tokens.
-    pub fn longest_token(&self) -> usize {
-        if *self == Self::Identity { 128 } else { usize::MAX }
     }
 }

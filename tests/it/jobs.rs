@@ -49,9 +49,11 @@ fn validating_fills_in_every_default_and_stores_nothing() {
     let expected = json!({
         "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o", "import": null,
         "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {"against": null}},
-            {"near_dedup": {"threshold": 0.8, "shingle_unit": "word", "shingle_size": 5, "bands": 16, "rows": 6, "keep": "first", "verify": true, "against": null}}]},
-        "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0},
-        "evaluate": {"tokenizers": [], "baseline": null, "group_by": null},
+            {"near_dedup": {"threshold": 0.8, "shingle_unit": "character", "shingle_size": 24, "bands": 16, "rows": 6, "keep": "first", "verify": true, "against": null}}]},
+        "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0,
+                  "normalizer": null, "min_frequency": 0, "max_token_bytes": 4096, "max_bytes": null, "mix": null, "thinning": null},
+        "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
+        "sweep": null,
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,
                  "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "format": "arrow"},
     });
@@ -74,6 +76,42 @@ fn a_bad_spec_gets_the_same_error_from_both_routes() {
         invalid(json!({"train": {"vocab": 5}}), "/train/vocab", "`vocab_size`"),
         invalid(json!({"train": {"vocab_size": 257}}), "/train/vocab_size", "from 258"),
         invalid(json!({"train": {"vocab_size": "32k"}}), "/train/vocab_size", "32k"),
+        invalid(
+            json!({"train": {"algorithm": "wordpiece", "vocab_size": 500}}),
+            "/train/vocab_size",
+            "from 514",
+        ),
+        invalid(json!({"train": {"pre_tokenizer": "bert"}}), "/train/pre_tokenizer", "`wordpiece`"),
+        invalid(
+            json!({"train": {"mix": [{"corpus": "web", "weight": 1}], "max_bytes": 9}}),
+            "/corpus",
+            "Remove",
+        ),
+        invalid(
+            json!({"corpus": null, "train": {"mix": [{"corpus": "web", "weight": 1}]}}),
+            "/train/max_bytes",
+            "needs",
+        ),
+        invalid(
+            json!({"corpus": null, "train": {"mix": [{"corpus": "web", "weight": 0}]}}),
+            "/train/mix/0/weight",
+            "over 0",
+        ),
+        invalid(json!({"corpus": null, "train": {"mix": []}, "pack": {}}), "/pack", "of its own"),
+        invalid(json!({"corpus": null, "clean": {}}), "/corpus", "`corpus`"),
+        invalid(json!({"sweep": {"data_bytes": [1, 2]}}), "/sweep/data_bytes", "only 1 bytes"),
+        invalid(json!({"sweep": {"vocab_sizes": [300, 9]}}), "/sweep/vocab_sizes/1", "from 258"),
+        invalid(
+            json!({"sweep": {"algorithms": ["bpe", "unigram"], "vocab_sizes": (300..500).collect::<Vec<_>>()}}),
+            "/sweep",
+            "limit is 256",
+        ),
+        invalid(
+            json!({"sweep": {"model": {"dim": 8, "layers": 0, "heads": 1}}}),
+            "/sweep/model/layers",
+            "at least 1",
+        ),
+        invalid(json!({"sweep": {"holdout": 0}}), "/sweep/holdout", "`eval_corpus`"),
         invalid(json!({"train": {"holdout": 1}}), "/train/holdout", "under 1"),
         invalid(json!({"train": {"pre_tokenizer": "gpt5"}}), "/train/pre_tokenizer", "`o200k`"),
         invalid(

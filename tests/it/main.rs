@@ -11,6 +11,7 @@ mod pack;
 mod recovery;
 mod service;
 mod support;
+mod sweep;
 mod tokenizers;
 mod train;
 mod upload;

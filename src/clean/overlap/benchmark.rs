@@ -8,6 +8,7 @@ use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::folded::Folded;
+use super::templates::{own_runs, windows};
 use crate::clean::steps::Decontaminate;
 use crate::corpus::Corpus;
 use crate::error::{Code, Result};
@@ -28,6 +29,8 @@ pub struct Benchmark {
     lengths: HashMap<u64, (u32, u32)>,
     /// How many items are too short to look for.
     pub too_short: u64,
+    /// How many had a template cut out.
+    pub templated: u64,
 }
 
 pub(super) struct Item {
@@ -72,7 +75,7 @@ impl Decontaminate {
         }
         for (_, shard) in corpus.shards() {
             let mut items = shard.read(store, &mut buffer)?.iter();
-            if items.any(|item| is_long_enough(self, &Folded::new(item.text))) {
+            if items.any(|item| is_long_enough(self, &Folded::item(item.text))) {
                 return Ok(());
             }
         }
@@ -90,7 +93,7 @@ impl Benchmark {
         let mut items = Vec::new();
         corpus.scan(store, |start, documents| {
             let numbered = documents.iter().zip(start..);
-            items.extend(numbered.map(|(item, at)| (at, item.id.into(), Folded::new(item.text))));
+            items.extend(numbered.map(|(item, at)| (at, item.id.into(), Folded::item(item.text))));
             Ok(())
         })?;
         Ok(Self::new(items, step))
@@ -104,13 +107,24 @@ impl Benchmark {
         items.retain(|(_, _, text)| seen.insert(xxh3_64(text.letters.as_bytes())));
 
         let size = step.ngram_size as usize;
-        let templates = templates(items.iter().map(|(_, _, text)| text), step);
+        let own = own_runs(&items.iter().map(|(_, _, text)| text).collect_vec(), step);
+        let templated = items
+            .iter()
+            .zip(&own)
+            .filter(|(item, own)| own.first() != Some(&(0..item.2.words())))
+            .count() as u64;
         let (ngrams, by_hash, lengths) = Default::default();
-        let mut benchmark =
-            Self { step: step.clone(), items: Vec::new(), ngrams, by_hash, lengths, too_short };
-        for (position, id, text) in items {
+        let mut benchmark = Self {
+            step: step.clone(),
+            items: Vec::new(),
+            ngrams,
+            by_hash,
+            lengths,
+            too_short,
+            templated,
+        };
+        for ((position, id, text), own) in items.into_iter().zip(own) {
             let (first, words) = (benchmark.ngrams.len(), text.words());
-            let own = own_runs(&text, size, &templates);
             let mut spans: Vec<_> = own
                 .iter()
                 .filter(|run| run.len() >= size.min(step.min_words as usize))
@@ -118,7 +132,7 @@ impl Benchmark {
                 .collect();
             // A few words of its own count only together with the template around them.
             if let Some(run) = own.iter().max_by_key(|run| run.len()).filter(|_| spans.is_empty()) {
-                spans.push(run.end.saturating_sub(size)..run.end.max(size));
+                spans.push(run.end.saturating_sub(size)..run.end.max(size).min(words));
             }
             spans.extend(windows(0..words, size).filter(|_| own.is_empty()));
             spans.into_iter().for_each(|span| benchmark.index(&text, span));
@@ -153,7 +167,7 @@ impl Benchmark {
 
     /// The n-grams that `text` holds, in order.
     pub fn find(&self, text: &str) -> Vec<u32> {
-        let (Folded { letters, bounds }, mut found) = (Folded::new(text), HashSet::new());
+        let (Folded { letters, bounds, .. }, mut found) = (Folded::document(text), HashSet::new());
         for (word, &start) in bounds.iter().enumerate() {
             let rest = &letters.as_bytes()[start as usize..];
             let anchor = rest.get(..ANCHOR).map(xxh3_64);
@@ -161,7 +175,7 @@ impl Benchmark {
                 continue;
             };
             // The document may cut the same letters into more words than the item does.
-            let ends = bounds[word + 1..].iter().take(4 * self.step.ngram_size as usize);
+            let ends = bounds[word + 1..].iter().take(8 * self.step.ngram_size as usize);
             let lengths = ends.map(|end| end - start).take_while(|length| length <= most);
             for length in lengths.filter(|length| length >= least) {
                 found.extend(self.by_hash.get(&xxh3_64(&rest[..length as usize])).copied());
@@ -170,38 +184,4 @@ impl Benchmark {
         let chain = |last| std::iter::successors(Some(last), |at| self.ngrams[*at as usize].same);
         found.into_iter().flat_map(chain).sorted_unstable().collect()
     }
-}
-
-/// Each `size` words of `run`, or all of it if it is shorter.
-fn windows(run: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = size.min(run.len());
-    (run.start..=run.end - size).map(move |start| start..start + size)
-}
-
-/// The hashes of the n-grams that too many items share.
-fn templates<'a>(
-    items: impl ExactSizeIterator<Item = &'a Folded>,
-    step: &Decontaminate,
-) -> HashSet<u64> {
-    let most = step.max_items.unwrap_or((items.len() / 10).clamp(1, 4) as u32);
-    let mut holders = HashMap::<u64, u32>::new();
-    for text in items {
-        let hashes =
-            windows(0..text.words(), step.ngram_size as usize).map(|span| xxh3_64(text.span(span)));
-        hashes.sorted_unstable().dedup().for_each(|hash| *holders.entry(hash).or_default() += 1);
-    }
-    holders.into_iter().filter(|(_, items)| *items > most).map(|(hash, _)| hash).collect()
-}
-
-/// The runs of words that are in no template.
-fn own_runs(text: &Folded, size: usize, templates: &HashSet<u64>) -> Vec<Range<usize>> {
-    let (mut runs, mut start) = (Vec::new(), 0);
-    for span in windows(0..text.words(), size) {
-        if templates.contains(&xxh3_64(text.span(span.clone()))) {
-            runs.extend((start < span.start).then_some(start..span.start));
-            start = span.end;
-        }
-    }
-    runs.extend((start < text.words()).then_some(start..text.words()));
-    runs
 }

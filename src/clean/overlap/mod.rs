@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod folded;
+mod templates;
 mod verdict;
 
 pub use benchmark::Benchmark;

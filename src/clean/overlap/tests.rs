@@ -10,7 +10,7 @@ const SHORT: &str = "What is the capital of Niger?";
 /// For each document, the item for which it goes.
 fn overlaps(items: &[&str], documents: &[&str], mut settings: Value) -> Vec<Option<u64>> {
     settings["against"] = json!("b");
-    let items = items.iter().zip(0..).map(|(item, at)| (at, String::new(), Folded::new(item)));
+    let items = items.iter().zip(0..).map(|(item, at)| (at, String::new(), Folded::item(item)));
     let benchmark = Benchmark::new(items.collect(), &serde_json::from_value(settings).unwrap());
     let found: Vec<_> = documents.iter().map(|text| benchmark.find(text)).collect();
     let mut holders = vec![0; benchmark.ngram_count()];
@@ -63,6 +63,46 @@ fn what_many_documents_share_is_no_overlap_unless_it_is_the_whole_item() {
     assert_eq!(overlaps(&[SHORT], &[SHORT; 50], json!({})), [None; 50]);
     assert_eq!(
         overlaps(&[&item], &[TEMPLATE, &item], json!({"min_overlap": 0.5})),
+        [None, Some(0)]
+    );
+}
+
+#[test]
+fn a_term_in_a_script_without_spaces_is_no_overlap() {
+    let items = [
+        "เทคโนโลยีสารสนเทศมีความสำคัญอย่างไรต่อการศึกษา",
+        "下列关于中华人民共和国全国人民代表大会常务委员会的说法，哪一项是正确的？",
+    ];
+    let documents = [
+        "คณะเทคโนโลยีสารสนเทศ",
+        "昨天，中华人民共和国全国人民代表大会常务委员会在北京开会。",
+        &format!("ข้อ{}", items[0]),
+        &format!("一{}", items[1]),
+    ];
+    assert_eq!(overlaps(&items, &documents, json!({})), [None, None, Some(0), Some(1)]);
+}
+
+#[test]
+fn capitals_that_lose_a_distinction_hide_nothing() {
+    let items = [
+        "Wie groß ist die Straße vor dem Haus?",
+        "Türkiye’nin en kalabalık ili hangisidir ve nüfusu kaçtır?",
+    ];
+    let documents = [
+        "WIE GROSS IST DIE STRASSE VOR DEM HAUS?",
+        "TÜRKİYE’NİN EN KALABALIK İLİ HANGİSİDİR VE NÜFUSU KAÇTIR?",
+    ];
+    assert_eq!(overlaps(&items, &documents, json!({})), [Some(0), Some(1)]);
+}
+
+#[test]
+fn a_template_shorter_than_an_ngram_is_cut_too() {
+    let header = "The following are multiple choice questions (with answers) about high school geography.\n\n";
+    let items = [SHORT, "What river is the longest in South America?"]
+        .map(|question| format!("{header}{question}"));
+    let documents = [&format!("{header}What a nice day."), SHORT];
+    assert_eq!(
+        overlaps(&items.each_ref().map(String::as_str), &documents, json!({})),
         [None, Some(0)]
     );
 }

@@ -25,7 +25,7 @@ pub struct Decontaminate {
     /// An n-gram that more documents hold is boilerplate.
     #[serde(default = "number::<10>")]
     pub max_documents: u32,
-    /// An n-gram that more items hold is a template. By default 4, or a tenth of the items if that is less.
+    /// A sentence or n-gram that more items hold is a template. By default 20, or a tenth of the items if that is less.
     pub max_items: Option<u32>,
     /// The share of an item's n-grams that a document must hold. At 0, one is enough.
     #[serde(default)]

@@ -24,7 +24,7 @@ use crate::clean::gibberish::Point;
 use crate::clean::{Comparison, Ledger, Preset, Step, StepTally};
 use crate::corpus::Corpus;
 use crate::error::{Error, Result};
-use crate::name::{Kind, Name};
+use crate::name::Name;
 use crate::store::NewObject;
 
 const MOST_STEPS: usize = 64;
@@ -47,10 +47,8 @@ impl CleanSpec {
     /// The corpora that the steps name.
     pub fn reads(&self) -> impl Iterator<Item = InputRef> {
         self.steps().iter().enumerate().flat_map(|(index, step)| {
-            step.settings().corpora().into_iter().map(move |(pointer, name)| InputRef {
-                kind: Kind::Corpus,
-                name: name.clone(),
-                pointer: format!("/clean/steps/{index}/{}{pointer}", step.name()),
+            step.settings().corpora().into_iter().map(move |(pointer, name)| {
+                InputRef::corpus(name, format!("/clean/steps/{index}/{}{pointer}", step.name()))
             })
         })
     }

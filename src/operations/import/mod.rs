@@ -134,7 +134,7 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
     let count = skipped.len() as u64;
     skipped.truncate(MOST_EXAMPLES);
     context.outcome.result.import = Some(ImportResult {
-        corpus: context.spec.corpus.clone(),
+        corpus: context.spec.corpus()?.clone(),
         files: files.len() as u64,
         bytes,
         documents: files.iter().map(|file| file.totals.documents).sum(),

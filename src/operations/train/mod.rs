@@ -1,15 +1,20 @@
-//! `train`: counts pre-tokens, learns merges from the counts, and measures the result on the holdout.
+//! `train`: counts pre-tokens, learns a vocabulary from the counts, and measures it on the holdout.
 
+mod count;
+mod learn;
 mod spec;
-mod stages;
+mod table;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(super) use count::{Count, Counted, count};
+pub(super) use learn::Learn;
 pub use spec::TrainSpec;
-pub(super) use stages::{Count, Merge};
+pub(super) use table::{Table, TableFacts};
 
-use super::evaluate::measure;
+use super::evaluate::{Subject, measure};
+use super::samples::{Samples, Source};
 use super::{Context, Outcome};
 use crate::error::{Code, Result};
 use crate::measure::Metrics;
@@ -18,81 +23,134 @@ use crate::resource::TokenizerContents;
 use crate::store::NewObject;
 use crate::tokenizer::{LONGEST_PRE_TOKEN, TokenizerFiles};
 
-/// Fewer than other stages have, since every task's table must be sorted, written and merged.
-const COUNTING_TASKS: u64 = 16;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TrainResult {
     pub tokenizer: Name,
-    /// Smaller than asked for if the corpus ran out of pairs.
+    /// Smaller than asked for if the corpus had no more tokens to give.
     pub vocab_size: usize,
     pub training_documents: u64,
     pub training_bytes: u64,
+    /// With `mix`, what each corpus was to give, and gave.
+    pub mix: Option<Vec<MixShare>>,
     pub distinct_pre_tokens: u64,
     /// How many pre-tokens were over 4,096 bytes, and were cut for training.
     pub cut_pre_tokens: u64,
+    /// Pre-tokens that occur less often than this were sampled. At 1, all were used.
+    pub thinning: u64,
     /// On the holdout. Null if there is none, or no text fell in it.
     pub metrics: Option<Metrics>,
     pub seconds: f64,
 }
 
-pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
-    let (_, corpus) = context.corpus()?;
-    let counted =
-        context.stages.run(&Count { spec: spec.clone(), shares: corpus.divide(COUNTING_TASKS) })?;
-    let sum = |field: fn(&stages::Counted) -> u64| counted.iter().map(field).sum::<u64>();
-    let (training_bytes, cut_pre_tokens) =
-        (sum(|task| task.bytes), sum(|task| task.cut_pre_tokens));
-    let holdout_bytes = corpus.totals().text_bytes - training_bytes;
-    if training_bytes == 0 {
-        let cause = if holdout_bytes > 0 {
-            "All of it fell in the holdout: set `train.holdout` to 0."
-        } else {
-            "Every document is empty."
-        };
-        return Err(Code::NoDocuments
-            .error(format!("There is no text to train on. {cause}"))
-            .at("/train"));
-    }
-    let runs = counted.iter().map(|task| task.run.clone()).collect();
-    let merged = context.stages.run_one(&Merge { spec: spec.clone(), runs })?;
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct MixShare {
+    pub corpus: Name,
+    pub budget_bytes: u64,
+    pub training_bytes: u64,
+}
 
-    if merged.vocab_size < spec.vocab_size {
-        context.warn(format!(
-            "The corpus ran out of pairs to merge, so the vocabulary has {} tokens, not {}.",
-            merged.vocab_size, spec.vocab_size
+pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
+    let (sources, trainer) = (context.sources(spec.mix.as_deref())?, spec.trainer());
+    let samples = Samples::draw(
+        &mut context.stages,
+        &sources,
+        spec.max_bytes.as_slice(),
+        spec.holdout,
+        spec.seed,
+    )?;
+    let counted = count(&mut context.stages, &trainer, &sources, &samples)?.remove(0);
+    let mut warnings =
+        check_sample(&counted, &sources, spec.max_bytes).map_err(|error| error.at("/train"))?;
+    let table = Table {
+        runs: counted.runs.clone(),
+        thinning: spec.thinning,
+        memory: context.environment.memory,
+    };
+    let learn = Learn { trainer, vocab_size: spec.vocab_size(), table };
+    let learned = context.stages.run_one(&learn)?;
+    warnings.extend(learned.table.warning(spec.thinning));
+    if learned.vocab_size < learn.vocab_size {
+        warnings.push(format!(
+            "The corpus had no more tokens to give, so the vocabulary has {} tokens, not {}.",
+            learned.vocab_size, learn.vocab_size
         ));
     }
-    if cut_pre_tokens > 0 {
-        context.warn(format!("{cut_pre_tokens} pre-tokens were over {LONGEST_PRE_TOKEN} bytes long, and were cut for training."));
-    }
-    if holdout_bytes > 0 {
-        let tokenizer = vec![(context.output_name(), merged.file.path.clone())];
-        context.outcome.metrics =
-            measure(&mut context, tokenizer, spec.holdout(), &Default::default())?;
-    } else if spec.holdout > 0.0 {
-        context.warn("No text fell in the holdout, so the tokenizer was not measured. Raise `train.holdout`.");
+    if spec.holdout > 0.0 {
+        let tokenizers = vec![(context.output_name(), learned.file.path.clone())];
+        let subject = Subject { sources: sources.clone(), sample: spec.holdout(), tokenizers };
+        let pooled = measure(&mut context, subject, &Default::default())?.metrics.remove(0);
+        if pooled.figures.documents > 0 {
+            context.outcome.metrics = vec![pooled];
+        } else {
+            warnings.push("No text fell in the holdout, so the tokenizer was not measured. Raise `train.holdout`.".into());
+        }
     }
 
-    let files =
-        TokenizerFiles { json: merged.file.read(context.stages.store)?, roles: spec.roles() };
+    let (files, info) = TokenizerFiles::trained(
+        learned.file.read(context.stages.store)?,
+        &learn.trainer,
+        learned.vocab_size,
+    );
     let mut object = NewObject::create(context.stages.store)?;
-    let info = files.info("bpe", merged.vocab_size, spec.special_tokens.clone());
-    let contents = TokenizerContents {
-        info,
-        files: files.write(&mut object, "")?,
-        warnings: context.outcome.warnings.clone(),
-    };
+    let contents = TokenizerContents { info, files: files.write(&mut object, "")?, warnings };
     context.make(object, &contents)?;
+    context.outcome.warnings.extend(contents.warnings);
+    let share = |(source, bytes): (&Source, &u64)| MixShare {
+        corpus: source.name.clone(),
+        budget_bytes: source.budget(spec.max_bytes.unwrap_or(0)),
+        training_bytes: *bytes,
+    };
     context.outcome.result.train = Some(TrainResult {
         tokenizer: context.output_name(),
-        vocab_size: merged.vocab_size,
-        training_documents: sum(|task| task.documents),
-        training_bytes,
-        distinct_pre_tokens: merged.distinct_pre_tokens,
-        cut_pre_tokens,
+        vocab_size: learned.vocab_size,
+        training_documents: counted.documents,
+        training_bytes: counted.total_bytes(),
+        mix: spec.mix.as_ref().map(|_| sources.iter().zip(&counted.bytes).map(share).collect()),
+        distinct_pre_tokens: learned.table.distinct_pre_tokens,
+        cut_pre_tokens: counted.cut_pre_tokens,
+        thinning: learned.table.thinning,
         metrics: context.outcome.metrics.first().cloned(),
         seconds: context.seconds(),
     });
     Ok(context.outcome)
+}
+
+/// Refuses a sample of at most `size` bytes that has no text, and says what else there is to know of it.
+pub(super) fn check_sample(
+    counted: &Counted,
+    sources: &[Source],
+    size: Option<u64>,
+) -> Result<Vec<String>> {
+    let available = |source: &Source| source.corpus.totals().text_bytes;
+    if counted.total_bytes() == 0 {
+        let cause = match size {
+            _ if sources.iter().all(|source| available(source) == 0) => {
+                "Every document is empty.".into()
+            }
+            Some(size) => format!(
+                "The first document outside the holdout does not fit in {size} bytes. Ask for more, or upload shorter documents."
+            ),
+            None => "All of it fell in the holdout: lower `holdout`.".into(),
+        };
+        return Err(Code::NoDocuments.error(format!("There is no text to train on. {cause}")));
+    }
+    let mut warnings = Vec::new();
+    for (source, &bytes) in sources.iter().zip(&counted.bytes) {
+        let budget = size.map_or(0, |size| source.budget(size));
+        let is_used_up = budget > available(source);
+        // For one corpus, the size is only a limit.
+        if (is_used_up && sources.len() > 1) || (!is_used_up && bytes < budget - budget / 20) {
+            warnings.push(format!(
+                "`{}` gave {bytes} of the {budget} bytes that were asked of it. Only whole documents outside the holdout are taken, and none twice.",
+                source.name
+            ));
+        }
+    }
+    if counted.cut_pre_tokens > 0 {
+        let cut = counted.cut_pre_tokens;
+        warnings.push(format!(
+            "{cut} pre-tokens were over {LONGEST_PRE_TOKEN} bytes long, and were cut for training."
+        ));
+    }
+    Ok(warnings)
 }

@@ -7,94 +7,189 @@ use utoipa::ToSchema;
 
 use crate::corpus::Sample;
 use crate::error::{Error, Result, excerpt};
+use crate::operations::samples::{MixPart, check_mix};
 use crate::operations::spec::check_fraction;
 use crate::tokenizer::alphabet::unspell;
-use crate::tokenizer::{LARGEST_VOCABULARY, PreTokenizer, Roles, Splitter};
+use crate::tokenizer::{
+    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, LARGEST_VOCABULARY, LONGEST_PRE_TOKEN, Normalizer,
+    PreTokenizer, Splitter, Trainer,
+};
 
 const MOST_SPECIAL_TOKENS: usize = 16_384;
 const LONGEST_SPECIAL_TOKEN: usize = 256;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Algorithm {
-    /// Byte-level byte-pair encoding.
-    #[default]
-    Bpe,
-}
+/// Every substring up to this length is a candidate, so time and memory grow with it.
+const LONGEST_UNIGRAM_TOKEN: usize = 256;
+const MOST_THINNING: u64 = 1 << 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSpec {
     pub algorithm: Algorithm,
-    /// The special tokens and the 256 bytes included.
-    pub vocab_size: usize,
-    pub pre_tokenizer: PreTokenizer,
-    /// They get the first ids. The first is EOS, and the second is pad.
-    pub special_tokens: Vec<String>,
+    /// The special tokens and the alphabet included. By default 32,768.
+    pub vocab_size: Option<usize>,
+    /// By default `gpt4`.
+    pub pre_tokenizer: Option<PreTokenizer>,
+    /// They get the first ids. The first is EOS, and the second is pad. By default `<|endoftext|>`
+    /// and `<|pad|>`. With `bert`, its own five come first.
+    pub special_tokens: Option<Vec<String>>,
+    pub normalizer: Option<Normalizer>,
+    /// A pair or substring that occurs less often becomes no token.
+    pub min_frequency: u64,
+    /// By default 32 for Unigram, 128 under `identity`, and otherwise 4,096.
+    pub max_token_bytes: Option<usize>,
     /// The share of documents that is kept out of training and measured on. 0 trains on all.
     pub holdout: f64,
-    /// Picks the holdout.
+    /// Picks the holdout and the sample.
     pub seed: u64,
+    /// Train on a sample of whole documents, of at most this many bytes.
+    pub max_bytes: Option<u64>,
+    /// Corpora that share `max_bytes` by weight, in place of the job's `corpus`.
+    pub mix: Option<Vec<MixPart>>,
+    /// Pre-tokens that occur less often are sampled. By default 1, or the least that memory allows.
+    pub thinning: Option<u64>,
 }
 
 impl Default for TrainSpec {
     fn default() -> Self {
         Self {
             algorithm: Algorithm::default(),
-            vocab_size: 32_768,
-            pre_tokenizer: PreTokenizer::default(),
-            special_tokens: vec!["<|endoftext|>".into(), "<|pad|>".into()],
+            vocab_size: None,
+            pre_tokenizer: None,
+            special_tokens: None,
+            normalizer: None,
+            min_frequency: 0,
+            max_token_bytes: None,
             holdout: 0.01,
             seed: 0,
+            max_bytes: None,
+            mix: None,
+            thinning: None,
         }
     }
 }
 
 impl TrainSpec {
-    pub(in crate::operations) fn check(&self) -> Result<()> {
-        self.check_special_tokens()?;
-        let (size, least) = (self.vocab_size, 256 + self.special_tokens.len());
-        if !(least..=LARGEST_VOCABULARY).contains(&size) {
-            let detail = format!(
-                "`vocab_size` is {size}, but must be from {least} (the 256 bytes and the special tokens) to {LARGEST_VOCABULARY}."
-            );
-            return Err(Error::invalid("/train/vocab_size", detail));
-        }
-        Splitter::new(&self.pre_tokenizer)
-            .map_err(|error| error.at("/train/pre_tokenizer/regex"))?;
-        check_fraction("/train/holdout", self.holdout)
+    pub(in crate::operations) fn vocab_size(&self) -> usize {
+        self.vocab_size.unwrap_or(32_768)
     }
 
-    fn check_special_tokens(&self) -> Result<()> {
-        if self.special_tokens.len() > MOST_SPECIAL_TOKENS {
-            return Err(Error::invalid(
-                "/train/special_tokens",
-                format!("List at most {MOST_SPECIAL_TOKENS} special tokens."),
-            ));
+    pub(in crate::operations) fn trainer(&self) -> Trainer {
+        let Self { algorithm, normalizer, min_frequency, .. } = *self;
+        let (pre_tokenizer, given) =
+            (self.pre_tokenizer.clone().unwrap_or_default(), self.special_tokens.clone());
+        let special_tokens = if pre_tokenizer == PreTokenizer::Bert {
+            let own = BERT_TOKENS.map(|(_, token)| token.to_owned());
+            own.iter()
+                .cloned()
+                .chain(given.into_iter().flatten().filter(|token| !own.contains(token)))
+                .collect()
+        } else {
+            given.unwrap_or_else(|| vec!["<|endoftext|>".into(), "<|pad|>".into()])
+        };
+        let longest_token = self.max_token_bytes.unwrap_or(match (algorithm, &pre_tokenizer) {
+            (Algorithm::Unigram, _) => 32,
+            // Without cuts, whole repeated pages would become tokens.
+            (_, PreTokenizer::Identity) => 128,
+            _ => LONGEST_PRE_TOKEN,
+        });
+        Trainer {
+            algorithm,
+            pre_tokenizer,
+            normalizer,
+            special_tokens,
+            min_frequency,
+            longest_token,
         }
-        let mut seen = HashSet::new();
-        for (index, token) in self.special_tokens.iter().enumerate() {
-            let fault = if !(1..=LONGEST_SPECIAL_TOKEN).contains(&token.len()) {
-                format!("must have from 1 to {LONGEST_SPECIAL_TOKEN} bytes")
-            } else if !seen.insert(token) {
-                "is listed twice".into()
-            } else if unspell(token).is_some_and(|bytes| bytes.len() == 1) {
-                "is already the token of a byte; choose a longer one".into()
-            } else {
-                continue;
-            };
-            let detail = format!("The special token `{}` {fault}.", excerpt(token, 40));
-            return Err(Error::invalid(format!("/train/special_tokens/{index}"), detail));
-        }
-        Ok(())
-    }
-
-    pub(in crate::operations) fn roles(&self) -> Roles {
-        let token = |index: usize| self.special_tokens.get(index).cloned();
-        Roles { eos_token: token(0), pad_token: token(1), bos_token: None }.or(Roles::default())
     }
 
     pub(in crate::operations) fn holdout(&self) -> Sample {
         Sample::Holdout { fraction: self.holdout, seed: self.seed }
     }
+
+    /// Checks the settings, and fills in the defaults. An error's pointer is relative to them.
+    pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
+        let (trainer, size) = (self.trainer(), self.vocab_size());
+        check_special_tokens(self.special_tokens.as_deref().unwrap_or_default())?;
+        let is_bert = trainer.pre_tokenizer == PreTokenizer::Bert;
+        if is_bert && self.algorithm != Algorithm::Wordpiece {
+            return Err(Error::invalid(
+                "/pre_tokenizer",
+                "`bert` is only for the algorithm `wordpiece`.",
+            ));
+        } else if !is_bert && self.normalizer == Some(Normalizer::Uncased) {
+            return Err(Error::invalid(
+                "/normalizer",
+                "`uncased` is only for the pre-tokenizer `bert`. Use `lowercase`.",
+            ));
+        }
+        Splitter::new(&trainer.pre_tokenizer).map_err(|error| error.at("/pre_tokenizer/regex"))?;
+        let least = trainer.least_vocab_size();
+        if !(least..=LARGEST_VOCABULARY).contains(&size) {
+            let detail = format!(
+                "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {LARGEST_VOCABULARY}."
+            );
+            return Err(Error::invalid("/vocab_size", detail));
+        }
+        let longest = if self.algorithm == Algorithm::Unigram {
+            LONGEST_UNIGRAM_TOKEN
+        } else {
+            LONGEST_PRE_TOKEN
+        };
+        if !(1..=longest).contains(&trainer.longest_token) {
+            return Err(Error::invalid(
+                "/max_token_bytes",
+                format!("`max_token_bytes` must be from 1 to {longest}."),
+            ));
+        }
+        (self.vocab_size, self.max_token_bytes) = (Some(size), Some(trainer.longest_token));
+        (self.pre_tokenizer, self.special_tokens) =
+            (Some(trainer.pre_tokenizer), Some(trainer.special_tokens));
+        self.check_data()
+    }
+
+    fn check_data(&self) -> Result<()> {
+        self.mix.as_ref().map_or(Ok(()), |mix| check_mix("/mix", mix))?;
+        if self.max_bytes == Some(0) {
+            return Err(Error::invalid("/max_bytes", "The bytes to train on must be at least 1."));
+        } else if self.mix.is_some() && self.max_bytes.is_none() {
+            return Err(Error::invalid(
+                "/max_bytes",
+                "A `mix` needs the number of bytes that its corpora are to share.",
+            ));
+        } else if self.thinning.is_some_and(|thinning| !(1..=MOST_THINNING).contains(&thinning)) {
+            return Err(Error::invalid(
+                "/thinning",
+                format!("`thinning` must be from 1 to {MOST_THINNING}."),
+            ));
+        }
+        check_fraction("/holdout", self.holdout)
+    }
+}
+
+fn check_special_tokens(tokens: &[String]) -> Result<()> {
+    if tokens.len() > MOST_SPECIAL_TOKENS {
+        return Err(Error::invalid(
+            "/special_tokens",
+            format!("List at most {MOST_SPECIAL_TOKENS} special tokens."),
+        ));
+    }
+    let mut seen = HashSet::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let fault = if !(1..=LONGEST_SPECIAL_TOKEN).contains(&token.len()) {
+            format!("must have from 1 to {LONGEST_SPECIAL_TOKEN} bytes")
+        } else if !seen.insert(token) {
+            "is listed twice".into()
+        } else if unspell(token).is_some_and(|bytes| bytes.len() == 1) {
+            "is already the token of a byte; choose a longer one".into()
+        } else if token.starts_with(BYTE_LEVEL_PREFIX)
+            || token.strip_prefix("##").is_some_and(|rest| rest.chars().all(char::is_alphanumeric))
+        {
+            "is spelled as WordPiece's inner tokens are".into()
+        } else {
+            continue;
+        };
+        let detail = format!("The special token `{}` {fault}.", excerpt(token, 40));
+        return Err(Error::invalid(format!("/special_tokens/{index}"), detail));
+    }
+    Ok(())
 }

@@ -1,15 +1,12 @@
-//! Byte-level byte-pair encoding: the trainer, the model, its cached encoder and its file format.
+//! Byte-pair encoding: the trainer and the model.
 
-mod cache;
-mod format;
 mod model;
 mod pairs;
 mod train;
 
-pub(super) use cache::Cache;
-pub(super) use format::{Loaded, load};
-pub(super) use model::Model;
-pub use train::{Trained, Trainer};
+pub(super) use model::{Model, Rule};
+pub(super) use pairs::{MOST_CELLS, Pairs};
+pub(super) use train::{learn_merges, train};
 
 #[cfg(test)]
 mod tests;

@@ -1,28 +1,29 @@
 //! The state of BPE training: which pair of symbols starts at each position, and the reverse.
 //!
-//! The distinct pre-tokens lie end to end, one cell for each byte. A merge always makes a new
+//! The distinct pre-tokens lie end to end, one cell for each of their first symbols. A merge always makes a new
 //! symbol, so every pair is formed during exactly one merge. Its positions can therefore be written
 //! once, side by side, and it can be known by a number, with no hash table.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::tokenizer::Counts;
-use crate::tokenizer::alphabet::ID_OF_BYTE;
 use crate::tokenizer::memory::{Table, prefetch};
 
 pub type PairId = u32;
 
 /// A cell holds the pair that starts there, or one of these two.
 ///
-/// The first byte of a pre-token's last symbol, where no pair starts.
+/// The first cell of a pre-token's last symbol, where no pair starts.
 const LAST: u32 = INNER - 1;
-/// A bit set in a symbol's other bytes. In its final one, the low bits are the way back to its first.
+/// A bit set in a symbol's other cells. In its final one, the low bits are the way back to its first.
 const INNER: u32 = 1 << 31;
 
 /// Each cell can give rise to two pairs, and their ids must stay under [`LAST`].
-const MOST_CELLS: usize = (1 << 30) - (1 << 16);
+pub const MOST_CELLS: usize = (1 << 30) - (1 << 18);
+/// Pairs of this many first symbols are numbered by arithmetic, and others by a hash table.
+const DENSE: u32 = 512;
 /// How many positions ahead a merge starts loading cells.
 const LOOKAHEAD: usize = 16;
 
@@ -42,7 +43,7 @@ pub struct Pairs {
     postings: Vec<u32>,
     /// Pair `p` owns `postings[bounds[p]..bounds[p + 1]]`.
     bounds: Vec<u32>,
-    /// Each symbol's length in bytes.
+    /// Each symbol's length in cells.
     lengths: Vec<u32>,
     /// For each symbol, the pairs that it last formed on the left and on the right of a new symbol.
     neighbours: Vec<[PairId; 2]>,
@@ -51,15 +52,17 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    pub fn new(counts: Counts) -> Result<Self> {
-        if counts.total_bytes() > MOST_CELLS {
-            return Err(Code::TooLarge.error(
-                "The corpus has over 1 GiB of distinct pre-tokens. Train on a sample of it, or with \
-                 a pre-tokenizer that cuts more often.",
-            ));
-        }
-        let byte_pair = |id: u32| Pair { count: 0, left: id >> 8, right: id & 255 };
-        let mut pairs: Vec<_> = (0..1 << 16).map(byte_pair).collect();
+    /// `spell` gives a pre-token's symbols, which are under `alphabet`, and no more than its bytes.
+    pub fn new(
+        counts: Counts,
+        alphabet: usize,
+        mut spell: impl FnMut(&[u8], &mut Vec<u32>),
+    ) -> Result<Self> {
+        assert!(counts.total_bytes() <= MOST_CELLS, "a larger table is thinned");
+        let dense = DENSE.min(alphabet as u32);
+        let dense_pair = |id: u32| Pair { count: 0, left: id / dense, right: id % dense };
+        let mut pairs: Vec<_> = (0..dense * dense).map(dense_pair).collect();
+        let (mut sparse, mut word) = (hashbrown::HashMap::new(), Vec::new());
         let mut order: Vec<u32> = (0..counts.len() as u32).collect();
         order.sort_by_key(|&index| Reverse(counts.get(index as usize).1));
 
@@ -71,10 +74,21 @@ impl Pairs {
         let mut position = 1;
         for index in order {
             let (bytes, count) = counts.get(index as usize);
-            for window in bytes.windows(2) {
-                let [left, right] =
-                    [window[0], window[1]].map(|b| usize::from(ID_OF_BYTE[usize::from(b)]));
-                let pair = left << 8 | right;
+            word.clear();
+            spell(bytes, &mut word);
+            if word.len() < 2 {
+                continue;
+            }
+            for (&left, &right) in word.iter().zip(&word[1..]) {
+                let pair = if left.max(right) < dense {
+                    (left * dense + right) as usize
+                } else {
+                    *sparse.entry((left, right)).or_insert_with(|| {
+                        pairs.push(Pair { count: 0, left, right });
+                        bounds.push(0);
+                        pairs.len() - 1
+                    })
+                };
                 pairs[pair].count += count;
                 bounds[pair + 1] += 1;
                 cells[position] = pair as u32;
@@ -88,14 +102,14 @@ impl Pairs {
         drop(counts);
 
         let mut postings = Vec::new();
-        let occurrences = cells.iter().zip(0..).filter(|(cell, _)| **cell != LAST);
+        let occurrences = cells[..position].iter().zip(0..).filter(|(cell, _)| **cell != LAST);
         file_postings(
             &mut postings,
             &mut bounds[1..],
             0,
             occurrences.map(|(cell, at)| (*cell, at)),
         );
-        let (lengths, neighbours) = (vec![1; 256], vec![[0; 2]; 256]);
+        let (lengths, neighbours) = (vec![1; alphabet], vec![[0; 2]; alphabet]);
         Ok(Self {
             cells: table,
             weights,

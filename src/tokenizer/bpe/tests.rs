@@ -6,62 +6,29 @@ use tokenizers::models::TrainerWrapper;
 use tokenizers::models::bpe::{BPE, BpeTrainer};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use super::Trainer;
 use crate::testing::{seeded, tricky_text};
+use crate::tokenizer::tests::*;
 use crate::tokenizer::*;
 
-const REAL_TEXT: [&str; 3] =
-    [include_str!("../../../LICENSE"), include_str!("pairs.rs"), include_str!("../../testing.rs")];
-
-fn trainer(pre_tokenizer: PreTokenizer, vocab_size: usize) -> Trainer {
-    Trainer {
-        vocab_size,
-        special_tokens: vec!["<|endoftext|>".into(), "<|pad|>".into()],
-        pre_tokenizer,
-    }
-}
-
-/// Counts each text as a run of its own, as tasks do.
-fn count(pre_tokenizer: &PreTokenizer, texts: &[impl AsRef<str>]) -> Counts {
-    let splitter = Splitter::new(pre_tokenizer).unwrap();
-    let run = |text: &str| {
-        let (mut counter, mut run) = (Counter::default(), Vec::new());
-        counter.add(&splitter, text).unwrap();
-        counter.write_run(&mut run).unwrap();
-        std::io::Cursor::new(run)
-    };
-    Counts::merge(texts.iter().map(|text| run(text.as_ref())).collect()).unwrap()
-}
-
-fn train(trainer: &Trainer, texts: &[impl AsRef<str>]) -> Value {
-    file(trainer, count(&trainer.pre_tokenizer, texts))
-}
-
-fn file(trainer: &Trainer, counts: Counts) -> Value {
-    serde_json::from_slice(&trainer.train(counts, || {}).unwrap().to_json()).unwrap()
-}
-
-fn library(file: &Value) -> tokenizers::Tokenizer {
-    tokenizers::Tokenizer::from_bytes(file.to_string()).unwrap()
-}
-
-fn assert_trains_as_the_library(trainer: &Trainer, texts: &[impl AsRef<str>]) {
+fn assert_trains_as_the_library(trainer: &Settings, texts: &[impl AsRef<str>]) {
     let ours = train(trainer, texts);
     let mut theirs = tokenizers::Tokenizer::new(BPE::default());
     theirs.with_pre_tokenizer(library(&ours).get_pre_tokenizer().cloned());
     let mut their_trainer: TrainerWrapper = BpeTrainer::builder()
         .show_progress(false)
-        .vocab_size(trainer.vocab_size)
+        .vocab_size(trainer.1)
         .initial_alphabet(ByteLevel::alphabet().into_iter().collect())
         .special_tokens(
             trainer
+                .0
                 .special_tokens
                 .iter()
                 .map(|token| tokenizers::AddedToken::from(token, true))
                 .collect(),
         )
         // Its limit is exclusive.
-        .max_token_length(trainer.pre_tokenizer.longest_token().checked_add(1))
+        .min_frequency(trainer.0.min_frequency)
+        .max_token_length(trainer.0.longest_token.checked_add(1))
         .build()
         .into();
     theirs
@@ -76,43 +43,12 @@ fn assert_trains_as_the_library(trainer: &Trainer, texts: &[impl AsRef<str>]) {
     assert_eq!(ours["added_tokens"], theirs["added_tokens"]);
 }
 
-fn encode(tokenizer: &Tokenizer, text: &str, options: EncodeOptions) -> Vec<u32> {
-    let mut ids = Ids::new(tokenizer.id_type());
-    tokenizer.encoder(0).unwrap().encode(text, options, &mut ids).unwrap();
-    ids.to_vec()
-}
-
-/// Returns whether our own encoder served the file.
-fn assert_encodes_as_the_library(file: &Value, texts: &[impl AsRef<str>]) -> bool {
-    let (ours, mut theirs) = (Tokenizer::load(file.to_string().into()).unwrap(), library(file));
-    // The second round finds the cache warm.
-    for allow_special in [false, true] {
-        theirs.set_encode_special_tokens(!allow_special);
-        for text in texts.iter().map(AsRef::as_ref) {
-            let ids =
-                encode(&ours, text, EncodeOptions { allow_special, add_special_tokens: false });
-            assert!(
-                ids == theirs.encode_fast(text, false).unwrap().get_ids(),
-                "{:?}",
-                crate::error::excerpt(text, 300)
-            );
-        }
-    }
-    ours.is_fast()
-}
-
-fn pre_tokenizers() -> Vec<PreTokenizer> {
-    use PreTokenizer::*;
-    vec![Gpt2, Gpt4, O200k, Punct, Identity, Regex(r"\p{L}+|\d".into())]
-}
-
 #[test]
 fn real_text_trains_and_encodes_as_in_the_library() {
     let paragraphs: Vec<_> = REAL_TEXT.iter().flat_map(|text| text.split("\n\n")).collect();
     for pre_tokenizer in pre_tokenizers() {
         // Under `identity`, the source that lists the special tokens would come to spell them.
-        let trainer =
-            Trainer { special_tokens: vec!["<|unused|>".into()], ..trainer(pre_tokenizer, 3000) };
+        let trainer = with_unused_special(trainer(pre_tokenizer, 3000));
         assert_trains_as_the_library(&trainer, &paragraphs);
         assert!(assert_encodes_as_the_library(&train(&trainer, &paragraphs), &REAL_TEXT));
     }
@@ -260,8 +196,10 @@ proptest! {
         texts in prop::collection::vec(prop_oneof![tricky_text(60), "[ab ]{0,80}"], 1..8),
         pre_tokenizer in prop::sample::select(pre_tokenizers()),
         vocab_size in 257..600usize,
+        min_frequency in 0..4u64,
     ) {
-        let trainer = Trainer { special_tokens: vec!["<|unused|>".into()], ..trainer(pre_tokenizer, vocab_size) };
+        let mut trainer = with_unused_special(trainer(pre_tokenizer, vocab_size));
+        trainer.0.min_frequency = min_frequency;
         assert_trains_as_the_library(&trainer, &texts);
     }
 }

@@ -5,31 +5,8 @@ use std::collections::BinaryHeap;
 
 use super::pairs::{PairId, Pairs};
 use crate::error::Result;
-use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, unspell};
-use crate::tokenizer::{Counts, PreTokenizer};
-
-/// What to train.
-pub struct Trainer {
-    /// Special tokens and the 256 bytes included.
-    pub vocab_size: usize,
-    pub special_tokens: Vec<String>,
-    pub pre_tokenizer: PreTokenizer,
-}
-
-/// A trained vocabulary. Symbols number the bytes and then the merges; a token's id is its symbol
-/// plus the number of special tokens.
-pub struct Trained<'a> {
-    pub(super) trainer: &'a Trainer,
-    pub(super) symbols: Vec<Vec<u8>>,
-    pub(super) merges: Vec<(u32, u32)>,
-}
-
-impl Trained<'_> {
-    /// Smaller than asked for if the text ran out of pairs.
-    pub fn vocab_size(&self) -> usize {
-        self.trainer.special_tokens.len() + self.symbols.len()
-    }
-}
+use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, ID_OF_BYTE};
+use crate::tokenizer::{Counts, Trainer};
 
 /// The highest count wins, and a tie goes to the smallest ids.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -39,41 +16,60 @@ struct Candidate {
     pair: PairId,
 }
 
-impl Trainer {
-    /// Trains on `counts`, calling `on_merge` after each merge.
-    pub fn train(&self, counts: Counts, mut on_merge: impl FnMut()) -> Result<Trained<'_>> {
-        let symbols = BYTES_IN_ID_ORDER.iter().map(|&byte| vec![byte]).collect();
-        let mut trained = Trained { trainer: self, symbols, merges: Vec::new() };
-        let reserved: Vec<_> =
-            self.special_tokens.iter().filter_map(|token| unspell(token)).collect();
-
-        let mut pairs = Pairs::new(counts)?;
-        let candidate = |pairs: &Pairs, pair: PairId| {
-            let (count, symbols) = pairs.get(pair);
-            (count > 0).then_some(Candidate { count, symbols: Reverse(symbols), pair })
-        };
-        let mut queue: BinaryHeap<_> =
-            pairs.ids().filter_map(|pair| candidate(&pairs, pair)).collect();
-
-        while trained.vocab_size() < self.vocab_size {
-            let Some(best) = queue.pop() else { break };
-            // Counts only fall, so a stale entry is put back rather than kept up to date.
-            if pairs.get(best.pair).0 != best.count {
-                queue.extend(candidate(&pairs, best.pair));
-                continue;
-            }
-            let Reverse((left, right)) = best.symbols;
-            let token = [left, right].map(|symbol| &trained.symbols[symbol as usize][..]).concat();
-            // A merge that spelled a special token would let plain text encode to it.
-            if token.len() > self.pre_tokenizer.longest_token() || reserved.contains(&token) {
-                continue;
-            }
+/// Merges the commonest pair up to `wanted` times. `accept` is offered each pair's two symbols, and
+/// if it says yes, they become the next symbol.
+pub fn learn_merges(
+    mut pairs: Pairs,
+    wanted: usize,
+    min_frequency: u64,
+    mut accept: impl FnMut(usize, usize) -> bool,
+) -> Vec<(u32, u32)> {
+    let candidate = |pairs: &Pairs, pair: PairId| {
+        let (count, symbols) = pairs.get(pair);
+        (count >= min_frequency.max(1)).then_some(Candidate {
+            count,
+            symbols: Reverse(symbols),
+            pair,
+        })
+    };
+    let mut queue: BinaryHeap<_> = pairs.ids().filter_map(|pair| candidate(&pairs, pair)).collect();
+    let mut merges = Vec::new();
+    while merges.len() < wanted {
+        let Some(best) = queue.pop() else { break };
+        let Reverse((left, right)) = best.symbols;
+        // Counts only fall, so a stale entry is put back rather than kept up to date.
+        if pairs.get(best.pair).0 != best.count {
+            queue.extend(candidate(&pairs, best.pair));
+        } else if accept(left as usize, right as usize) {
             let formed = pairs.merge(best.pair);
             queue.extend(formed.filter_map(|pair| candidate(&pairs, pair)));
-            trained.symbols.push(token);
-            trained.merges.push((left, right));
-            on_merge();
+            merges.push((left, right));
         }
-        Ok(trained)
     }
+    merges
+}
+
+/// A byte-level vocabulary. Symbols number the bytes and then the merges.
+pub struct Trained {
+    pub symbols: Vec<Vec<u8>>,
+    pub merges: Vec<(u32, u32)>,
+}
+
+/// Learns up to `size` symbols, and calls `progress` for each new one.
+pub fn train(
+    trainer: &Trainer,
+    counts: Counts,
+    size: usize,
+    progress: &dyn Fn(u64),
+) -> Result<Trained> {
+    let mut symbols: Vec<_> = BYTES_IN_ID_ORDER.iter().map(|&byte| vec![byte]).collect();
+    let pairs = Pairs::new(counts, symbols.len(), |bytes, word| {
+        word.extend(bytes.iter().map(|byte| u32::from(ID_OF_BYTE[usize::from(*byte)])));
+    })?;
+    let may_be_token = trainer.token_filter();
+    let merges = learn_merges(pairs, size - symbols.len(), trainer.min_frequency, |left, right| {
+        let token = [&symbols[left][..], &symbols[right]].concat();
+        may_be_token(&token).then(|| symbols.push(token)).inspect(|()| progress(1)).is_some()
+    });
+    Ok(Trained { symbols, merges })
 }

@@ -1,5 +1,8 @@
 //! The stage of `decontaminate`.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Compared, Comparing, Findings};
@@ -13,7 +16,7 @@ pub(super) fn run(
     found: Vec<Dealt>,
 ) -> Result<Compared> {
     let benchmark = comparing.comparison().against().expect("the step requires it").clone();
-    let Judged { removals, spared, too_short } =
+    let Judged { removals, spared, examples, too_short, templated } =
         stages.run_one(&JudgeOverlap { comparing, found })?;
     let mut warnings = Vec::new();
     if too_short > 0 {
@@ -21,9 +24,14 @@ pub(super) fn run(
             "`decontaminate` did not look for {too_short} items of `{benchmark}`, which have under `min_words` words or 16 letters."
         ));
     }
+    if templated > 0 {
+        warnings.push(format!(
+            "`decontaminate` took text that {templated} items of `{benchmark}` share with others for a template, and did not look for it. If those are variants of a question, raise `max_items`."
+        ));
+    }
     if spared > 0 {
         warnings.push(format!(
-            "`decontaminate` kept {spared} documents whose overlap with `{benchmark}` is common to many, or under `min_overlap`. Raise `max_documents` to remove more."
+            "`decontaminate` kept {spared} documents that overlap `{benchmark}` too little, or only in text that over `max_documents` hold. The first are at the positions {}.", examples.iter().join(", ")
         ));
     }
     Ok(Compared { duplicates: removals.into_iter().collect(), clusters: None, warnings })
@@ -41,7 +49,9 @@ pub struct JudgeOverlap {
 pub struct Judged {
     removals: Option<Dealt>,
     spared: u64,
+    examples: BTreeSet<u64>,
     too_short: u64,
+    templated: u64,
 }
 
 impl Stage for JudgeOverlap {
@@ -63,16 +73,23 @@ impl Stage for JudgeOverlap {
                     .for_each(|ngram| holders[ngram] = holders[ngram].saturating_add(1));
                 Ok(())
             })?;
-            let (judge, mut spared) = (benchmark.judge(&holders), 0);
+            let (judge, mut spared, mut examples) = (benchmark.judge(&holders), 0, BTreeSet::new());
             let mut findings = Findings::new(&self.comparing, task)?;
             Dealt::read(store, &self.found, 0, |(number, ngrams): (u64, Vec<u32>), _| {
                 match judge.overlap(&ngrams) {
                     Some(item) => findings.remove(number, item.position, item.id, item.share)?,
-                    None => spared += 1,
+                    None => {
+                        spared += 1;
+                        examples.insert(number - self.comparing.first_own);
+                        if examples.len() > 5 {
+                            examples.pop_last();
+                        }
+                    }
                 }
                 Ok(())
             })?;
-            Ok(Judged { removals: findings.finish()?.0, spared, too_short: benchmark.too_short })
+            let (too_short, templated) = (benchmark.too_short, benchmark.templated);
+            Ok(Judged { removals: findings.finish()?.0, spared, examples, too_short, templated })
         })
     }
 }

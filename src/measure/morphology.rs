@@ -1,0 +1,78 @@
+//! Morphological alignment (Uzan et al. 2024): how well a tokenizer's cuts match gold morphemes.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::ratio;
+use super::words::WordEncoder;
+use crate::error::Result;
+use crate::tokenizer::Tokenizer;
+
+pub struct GoldWord {
+    /// The first has the word's leading space.
+    morphemes: Vec<String>,
+}
+
+impl GoldWord {
+    /// `morphemes` is JSON: a list, or a string such as `un @@do`, `un do`, `un|do` or `['un', 'do']`.
+    /// `None` if they do not spell `word`.
+    pub fn parse(word: &str, morphemes: &str) -> Option<Self> {
+        let spell = |parts: &Vec<String>| !parts.is_empty() && parts.concat() == word.trim();
+        let mut morphemes = serde_json::from_str(morphemes).ok().filter(spell).or_else(|| {
+            let text: String = serde_json::from_str(morphemes).ok()?;
+            let text = text.trim().trim_start_matches("['").trim_end_matches("']");
+            let cut = |mark: &str| {
+                text.split(mark).filter(|part| !part.is_empty()).map(String::from).collect()
+            };
+            [" @@", "@@ ", "', '", " + ", " ", "|", "+", "-", "/"].into_iter().map(cut).find(spell)
+        })?;
+        morphemes[0].insert(0, ' ');
+        Some(Self { morphemes })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Alignment {
+    /// The words that count: those that are no token, though all their morphemes are.
+    pub words: u64,
+    /// Of the cuts in all those words together.
+    pub precision: Option<f64>,
+    pub recall: Option<f64>,
+    pub f1: Option<f64>,
+}
+
+fn cuts(parts: &[impl AsRef<[u8]>]) -> BTreeSet<usize> {
+    let ends = parts
+        .iter()
+        .scan(0, |end, part| Some(*end + part.as_ref().len()).inspect(|next| *end = *next));
+    ends.take(parts.len().saturating_sub(1)).collect()
+}
+
+pub fn alignment(tokenizer: &Tokenizer, gold: &[GoldWord]) -> Result<Alignment> {
+    let mut encoder = WordEncoder::new(tokenizer)?;
+    let [first, inner] = [true, false].map(|not_inner| {
+        let tokens =
+            encoder.vocabulary.plain().filter(|(_, token)| token.is_inner != Some(not_inner));
+        tokens.map(|(_, token)| &token.bytes[..]).collect::<HashSet<_>>()
+    });
+    let (mut words, mut right, mut made, mut wanted) = (0, 0, 0, 0);
+    for GoldWord { morphemes } in gold {
+        let word = morphemes.concat();
+        let could_be_right = first.contains(morphemes[0].as_bytes())
+            && morphemes[1..].iter().all(|morpheme| inner.contains(morpheme.as_bytes()));
+        if could_be_right && !first.contains(word.as_bytes()) {
+            let (ours, gold) = (cuts(&encoder.tokens(&word[1..])?), cuts(morphemes));
+            words += 1;
+            right += ours.intersection(&gold).count() as u64;
+            (made, wanted) = (made + ours.len() as u64, wanted + gold.len() as u64);
+        }
+    }
+    Ok(Alignment {
+        words,
+        precision: ratio(right, made),
+        recall: ratio(right, wanted),
+        f1: ratio(2 * right, made + wanted),
+    })
+}

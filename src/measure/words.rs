@@ -1,0 +1,81 @@
+//! Words: counting those of a text, and encoding one as it stands in a text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::error::Result;
+use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary};
+
+/// How many runs of other characters lie between Unicode's white space.
+pub fn count_words(text: &str) -> u64 {
+    static WIDE_SPACE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\s--[:ascii:]]").expect("a test runs it"));
+    // Without branches and in bytes, so that it compiles to vector instructions.
+    let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
+    let between_ascii_spaces = |part: &str| {
+        let Some((&first, rest)) = part.as_bytes().split_first() else { return 0 };
+        let blocks = part.as_bytes().chunks(128).zip(rest.chunks(128));
+        let starts = |(before, at): (&[u8], &[u8])| {
+            u64::from(
+                before
+                    .iter()
+                    .zip(at)
+                    .fold(0u8, |sum, (a, b)| sum + u8::from(is_space(*a) & !is_space(*b))),
+            )
+        };
+        u64::from(!is_space(first)) + blocks.map(starts).sum::<u64>()
+    };
+    if text.is_ascii() {
+        between_ascii_spaces(text)
+    } else {
+        WIDE_SPACE.split(text).map(between_ascii_spaces).sum()
+    }
+}
+
+pub struct WordEncoder<'a> {
+    encoder: Encoder<'a>,
+    ids: Ids,
+    pub vocabulary: &'a Vocabulary,
+    /// The tokenizer puts a space of its own before any text, so the word needs none.
+    adds_space: bool,
+}
+
+impl<'a> WordEncoder<'a> {
+    pub fn new(tokenizer: &'a Tokenizer) -> Result<Self> {
+        let (encoder, ids) = (tokenizer.encoder(0)?, Ids::new(tokenizer.id_type()));
+        let mut words =
+            Self { encoder, ids, vocabulary: tokenizer.vocabulary()?, adds_space: false };
+        words.adds_space = words.tokens("a")?.concat().starts_with(b"  ");
+        Ok(words)
+    }
+
+    /// The bytes of each token of `word` after a space.
+    pub fn tokens(&mut self, word: &str) -> Result<Vec<&'a [u8]>> {
+        self.ids.clear();
+        let text = format!("{}{word}", if self.adds_space { "" } else { " " });
+        self.encoder.encode(&text, EncodeOptions::default(), &mut self.ids)?;
+        Ok(self
+            .ids
+            .to_vec()
+            .into_iter()
+            .filter_map(|id| Some(&self.vocabulary.get(id)?.bytes[..]))
+            .collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use crate::testing::{seeded, tricky_text};
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn words_are_counted_as_the_standard_library_cuts_them(text in prop_oneof![tricky_text(200), "[a\x08-\x0e ]{0,400}"]) {
+            prop_assert_eq!(super::count_words(&text), text.split_whitespace().count() as u64);
+        }
+    }
+}

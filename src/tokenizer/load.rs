@@ -1,0 +1,227 @@
+//! Recognises the byte-level files whose ids our own encoder reproduces exactly.
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::alphabet::{byte_of, stand_in, unspell};
+use super::pre_tokenizer::GPT2;
+use super::prefixes::Prefixes;
+use super::save::{byte_level_decoder, word_cutter};
+use super::split::{Cut, Splitter};
+use super::{Ids, bpe, unigram, wordpiece};
+
+/// Turns a pre-token into ids.
+pub enum Model {
+    Bpe(Box<bpe::Model>),
+    Unigram(unigram::Model),
+    Wordpiece(wordpiece::Model),
+}
+
+impl Model {
+    pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
+        match self {
+            Self::Bpe(model) => model.encode(pre_token, ids),
+            Self::Unigram(model) => model.encode(pre_token, ids),
+            Self::Wordpiece(model) => model.encode(pre_token, ids),
+        }
+    }
+}
+
+/// What our encoder needs of a file.
+pub struct Loaded {
+    pub model: Model,
+    pub splitter: Splitter,
+    pub normalizer: Option<Value>,
+    pub added_tokens: Vec<AddedToken>,
+    /// Each token as the file spells it.
+    pub vocab: Vocab,
+    /// Every byte is a token and the decoder gives it back, so text that is not normalized round-trips.
+    pub is_lossless: bool,
+}
+
+type Vocab = HashMap<Box<str>, u32>;
+
+#[derive(Deserialize)]
+pub struct AddedToken {
+    pub content: String,
+    pub special: bool,
+}
+
+/// A `tokenizer.json`, with its bulk still unread.
+#[derive(Deserialize)]
+pub struct File<'a> {
+    #[serde(default)]
+    pub added_tokens: Vec<AddedToken>,
+    pub normalizer: Option<Value>,
+    #[serde(default)]
+    pub pre_tokenizer: Value,
+    #[serde(default)]
+    pub decoder: Value,
+    #[serde(borrow)]
+    pub model: ModelFields<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct ModelFields<'a> {
+    r#type: Option<String>,
+    pub unk_token: Option<String>,
+    pub unk_id: Option<u32>,
+    pub continuing_subword_prefix: Option<String>,
+    pub end_of_word_suffix: Option<String>,
+    max_input_chars_per_word: Option<usize>,
+    pub byte_fallback: Option<bool>,
+    pub ignore_merges: Option<bool>,
+    #[serde(borrow)]
+    vocab: &'a RawValue,
+    #[serde(borrow)]
+    merges: Option<Vec<MergeText<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum MergeText<'a> {
+    Line(#[serde(borrow)] Cow<'a, str>),
+    Pair(#[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>),
+}
+
+impl ModelFields<'_> {
+    /// The two tokens of each merge, in order. Only BPE has any.
+    pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
+        let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
+            MergeText::Line(line) if line.starts_with("#version") => None,
+            MergeText::Line(line) => Some(line.split_once(' ')),
+            MergeText::Pair(left, right) => Some(Some((&**left, &**right))),
+        });
+        merges.collect()
+    }
+
+    /// What marks a token that goes on a word, or ends one.
+    pub fn has_affix(&self) -> bool {
+        let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
+        affixes.into_iter().flatten().any(|affix| !affix.is_empty())
+    }
+}
+
+/// The steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
+pub fn steps(part: &Value) -> Vec<&Value> {
+    let listed = ["normalizers", "pretokenizers", "decoders"]
+        .iter()
+        .find_map(|field| part[field].as_array());
+    listed.map_or_else(|| vec![part], |listed| listed.iter().flat_map(steps).collect())
+}
+
+pub fn load(json: &[u8]) -> Option<Loaded> {
+    let File { added_tokens, normalizer, pre_tokenizer, decoder, model: fields } =
+        serde_json::from_slice(json).ok()?;
+    let (kind, mut cuts) = (fields.r#type.as_deref().unwrap_or("BPE"), steps(&pre_tokenizer));
+    if kind == "WordPiece" {
+        cuts.pop_if(|last| **last == word_cutter())?;
+    }
+    let splitter = splitter(&cuts)?;
+    let (vocab, scores): (Vocab, Vec<f64>) = if kind == "Unigram" {
+        let pieces: Vec<(Box<str>, f64)> = serde_json::from_str(fields.vocab.get()).ok()?;
+        pieces.into_iter().zip(0..).map(|((token, score), id)| ((token, id), score)).unzip()
+    } else {
+        (serde_json::from_str(fields.vocab.get()).ok()?, Vec::new())
+    };
+    let id_of_byte = |prefix: &str, byte: usize| {
+        vocab.get(&*format!("{prefix}{}", stand_in(byte as u8))).copied()
+    };
+    let has_bytes = |prefix: &str| (0..256).all(|byte| id_of_byte(prefix, byte).is_some());
+    // Special tokens are left out, since the library would find them in plain text.
+    let specials: std::collections::BTreeSet<_> = added_tokens
+        .iter()
+        .filter(|token| token.special)
+        .map(|token| token.content.clone())
+        .collect();
+    let index = |prefix: &str| {
+        let plain = vocab.iter().filter(|(token, _)| !specials.contains(&***token));
+        let tokens: Vec<_> = plain
+            .filter_map(|(token, id)| Some((unspell(token.strip_prefix(prefix)?)?, *id)))
+            .collect();
+        let index = Prefixes::new(tokens.iter().map(|(bytes, id)| (&bytes[..], *id)));
+        (0..=u8::MAX).all(|byte| index.of(&[byte]).next().is_some()).then_some(index)
+    };
+    let prefix = fields.continuing_subword_prefix.as_deref().filter(|_| kind == "WordPiece");
+    let model = match (kind, prefix) {
+        ("BPE", _) => {
+            let needs_fallback = !has_bytes("")
+                && (fields.unk_token.is_some() || fields.byte_fallback == Some(true));
+            let byte_ids = std::array::from_fn(|byte| id_of_byte("", byte));
+            Model::Bpe(
+                bpe_model(&fields, &vocab, byte_ids)
+                    .filter(|_| !fields.has_affix() && !needs_fallback)?
+                    .into(),
+            )
+        }
+        ("Unigram", _) if scores.len() == vocab.len() && fields.unk_id.is_none() => {
+            Model::Unigram(unigram::Model { tokens: index("")?, scores })
+        }
+        (_, Some(prefix @ wordpiece::BYTE_LEVEL_PREFIX))
+            if fields.max_input_chars_per_word >= Some(wordpiece::LONGEST_WORD) =>
+        {
+            Model::Wordpiece(wordpiece::Model { first: index("")?, inner: index(prefix)? })
+        }
+        _ => return None,
+    };
+    let decodes = if prefix.is_some() {
+        decoder == byte_level_decoder(prefix)
+    } else {
+        decoder["type"] == "ByteLevel"
+    };
+    let is_lossless = decodes && has_bytes("");
+    Some(Loaded { model, splitter, normalizer, added_tokens, vocab, is_lossless })
+}
+
+fn bpe_model(
+    fields: &ModelFields,
+    vocab: &Vocab,
+    byte_ids: [Option<u32>; 256],
+) -> Option<bpe::Model> {
+    let (id, mut rules, mut joined) =
+        (|token: &str| vocab.get(token).copied(), Vec::new(), String::new());
+    for (left, right) in fields.merges()? {
+        joined.clear();
+        joined.extend([left, right]);
+        let seam = [left.chars().next_back()?, right.chars().next()?];
+        // A merge of characters that stand for no byte can never apply.
+        if let [Some(last), Some(first)] = seam.map(byte_of) {
+            rules.push(bpe::Rule {
+                left: id(left)?,
+                right: id(right)?,
+                merged: id(&joined)?,
+                seam: [last, first],
+            });
+        }
+    }
+    let whole = vocab.iter().take_while(|_| fields.ignore_merges == Some(true));
+    Some(bpe::Model::new(
+        byte_ids,
+        &rules,
+        whole.filter_map(|(token, &id)| Some((unspell(token)?, id))).collect(),
+    ))
+}
+
+/// The cuts of a pre-tokenizer that isolates matches or digits and ends in `ByteLevel`.
+fn splitter(steps: &[&Value]) -> Option<Splitter> {
+    let (last, earlier) = steps.split_last()?;
+    if last["type"] != "ByteLevel" || last["add_prefix_space"] != false {
+        return None;
+    }
+    let cut = |step: &&Value| match step["type"].as_str()? {
+        "Split" if step["behavior"] == "Isolated" => {
+            Cut::pattern(step["pattern"]["Regex"].as_str()?).ok()
+        }
+        "Digits" => Some(Cut::Digits { individual: step["individual_digits"].as_bool()? }),
+        _ => None,
+    };
+    let mut cuts = earlier.iter().map(cut).collect::<Option<Vec<_>>>()?;
+    if last["use_regex"] != false {
+        cuts.push(Cut::pattern(GPT2).ok()?);
+    }
+    Some(Splitter::chain(cuts))
+}

@@ -1,0 +1,119 @@
+//! Writes a trained tokenizer in the file format of `tokenizers` 0.23.
+
+use serde_json::{Map, Value, json};
+
+use super::wordpiece::{BERT_LONGEST_WORD, BERT_PREFIX, BYTE_LEVEL_PREFIX, LONGEST_WORD};
+use super::{Normalizer, PreTokenizer, Trained, Trainer};
+
+/// Keeps the library's Unigram encoder from finding a special token in plain text.
+const SPECIAL_SCORE: f64 = -1e9;
+
+/// A model's tokens as a file spells them, the special ones aside.
+pub enum ModelFile<'a> {
+    /// With each merge's two places among the tokens.
+    Bpe(&'a [String], &'a [(u32, u32)]),
+    Unigram(Vec<(String, f64)>),
+    Wordpiece(&'a [String]),
+}
+
+fn isolate(pattern: &str) -> Value {
+    json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false})
+}
+
+/// The step that cuts byte-level WordPiece's words to length.
+pub(super) fn word_cutter() -> Value {
+    isolate(&format!(".{{1,{LONGEST_WORD}}}"))
+}
+
+/// The decoder of a byte-level file whose inner tokens have `prefix`.
+pub(super) fn byte_level_decoder(prefix: Option<&str>) -> Value {
+    let strip = prefix
+        .map(|prefix| json!({"type": "Replace", "pattern": {"String": prefix}, "content": ""}));
+    sequence("decoders", strip.into_iter().chain([byte_level()]).collect())
+}
+
+fn byte_level() -> Value {
+    json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false})
+}
+
+fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
+    if steps.len() > 1 { json!({"type": "Sequence", field: steps}) } else { steps.pop().into() }
+}
+
+impl Trainer {
+    pub(super) fn save(&self, model: ModelFile) -> Trained {
+        let (specials, is_bert) = (&self.special_tokens, self.pre_tokenizer == PreTokenizer::Bert);
+        let is_wordpiece = matches!(model, ModelFile::Wordpiece(_));
+        let vocab = |tokens: &[String]| -> Value {
+            specials
+                .iter()
+                .chain(tokens)
+                .cloned()
+                .zip((0..).map(Value::from))
+                .collect::<Map<_, _>>()
+                .into()
+        };
+        let (tokens, mut model, vocab, merges) = match model {
+            ModelFile::Bpe(tokens, merges) => {
+                let model = json!({
+                    "type": "BPE", "dropout": null, "unk_token": null, "continuing_subword_prefix": null,
+                    "end_of_word_suffix": null, "fuse_unk": false, "byte_fallback": false, "ignore_merges": false,
+                });
+                let merges = merges
+                    .iter()
+                    .map(|&(left, right)| json!([tokens[left as usize], tokens[right as usize]]));
+                (tokens.len(), model, vocab(tokens), Some(merges.collect()))
+            }
+            ModelFile::Unigram(pieces) => {
+                let (count, specials) =
+                    (pieces.len(), specials.iter().map(|token| (token.clone(), SPECIAL_SCORE)));
+                let vocab = specials.chain(pieces).map(|piece| json!(piece)).collect();
+                (
+                    count,
+                    json!({"type": "Unigram", "unk_id": null, "byte_fallback": false}),
+                    vocab,
+                    None,
+                )
+            }
+            ModelFile::Wordpiece(tokens) => {
+                // At byte level nothing is unknown, but the field must be there.
+                let (unknown, prefix, longest) = if is_bert {
+                    ("[UNK]", BERT_PREFIX, BERT_LONGEST_WORD)
+                } else {
+                    ("", BYTE_LEVEL_PREFIX, LONGEST_WORD)
+                };
+                let model = json!({"type": "WordPiece", "unk_token": unknown, "continuing_subword_prefix": prefix, "max_input_chars_per_word": longest});
+                (tokens.len(), model, vocab(tokens), None)
+            }
+        };
+        model["vocab"] = vocab;
+        merges.into_iter().for_each(|merges| model["merges"] = merges);
+
+        let added_tokens = specials.iter().enumerate().map(|(id, content)| {
+            json!({"id": id, "content": content, "single_word": false, "lstrip": false,
+                   "rstrip": false, "normalized": false, "special": true})
+        });
+        let normalizers = self.normalizer.and_then(Normalizer::to_json).into_iter();
+        let normalizers =
+            normalizers.chain(is_bert.then(|| json!(Normalizer::bert(self.normalizer))));
+        let cuts = self.pre_tokenizer.pattern().map(isolate).into_iter().chain([byte_level()]);
+        let mut file = json!({
+            "version": "1.0", "truncation": null, "padding": null,
+            "added_tokens": added_tokens.collect::<Vec<_>>(),
+            "normalizer": sequence("normalizers", normalizers.collect()),
+            "pre_tokenizer": sequence("pretokenizers", cuts.chain(is_wordpiece.then(word_cutter)).collect()),
+            "post_processor": null,
+            "decoder": byte_level_decoder(is_wordpiece.then_some(BYTE_LEVEL_PREFIX)),
+        });
+        if is_bert {
+            let with_id =
+                |token: &str| json!([token, specials.iter().position(|special| special == token)]);
+            file["pre_tokenizer"] = json!({"type": "BertPreTokenizer"});
+            file["post_processor"] =
+                json!({"type": "BertProcessing", "sep": with_id("[SEP]"), "cls": with_id("[CLS]")});
+            file["decoder"] = json!({"type": "WordPiece", "prefix": BERT_PREFIX, "cleanup": true});
+        }
+        file["model"] = model;
+        Trained { json: format!("{file:#}\n").into_bytes(), vocab_size: specials.len() + tokens }
+    }
+}

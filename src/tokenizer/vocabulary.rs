@@ -1,0 +1,85 @@
+//! Any tokenizer's tokens as the text that they stand for, whichever way its file spells them.
+
+use super::alphabet::unspell;
+use super::load::{File, steps};
+
+pub struct Token {
+    /// As the file has it.
+    pub spelling: String,
+    /// A token that begins a word has its space, also where the file leaves that unsaid.
+    pub bytes: Vec<u8>,
+    pub is_special: bool,
+    /// It is found in the text before the model sees any.
+    pub is_added: bool,
+    /// WordPiece's tokens either begin a pre-token or go on one. Others may do both.
+    pub is_inner: Option<bool>,
+}
+
+pub struct Vocabulary {
+    /// By id. Some files leave gaps.
+    tokens: Vec<Option<Token>>,
+    pub unknown: Option<u32>,
+    pub is_byte_level: bool,
+}
+
+impl Vocabulary {
+    /// `spellings` are the file's tokens with their ids, the added ones included.
+    pub(super) fn new(file: &File, spellings: impl Iterator<Item = (String, u32)>) -> Self {
+        let parts = [steps(&file.pre_tokenizer), steps(&file.decoder)].concat();
+        let is_byte_level = parts.iter().any(|step| step["type"] == "ByteLevel");
+        let added: hashbrown::HashMap<_, _> =
+            file.added_tokens.iter().map(|token| (&*token.content, token.special)).collect();
+        let [prefix, suffix] =
+            [&file.model.continuing_subword_prefix, &file.model.end_of_word_suffix]
+                .map(|affix| affix.as_deref().filter(|affix| !affix.is_empty()));
+        let mut vocabulary = Self { tokens: Vec::new(), unknown: file.model.unk_id, is_byte_level };
+        for (spelling, id) in spellings {
+            let (is_added, inner) = (
+                added.contains_key(&*spelling),
+                prefix.map(|prefix| spelling.strip_prefix(prefix)),
+            );
+            let text = inner.flatten().unwrap_or(&spelling);
+            let (text, after) = suffix
+                .and_then(|suffix| text.strip_suffix(suffix))
+                .map_or((text, ""), |text| (text, " "));
+            let mut bytes =
+                match fallback_byte(text).filter(|_| file.model.byte_fallback == Some(true)) {
+                    _ if is_added => spelling.clone().into_bytes(),
+                    Some(byte) => vec![byte],
+                    None if is_byte_level => unspell(text).unwrap_or_else(|| text.into()),
+                    None if inner == Some(None) => format!(" {text}").into_bytes(),
+                    None => text.replace('▁', " ").into_bytes(),
+                };
+            bytes.extend(after.bytes());
+            if file.model.unk_token.as_ref() == Some(&spelling) {
+                vocabulary.unknown = Some(id);
+            }
+            let (is_special, is_inner) =
+                (added.get(&*spelling) == Some(&true), inner.map(|inner| inner.is_some()));
+            vocabulary.tokens.resize_with(vocabulary.tokens.len().max(id as usize + 1), || None);
+            vocabulary.tokens[id as usize] =
+                Some(Token { spelling, bytes, is_special, is_added, is_inner });
+        }
+        vocabulary
+    }
+
+    pub fn get(&self, id: u32) -> Option<&Token> {
+        self.tokens.get(id as usize)?.as_ref()
+    }
+
+    /// Each id and its token, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Token)> {
+        (0..).zip(&self.tokens).filter_map(|(id, token)| Some((id, token.as_ref()?)))
+    }
+
+    /// Those that are not special.
+    pub fn plain(&self) -> impl Iterator<Item = (u32, &Token)> {
+        self.iter().filter(|(_, token)| !token.is_special)
+    }
+}
+
+/// The byte that SentencePiece spells as `<0x0A>`.
+pub(super) fn fallback_byte(token: &str) -> Option<u8> {
+    let digits = token.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
+    u8::from_str_radix(digits, 16).ok()
+}
