@@ -1,6 +1,7 @@
 //! Turns raw text into LLM pre-training data. `docs/architecture.md` maps the modules.
 
 pub mod api;
+pub mod checkpoint;
 pub mod clean;
 pub mod cli;
 pub mod corpus;

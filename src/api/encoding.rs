@@ -1,27 +1,24 @@
 //! Text to ids, and back.
 
-use axum::Json;
 use axum::extract::State;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::App;
 use super::extract::{JsonBody, MIB, Path};
-use super::{App, resources};
-use crate::error::{Error, Result};
-use crate::jobs::blocking;
+use crate::error::Result;
 use crate::name::Name;
-use crate::resource::TokenizerContents;
-use crate::tokenizer::{EncodeOptions, Ids, TOKENIZER_FILE, Tokenizer};
+use crate::tokenizer::{EncodeOptions, Healed, Ids, Segmentation};
 
 const LARGEST_BODY: usize = 32 * MIB;
 /// Sizes the cache of an encoder that serves many requests.
 const EXPECTED_BYTES: u64 = 16 << 20;
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(encode)).routes(routes!(decode))
+    OpenApiRouter::new().routes(routes!(encode)).routes(routes!(decode)).routes(routes!(heal))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -35,10 +32,32 @@ struct EncodeRequest {
     /// Add what the tokenizer's post-processor adds, such as `[CLS]` and `[SEP]`.
     #[serde(default)]
     add_special_tokens: bool,
+    /// Also give each token as the file spells it.
+    #[serde(default)]
+    tokens: bool,
+    /// Also give each token's start and end in its text, in code points.
+    #[serde(default)]
+    offsets: bool,
+    #[serde(default)]
+    segmentation: Segmentation,
+    /// The probability with which BPE skips each merge.
+    dropout: Option<f64>,
+    /// The same seed and text give the same dropout.
+    #[serde(default)]
+    seed: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Encoded {
+    ids: Vec<Vec<u32>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<Vec<Vec<String>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offsets: Option<Vec<Vec<[usize; 2]>>>,
 }
 
 /// The ids of several texts.
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct TokenIds {
     ids: Vec<Vec<u32>>,
@@ -51,23 +70,48 @@ struct Texts {
 
 /// Encode texts.
 #[utoipa::path(post, path = "/v1/tokenizers/{name}/encode", tag = "tokenizers", params(("name" = String, Path)), request_body = EncodeRequest,
-    responses((status = 200, description = "The ids of each text.", body = TokenIds)))]
+    responses((status = 200, description = "The ids of each text.", body = Encoded)))]
 async fn encode(
     State(app): State<App>,
     Path(name): Path<Name>,
     JsonBody(request): JsonBody<EncodeRequest, LARGEST_BODY>,
 ) -> Result<Response> {
-    let EncodeRequest { texts, allow_special, add_special_tokens } = request;
-    with_tokenizer(app, &name, move |tokenizer| {
+    let EncodeRequest {
+        texts, allow_special, add_special_tokens, segmentation, dropout, seed, ..
+    } = request;
+    let options = EncodeOptions {
+        allow_special,
+        add_special_tokens,
+        segmentation,
+        dropout: dropout.unwrap_or(0.0),
+        seed,
+    };
+    app.answer_with_tokenizer(&name, move |tokenizer| {
+        tokenizer.check_options(options)?;
         let (mut encoder, mut ids) =
             (tokenizer.encoder(EXPECTED_BYTES)?, Ids::new(tokenizer.id_type()));
-        let encode = |(index, text): (usize, &String)| {
+        let mut encode = |text: &str| {
             ids.clear();
-            let encoded =
-                encoder.encode(text, EncodeOptions { allow_special, add_special_tokens }, &mut ids);
-            encoded.map(|()| ids.to_vec()).map_err(|error| error.at(format!("/texts/{index}")))
+            match request.offsets {
+                true => tokenizer.encode_with_offsets(text, options),
+                false => {
+                    encoder.encode(text, options, &mut ids).map(|()| (ids.to_vec(), Vec::new()))
+                }
+            }
         };
-        Ok(TokenIds { ids: texts.iter().enumerate().map(encode).collect::<Result<_>>()? })
+        let encoded = texts
+            .iter()
+            .enumerate()
+            .map(|(index, text)| encode(text).map_err(|error| error.at(format!("/texts/{index}"))));
+        let (ids, offsets): (Vec<Vec<u32>>, _) = encoded.collect::<Result<_>>()?;
+        let vocabulary = request.tokens.then(|| tokenizer.vocabulary()).transpose()?;
+        let tokens = vocabulary.map(|vocabulary| {
+            let spell = |id: &u32| {
+                vocabulary.get(*id).map(|token| token.spelling.clone()).unwrap_or_default()
+            };
+            ids.iter().map(|ids| ids.iter().map(spell).collect()).collect()
+        });
+        Ok(Encoded { ids, tokens, offsets: request.offsets.then_some(offsets) })
     })
     .await
 }
@@ -82,7 +126,7 @@ async fn decode(
     Path(name): Path<Name>,
     JsonBody(request): JsonBody<TokenIds, LARGEST_BODY>,
 ) -> Result<Response> {
-    with_tokenizer(app, &name, move |tokenizer| {
+    app.answer_with_tokenizer(&name, move |tokenizer| {
         let decode = |(index, ids): (usize, &Vec<u32>)| {
             tokenizer.decode(ids).map_err(|error| error.within(&format!("/ids/{index}")))
         };
@@ -91,18 +135,29 @@ async fn decode(
     .await
 }
 
-/// Answers with what `work` makes, once a core is free for it.
-async fn with_tokenizer<T: Serialize>(
-    app: App,
-    name: &Name,
-    work: impl FnOnce(&Tokenizer) -> Result<T> + Send + 'static,
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"prompt": "The link is http:"}))]
+struct HealRequest {
+    prompt: String,
+    /// Read special tokens in the prompt as such, rather than as plain text.
+    #[serde(default)]
+    allow_special: bool,
+}
+
+/// Back a prompt up to where a model can choose its last token freely.
+#[utoipa::path(post, path = "/v1/tokenizers/{name}/heal", tag = "tokenizers", params(("name" = String, Path)), request_body = HealRequest,
+    responses((status = 200, description = "The ids to feed, and those that may come next.", body = Healed)))]
+async fn heal(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+    JsonBody(HealRequest { prompt, allow_special }): JsonBody<HealRequest, LARGEST_BODY>,
 ) -> Result<Response> {
-    let (object, _) = resources::contents::<TokenizerContents>(&app, name).await?;
-    let turn = app.cores.clone().acquire_owned().await.map_err(Error::internal)?;
-    blocking(move || {
-        let _turn = turn;
-        let tokenizer = app.jobs.tokenizers.get(&app.store, &object.path(TOKENIZER_FILE))?;
-        Ok(Json(work(&tokenizer)?).into_response())
+    app.answer_with_tokenizer(&name, move |tokenizer| {
+        let (options, mut ids) =
+            (EncodeOptions { allow_special, ..Default::default() }, Ids::new(tokenizer.id_type()));
+        tokenizer.encoder(EXPECTED_BYTES)?.encode(&prompt, options, &mut ids)?;
+        tokenizer.heal(&prompt, ids.to_vec())
     })
     .await
 }

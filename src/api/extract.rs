@@ -64,6 +64,9 @@ pub async fn refuse_stray_query(
     }
 }
 
+/// Parsing this much is quicker than handing it to another thread.
+const SMALL_BODY: usize = 8 << 10;
+
 /// A JSON body of at most `LIMIT` bytes, whatever its `Content-Type`, so that plain `curl -d` works.
 pub struct JsonBody<T, const LIMIT: usize = MIB>(pub T);
 
@@ -74,12 +77,13 @@ impl<T: DeserializeOwned + Send + 'static, S: Sync, const LIMIT: usize> FromRequ
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let text = read_text(request.into_body(), LIMIT).await?;
-        crate::jobs::blocking(move || match serde_json::from_str(&text) {
+        let is_small = text.len() <= SMALL_BODY;
+        let read = move || match serde_json::from_str(&text) {
             Ok(value) if text.trim_start().starts_with('{') => Ok(Self(value)),
             // This reading is slower, and says better what is wrong.
             _ => typed(parse(&text)?).map(Self),
-        })
-        .await
+        };
+        if is_small { read() } else { crate::jobs::blocking(read).await }
     }
 }
 

@@ -8,6 +8,7 @@ mod download;
 mod encoding;
 mod extract;
 mod health;
+mod hub;
 mod jobs;
 mod linger;
 mod openapi;
@@ -15,8 +16,10 @@ mod page;
 mod preview;
 mod problem;
 mod resources;
+mod serving;
 mod stream;
 mod tokenizers;
+mod vocabulary;
 
 use std::sync::Arc;
 
@@ -48,12 +51,20 @@ pub struct App {
     threads: usize,
     /// Turns at encoding, decoding and previews, which bound the cores and caches that requests can take.
     cores: Arc<Semaphore>,
+    names: serving::RecentNames,
 }
 
 impl App {
     pub fn new(jobs: Jobs, threads: usize) -> Self {
         let cores = Arc::new(Semaphore::new(threads + 1));
-        Self { db: jobs.db.clone(), store: jobs.store.clone(), jobs, threads, cores }
+        Self {
+            db: jobs.db.clone(),
+            store: jobs.store.clone(),
+            jobs,
+            threads,
+            cores,
+            names: Default::default(),
+        }
     }
 }
 
@@ -66,6 +77,7 @@ pub fn router(app: App) -> Router {
         .merge(preview::routes())
         .merge(tokenizers::routes())
         .merge(encoding::routes())
+        .merge(vocabulary::routes())
         .merge(datasets::routes())
         .merge(health::routes())
         .split_for_parts();
@@ -94,6 +106,7 @@ pub fn router(app: App) -> Router {
         .layer(map_request(linger::drain_unread_body));
     let routes = routes
         .route_layer(no_query)
+        .merge(hub::routes())
         .route("/", get(Redirect::temporary("/docs/")))
         .route("/openapi.json", get(([("content-type", "application/json")], document)))
         .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none")))

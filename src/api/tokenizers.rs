@@ -5,7 +5,7 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -24,7 +24,7 @@ use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::{Lineage, NewResource, TokenizerContents};
 use crate::store::{FileEntry, NewObject};
-use crate::tokenizer::{Roles, TokenizerFiles, TokenizerInfo};
+use crate::tokenizer::{EXPORTS, Roles, TokenizerFiles, TokenizerInfo};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -132,8 +132,12 @@ async fn import_hub_tokenizer(
     let (json, named) =
         (std::mem::take(&mut fetched.json), Roles { eos_token, pad_token, bos_token });
     import(app, name, move |warnings| {
-        let (files, info) =
-            TokenizerFiles::import(json, named, |loaded| fetched.roles(loaded), warnings)?;
+        let (files, info) = TokenizerFiles::import(
+            json,
+            named,
+            |loaded| Roles::suggested(&fetched.configs, loaded),
+            warnings,
+        )?;
         Ok((files, info, Lineage::external(Some(format!("{hub}@{revision}")))))
     })
     .await
@@ -243,17 +247,37 @@ async fn get_tokenizer(State(app): State<App>, Path(name): Path<Name>) -> Result
 #[utoipa::path(delete, path = "/v1/tokenizers/{name}", tag = "tokenizers", params(("name" = String, Path)),
     responses((status = 204, description = "It is gone, and its disk is free.")))]
 async fn delete_tokenizer(State(app): State<App>, Path(name): Path<Name>) -> Result<StatusCode> {
-    resources::delete(app, Kind::Tokenizer, name).await
+    let deleted = resources::delete(app.clone(), Kind::Tokenizer, name.clone()).await;
+    app.names.forget(&name);
+    deleted
 }
 
-/// Download `tokenizer.json` or `tokenizer_config.json`.
-#[utoipa::path(get, path = "/v1/tokenizers/{name}/files/{file}", tag = "tokenizers", params(("name" = String, Path), ("file" = String, Path)),
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ExportQuery {
+    /// Give `vocab.json` and `merges.txt` even if the tokenizer does not cut text as GPT-2 does.
+    model_only: Option<bool>,
+}
+
+/// Download `tokenizer.json`, `tokenizer_config.json` or an export.
+///
+/// The exports are `tokenizer.tiktoken` with `tiktoken.json`, `vocab.json` with `merges.txt`, and
+/// `vocab.txt`. One that could not give the same ids is a 422.
+#[utoipa::path(get, path = "/v1/tokenizers/{name}/files/{file}", tag = "tokenizers", params(("name" = String, Path), ("file" = String, Path), ExportQuery),
     responses((status = 200, description = "The file.", body = inline(Binary), content_type = "application/octet-stream")))]
 async fn download_tokenizer_file(
     State(app): State<App>,
     Path((name, file)): Path<(Name, String)>,
+    Query(query): Query<ExportQuery>,
     request: Parts,
 ) -> Result<Response> {
+    if EXPORTS.contains(&&*file) {
+        let export = move |tokenizer: &crate::tokenizer::Tokenizer| {
+            tokenizer.export(&file, query.model_only == Some(true))
+        };
+        return Ok(app.with_tokenizer(&name, export).await?.into_response());
+    }
     let (object, contents) = resources::contents::<TokenizerContents>(&app, &name).await?;
     download::file(&app.store, &object, &contents.files, &file, request).await
 }

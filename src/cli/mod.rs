@@ -2,6 +2,7 @@
 
 mod memory;
 mod serve;
+mod transfer;
 mod worker;
 
 use std::process::ExitCode;
@@ -20,6 +21,8 @@ struct Cli {
 enum Command {
     /// Run the HTTP service.
     Serve(serve::Args),
+    /// Move a model onto another tokenizer, by Fast Vocabulary Transfer.
+    Transfer(transfer::Args),
     /// Run the tasks of one stage. The service starts this by itself.
     #[command(hide = true)]
     Worker(worker::Args),
@@ -28,16 +31,18 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     raise_open_file_limit();
-    match command {
-        Command::Serve(args) => serve::run(args).map_or_else(
-            |error| {
-                eprintln!("error: {error:#}");
-                ExitCode::FAILURE
-            },
-            |()| ExitCode::SUCCESS,
-        ),
-        Command::Worker(args) => worker::run(args),
-    }
+    let outcome = match command {
+        Command::Serve(args) => serve::run(args),
+        Command::Transfer(args) => transfer::run(args),
+        Command::Worker(args) => return worker::run(args),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }
 
 /// Packing holds a file open for each task, and the usual soft limit is only 1,024.

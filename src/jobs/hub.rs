@@ -6,7 +6,7 @@ use reqwest::{StatusCode, Url};
 use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
-use crate::tokenizer::{CONFIG_FILE, Roles, TOKENIZER_FILE};
+use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
 /// The largest file that is taken from the Hub, and the largest `tokenizer.json` from a caller.
 pub const LARGEST_FILE: usize = 128 << 20;
@@ -20,27 +20,8 @@ pub struct Hub {
 
 pub struct HubTokenizer {
     pub json: Vec<u8>,
-    /// The files that may name its special tokens, the most telling first.
-    configs: Vec<Value>,
-}
-
-impl HubTokenizer {
-    /// Each role's token, by its text in the tokenizer's configuration or its id in the model's.
-    pub fn roles(&self, tokenizer: &tokenizers::Tokenizer) -> Roles {
-        let token = |role: &str| {
-            self.configs.iter().find_map(|config| {
-                let (named, id) = (&config[role], &config[format!("{role}_id")]);
-                let by_id =
-                    || tokenizer.id_to_token(id.get(0).unwrap_or(id).as_u64()?.try_into().ok()?);
-                named.get("content").unwrap_or(named).as_str().map(str::to_owned).or_else(by_id)
-            })
-        };
-        Roles {
-            eos_token: token("eos_token"),
-            pad_token: token("pad_token"),
-            bos_token: token("bos_token"),
-        }
-    }
+    /// Those of [`Roles::FILES`] that it has.
+    pub configs: Vec<Value>,
 }
 
 impl Hub {
@@ -66,10 +47,7 @@ impl Hub {
             );
             Code::UnknownInput.error(detail).at("/hub")
         })?;
-        let configs = futures_util::future::try_join_all(
-            [CONFIG_FILE, "special_tokens_map.json", "config.json"].map(fetch),
-        )
-        .await?;
+        let configs = futures_util::future::try_join_all(Roles::FILES.map(fetch)).await?;
         // Python writes `Infinity` into some of these. Such a file suggests nothing.
         let configs = configs
             .into_iter()

@@ -79,8 +79,10 @@ impl Jobs {
     /// The checks that may take a while, and so come before the transaction.
     async fn resolve(&self, mut spec: JobSpec) -> Result<JobSpec> {
         spec.resolve()?;
-        let mut tokenizer = None;
-        if let (Some(name), Some(_)) = (&spec.tokenizer, &spec.pack) {
+        // A base's special tokens are those of the tokenizer that is made from it.
+        let (base, mut tokenizer) =
+            (spec.train.as_ref().and_then(|train| train.base.as_ref()), None);
+        if let Some(name) = base.or(spec.tokenizer.as_ref()) {
             tokenizer =
                 self.existing(Kind::Tokenizer, name).await?.and_then(|mut pin| pin.objects.pop());
         }
@@ -102,6 +104,9 @@ impl Jobs {
                 )?;
             }
             spec.import.as_ref().map_or(Ok(()), |import| import.check(&config.import_roots))?;
+            if let (Some(train), Some(object)) = (&spec.train, &tokenizer) {
+                train.open_base(store.read(&object.path(TOKENIZER_FILE))?)?;
+            }
             if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
                 pack.resolve_for(
                     &*tokenizers.get(&store, &object.path(TOKENIZER_FILE))?,

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::words::WordEncoder;
 use crate::error::Result;
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{EncodeOptions, Tokenizer};
 
 /// A string from a lexical decision task, and how people did on it.
 pub struct Stimulus {
@@ -36,8 +36,13 @@ fn pearson(points: &[[f64; 2]]) -> Option<f64> {
     (varies(0) && varies(1)).then(|| moment(0, 1) / (moment(0, 0) * moment(1, 1)).sqrt())
 }
 
-pub fn cognitive_score(tokenizer: &Tokenizer, stimuli: &[Stimulus]) -> Result<CognitiveScore> {
-    let (mut encoder, mut points) = (WordEncoder::new(tokenizer)?, [const { Vec::new() }; 4]);
+pub fn cognitive_score(
+    tokenizer: &Tokenizer,
+    options: EncodeOptions,
+    stimuli: &[Stimulus],
+) -> Result<CognitiveScore> {
+    let (mut encoder, mut points) =
+        (WordEncoder::new(tokenizer, options)?, [const { Vec::new() }; 4]);
     for Stimulus { text, is_word, reaction_time, accuracy } in stimuli {
         let chunkability = 1.0 - encoder.tokens(text)?.len() as f64 / text.chars().count() as f64;
         let first = if *is_word { 0 } else { 2 };

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::{Alignment, CognitiveScore, Tally};
 use crate::name::Name;
-use crate::tokenizer::Vocabulary;
+use crate::tokenizer::{Segmentation, Vocabulary};
 
 const RENYI_ORDER: f64 = 2.5;
 
@@ -21,6 +21,7 @@ pub struct Metrics {
     pub group_by: Option<String>,
     /// Null for the whole corpus, and `(missing)` for documents that lack the field.
     pub group: Option<String>,
+    pub segmentation: Segmentation,
     #[serde(flatten)]
     pub figures: Figures,
     /// The share of documents that decode to themselves.

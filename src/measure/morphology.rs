@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::ratio;
 use super::words::WordEncoder;
 use crate::error::Result;
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::{EncodeOptions, Tokenizer};
 
 pub struct GoldWord {
     /// The first has the word's leading space.
@@ -50,8 +50,12 @@ fn cuts(parts: &[impl AsRef<[u8]>]) -> BTreeSet<usize> {
     ends.take(parts.len().saturating_sub(1)).collect()
 }
 
-pub fn alignment(tokenizer: &Tokenizer, gold: &[GoldWord]) -> Result<Alignment> {
-    let mut encoder = WordEncoder::new(tokenizer)?;
+pub fn alignment(
+    tokenizer: &Tokenizer,
+    options: EncodeOptions,
+    gold: &[GoldWord],
+) -> Result<Alignment> {
+    let mut encoder = WordEncoder::new(tokenizer, options)?;
     let [first, inner] = [true, false].map(|not_inner| {
         let tokens =
             encoder.vocabulary.plain().filter(|(_, token)| token.is_inner != Some(not_inner));

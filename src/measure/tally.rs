@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::words::count_words;
 use crate::error::Result;
-use crate::tokenizer::{Encoder, Ids, Tokenizer};
+use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
@@ -51,21 +51,27 @@ impl Tally {
 /// Tallies texts under one tokenizer, on one thread.
 pub struct Tallier<'a> {
     encoder: Encoder<'a>,
+    options: EncodeOptions,
     ids: Ids,
     /// A count for each id; all zero between calls.
     counts: Vec<u64>,
 }
 
 impl<'a> Tallier<'a> {
-    pub fn new(tokenizer: &'a Tokenizer, expected_bytes: u64) -> Result<Self> {
+    pub fn new(
+        tokenizer: &'a Tokenizer,
+        options: EncodeOptions,
+        expected_bytes: u64,
+    ) -> Result<Self> {
         let (encoder, ids) = (tokenizer.encoder(expected_bytes)?, Ids::new(tokenizer.id_type()));
-        Ok(Self { encoder, ids, counts: vec![0; tokenizer.id_limit()] })
+        Ok(Self { encoder, options, ids, counts: vec![0; tokenizer.id_limit()] })
     }
 
     pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
         let (mut tally, mut seen) = (Tally::default(), Vec::new());
         for text in texts {
-            tally.round_trips += u64::from(self.encoder.round_trip(text, &mut self.ids)?);
+            tally.round_trips +=
+                u64::from(self.encoder.round_trip(text, self.options, &mut self.ids)?);
             let counts = &mut self.counts[..];
             self.ids.width().for_each(self.ids.as_bytes(), |id| {
                 if counts[id as usize] == 0 {

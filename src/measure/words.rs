@@ -35,6 +35,7 @@ pub fn count_words(text: &str) -> u64 {
 
 pub struct WordEncoder<'a> {
     encoder: Encoder<'a>,
+    options: EncodeOptions,
     ids: Ids,
     pub vocabulary: &'a Vocabulary,
     /// The tokenizer puts a space of its own before any text, so the word needs none.
@@ -42,10 +43,10 @@ pub struct WordEncoder<'a> {
 }
 
 impl<'a> WordEncoder<'a> {
-    pub fn new(tokenizer: &'a Tokenizer) -> Result<Self> {
+    pub fn new(tokenizer: &'a Tokenizer, options: EncodeOptions) -> Result<Self> {
         let (encoder, ids) = (tokenizer.encoder(0)?, Ids::new(tokenizer.id_type()));
         let mut words =
-            Self { encoder, ids, vocabulary: tokenizer.vocabulary()?, adds_space: false };
+            Self { encoder, options, ids, vocabulary: tokenizer.vocabulary()?, adds_space: false };
         words.adds_space = words.tokens("a")?.concat().starts_with(b"  ");
         Ok(words)
     }
@@ -54,7 +55,7 @@ impl<'a> WordEncoder<'a> {
     pub fn tokens(&mut self, word: &str) -> Result<Vec<&'a [u8]>> {
         self.ids.clear();
         let text = format!("{}{word}", if self.adds_space { "" } else { " " });
-        self.encoder.encode(&text, EncodeOptions::default(), &mut self.ids)?;
+        self.encoder.encode(&text, self.options, &mut self.ids)?;
         Ok(self
             .ids
             .to_vec()

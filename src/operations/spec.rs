@@ -10,6 +10,7 @@ use super::{
 };
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
+use crate::tokenizer::Algorithm;
 
 /// An input and one or more operations. They run in the order of their fields here, and an empty
 /// object means the defaults.
@@ -108,7 +109,7 @@ impl JobSpec {
         if self.remaining(&JobResult::default()).is_empty() {
             return Err(Error::invalid(
                 "",
-                "The spec has no operation. Add `import`, `clean`, `train`, `evaluate`, `sweep` or `pack`, as in `\"clean\": {}`.",
+                "The spec has no operation. Beside `corpus`, add `import`, `clean`, `train`, `evaluate`, `sweep` or `pack`, as in `\"clean\": {}`.",
             ));
         }
         if self.train.is_some() && self.tokenizer.is_some() {
@@ -157,7 +158,15 @@ impl JobSpec {
             if !has_tokenizer {
                 return Err(lacking("pack"));
             }
-            if let Some(train) = self.train.as_ref().map(TrainSpec::trainer) {
+            if let Some(train) =
+                self.train.as_ref().filter(|train| train.base.is_none()).map(TrainSpec::trainer)
+            {
+                if pack.dropout > 0.0 && train.algorithm != Algorithm::Bpe {
+                    return Err(Error::invalid(
+                        "/pack/dropout",
+                        "`dropout` skips merges, and only a BPE tokenizer has those.",
+                    ));
+                }
                 pack.resolve_tokens(train.roles(), "among `train.special_tokens`", |token| {
                     Ok(train
                         .special_tokens
@@ -247,6 +256,10 @@ impl JobSpec {
             Operation::Clean => inputs.extend(self.clean.iter().flat_map(CleanSpec::reads)),
             Operation::Evaluate => {
                 inputs.extend(self.evaluate.iter().flat_map(EvaluateSpec::reads))
+            }
+            Operation::Train => {
+                let named = self.train.iter().flat_map(|train| &train.base);
+                inputs.extend(named.map(|name| InputRef::tokenizer(name, "/train/base")));
             }
             Operation::Sweep => {
                 let named = self.sweep.iter().flat_map(|sweep| &sweep.eval_corpus);

@@ -20,6 +20,26 @@ pub struct Roles {
 }
 
 impl Roles {
+    /// The files beside a `tokenizer.json` that may name its special tokens, the most telling first.
+    pub const FILES: [&str; 3] = [CONFIG_FILE, "special_tokens_map.json", "config.json"];
+
+    /// Each role's token in those `configs`, by its text or by its id.
+    pub fn suggested(configs: &[Value], tokenizer: &tokenizers::Tokenizer) -> Self {
+        let token = |role: &str| {
+            configs.iter().find_map(|config| {
+                let (named, id) = (&config[role], &config[format!("{role}_id")]);
+                let by_id =
+                    || tokenizer.id_to_token(id.get(0).unwrap_or(id).as_u64()?.try_into().ok()?);
+                named.get("content").unwrap_or(named).as_str().map(str::to_owned).or_else(by_id)
+            })
+        };
+        Self {
+            eos_token: token("eos_token"),
+            pad_token: token("pad_token"),
+            bos_token: token("bos_token"),
+        }
+    }
+
     pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
         store.read_json(&object.path(CONFIG_FILE))
     }
@@ -156,15 +176,20 @@ impl TokenizerFiles {
         Ok(Self { json, roles: Roles::read(store, object)?, other_roles })
     }
 
-    /// Writes both files, with `prefix` before their names.
-    pub fn write(&self, object: &mut NewObject, prefix: &str) -> Result<Vec<FileEntry>> {
+    /// What `tokenizer_config.json` holds.
+    pub fn config(&self) -> Value {
         // A model's own class would rebuild the tokenizer its own way, and change the ids.
         let mut config = json!({"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false});
         self.roles.named().for_each(|(role, token)| config[role] = token.into());
         self.other_roles.iter().for_each(|(role, token)| config[role] = token.clone());
+        config
+    }
+
+    /// Writes both files, with `prefix` before their names.
+    pub fn write(&self, object: &mut NewObject, prefix: &str) -> Result<Vec<FileEntry>> {
         Ok(vec![
             object.write(&format!("{prefix}{TOKENIZER_FILE}"), &self.json)?,
-            object.write_json(&format!("{prefix}{CONFIG_FILE}"), &config)?,
+            object.write_json(&format!("{prefix}{CONFIG_FILE}"), &self.config())?,
         ])
     }
 }

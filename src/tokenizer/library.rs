@@ -8,6 +8,8 @@ use tokenizers::models::unigram::Unigram;
 
 use crate::error::{Code, Result};
 
+pub const CANNOT_ENCODE: &str = "The tokenizer cannot encode the text";
+
 /// Runs `call`. `failure` opens the message if it fails or panics.
 pub fn guarded<T>(failure: &str, call: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
     let cause = match catch_unwind(AssertUnwindSafe(call)) {

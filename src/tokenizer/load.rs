@@ -22,6 +22,11 @@ pub enum Model {
 }
 
 impl Model {
+    /// A longer pre-token is cut into pieces of this many bytes.
+    pub fn longest_word(&self) -> usize {
+        if matches!(self, Self::Wordpiece(_)) { wordpiece::LONGEST_WORD } else { usize::MAX }
+    }
+
     pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
         match self {
             Self::Bpe(model) => model.encode(pre_token, ids),

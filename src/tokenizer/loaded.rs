@@ -1,35 +1,292 @@
-//! Keeps the tokenizers that were used last in memory.
+//! A tokenizer in memory: our own reading of a byte-level file, and the library's of any.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::{Mutex, OnceLock};
 
-use super::Tokenizer;
-use crate::error::Result;
-use crate::store::Store;
+use aho_corasick::AhoCorasick;
+use tokenizers::{
+    Model as _, NormalizedString, Normalizer as _, OffsetReferential, OffsetType, PreTokenizer as _,
+};
 
-const KEPT: usize = 8;
+use super::cache::Cache;
+use super::library::{self, CANNOT_ENCODE, guarded};
+use super::load::{File, Loaded, load};
+use super::prefixes::Prefixes;
+use super::segment::Segmenter;
+use super::{Encoder, IdType, Ids, Normalizer, Vocabulary, split};
+use crate::error::{Code, Error, Result};
 
-/// Tokenizers by the path of their file, which never changes under that path.
-#[derive(Clone, Default)]
-pub struct LoadedTokenizers(Arc<Mutex<Recent>>);
+/// A loaded `tokenizer.json`, which threads share.
+pub struct Tokenizer {
+    json: Vec<u8>,
+    fast: Option<Fast>,
+    /// The library's tokenizer without and with `allow_special`. It is slow to load and our own
+    /// path seldom needs it, so it is loaded on first use.
+    library: [OnceLock<Result<tokenizers::Tokenizer>>; 2],
+    vocabulary: OnceLock<Result<Vocabulary>>,
+    by_bytes: OnceLock<Prefixes>,
+    segmenter: OnceLock<Result<Segmenter>>,
+    id_limit: usize,
+}
 
-type Recent = VecDeque<(String, Arc<Tokenizer>)>;
+struct Fast {
+    file: Loaded,
+    /// Finds the added tokens that count without and with `allow_special`.
+    added: [Option<AhoCorasick>; 2],
+    /// Warm caches that no encoder holds at present.
+    idle: Mutex<Vec<(Cache, split::Scratch)>>,
+}
 
-impl LoadedTokenizers {
-    pub fn get(&self, store: &Store, path: &str) -> Result<Arc<Tokenizer>> {
-        let recent = || self.0.lock().expect("never held in a panic");
-        let known = recent()
-            .iter()
-            .find(|(known, _)| known == path)
-            .map(|(_, tokenizer)| tokenizer.clone());
-        let tokenizer = match known {
-            Some(tokenizer) => tokenizer,
-            None => Arc::new(Tokenizer::load(store.read(path)?)?),
+impl Fast {
+    fn new(file: Loaded) -> Result<Self> {
+        let finder = |allow_special: bool| {
+            let tokens = file.added_tokens.iter().filter(|token| allow_special || !token.special);
+            let contents: Vec<_> = tokens.map(|token| &token.content).collect();
+            (!contents.is_empty())
+                .then(|| AhoCorasick::new(contents))
+                .transpose()
+                .map_err(Error::internal)
         };
-        let mut recent = recent();
-        recent.retain(|(known, _)| known != path);
-        recent.push_front((path.to_owned(), tokenizer.clone()));
-        recent.truncate(KEPT);
+        Ok(Self { added: [finder(false)?, finder(true)?], file, idle: Mutex::default() })
+    }
+
+    /// Whether normalizing `text` and looking for added tokens in it would change nothing.
+    fn is_plain(&self, text: &str, allow_special: bool) -> bool {
+        let normalized = self.file.normalizer.as_ref().is_none_or(|normalizer| {
+            Normalizer::of(normalizer).is_some_and(|known| known.apply(text) == text)
+        });
+        normalized
+            && !self.added[usize::from(allow_special)]
+                .as_ref()
+                .is_some_and(|added| added.is_match(text))
+    }
+}
+
+impl Tokenizer {
+    /// Loads a file that [`TokenizerFiles`](super::TokenizerFiles) has checked.
+    pub fn load(json: Vec<u8>) -> Result<Self> {
+        let fast = load(&json).map(Fast::new).transpose()?;
+        let (library, vocabulary, by_bytes, segmenter) = Default::default();
+        let mut tokenizer =
+            Self { json, fast, library, vocabulary, by_bytes, segmenter, id_limit: 0 };
+        tokenizer.id_limit = match tokenizer.whole_file() {
+            Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
+            None => library::id_limit(tokenizer.library(false)?),
+        };
         Ok(tokenizer)
+    }
+
+    /// Our reading of the file, unless it has added tokens outside the model, which get their ids from the library.
+    fn whole_file(&self) -> Option<&Loaded> {
+        let file = &self.fast.as_ref()?.file;
+        file.added_tokens
+            .iter()
+            .all(|token| file.vocab.contains_key(&*token.content))
+            .then_some(file)
+    }
+
+    pub(super) fn json(&self) -> &[u8] {
+        &self.json
+    }
+
+    pub(super) fn file(&self) -> Result<File<'_>> {
+        Ok(serde_json::from_slice(&self.json)?)
+    }
+
+    pub(super) fn fast_file(&self) -> Option<&Loaded> {
+        self.fast.as_ref().map(|fast| &fast.file)
+    }
+
+    pub(super) fn put_idle(&self, buffers: (Cache, split::Scratch)) {
+        self.fast.iter().zip([buffers]).for_each(|(fast, buffers)| {
+            fast.idle.lock().expect("never held in a panic").push(buffers)
+        });
+    }
+
+    /// The tokens that are not special, by the text that they stand for.
+    pub(super) fn by_bytes(&self) -> Result<&Prefixes> {
+        let tokens = self.vocabulary()?.plain().map(|(id, token)| (&token.bytes[..], id));
+        Ok(self.by_bytes.get_or_init(|| Prefixes::new(tokens)))
+    }
+
+    pub(super) fn segmenter(&self) -> Result<&Segmenter> {
+        self.segmenter.get_or_init(|| Segmenter::new(self)).as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn normalize(&self, text: &str) -> Result<String> {
+        let (normalizer, mut text) =
+            (self.library(false)?.get_normalizer(), NormalizedString::from(text));
+        guarded(CANNOT_ENCODE, || {
+            normalizer.map_or(Ok(()), |normalizer| normalizer.normalize(&mut text))
+        })?;
+        Ok(text.get().into())
+    }
+
+    pub fn vocabulary(&self) -> Result<&Vocabulary> {
+        let read = || {
+            let file = self.file()?;
+            Ok(match self.whole_file() {
+                Some(ours) => Vocabulary::new(
+                    &file,
+                    ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
+                ),
+                None => Vocabulary::new(&file, self.library(false)?.get_vocab(true).into_iter()),
+            })
+        };
+        self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+
+    /// Calls `visit` with each pre-token of `text`, in the form that [`Self::encode_pre_token`] takes. Added tokens are passed over.
+    pub fn pre_tokens(
+        &self,
+        text: &str,
+        scratch: &mut split::Scratch,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> Result<()> {
+        let Some(fast) = &self.fast else {
+            let (library, mut parts) = (self.library(false)?, self.extract(text, false)?);
+            guarded(CANNOT_ENCODE, || {
+                library.get_pre_tokenizer().map_or(Ok(()), |cutter| cutter.pre_tokenize(&mut parts))
+            })?;
+            let parts = parts.get_splits(OffsetReferential::Normalized, OffsetType::None);
+            parts
+                .iter()
+                .filter(|(.., added)| added.is_none())
+                .for_each(|(part, ..)| visit(part.as_bytes()));
+            return Ok(());
+        };
+        let longest = fast.file.model.longest_word();
+        self.plain_parts(text, false, |part, _| {
+            fast.file.splitter.split(part, scratch, &mut |text, spans| {
+                spans
+                    .iter()
+                    .flat_map(|span| text.as_bytes()[span.range()].chunks(longest))
+                    .for_each(&mut *visit);
+                Ok(())
+            })
+        })
+        .map(drop)
+    }
+
+    pub fn encode_pre_token(&self, pre_token: &[u8], ids: &mut Ids) -> Result<()> {
+        if let Some(fast) = &self.fast {
+            fast.file.model.encode(pre_token, ids);
+            return Ok(());
+        }
+        let (model, text) = (self.library(false)?.get_model(), String::from_utf8_lossy(pre_token));
+        guarded(CANNOT_ENCODE, || model.tokenize(&text))?
+            .iter()
+            .for_each(|token| ids.push(token.id));
+        Ok(())
+    }
+
+    /// The library normalizes `text`, and finds the added tokens.
+    pub(super) fn extract(
+        &self,
+        text: &str,
+        allow_special: bool,
+    ) -> Result<tokenizers::PreTokenizedString> {
+        let library = self.library(allow_special)?;
+        guarded(CANNOT_ENCODE, || {
+            Ok(library.get_added_vocabulary().extract_and_normalize(library.get_normalizer(), text))
+        })
+    }
+
+    /// Calls `visit` in turn with plain text or with added tokens, and the other empty. Says whether that was just `text`.
+    pub(super) fn plain_parts(
+        &self,
+        text: &str,
+        allow_special: bool,
+        mut visit: impl FnMut(&str, &[tokenizers::Token]) -> Result<()>,
+    ) -> Result<bool> {
+        if self.fast.as_ref().is_some_and(|fast| fast.is_plain(text, allow_special)) {
+            return visit(text, &[]).map(|()| true);
+        }
+        for (part, _, added) in self
+            .extract(text, allow_special)?
+            .get_splits(OffsetReferential::Normalized, OffsetType::None)
+        {
+            visit(if added.is_some() { "" } else { part }, added.as_deref().unwrap_or_default())?;
+        }
+        Ok(false)
+    }
+
+    /// One more than the highest id.
+    pub fn id_limit(&self) -> usize {
+        self.id_limit
+    }
+
+    pub fn id_type(&self) -> IdType {
+        IdType::holding(self.id_limit)
+    }
+
+    /// Whether our own encoder serves this file.
+    pub fn is_fast(&self) -> bool {
+        self.fast.is_some()
+    }
+
+    pub fn token_id(&self, token: &str) -> Result<Option<u32>> {
+        match self.fast.as_ref().and_then(|fast| fast.file.vocab.get(token)) {
+            Some(&id) => Ok(Some(id)),
+            None => Ok(self.library(false)?.token_to_id(token)),
+        }
+    }
+
+    pub fn is_special(&self, token: &str) -> Result<bool> {
+        Ok(match &self.fast {
+            Some(fast) => {
+                fast.file.added_tokens.iter().any(|added| added.special && added.content == token)
+            }
+            None => self.library(false)?.get_added_vocabulary().is_special_token(token),
+        })
+    }
+
+    /// An encoder for one thread. `expected_bytes` of text sizes its cache, if no warm one is idle.
+    pub fn encoder(&self, expected_bytes: u64) -> Result<Encoder<'_>> {
+        let buffers = self.fast.as_ref().map(|fast| {
+            let warm = fast.idle.lock().expect("never held in a panic").pop();
+            warm.map_or_else(
+                || Cache::for_text(expected_bytes).map(|cache| (cache, Default::default())),
+                Ok,
+            )
+        });
+        Ok(Encoder { tokenizer: self, buffers: buffers.transpose()? })
+    }
+
+    /// The text of `ids`, special tokens included. Bytes that are not UTF-8 become U+FFFD.
+    pub fn decode(&self, ids: &[u32]) -> Result<String> {
+        let library = self.library(false)?;
+        if let Some(index) = ids.iter().position(|&id| library.id_to_token(id).is_none()) {
+            let detail = format!(
+                "No token has the id {}: ids run from 0 to {}.",
+                ids[index],
+                self.id_limit - 1
+            );
+            return Err(Code::InvalidRequest.error(detail).at(format!("/{index}")));
+        }
+        let decode = |ids: &[u32]| {
+            guarded("The tokenizer cannot decode the ids", || library.decode(ids, false))
+        };
+        if self.fast.is_none() {
+            return decode(ids);
+        }
+        // The byte-level decoder would take the `«` in a special token for a byte's stand-in.
+        let added = library.get_added_vocabulary().get_added_tokens_decoder();
+        let special = |id: &u32| added.get(id).filter(|token| token.special);
+        let runs = ids.chunk_by(|a, b| special(a).is_none() && special(b).is_none());
+        runs.map(|run| {
+            special(&run[0]).map_or_else(|| decode(run), |token| Ok(token.content.clone()))
+        })
+        .collect()
+    }
+
+    pub(super) fn library(&self, allow_special: bool) -> Result<&tokenizers::Tokenizer> {
+        let loaded = self.library[usize::from(allow_special)].get_or_init(|| {
+            let mut tokenizer = library::load(&self.json)?;
+            if !allow_special {
+                library::ignore_special_tokens(&mut tokenizer)?;
+            }
+            Ok(tokenizer)
+        });
+        loaded.as_ref().map_err(Error::clone)
     }
 }

@@ -1,12 +1,15 @@
 //! Training, loading and running tokenizers.
 
+mod adapt;
 pub mod alphabet;
 mod bpe;
 mod cache;
 mod counter;
 mod counts;
-mod encode;
+mod encoder;
+mod export;
 mod files;
+mod heal;
 mod ids;
 mod key;
 mod library;
@@ -16,21 +19,28 @@ mod memory;
 mod normalizer;
 mod pre_tokenizer;
 mod prefixes;
+mod recent;
 mod save;
+mod segment;
 mod split;
 mod trainer;
 mod unigram;
 mod vocabulary;
 mod wordpiece;
 
+pub use adapt::{Base, transfer_sources};
 pub use counter::{Counter, LONGEST_PRE_TOKEN};
 pub use counts::{Counts, merge_runs, most_thinning};
-pub use encode::{EncodeOptions, Encoder, Tokenizer};
+pub use encoder::{EncodeOptions, Encoder};
+pub use export::EXPORTS;
 pub use files::{CONFIG_FILE, Roles, TOKENIZER_FILE, TokenizerFiles, TokenizerInfo};
+pub use heal::Healed;
 pub use ids::{IdType, Ids};
-pub use loaded::LoadedTokenizers;
+pub use loaded::Tokenizer;
 pub use normalizer::Normalizer;
 pub use pre_tokenizer::PreTokenizer;
+pub use recent::LoadedTokenizers;
+pub use segment::Segmentation;
 pub use split::{Scratch, Splitter};
 pub use trainer::{Algorithm, PreTokens, Trained, Trainer};
 pub use vocabulary::{Token, Vocabulary};

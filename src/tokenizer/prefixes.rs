@@ -7,6 +7,7 @@ pub struct Prefixes {
     entries: Vec<Entry>,
     /// For each two bytes, the first entry that begins with those or later ones.
     starts: Vec<u32>,
+    longest: usize,
 }
 
 struct Entry {
@@ -31,7 +32,8 @@ impl Prefixes {
             tokens.into_iter().filter(|(bytes, _)| !bytes.is_empty()).collect();
         // Of two equal strings the lower id comes last, and so is found first.
         tokens.sort_unstable_by_key(|(bytes, id)| (*bytes, std::cmp::Reverse(*id)));
-        let mut all = Self { bytes: Vec::new(), entries: Vec::new(), starts: Vec::new() };
+        let longest = tokens.iter().map(|(bytes, _)| bytes.len()).max().unwrap_or(0);
+        let mut all = Self { bytes: Vec::new(), entries: Vec::new(), starts: Vec::new(), longest };
         for (bytes, id) in tokens {
             let parent = all.climb((all.entries.len() as u32).wrapping_sub(1), bytes);
             let (start, length) = (all.bytes.len(), bytes.len() as u32);
@@ -43,6 +45,11 @@ impl Prefixes {
         }
         all.starts.resize((1 << 16) + 1, all.entries.len() as u32);
         all
+    }
+
+    /// The length of the longest string.
+    pub fn longest(&self) -> usize {
+        self.longest
     }
 
     fn string(&self, entry: &Entry) -> &[u8] {

@@ -89,7 +89,7 @@ pub fn assert_encodes_as_the_library(file: &Value, texts: &[impl AsRef<str>]) ->
         theirs.set_encode_special_tokens(!allow_special);
         for text in texts.iter().map(AsRef::as_ref) {
             let ids =
-                encode(&ours, text, EncodeOptions { allow_special, add_special_tokens: false });
+                encode(&ours, text, EncodeOptions { allow_special, ..EncodeOptions::default() });
             assert!(
                 ids == theirs.encode_fast(text, false).unwrap().get_ids(),
                 "{:?}",
@@ -183,7 +183,7 @@ proptest! {
         let (ours, theirs) = (Tokenizer::load(file.to_string().into()).unwrap(), library(&file));
         for text in &texts {
             let mut ids = Ids::new(ours.id_type());
-            let round_trips = ours.encoder(0).unwrap().round_trip(text, &mut ids).unwrap();
+            let round_trips = ours.encoder(0).unwrap().round_trip(text, EncodeOptions::default(), &mut ids).unwrap();
             prop_assert_eq!(round_trips, theirs.decode(&ids.to_vec(), false).unwrap() == *text);
             prop_assert!(round_trips || normalizer.is_some());
         }

@@ -51,11 +51,11 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {"against": null}},
             {"near_dedup": {"threshold": 0.8, "shingle_unit": "character", "shingle_size": 24, "bands": 16, "rows": 6, "keep": "first", "verify": true, "against": null}}]},
         "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0,
-                  "normalizer": null, "min_frequency": 0, "max_token_bytes": 4096, "max_bytes": null, "mix": null, "thinning": null},
-        "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
+                  "normalizer": null, "min_frequency": 0, "max_token_bytes": 4096, "max_bytes": null, "mix": null, "thinning": null, "base": null},
+        "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "segmentation": "merges", "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
         "sweep": null,
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,
-                 "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "format": "arrow"},
+                 "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "dropout": 0.0, "format": "arrow"},
     });
     assert_eq!(spec, expected);
     assert_eq!(server.all("/v1/jobs"), [] as [Value; 0]);

@@ -1,5 +1,6 @@
 //! Tests of the real binary over HTTP. With `TEST_POSTGRES_URL` set, each gets a Postgres database.
 
+mod adapt;
 mod clean;
 mod corpora;
 mod dedup;
@@ -10,6 +11,7 @@ mod jobs;
 mod pack;
 mod recovery;
 mod service;
+mod serving;
 mod support;
 mod sweep;
 mod tokenizers;

@@ -34,13 +34,14 @@ def ids_of(tokenizer, texts):
 def figures(tokenizer, texts):
     seen = Counter(id for ids in ids_of(tokenizer, texts) for id in ids)
     tokens, text = seen.total(), "".join(texts)
+    renyi = math.log2(sum((n / tokens) ** 2.5 for n in seen.values())) / -1.5
     return {
         "documents": len(texts),
         "tokens": tokens,
         "bytes_per_token": len(text.encode()) / tokens,
         "chars_per_token": len(text) / tokens,
         "fertility": tokens / sum(len(regex.findall(r"\P{White_Space}+", text)) for text in texts),
-        "renyi_efficiency": math.log2(sum((n / tokens) ** 2.5 for n in seen.values())) / -1.5 / math.log2(len(seen)),
+        "renyi_efficiency": renyi / math.log2(len(seen)) if len(seen) > 1 else None,
         "vocabulary_use": len(seen) / tokenizer.get_vocab_size(),
         "unknown_rate": seen[tokenizer.token_to_id("[UNK]")] / tokens,
     }

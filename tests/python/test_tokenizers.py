@@ -4,11 +4,19 @@ import json
 import re
 
 import pytest
+from conftest import optional
 from helpers import assert_same_ids, download, encode
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 from transformers import AutoTokenizer
 
+HUB_MODELS = [
+    "openai-community/gpt2",
+    "FacebookAI/roberta-base",
+    "google-bert/bert-base-uncased",
+    "google-t5/t5-small",
+    "FacebookAI/xlm-roberta-base",
+]
 AWKWARD = [
     "",
     "\n\t'sequential",
@@ -77,6 +85,7 @@ def without_overlong_pre_tokens(service, corpus, split, tokenizer):
         ("FacebookAI/roberta-base", "</s>", "<pad>"),
         ("google-bert/bert-base-uncased", None, "[PAD]"),
         ("google-t5/t5-small", "</s>", "<pad>"),
+        ("FacebookAI/xlm-roberta-base", "</s>", "<pad>"),
     ],
 )
 def test_other_models_load_back_with_the_same_ids(service, hub, eos, pad, tmp_path):
@@ -96,3 +105,13 @@ def test_other_models_load_back_with_the_same_ids(service, hub, eos, pad, tmp_pa
     assert_same_ids(
         service, name, lambda texts: auto(texts).input_ids, texts, allow_special=True, add_special_tokens=True
     )
+
+
+@pytest.mark.parametrize("hub", HUB_MODELS)
+def test_hub_models_give_the_librarys_ids_on_small_beside_mix(service, hub):
+    with optional("TEST_MIX").with_name("small.jsonl").open() as lines:
+        texts = [json.loads(line)["text"] for line in lines]
+    name = hub.split("/")[1]
+    service.call("POST", "/v1/tokenizers", {"name": name, "hub": hub})
+    library = Tokenizer.from_file(hf_hub_download(hub, "tokenizer.json"))
+    assert_same_ids(service, name, library_ids(library, True), texts, allow_special=True)

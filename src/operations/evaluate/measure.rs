@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::EvaluateSpec;
 use crate::corpus::{Corpus, Sample};
 use crate::error::Result;
 use crate::measure::{Tallier, Tally, check_group_count, group_documents};
@@ -34,7 +35,7 @@ pub struct Measure {
     /// The path of each tokenizer's file.
     pub files: Vec<String>,
     pub sample: Sample,
-    pub group_by: Option<String>,
+    pub spec: EvaluateSpec,
 }
 
 impl Stage for Measure {
@@ -52,13 +53,15 @@ impl Stage for Measure {
             .iter()
             .map(|file| Tokenizer::load(store.read(file)?))
             .collect::<Result<Vec<_>>>()?;
+        let check = |tokenizer: &Tokenizer| tokenizer.check_options(self.spec.options());
+        tokenizers.iter().try_for_each(check).map_err(|error| error.within("/evaluate"))?;
         // The tokenizers share what one would spend on its cache.
         let sampled = (self.sizes().iter().sum::<u64>() as f64 * self.sample.fraction()) as u64;
         let expected_bytes = sampled.min(256 << 20) / tokenizers.len() as u64;
         Ok(move |task: &mut Task| {
             let mut talliers = tokenizers
                 .iter()
-                .map(|t| Tallier::new(t, expected_bytes))
+                .map(|t| Tallier::new(t, self.spec.options(), expected_bytes))
                 .collect::<Result<Vec<_>>>()?;
             let mut groups = Groups::default();
             let (source, share) = &self.shares[task.index];
@@ -68,7 +71,7 @@ impl Stage for Measure {
                 });
                 for (group, texts) in group_documents(
                     documents,
-                    self.group_by.as_deref(),
+                    self.spec.group_by.as_deref(),
                     self.sources[*source].as_str(),
                 )? {
                     let tallies = talliers

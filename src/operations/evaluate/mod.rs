@@ -18,7 +18,7 @@ use crate::corpus::Sample;
 use crate::error::{Error, Result};
 use crate::measure::{MISSING_GROUP, Metrics};
 use crate::name::Name;
-use crate::tokenizer::TOKENIZER_FILE;
+use crate::tokenizer::{EncodeOptions, Segmentation, TOKENIZER_FILE};
 
 const MOST_TOKENIZERS: usize = 32;
 const MOST_UNUSED: usize = 1_000_000;
@@ -32,6 +32,8 @@ pub struct EvaluateSpec {
     pub baseline: Option<Name>,
     /// A metadata field, with dots for nested fields. Each of its values gets a row.
     pub group_by: Option<String>,
+    /// How every tokenizer cuts its pre-tokens.
+    pub segmentation: Segmentation,
     /// On parallel text, the group against which the others' token premium is reckoned.
     pub reference_group: Option<String>,
     /// Words with gold morphemes, for the morphological alignment.
@@ -44,12 +46,13 @@ pub struct EvaluateSpec {
 
 impl Default for EvaluateSpec {
     fn default() -> Self {
-        let (tokenizers, baseline, group_by, reference_group, morphology, cognitive) =
+        let (tokenizers, baseline, group_by, segmentation, reference_group, morphology, cognitive) =
             Default::default();
         Self {
             tokenizers,
             baseline,
             group_by,
+            segmentation,
             reference_group,
             morphology,
             cognitive,
@@ -78,6 +81,10 @@ impl EvaluateSpec {
             return Ok(());
         };
         Err(Error::invalid(format!("/evaluate/{field}"), detail))
+    }
+
+    fn options(&self) -> EncodeOptions {
+        EncodeOptions { segmentation: self.segmentation, ..EncodeOptions::default() }
     }
 
     /// What its settings name.
@@ -159,7 +166,7 @@ pub(super) fn measure(
         sources: sources.iter().map(|source| source.name.clone()).collect(),
         files: tokenizers.iter().map(|(_, file)| file.clone()).collect(),
         sample,
-        group_by: spec.group_by.clone(),
+        spec: spec.clone(),
     })?;
     let summarize = Summarize {
         spec: spec.clone(),

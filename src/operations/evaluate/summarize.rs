@@ -97,11 +97,11 @@ impl Stage for Summarize {
                     group_mean: GroupMean::of(&rows),
                     morphological_alignment: gold
                         .as_ref()
-                        .map(|gold| alignment(&tokenizer, gold))
+                        .map(|gold| alignment(&tokenizer, self.spec.options(), gold))
                         .transpose()?,
                     cognitive_score: stimuli
                         .as_ref()
-                        .map(|stimuli| cognitive_score(&tokenizer, stimuli))
+                        .map(|stimuli| cognitive_score(&tokenizer, self.spec.options(), stimuli))
                         .transpose()?,
                     ..self.row(index, vocabulary, &pooled)
                 });
@@ -134,6 +134,7 @@ impl Summarize {
             holdout: self.holdout,
             group_by: None,
             group: None,
+            segmentation: self.spec.segmentation,
             figures: Figures::new(&tallies[index], vocabulary),
             round_trip: ratio(tallies[index].round_trips, tallies[index].documents),
             baseline: self.spec.baseline.clone(),

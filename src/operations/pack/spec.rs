@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::error::{Error, Result, excerpt};
 use crate::operations::spec::check_fraction;
 use crate::pack::Strategy;
-use crate::tokenizer::{Roles, Tokenizer};
+use crate::tokenizer::{EncodeOptions, Roles, Tokenizer};
 
 const LONGEST_SEQUENCE: u32 = 1 << 22;
 
@@ -25,7 +25,7 @@ pub struct PackSpec {
     pub strategy: Strategy,
     /// The share of documents in the `validation` split. With 0 there is no such split.
     pub validation_fraction: f64,
-    /// Picks the validation documents and shuffles the rows.
+    /// Picks the validation documents, shuffles the rows and seeds the dropout.
     pub seed: u64,
     /// Fill rows up to `sequence_length`, and add an `attention_mask` column.
     pub pad: bool,
@@ -35,6 +35,8 @@ pub struct PackSpec {
     pub pad_token: Option<String>,
     /// Begins each document. By default there is none.
     pub bos_token: Option<String>,
+    /// The probability with which BPE skips each merge, in the `train` split.
+    pub dropout: f64,
     pub format: DatasetFormat,
 }
 
@@ -49,6 +51,7 @@ impl Default for PackSpec {
             eos_token: None,
             pad_token: None,
             bos_token: None,
+            dropout: 0.0,
             format: DatasetFormat::default(),
         }
     }
@@ -70,11 +73,18 @@ impl PackSpec {
             );
             return Err(Error::invalid("/pack/sequence_length", detail));
         }
+        self.options().check().map_err(|error| error.within("/pack"))?;
         check_fraction("/pack/validation_fraction", self.validation_fraction)
+    }
+
+    /// How the `train` split is encoded.
+    pub(super) fn options(&self) -> EncodeOptions {
+        EncodeOptions { dropout: self.dropout, seed: self.seed, ..EncodeOptions::default() }
     }
 
     /// Fills in the EOS and pad tokens from the tokenizer's `roles`, and checks that it has them.
     pub fn resolve_for(&mut self, tokenizer: &Tokenizer, roles: Roles) -> Result<RoleIds> {
+        tokenizer.check_options(self.options()).map_err(|error| error.within("/pack"))?;
         self.resolve_tokens(roles, "in the tokenizer's vocabulary", |token| {
             tokenizer.token_id(token)
         })

@@ -74,10 +74,13 @@ impl Stage for Encode {
                 for document in shard.iter() {
                     let before = ids.len();
                     role_ids.bos.into_iter().for_each(|bos| ids.push(bos));
-                    encoder.encode(document.text, EncodeOptions::default(), &mut ids)?;
-                    ids.push(role_ids.eos);
                     let held_out =
                         is_held_out(document.text, self.spec.validation_fraction, self.spec.seed);
+                    let options =
+                        if held_out { EncodeOptions::default() } else { self.spec.options() };
+                    encoder.encode(document.text, options, &mut ids)?;
+                    ids.push(role_ids.eos);
+
                     frame.push((
                         (ids.len() - before) as u32,
                         if held_out { Split::Validation } else { Split::Train },

@@ -39,7 +39,7 @@ pub(super) fn run(spec: &SweepSpec, mut context: Context) -> Result<Outcome> {
             .algorithms_for(pre_tokenizer)
             .map(|algorithm| spec.train(algorithm, pre_tokenizer, 0, None).trainer());
         let trainers = trainers.collect_vec();
-        let counts = count(&mut context.stages, &trainers[0], &sources, &samples)?;
+        let counts = count(&mut context.stages, &trainers[0], None, &sources, &samples)?;
         for (counted, size) in counts.iter().zip(&sizes) {
             warnings.extend(
                 check_sample(counted, &sources, *size).map_err(|error| error.at("/sweep"))?,

@@ -114,6 +114,7 @@ impl SweepSpec {
             max_bytes,
             mix,
             thinning,
+            base: None,
         }
     }
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::operations::samples::{Samples, Source, share_bytes};
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Counter, Trainer};
+use crate::tokenizer::{Base, Counter, Trainer};
 
 /// Fewer than other stages have, since every task's table must be sorted, written and merged.
 const COUNTING_TASKS: u64 = 16;
@@ -52,12 +52,18 @@ impl AddAssign<&Self> for Counted {
 pub fn count(
     stages: &mut Coordinator,
     trainer: &Trainer,
+    base: Option<String>,
     sources: &[Source],
     samples: &Samples,
 ) -> Result<Vec<Counted>> {
     let (trainer, shares) = (trainer.clone(), Source::divide(sources, COUNTING_TASKS));
-    let tasks =
-        stages.run(&Count { trainer, shares, sources: sources.len(), samples: samples.clone() })?;
+    let tasks = stages.run(&Count {
+        trainer,
+        base,
+        shares,
+        sources: sources.len(),
+        samples: samples.clone(),
+    })?;
     let mut sum = Counted::default();
     let grown = |sample: usize| {
         tasks.iter().for_each(|added| sum += &added[sample]);
@@ -69,6 +75,8 @@ pub fn count(
 #[derive(Serialize, Deserialize)]
 pub struct Count {
     trainer: Trainer,
+    /// The path of the tokenizer that cuts the text in the trainer's place.
+    base: Option<String>,
     shares: Vec<(usize, Corpus)>,
     sources: usize,
     samples: Samples,
@@ -85,9 +93,13 @@ impl Stage for Count {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
-        Ok(|task: &mut Task| {
-            let ((source, share), mut split) =
-                (&self.shares[task.index], self.trainer.pre_tokens()?);
+        let base = self.base.as_ref().map(|file| Base::open(store.read(file)?)).transpose()?;
+        Ok(move |task: &mut Task| {
+            let ((source, share), mut split) = (
+                &self.shares[task.index],
+                base.as_ref()
+                    .map_or_else(|| self.trainer.pre_tokens(), |base| Ok(base.pre_tokens()))?,
+            );
             let mut added = vec![
                 Counted { bytes: vec![0; self.sources], ..Counted::default() };
                 self.samples.count()

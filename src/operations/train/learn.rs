@@ -6,12 +6,14 @@ use super::table::{Table, TableFacts};
 use crate::error::Result;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::Trainer;
+use crate::tokenizer::{Base, Trained, Trainer};
 
 /// Each step depends on the last, so this is one task.
 #[derive(Serialize, Deserialize)]
 pub struct Learn {
     pub trainer: Trainer,
+    /// The path of the tokenizer to start from.
+    pub base: Option<String>,
     pub vocab_size: usize,
     pub table: Table,
 }
@@ -35,13 +37,25 @@ impl Stage for Learn {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Learned> + Sync> {
         Ok(|task: &mut Task| {
-            let ((counts, table), mut learned) = (self.table.read(store)?, None);
-            self.trainer.train(counts, &[self.vocab_size], task.progress, |_, trained| {
-                let file = task.write_bytes("json", &trained.json)?;
-                learned = Some(Learned { file, vocab_size: trained.vocab_size, table });
-                Ok(())
-            })?;
-            Ok(learned.expect("there is one for each size"))
+            let ((counts, table), mut trained) = (self.table.read(store)?, None);
+            match &self.base {
+                Some(file) => {
+                    trained = Some(Base::open(store.read(file)?)?.adapt(
+                        &self.trainer,
+                        counts,
+                        self.vocab_size,
+                        task.progress,
+                    )?)
+                }
+                None => {
+                    self.trainer.train(counts, &[self.vocab_size], task.progress, |_, only| {
+                        trained = Some(only);
+                        Ok(())
+                    })?
+                }
+            }
+            let Trained { json, vocab_size } = trained.expect("there is one for each size");
+            Ok(Learned { file: task.write_bytes("json", &json)?, vocab_size, table })
         })
     }
 }

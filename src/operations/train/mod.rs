@@ -15,13 +15,14 @@ pub(super) use table::{Table, TableFacts};
 
 use super::evaluate::{Subject, measure};
 use super::samples::{Samples, Source};
-use super::{Context, Outcome};
+use super::{Context, EvaluateSpec, Outcome};
+use crate::corpus::Sample;
 use crate::error::{Code, Result};
 use crate::measure::Metrics;
 use crate::name::Name;
 use crate::resource::TokenizerContents;
 use crate::store::NewObject;
-use crate::tokenizer::{LONGEST_PRE_TOKEN, TokenizerFiles};
+use crate::tokenizer::{LONGEST_PRE_TOKEN, Roles, TOKENIZER_FILE, TokenizerFiles};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TrainResult {
@@ -37,6 +38,8 @@ pub struct TrainResult {
     pub cut_pre_tokens: u64,
     /// Pre-tokens that occur less often than this were sampled. At 1, all were used.
     pub thinning: u64,
+    /// With `base`, its tokens over the base's: on the holdout, or without one on all the text.
+    pub nsl: Option<f64>,
     /// On the holdout. Null if there is none, or no text fell in it.
     pub metrics: Option<Metrics>,
     pub seconds: f64,
@@ -51,6 +54,9 @@ pub struct MixShare {
 
 pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
     let (sources, trainer) = (context.sources(spec.mix.as_deref())?, spec.trainer());
+    let (store, base) = (context.stages.store, context.tokenizers().pop());
+    let base_file = base.as_ref().map(|(_, object)| object.path(TOKENIZER_FILE));
+    base_file.iter().try_for_each(|file| spec.open_base(store.read(file)?).map(drop))?;
     let samples = Samples::draw(
         &mut context.stages,
         &sources,
@@ -58,7 +64,8 @@ pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
         spec.holdout,
         spec.seed,
     )?;
-    let counted = count(&mut context.stages, &trainer, &sources, &samples)?.remove(0);
+    let counted =
+        count(&mut context.stages, &trainer, base_file.clone(), &sources, &samples)?.remove(0);
     let mut warnings =
         check_sample(&counted, &sources, spec.max_bytes).map_err(|error| error.at("/train"))?;
     let table = Table {
@@ -66,7 +73,7 @@ pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
         thinning: spec.thinning,
         memory: context.environment.memory,
     };
-    let learn = Learn { trainer, vocab_size: spec.vocab_size(), table };
+    let learn = Learn { trainer, base: base_file.clone(), vocab_size: spec.vocab_size(), table };
     let learned = context.stages.run_one(&learn)?;
     warnings.extend(learned.table.warning(spec.thinning));
     if learned.vocab_size < learn.vocab_size {
@@ -75,23 +82,41 @@ pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
             learned.vocab_size, learn.vocab_size
         ));
     }
-    if spec.holdout > 0.0 {
-        let tokenizers = vec![(context.output_name(), learned.file.path.clone())];
-        let subject = Subject { sources: sources.clone(), sample: spec.holdout(), tokenizers };
-        let pooled = measure(&mut context, subject, &Default::default())?.metrics.remove(0);
-        if pooled.figures.documents > 0 {
-            context.outcome.metrics = vec![pooled];
-        } else {
-            warnings.push("No text fell in the holdout, so the tokenizer was not measured. Raise `train.holdout`.".into());
-        }
-    }
-
-    let (files, info) = TokenizerFiles::trained(
-        learned.file.read(context.stages.store)?,
-        &learn.trainer,
-        learned.vocab_size,
+    let tokenizers = [(context.output_name(), learned.file.path.clone())]
+        .into_iter()
+        .chain(spec.base.clone().zip(base_file));
+    let (tokenizers, against_base) = (
+        tokenizers.collect::<Vec<_>>(),
+        EvaluateSpec { baseline: spec.base.clone(), ..Default::default() },
     );
-    let mut object = NewObject::create(context.stages.store)?;
+    let mut measure_on = |sample| -> Result<Metrics> {
+        let subject = Subject { sources: sources.clone(), sample, tokenizers: tokenizers.clone() };
+        Ok(measure(&mut context, subject, &against_base)?.metrics.remove(0))
+    };
+    let metrics = (spec.holdout > 0.0)
+        .then(|| measure_on(spec.holdout()))
+        .transpose()?
+        .filter(|row| row.figures.documents > 0);
+    let nsl = match &metrics {
+        None if base.is_some() => measure_on(Sample::All)?.nsl,
+        _ => metrics.as_ref().and_then(|row| row.nsl),
+    };
+    if metrics.is_none() && spec.holdout > 0.0 {
+        warnings.push("No text fell in the holdout, so the tokenizer was not measured. Raise `train.holdout`.".into());
+    }
+    context.outcome.metrics = metrics.into_iter().collect();
+
+    let json = learned.file.read(store)?;
+    let (files, info) = match &base {
+        Some((_, object)) => TokenizerFiles::import(
+            json,
+            Roles::read(store, object)?,
+            |_| Roles::default(),
+            &mut warnings,
+        )?,
+        None => TokenizerFiles::trained(json, &learn.trainer, learned.vocab_size),
+    };
+    let mut object = NewObject::create(store)?;
     let contents = TokenizerContents { info, files: files.write(&mut object, "")?, warnings };
     context.make(object, &contents)?;
     context.outcome.warnings.extend(contents.warnings);
@@ -109,6 +134,7 @@ pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
         distinct_pre_tokens: learned.table.distinct_pre_tokens,
         cut_pre_tokens: counted.cut_pre_tokens,
         thinning: learned.table.thinning,
+        nsl,
         metrics: context.outcome.metrics.first().cloned(),
         seconds: context.seconds(),
     });

@@ -7,12 +7,13 @@ use utoipa::ToSchema;
 
 use crate::corpus::Sample;
 use crate::error::{Error, Result, excerpt};
+use crate::name::Name;
 use crate::operations::samples::{MixPart, check_mix};
 use crate::operations::spec::check_fraction;
 use crate::tokenizer::alphabet::unspell;
 use crate::tokenizer::{
-    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, LARGEST_VOCABULARY, LONGEST_PRE_TOKEN, Normalizer,
-    PreTokenizer, Splitter, Trainer,
+    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, LARGEST_VOCABULARY, LONGEST_PRE_TOKEN,
+    Normalizer, PreTokenizer, Splitter, Trainer,
 };
 
 const MOST_SPECIAL_TOKENS: usize = 16_384;
@@ -47,6 +48,8 @@ pub struct TrainSpec {
     pub mix: Option<Vec<MixPart>>,
     /// Pre-tokens that occur less often are sampled. By default 1, or the least that memory allows.
     pub thinning: Option<u64>,
+    /// A BPE tokenizer to extend or prune to `vocab_size`. Its pre-tokenizer, normalizer and special tokens stay.
+    pub base: Option<Name>,
 }
 
 impl Default for TrainSpec {
@@ -64,6 +67,7 @@ impl Default for TrainSpec {
             max_bytes: None,
             mix: None,
             thinning: None,
+            base: None,
         }
     }
 }
@@ -109,6 +113,7 @@ impl TrainSpec {
     /// Checks the settings, and fills in the defaults. An error's pointer is relative to them.
     pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
         let (trainer, size) = (self.trainer(), self.vocab_size());
+        self.check_with_base()?;
         check_special_tokens(self.special_tokens.as_deref().unwrap_or_default())?;
         let is_bert = trainer.pre_tokenizer == PreTokenizer::Bert;
         if is_bert && self.algorithm != Algorithm::Wordpiece {
@@ -123,7 +128,7 @@ impl TrainSpec {
             ));
         }
         Splitter::new(&trainer.pre_tokenizer).map_err(|error| error.at("/pre_tokenizer/regex"))?;
-        let least = trainer.least_vocab_size();
+        let least = if self.base.is_some() { 256 } else { trainer.least_vocab_size() };
         if !(least..=LARGEST_VOCABULARY).contains(&size) {
             let detail = format!(
                 "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {LARGEST_VOCABULARY}."
@@ -142,9 +147,39 @@ impl TrainSpec {
             ));
         }
         (self.vocab_size, self.max_token_bytes) = (Some(size), Some(trainer.longest_token));
-        (self.pre_tokenizer, self.special_tokens) =
-            (Some(trainer.pre_tokenizer), Some(trainer.special_tokens));
+        if self.base.is_none() {
+            (self.pre_tokenizer, self.special_tokens) =
+                (Some(trainer.pre_tokenizer), Some(trainer.special_tokens));
+        }
         self.check_data()
+    }
+
+    fn check_with_base(&self) -> Result<()> {
+        let inherited = [
+            ("algorithm", self.algorithm != Algorithm::Bpe),
+            ("pre_tokenizer", self.pre_tokenizer.is_some()),
+            ("special_tokens", self.special_tokens.is_some()),
+            ("normalizer", self.normalizer.is_some()),
+        ];
+        match inherited.into_iter().find(|(_, is_given)| *is_given) {
+            _ if self.base.is_none() => Ok(()),
+            Some((field, _)) => Err(Error::invalid(
+                format!("/{field}"),
+                format!("With `base`, `{field}` is the base's own. Leave it out."),
+            )),
+            None if self.vocab_size.is_some() => Ok(()),
+            None => Err(Error::invalid(
+                "/vocab_size",
+                "With `base`, give `vocab_size`: more than the base has to extend it, or fewer to prune it.",
+            )),
+        }
+    }
+
+    /// Opens the base, whose file is `json`, and refuses one that cannot be brought to `vocab_size`.
+    pub fn open_base(&self, json: Vec<u8>) -> Result<Base> {
+        let base = Base::open(json).map_err(|error| error.at("/train/base"))?;
+        base.check_size(self.vocab_size()).map_err(|error| error.at("/train/vocab_size"))?;
+        Ok(base)
     }
 
     fn check_data(&self) -> Result<()> {

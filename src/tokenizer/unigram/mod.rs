@@ -29,12 +29,12 @@ impl Model {
 
 /// The ids on the path over `length` bytes with the highest score, or none if there is no path. `edges` gives the
 /// length, id and score of each token that starts at a byte. A tie goes to the longer last token.
-pub(super) fn best_path<E: Iterator<Item = (usize, u32, f64)>>(
+pub(super) fn best_path<T: Copy + Default, E: Iterator<Item = (usize, T, f64)>>(
     length: usize,
     edges: impl Fn(usize) -> E,
-) -> Vec<u32> {
+) -> Vec<T> {
     // For each end: the best score, and the last token's length and id.
-    let mut best = vec![(f64::NEG_INFINITY, 0u32, 0); length + 1];
+    let mut best = vec![(f64::NEG_INFINITY, 0u32, T::default()); length + 1];
     best[0].0 = 0.0;
     for start in 0..length {
         let so_far = best[start].0;

@@ -1,0 +1,75 @@
+//! The vocabulary's size and the token ids in a model's configuration.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::tokenizer::{Roles, Tokenizer};
+
+/// A model with other parts than text keeps its text model's settings here.
+const NESTED: &str = "text_config";
+
+pub fn vocab_size(config: &Value) -> Option<usize> {
+    config["vocab_size"]
+        .as_u64()
+        .or(config[NESTED]["vocab_size"].as_u64())
+        .map(|size| size as usize)
+}
+
+pub struct IdMap {
+    vocab_size: usize,
+    /// The new id of each old token that is still there, or whose role another has taken.
+    heirs: HashMap<u64, u32>,
+    /// The new id for each role's field.
+    roles: HashMap<String, u32>,
+}
+
+impl IdMap {
+    pub fn new(
+        (old, old_roles): (&Tokenizer, &Roles),
+        (new, new_roles): (&Tokenizer, &Roles),
+        sources: &[Vec<u32>],
+    ) -> Result<Self> {
+        let single =
+            sources.iter().zip(0..sources.len() as u32).filter(|(rows, _)| rows.len() == 1);
+        let mut heirs: HashMap<_, _> =
+            single.rev().map(|(rows, id)| (rows[0].into(), id)).collect();
+        let mut roles = HashMap::new();
+        for (role, token) in new_roles.named() {
+            roles.extend(new.token_id(token)?.map(|id| (format!("{role}_id"), id)));
+        }
+        for (role, token) in old_roles.named() {
+            if let (Some(was), Some(is)) = (old.token_id(token)?, roles.get(&format!("{role}_id")))
+            {
+                heirs.entry(was.into()).or_insert(*is);
+            }
+        }
+        Ok(Self { vocab_size: sources.len(), heirs, roles })
+    }
+
+    pub fn update(&self, config: &mut Value) {
+        for (field, value) in config.as_object_mut().into_iter().flatten() {
+            let heir = |id: &Value| self.heirs.get(&id.as_u64()?).copied();
+            match &*value {
+                _ if field == NESTED => self.update(value),
+                _ if field == "vocab_size" => *value = json!(self.vocab_size),
+                Value::Array(ids)
+                    if field.ends_with("_token_id") || field.ends_with("suppress_tokens") =>
+                {
+                    let ids = self
+                        .roles
+                        .get(field)
+                        .copied()
+                        .into_iter()
+                        .chain(ids.iter().filter_map(heir));
+                    *value = itertools::Itertools::unique(ids).collect();
+                }
+                Value::Number(_) if field.ends_with("_token_id") => {
+                    *value = json!(self.roles.get(field).copied().or(heir(value)))
+                }
+                _ => {}
+            }
+        }
+    }
+}

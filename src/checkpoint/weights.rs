@@ -1,0 +1,116 @@
+//! Rewrites the tensors of a safetensors file that have a row for each token.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use half::{bf16, f16};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+/// Of all the tensors that were written.
+#[derive(Default)]
+pub struct Sizes {
+    pub bytes: usize,
+    pub parameters: usize,
+}
+
+/// The axis that runs over tokens. By its name, a tensor within a layer or over positions has that length only by chance.
+fn token_axis(name: &str, shape: &[usize], rows: usize) -> Option<usize> {
+    let is_other = |part: &str| {
+        part.parse::<u32>().is_ok()
+            || ["pos", "wpe", "norm", "ln_"].iter().any(|word| part.to_lowercase().contains(word))
+    };
+    // BART's bias is one row, with a column for each token.
+    let axis = usize::from(shape.len() == 2 && shape[0] == 1);
+    (shape.get(axis) == Some(&rows) && !name.split('.').any(is_other)).then_some(axis)
+}
+
+/// Returns the names of the tensors that changed. New row `n` is the mean of the old rows `sources[n]`.
+pub fn rewrite(
+    from: &Path,
+    to: &Path,
+    old_rows: usize,
+    sources: &[Vec<u32>],
+    sizes: &mut Sizes,
+) -> Result<Vec<String>> {
+    // SAFETY: the map is only read, and nothing here writes to the model's files. A shard may be larger than memory.
+    let bytes = unsafe { memmap2::Mmap::map(&File::open(from)?)? };
+    let (metadata, mut tensors) =
+        (SafeTensors::read_metadata(&bytes)?.1, SafeTensors::deserialize(&bytes)?.tensors());
+    tensors.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut changed = Vec::new();
+    for (index, (name, tensor)) in tensors.iter().enumerate() {
+        let Some(axis) = token_axis(name, tensor.shape(), old_rows) else { continue };
+        let data = match tensor.dtype() {
+            Dtype::F32 => means(
+                tensor.data(),
+                old_rows,
+                sources,
+                |b| f32::from_le_bytes(b).into(),
+                |x| (x as f32).to_le_bytes(),
+            ),
+            Dtype::F16 => means(
+                tensor.data(),
+                old_rows,
+                sources,
+                |b| f16::from_le_bytes(b).into(),
+                |x| f16::from_f64(x).to_le_bytes(),
+            ),
+            Dtype::BF16 => means(
+                tensor.data(),
+                old_rows,
+                sources,
+                |b| bf16::from_le_bytes(b).into(),
+                |x| bf16::from_f64(x).to_le_bytes(),
+            ),
+            other => bail!(
+                "{name} is {other:?}, and only F32, F16 and BF16 can be averaged; transfer before quantizing"
+            ),
+        };
+        let mut shape = tensor.shape().to_vec();
+        shape[axis] = sources.len();
+        changed.push((index, shape, data));
+    }
+    for (index, shape, data) in &changed {
+        tensors[*index].1 = TensorView::new(tensors[*index].1.dtype(), shape.clone(), data)?;
+    }
+    for (_, tensor) in &tensors {
+        sizes.bytes += tensor.data().len();
+        sizes.parameters += tensor.shape().iter().product::<usize>();
+    }
+    let names = changed.iter().map(|(index, ..)| tensors[*index].0.clone()).collect();
+    if changed.is_empty() {
+        fs::copy(from, to)?;
+    } else {
+        safetensors::serialize_to_file(tensors, metadata.metadata().clone(), to)?;
+        fs::set_permissions(to, fs::metadata(from)?.permissions())?;
+    }
+    Ok(names)
+}
+
+/// A token with no source gets the mean of all rows.
+fn means<const N: usize>(
+    data: &[u8],
+    rows: usize,
+    sources: &[Vec<u32>],
+    read: fn([u8; N]) -> f64,
+    write: fn(f64) -> [u8; N],
+) -> Vec<u8> {
+    let (values, all) = (data.as_chunks::<N>().0, (0..rows as u32).collect::<Vec<_>>());
+    let row = |id: &u32| &values[*id as usize * (values.len() / rows)..][..values.len() / rows];
+    let mean = |ids: &[u32]| -> Vec<u8> {
+        let mut sums: Vec<f64> = row(&ids[0]).iter().copied().map(read).collect();
+        ids[1..].iter().for_each(|id| {
+            sums.iter_mut().zip(row(id)).for_each(|(sum, value)| *sum += read(*value))
+        });
+        sums.into_iter().flat_map(|sum| write(sum / ids.len() as f64)).collect()
+    };
+    let of_all = std::cell::LazyCell::new(|| mean(&all));
+    let new_row = |ids: &Vec<u32>| match &ids[..] {
+        [] => of_all.clone(),
+        [id] => row(id).as_flattened().to_vec(),
+        ids => mean(ids),
+    };
+    sources.iter().flat_map(new_row).collect()
+}

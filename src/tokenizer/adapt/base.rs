@@ -1,0 +1,170 @@
+//! A BPE tokenizer that is to grow or shrink.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::error::{Code, Result};
+use crate::tokenizer::load::File;
+use crate::tokenizer::split::{Scratch, Span};
+use crate::tokenizer::vocabulary::fallback_byte;
+use crate::tokenizer::{Counts, PreTokens, Token, Tokenizer, Trained, Trainer};
+
+/// SentencePiece's space.
+pub(super) const SPACE: char = '▁';
+
+pub struct Base {
+    pub(super) tokenizer: Tokenizer,
+    /// Otherwise it has characters, and falls back to bytes.
+    pub(super) is_byte_level: bool,
+    pub(super) merges: Vec<(String, String)>,
+}
+
+impl Base {
+    pub fn open(json: Vec<u8>) -> Result<Self> {
+        let tokenizer = Tokenizer::load(json)?;
+        let (file, is_byte_level): (File, _) =
+            (tokenizer.file()?, tokenizer.vocabulary()?.is_byte_level);
+        let fault = match file.model.merges() {
+            None => "it is not BPE, so it has no merges to go on from",
+            Some(_) if file.model.has_affix() => "its tokens mark where a word goes on or ends",
+            Some(_) if !is_byte_level && file.model.byte_fallback != Some(true) => {
+                "it neither is byte-level nor has byte fallback, so some text would be unknown to it"
+            }
+            Some(merges) => {
+                let merges =
+                    merges.into_iter().map(|(left, right)| (left.into(), right.into())).collect();
+                return Ok(Self { tokenizer, is_byte_level, merges });
+            }
+        };
+        Err(Code::InvalidTokenizer.error(format!(
+            "The base cannot be adapted: {fault}. Use a byte-level BPE, as GPT-2 has, or one with byte fallback, as Llama 2 has."
+        )))
+    }
+
+    /// Whether `token` must stay for every text to keep its ids' meaning.
+    pub(super) fn is_essential(&self, id: u32, token: &Token) -> Result<bool> {
+        let is_unit = match self.is_byte_level {
+            true => token.bytes.len() == 1,
+            false => fallback_byte(&token.spelling).is_some() || token.spelling.chars().eq([SPACE]),
+        };
+        Ok(is_unit || token.is_added || self.tokenizer.vocabulary()?.unknown == Some(id))
+    }
+
+    /// Refuses a size that it cannot be brought to.
+    pub fn check_size(&self, vocab_size: usize) -> Result<()> {
+        let (mut least, size) = (0, self.tokenizer.id_limit());
+        for (id, token) in self.tokenizer.vocabulary()?.iter() {
+            least += usize::from(self.is_essential(id, token)?);
+        }
+        if vocab_size == size || vocab_size < least {
+            return Err(Code::InvalidRequest.error(format!(
+                "The base has {size} tokens. Ask for more to extend it, or for fewer, down to {least}, to prune it."
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn pre_tokens(&self) -> PreTokens<'_> {
+        let mut scratch = Scratch::default();
+        Box::new(move |text, sink| {
+            let mut outcome = Ok(());
+            self.tokenizer.pre_tokens(text, &mut scratch, &mut |pre_token| {
+                let pre_token =
+                    str::from_utf8(pre_token).expect("BPE's pre-tokens are whole characters");
+                let spans = match self.is_byte_level {
+                    true => &[Span::new(0, pre_token.len() as u32)][..],
+                    false => &words(pre_token),
+                };
+                outcome = outcome.clone().and_then(|()| sink(pre_token, spans));
+            })?;
+            outcome
+        })
+    }
+
+    /// The base with `vocab_size` tokens, or as near as `counts` allow. Only the trainer's limits on a token apply.
+    pub fn adapt(
+        &self,
+        trainer: &Trainer,
+        counts: Counts,
+        vocab_size: usize,
+        progress: &dyn Fn(u64),
+    ) -> Result<Trained> {
+        self.check_size(vocab_size)?;
+        if vocab_size > self.tokenizer.id_limit() {
+            self.extend(trainer, counts, vocab_size, progress)
+        } else {
+            self.prune(&counts, vocab_size)
+        }
+    }
+
+    /// Each id and its token as the file spells it.
+    pub(super) fn spellings(&self) -> Result<BTreeMap<u32, String>> {
+        Ok(self
+            .tokenizer
+            .vocabulary()?
+            .iter()
+            .map(|(id, token)| (id, token.spelling.clone()))
+            .collect())
+    }
+
+    /// The base's file with other tokens and merges. Added tokens go in the model too, since the
+    /// library would otherwise number them after it.
+    pub(super) fn rewrite(
+        &self,
+        tokens: &BTreeMap<u32, String>,
+        merges: &[(String, String)],
+    ) -> Result<Trained> {
+        let vocab: Map<_, _> =
+            tokens.iter().map(|(id, token)| (token.clone(), json!(id))).collect();
+        let mut file: Value = serde_json::from_slice(self.tokenizer.json())?;
+        renumber(&mut file["post_processor"], &vocab);
+        for token in file["added_tokens"].as_array_mut().into_iter().flatten() {
+            token["id"] = id_of(&token["content"], &vocab);
+        }
+        (file["model"]["vocab"], file["model"]["merges"]) = (vocab.into(), json!(merges));
+        let vocab_size = tokens.last_key_value().map_or(0, |(id, _)| *id as usize + 1);
+        Ok(Trained { json: format!("{file:#}\n").into_bytes(), vocab_size })
+    }
+}
+
+fn id_of(token: &Value, vocab: &Map<String, Value>) -> Value {
+    token.as_str().and_then(|token| vocab.get(token)).cloned().unwrap_or_default()
+}
+
+/// Brings up to date the ids that a post-processor adds.
+fn renumber(processor: &mut Value, vocab: &Map<String, Value>) {
+    for (field, value) in processor.as_object_mut().into_iter().flatten() {
+        match (&**field, value) {
+            ("processors", Value::Array(inner)) => {
+                inner.iter_mut().for_each(|inner| renumber(inner, vocab))
+            }
+            ("sep" | "cls", Value::Array(pair)) if pair.len() == 2 => {
+                pair[1] = id_of(&pair[0], vocab)
+            }
+            ("special_tokens", Value::Object(specials)) => {
+                specials.values_mut().for_each(|special| {
+                    special["ids"] = special["tokens"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|token| id_of(token, vocab))
+                        .collect();
+                })
+            }
+            _ => {}
+        }
+    }
+}
+
+/// SentencePiece learns no token with a space after other text, though its file does not cut there.
+fn words(text: &str) -> Vec<Span> {
+    let starts = text
+        .match_indices(SPACE)
+        .map(|(at, _)| at)
+        .filter(|at| *at > 0 && !text[..*at].ends_with(SPACE));
+    let span = |start: &mut u32, end: usize| {
+        Some(Span::new(std::mem::replace(start, end as u32), end as u32))
+    };
+    starts.chain([text.len()]).scan(0, span).filter(|span| span.start < span.end).collect()
+}

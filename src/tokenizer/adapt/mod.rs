@@ -1,0 +1,12 @@
+//! Adapting a pre-trained model's tokenizer to other text, and mapping one vocabulary onto another.
+
+mod base;
+mod extend;
+mod prune;
+mod transfer;
+
+pub use base::Base;
+pub use transfer::transfer_sources;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,52 @@
+//! Leaf pruning (Purason et al. 2025): remove the least used token from which no other is built.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use hashbrown::HashMap;
+
+use super::Base;
+use crate::error::Result;
+use crate::tokenizer::{Counts, Ids, Trained};
+
+impl Base {
+    pub(super) fn prune(&self, counts: &Counts, vocab_size: usize) -> Result<Trained> {
+        let (mut tokens, limit) = (self.spellings()?, self.tokenizer.id_limit());
+        let (mut uses, mut ids) = (vec![0; limit], Ids::new(self.tokenizer.id_type()));
+        for (pre_token, count) in counts.iter() {
+            ids.clear();
+            self.tokenizer.encode_pre_token(pre_token, &mut ids)?;
+            ids.width().for_each(ids.as_bytes(), |id| uses[id as usize] += count);
+        }
+        // For each token: the parts of each merge that makes it, and how many things need it.
+        let (mut parts, mut needed) = (vec![Vec::new(); limit], vec![0; limit]);
+        let id_of: HashMap<String, usize> =
+            tokens.iter().map(|(id, token)| (token.clone(), *id as usize)).collect();
+        for (left, right) in &self.merges {
+            parts[id_of[&format!("{left}{right}")]].extend([id_of[left], id_of[right]]);
+        }
+        parts.iter().flatten().for_each(|part| needed[*part] += 1);
+        for (id, token) in self.tokenizer.vocabulary()?.iter() {
+            needed[id as usize] += u32::from(self.is_essential(id, token)?);
+        }
+
+        // Of two that are used as little, the later goes.
+        let leaves = tokens.keys().map(|id| *id as usize).filter(|id| needed[*id] == 0);
+        let mut leaves: BTreeSet<_> = leaves.map(|id| (uses[id], Reverse(id))).collect();
+        while tokens.len() > vocab_size
+            && let Some((count, Reverse(leaf))) = leaves.pop_first()
+        {
+            tokens.remove(&(leaf as u32));
+            parts[leaf].iter().take(2).for_each(|part| uses[*part] += count);
+            for &part in &parts[leaf] {
+                needed[part] -= 1;
+                leaves.extend((needed[part] == 0).then_some((uses[part], Reverse(part))));
+            }
+        }
+        let is_left = |(left, right): &&(String, String)| {
+            tokens.contains_key(&(id_of[&format!("{left}{right}")] as u32))
+        };
+        let merges: Vec<_> = self.merges.iter().filter(is_left).cloned().collect();
+        self.rewrite(&(0..).zip(tokens.into_values()).collect(), &merges)
+    }
+}

@@ -1,0 +1,167 @@
+//! Text to ids. Byte-level files take our own path, and any other the library's.
+
+use std::cell::RefCell;
+
+use tokenizers::{Encoding, OffsetType, PreTokenizer, Token};
+
+use super::alphabet::{spell, unspell};
+use super::cache::Cache;
+use super::library::{CANNOT_ENCODE, guarded};
+use super::split::Scratch;
+use super::{Ids, Segmentation, Tokenizer};
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct EncodeOptions {
+    /// Read special tokens in the text as such, rather than as plain text.
+    pub allow_special: bool,
+    /// Add what the file's post-processor adds, such as `[CLS]`.
+    pub add_special_tokens: bool,
+    pub segmentation: Segmentation,
+    /// The probability with which BPE skips each merge.
+    pub dropout: f64,
+    pub seed: u64,
+}
+
+impl EncodeOptions {
+    /// Whether pre-tokens are cut in another way than the model's.
+    pub(super) fn is_varied(&self) -> bool {
+        self.dropout > 0.0 || self.segmentation != Segmentation::Merges
+    }
+
+    /// What can be checked without a tokenizer.
+    pub fn check(&self) -> Result<()> {
+        if !(0.0..=1.0).contains(&self.dropout) {
+            Err(Error::invalid(
+                "/dropout",
+                "`dropout` is a probability, from 0 to 1. The usual one is 0.1.",
+            ))
+        } else if self.dropout > 0.0 && self.segmentation != Segmentation::Merges {
+            Err(Error::invalid(
+                "/dropout",
+                "`dropout` skips merges, so it needs the `segmentation` `merges`.",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Encodes on one thread. Its cache goes back to the tokenizer when it is dropped.
+pub struct Encoder<'a> {
+    pub(super) tokenizer: &'a Tokenizer,
+    pub(super) buffers: Option<(Cache, Scratch)>,
+}
+
+impl Encoder<'_> {
+    /// Appends the ids of `text` to `ids`, which must be of the tokenizer's [`IdType`](super::IdType).
+    pub fn encode(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<()> {
+        self.append(text, options, ids).map(drop)
+    }
+
+    /// Replaces `ids` with those of `text`, and says whether they decode to it.
+    pub fn round_trip(
+        &mut self,
+        text: &str,
+        options: EncodeOptions,
+        ids: &mut Ids,
+    ) -> Result<bool> {
+        ids.clear();
+        Ok(self.append(text, options, ids)? || self.tokenizer.decode(&ids.to_vec())? == text)
+    }
+
+    /// Says whether the ids are sure to spell the text.
+    fn append(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<bool> {
+        assert_eq!(ids.width(), self.tokenizer.id_type());
+        let (Some(file), Some((cache, scratch)), false) =
+            (self.tokenizer.fast_file(), &mut self.buffers, options.add_special_tokens)
+        else {
+            self.tokenizer
+                .by_library(text, options, OffsetType::None)?
+                .get_ids()
+                .iter()
+                .for_each(|&id| ids.push(id));
+            return Ok(false);
+        };
+        let mut cutter =
+            options.is_varied().then(|| self.tokenizer.cutter(text, options)).transpose()?;
+        let was_plain =
+            self.tokenizer.plain_parts(text, options.allow_special, |part, added| {
+                added.iter().for_each(|token| ids.push(token.id));
+                file.splitter.split(part, scratch, &mut |text, spans| {
+                    let Some(cutter) = &mut cutter else {
+                        cache.encode(&file.model, text.as_bytes(), spans, ids);
+                        return Ok(());
+                    };
+                    let mut words = spans.iter().flat_map(|span| {
+                        text.as_bytes()[span.range()].chunks(file.model.longest_word())
+                    });
+                    words.try_for_each(|word| cutter.cut(word, &mut |id, _| ids.push(id)))
+                })
+            })?;
+        Ok(was_plain && file.is_lossless)
+    }
+}
+
+impl Drop for Encoder<'_> {
+    fn drop(&mut self) {
+        self.buffers.take().into_iter().for_each(|buffers| self.tokenizer.put_idle(buffers));
+    }
+}
+
+impl Tokenizer {
+    /// The ids of `text`, and the code points that each stands for, as Hugging Face's library gives them.
+    pub fn encode_with_offsets(
+        &self,
+        text: &str,
+        options: EncodeOptions,
+    ) -> Result<(Vec<u32>, Vec<[usize; 2]>)> {
+        let encoding = self.by_library(text, options, OffsetType::Char)?;
+        Ok((
+            encoding.get_ids().to_vec(),
+            encoding.get_offsets().iter().map(|&range| range.into()).collect(),
+        ))
+    }
+
+    /// The library's whole pipeline, with our cuts in the model's place if the options vary those.
+    fn by_library(
+        &self,
+        text: &str,
+        options: EncodeOptions,
+        offsets: OffsetType,
+    ) -> Result<Encoding> {
+        let (library, add) = (self.library(options.allow_special)?, options.add_special_tokens);
+        if !options.is_varied() {
+            return guarded(CANNOT_ENCODE, || match offsets {
+                OffsetType::None => library.encode_fast(text, add),
+                _ => library.encode_char_offsets(text, add),
+            });
+        }
+        let (cutter, mut parts) =
+            (RefCell::new(self.cutter(text, options)?), self.extract(text, options.allow_special)?);
+        guarded(CANNOT_ENCODE, || {
+            library.get_pre_tokenizer().map_or(Ok(()), |cuts| cuts.pre_tokenize(&mut parts))?;
+            parts.tokenize(|word| {
+                // Our own encoder works on bytes, and the library on their stand-ins.
+                let (bytes, mut tokens) =
+                    (unspell(word.get()).filter(|_| self.is_fast()), Vec::<Token>::new());
+                cutter.borrow_mut().cut(
+                    bytes.as_deref().unwrap_or(word.get().as_bytes()),
+                    &mut |id, range| {
+                        let start = tokens.last().map_or(0, |last| last.offsets.1);
+                        let range = bytes.as_ref().map_or(range, |bytes| {
+                            (start, start + spell(&bytes[range.0..range.1]).len())
+                        });
+                        tokens.push(Token::new(
+                            id,
+                            library.id_to_token(id).unwrap_or_default(),
+                            range,
+                        ));
+                    },
+                )?;
+                Ok(tokens)
+            })?;
+            library.post_process(parts.into_encoding(None, 0, offsets)?, None, add)
+        })
+    }
+}
