@@ -1,5 +1,6 @@
 """Runs the real server on loopback, and talks to it over HTTP."""
 
+import hashlib
 import json
 import os
 import re
@@ -8,13 +9,19 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Refused(RuntimeError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 @dataclass
@@ -32,11 +39,22 @@ class Service:
         try:
             return OPENER.open(urllib.request.Request(self.url + path, body, method=method))
         except urllib.error.HTTPError as error:
-            raise RuntimeError(f"{method} {path}: {error.read().decode()}") from None
+            raise Refused(error.code, f"{method} {path}: {error.read().decode()}") from None
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         with self.open(method, path, None if body is None else json.dumps(body).encode()) as response:
             return json.loads(response.read() or "null")
+
+    def digests(self, output: str) -> tuple[str, ...]:
+        """The fingerprints of the corpus, tokenizer and dataset of this name, whose files are read and checked."""
+        dataset = self.call("GET", f"/v1/datasets/{output}")
+        for file in dataset["files"]:
+            with self.open("GET", f"/v1/datasets/{output}/files/{file['path']}") as response:
+                if hashlib.sha256(response.read()).hexdigest() != file["sha256"]:
+                    raise RuntimeError(f"{file['path']} of {output} is damaged.")
+        with self.open("GET", f"/v1/corpora/{output}/export") as response:
+            corpus = hashlib.sha256(response.read()).hexdigest()
+        return corpus, self.call("GET", f"/v1/tokenizers/{output}")["fingerprint"], dataset["fingerprint"]
 
     def upload(self, corpus: str, file: Path, query: str = "") -> Any:
         with file.open("rb") as body:
@@ -56,8 +74,9 @@ class Service:
 
 
 @contextmanager
-def serve(binary: Path, data_dir: Path, *flags: str) -> Iterator[Service]:
-    command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(data_dir), *flags]
+def serve(binary: Path, data_dir: Path, *flags: str, within: Sequence[str] = ()) -> Iterator[Service]:
+    """`within` is a command that ends by executing its arguments."""
+    command = [*within, str(binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(data_dir), *flags]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("CORPUSMILL_")}
     environment["RUST_LOG"] = "warn,corpusmill=debug"
     with tempfile.NamedTemporaryFile("a") as log, subprocess.Popen(command, stderr=log, env=environment) as server:

@@ -18,3 +18,11 @@ use_venv() {
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
+
+# install_packages NAME...: installs those of Debian's packages that are missing.
+install_packages() {
+    if ! dpkg --status "$@" >/dev/null 2>&1; then
+        as_root apt-get update -qq
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+    fi
+}

@@ -31,6 +31,7 @@ macro_rules! codes {
 
 codes! {
     MalformedRequest 400 "The request is malformed",
+    Unauthorized 401 "The request has no valid token",
     Forbidden 403 "The server does not allow this",
     NotFound 404 "No such resource",
     MethodNotAllowed 405 "The route does not take this method",
@@ -48,6 +49,7 @@ codes! {
     InvalidTokenizer 422 "The tokenizer cannot be used",
     NoDocuments 422 "There are no documents to work on",
     IdempotencyMismatch 422 "The idempotency key belongs to another request",
+    Busy 429 "The server has too much of this in hand",
     Internal 500 "The service failed",
     DamagedData 500 "A stored file is damaged",
     WorkerLost 500 "The process that ran the job was lost",
@@ -67,7 +69,12 @@ impl Code {
         use Code::*;
         matches!(
             self,
-            Internal | WorkerLost | Unavailable | ModelUnavailable | DiskFull | DependencyFailed
+            Busy | Internal
+                | WorkerLost
+                | Unavailable
+                | ModelUnavailable
+                | DiskFull
+                | DependencyFailed
         )
     }
 

@@ -4,6 +4,7 @@ pub mod api;
 pub mod checkpoint;
 pub mod clean;
 pub mod cli;
+mod commit_point;
 pub mod corpus;
 pub mod db;
 pub mod error;

@@ -78,3 +78,9 @@ CREATE TABLE import_waits (
     importer TEXT NOT NULL,
     PRIMARY KEY (job_id, importer)
 );
+
+-- One row, which matches format.json in the data directory. Every release can read this table.
+CREATE TABLE identity (
+    format_version BIGINT NOT NULL,
+    id             TEXT NOT NULL
+);

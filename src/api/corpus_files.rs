@@ -1,7 +1,9 @@
 //! The files of an uploaded corpus.
 
+use std::io::Read;
+
 use axum::Json;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
@@ -14,6 +16,7 @@ use super::download::Binary;
 use super::extract::{Path, Query};
 use super::page::{Page, Paging};
 use super::{App, detached, stream};
+use crate::commit_point::CommitPoint;
 use crate::corpus::read::{Destination, FileReport, Format, ReadOptions, Skipped, ingest};
 use crate::corpus::{Corpus, Shard, ShardBuilder, Totals};
 use crate::db::corpus_files::FileRow;
@@ -101,11 +104,16 @@ async fn upload_corpus_file(
             .error("Send the file itself as the body, not a form: `curl -T FILE`, not `-F`."));
     }
     options.check().map_err(|error| Error { pointer: None, ..error })?;
+    let limits = app.jobs.config.file_limits;
+    limits.check_size(body.size_hint().lower())?;
+    let slot = app.capacity.uploads.take(1)?;
     let existing = find_for_upload(&mut *app.db.read().await?, &path).await?;
     let body = stream::reader(body);
     if let Some(existing) = existing {
-        let sha256 = blocking(|| {
-            let mut body = Digesting::new(body);
+        // One byte more is enough to tell another file.
+        let most = existing.file.report.bytes + 1;
+        let sha256 = blocking(move || {
+            let mut body = Digesting::new(body.take(most));
             std::io::copy(&mut body, &mut std::io::sink())?;
             Ok(body.finish("").1.sha256)
         });
@@ -122,12 +130,17 @@ async fn upload_corpus_file(
                 &name,
                 body,
                 &options,
-                &Destination { write: &write, scratch: store.root(), threads },
+                &Destination { write: &write, scratch: store.root(), threads, limits },
             )?;
             let totals = Corpus::write_index(&mut object, &shards)?;
             Ok(resource::CorpusFile { name, object: object.finish()?, totals, report })
         });
-        record(&app, &path, file.await?).await
+        let file = file.await?;
+        let object = file.object.clone();
+        let recorded = record(&app, &path, file).await;
+        app.jobs.discard(&object).await;
+        drop(slot);
+        recorded
     })
     .await
 }
@@ -135,13 +148,14 @@ async fn upload_corpus_file(
 /// Adds `file` to its corpus, unless something took its place while it was being read.
 async fn record(app: &App, path: &FilePath, file: resource::CorpusFile) -> Result<Uploaded> {
     let mut transaction = app.db.write().await?;
-    if let Some(found) = find_for_upload(&mut transaction, path).await.transpose() {
-        drop(transaction);
-        app.jobs.remove_folder(file.object.folder()).await;
-        return repeated(found?, &file.report.sha256, &file.report.options);
+    if let Some(found) = find_for_upload(&mut transaction, path).await? {
+        return repeated(found, &file.report.sha256, &file.report.options);
     }
+    app.jobs.admit(&mut transaction, std::slice::from_ref(&file.object)).await?;
     let row = db::corpus_files::insert(&mut transaction, &path.corpus, file).await?;
     transaction.commit().await?;
+    CommitPoint::UploadRecorded.reach();
+    metrics::counter!("corpusmill_uploaded_bytes_total").increment(row.file.report.bytes);
     Ok((StatusCode::CREATED, Json(row.into())))
 }
 

@@ -128,7 +128,7 @@ async fn download_dataset_archive(
 ) -> Result<Response> {
     let resource = resources::get(&app, Kind::Dataset, &name).await?;
     let (object, contents) = resource.contents::<DatasetContents>()?;
-    Ok(download::archive(app.store, &resource, object, contents.files))
+    download::archive(app, &resource, object, contents.files)
 }
 
 #[derive(Deserialize, IntoParams)]

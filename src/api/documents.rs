@@ -116,11 +116,11 @@ async fn export_corpus(
     let corpus = open(&app, &name).await?;
     Ok(match query.format.unwrap_or_default() {
         ExportFormat::Jsonl => {
-            let body = stream::body(move |out| export_jsonl(&app.store, &corpus, out));
+            let body = stream::body(app, move |store, out| export_jsonl(store, &corpus, out))?;
             attachment(&format!("{name}.jsonl"), "application/x-ndjson", body)
         }
         ExportFormat::Parquet => {
-            let body = stream::body(move |out| export_parquet(&app.store, &corpus, out));
+            let body = stream::body(app, move |store, out| export_parquet(store, &corpus, out))?;
             attachment(&format!("{name}.parquet"), "application/vnd.apache.parquet", body)
         }
     })

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use tower_http::services::ServeFile;
 use utoipa::ToSchema;
 
-use super::stream;
+use super::{App, stream};
 use crate::db::resources::Resource;
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, ObjectId, Store};
@@ -63,13 +63,13 @@ pub async fn file(
 
 /// Answers with a tar of `files`, with no enclosing folder.
 pub fn archive(
-    store: Store,
+    app: App,
     resource: &Resource,
     object: ObjectId,
     files: Vec<FileEntry>,
-) -> Response {
+) -> Result<Response> {
     let modified = resource.created_at.unix_seconds();
-    let body = stream::body(move |out| {
+    let body = stream::body(app, move |store, out| {
         let mut tar = tar::Builder::new(out);
         for entry in files {
             let mut header = tar::Header::new_gnu();
@@ -85,8 +85,8 @@ pub fn archive(
             )?;
         }
         Ok(tar.finish()?)
-    });
-    attachment(&format!("{}.tar", resource.name), "application/x-tar", body)
+    })?;
+    Ok(attachment(&format!("{}.tar", resource.name), "application/x-tar", body))
 }
 
 pub fn attachment(file_name: &str, content_type: &str, body: Body) -> Response {

@@ -9,11 +9,16 @@ use utoipa_axum::routes;
 
 use super::App;
 use super::extract::{JsonBody, MIB, Path};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::name::Name;
-use crate::tokenizer::{EncodeOptions, Healed, Ids, Segmentation};
+use crate::tokenizer::{EncodeOptions, Healed, Ids, Segmentation, Tokenizer};
 
-const LARGEST_BODY: usize = 32 * MIB;
+pub(super) const LARGEST_BODY: usize = 32 * MIB;
+const MOST_TEXTS: usize = 100_000;
+/// Of the texts for which `tokens` or `offsets` are given, and of one text that the `tokenizers` crate encodes.
+/// Either takes about a hundred times that in memory.
+const MOST_DETAILED_BYTES: usize = 4 * MIB;
+const MOST_DECODED_BYTES: usize = 256 * MIB;
 /// Sizes the cache of an encoder that serves many requests.
 const EXPECTED_BYTES: u64 = 16 << 20;
 
@@ -68,6 +73,24 @@ struct Texts {
     texts: Vec<String>,
 }
 
+fn check_limit(amount: usize, most: usize, what: &str) -> Result<()> {
+    if amount <= most {
+        return Ok(());
+    }
+    Err(Code::TooLarge.error(format!(
+        "The request has {amount} {what}, and the limit is {most}. Send it in parts."
+    )))
+}
+
+fn check_length(tokenizer: &Tokenizer, options: EncodeOptions, text: &str) -> Result<()> {
+    let is_ours = tokenizer.is_fast() && !options.add_special_tokens;
+    check_limit(
+        text.len(),
+        if is_ours { LARGEST_BODY } else { MOST_DETAILED_BYTES },
+        "bytes in one text",
+    )
+}
+
 /// Encode texts.
 #[utoipa::path(post, path = "/v1/tokenizers/{name}/encode", tag = "tokenizers", params(("name" = String, Path)), request_body = EncodeRequest,
     responses((status = 200, description = "The ids of each text.", body = Encoded)))]
@@ -79,6 +102,14 @@ async fn encode(
     let EncodeRequest {
         texts, allow_special, add_special_tokens, segmentation, dropout, seed, ..
     } = request;
+    check_limit(texts.len(), MOST_TEXTS, "texts")?;
+    if request.tokens || request.offsets {
+        check_limit(
+            texts.iter().map(String::len).sum(),
+            MOST_DETAILED_BYTES,
+            "bytes with `tokens` or `offsets`",
+        )?;
+    }
     let options = EncodeOptions {
         allow_special,
         add_special_tokens,
@@ -91,6 +122,7 @@ async fn encode(
         let (mut encoder, mut ids) =
             (tokenizer.encoder(EXPECTED_BYTES)?, Ids::new(tokenizer.id_type()));
         let mut encode = |text: &str| {
+            check_length(tokenizer, options, text)?;
             ids.clear();
             match request.offsets {
                 true => tokenizer.encode_with_offsets(text, options),
@@ -127,6 +159,14 @@ async fn decode(
     JsonBody(request): JsonBody<TokenIds, LARGEST_BODY>,
 ) -> Result<Response> {
     app.answer_with_tokenizer(&name, move |tokenizer| {
+        check_limit(request.ids.len(), MOST_TEXTS, "lists of ids")?;
+        let vocabulary = tokenizer.vocabulary()?;
+        let tokens = request.ids.iter().flatten().filter_map(|id| vocabulary.get(*id));
+        check_limit(
+            tokens.map(|token| token.bytes.len()).sum(),
+            MOST_DECODED_BYTES,
+            "bytes of text",
+        )?;
         let decode = |(index, ids): (usize, &Vec<u32>)| {
             tokenizer.decode(ids).map_err(|error| error.within(&format!("/ids/{index}")))
         };
@@ -156,6 +196,7 @@ async fn heal(
     app.answer_with_tokenizer(&name, move |tokenizer| {
         let (options, mut ids) =
             (EncodeOptions { allow_special, ..Default::default() }, Ids::new(tokenizer.id_type()));
+        check_length(tokenizer, options, &prompt)?;
         tokenizer.encoder(EXPECTED_BYTES)?.encode(&prompt, options, &mut ids)?;
         tokenizer.heal(&prompt, ids.to_vec())
     })

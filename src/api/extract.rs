@@ -113,6 +113,10 @@ pub fn broken_off(cause: impl std::fmt::Display) -> Error {
 
 pub fn parse(text: &str) -> Result<Value> {
     serde_json::from_str(text).map_err(|error| {
+        // The library tells this from a syntax error only in words.
+        if error.to_string().starts_with("recursion limit") {
+            return Code::TooLarge.error("The body's JSON is nested more than 127 deep.");
+        }
         Code::MalformedRequest.error(format!("The body is not valid JSON: {error}."))
     })
 }

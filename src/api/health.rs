@@ -35,9 +35,6 @@ async fn check_health() -> Json<Health> {
 /// It is a 503 while the database or the data directory is out of reach, or the server is stopping.
 #[utoipa::path(get, path = "/readyz", tag = "service", responses((status = 200, description = "It can.", body = Health)))]
 async fn check_readiness(State(app): State<App>) -> Result<Json<Health>> {
-    if app.jobs.shutdown.is_cancelled() {
-        return Err(Code::Unavailable.error("The server is stopping."));
-    }
     app.db.ping().await.map_err(|error| Code::Unavailable.error(error))?;
     let unreadable =
         |error| Code::Unavailable.error(format!("The data directory cannot be read: {error}"));

@@ -1,5 +1,7 @@
 //! The HTTP API. Each route is registered together with its OpenAPI entry.
 
+mod access;
+mod capacity;
 mod corpora;
 mod corpus_files;
 mod datasets;
@@ -11,10 +13,12 @@ mod health;
 mod hub;
 mod jobs;
 mod linger;
+mod listen;
 mod openapi;
 mod page;
 mod preview;
 mod problem;
+mod prometheus;
 mod resources;
 mod serving;
 mod stream;
@@ -25,17 +29,23 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::middleware::{from_fn, map_request, map_request_with_state};
+use axum::http::HeaderValue;
+use axum::http::header::X_CONTENT_TYPE_OPTIONS;
+use axum::middleware::{from_fn, from_fn_with_state, map_request, map_request_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
+use tower_http::set_header::SetResponseHeaderLayer;
 use tower_http::trace::{DefaultOnResponse, TraceLayer};
 use tracing::{Instrument, Level};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use access::{Access, Token};
+pub use listen::Connections;
 
 use crate::db::Db;
 use crate::error::{Error, Result};
@@ -52,10 +62,11 @@ pub struct App {
     /// Turns at encoding, decoding and previews, which bound the cores and caches that requests can take.
     cores: Arc<Semaphore>,
     names: serving::RecentNames,
+    capacity: capacity::Capacity,
 }
 
 impl App {
-    pub fn new(jobs: Jobs, threads: usize) -> Self {
+    pub fn new(jobs: Jobs, threads: usize, max_uploads: usize) -> Self {
         let cores = Arc::new(Semaphore::new(threads + 1));
         Self {
             db: jobs.db.clone(),
@@ -64,11 +75,17 @@ impl App {
             threads,
             cores,
             names: Default::default(),
+            capacity: capacity::Capacity::new(max_uploads),
         }
+    }
+
+    /// Waits for a core.
+    async fn turn(&self) -> OwnedSemaphorePermit {
+        self.cores.clone().acquire_owned().await.expect("it is never closed")
     }
 }
 
-pub fn router(app: App) -> Router {
+pub fn router(app: App, access: Access) -> Router {
     let (routes, described) = OpenApiRouter::with_openapi(openapi::base())
         .merge(corpora::routes())
         .merge(corpus_files::routes())
@@ -80,6 +97,7 @@ pub fn router(app: App) -> Router {
         .merge(vocabulary::routes())
         .merge(datasets::routes())
         .merge(health::routes())
+        .merge(prometheus::routes())
         .split_for_parts();
     let no_query = map_request_with_state(
         Arc::new(openapi::routes_without_query(&described)),
@@ -88,6 +106,7 @@ pub fn router(app: App) -> Router {
     let document = axum::body::Bytes::from(openapi::document(described));
     let span = |request: &Request| {
         let id = request.headers().get("x-request-id").and_then(|id| id.to_str().ok());
+        let id = id.map(|id| &id[..id.len().min(200)]);
         tracing::info_span!("request", id, method = %request.method(), path = request.uri().path())
     };
     let middleware = ServiceBuilder::new()
@@ -102,14 +121,22 @@ pub fn router(app: App) -> Router {
         .layer(CatchPanicLayer::custom(|_| {
             Error::internal("The request hit a bug. The server's log has more.").into_response()
         }))
+        .layer(SetResponseHeaderLayer::overriding(
+            X_CONTENT_TYPE_OPTIONS,
+            HeaderValue::from_static("nosniff"),
+        ))
+        .layer(from_fn(prometheus::count_requests))
         .layer(from_fn(problem::cover_all_errors))
-        .layer(map_request(linger::drain_unread_body));
+        .layer(map_request(linger::drain_unread_body))
+        .layer(from_fn_with_state(Arc::new(access), access::guard))
+        .layer(from_fn_with_state(app.clone(), capacity::admit));
     let routes = routes
         .route_layer(no_query)
         .merge(hub::routes())
         .route("/", get(Redirect::temporary("/docs/")))
         .route("/openapi.json", get(([("content-type", "application/json")], document)))
         .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none")))
+        .route_layer(from_fn(prometheus::note_route))
         .with_state(app);
     // Around the whole router, since a layer inside it does not see the `Allow` header of a 405.
     Router::new().fallback_service(middleware.service(routes))

@@ -18,7 +18,7 @@ use crate::error::Code;
         (name = "jobs", description = "Cleaning, training, evaluating and packing."),
         (name = "tokenizers", description = "Tokenizers, trained or imported."),
         (name = "datasets", description = "Packed token sequences."),
-        (name = "service", description = "Probes."),
+        (name = "service", description = "Probes and metrics."),
     )
 )]
 struct Base;
@@ -58,11 +58,17 @@ pub fn document(described: utoipa::openapi::OpenApi) -> String {
     for (path, mut item) in document["paths"].take().as_object().cloned().unwrap_or_default() {
         for operation in item.as_object_mut().into_iter().flat_map(|item| item.values_mut()) {
             operation["responses"]["default"] = problem.clone();
+            if super::access::is_open(&path) {
+                operation["security"] = json!([]);
+            }
         }
         // The star lets axum match slashes, and means nothing to OpenAPI.
         paths.insert(path.replace("{*", "{"), item);
     }
     document["paths"] = paths.into();
+    // The empty choice is for a server that has no token.
+    document["security"] = json!([{"token": []}, {}]);
+    document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer", "description": "The server's `--token` or `--read-token`."}});
 
     let schemas = &mut document["components"]["schemas"];
     let codes =

@@ -73,7 +73,7 @@ async fn preview_cleaning(
         corpora.insert(input.name.clone(), open(&app, &input.name, &input.pointer).await?);
     }
     let environment = app.jobs.environment(clean.steps()).await?;
-    let turn = app.cores.clone().acquire_owned().await.map_err(Error::internal)?;
+    let turn = app.turn().await;
     blocking(move || {
         let _turn = turn;
         let preview = clean.preview(&app.store, environment, &corpora, &name, wanted)?;

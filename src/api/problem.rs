@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::Request;
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -52,9 +52,10 @@ impl IntoResponse for Error {
         let status =
             StatusCode::from_u16(self.code.status()).expect("the table holds real statuses");
         if status.is_server_error() {
-            tracing::error!(code = self.code.name(), "{self}");
+            tracing::error!(code = self.code.name(), error = self.detail, "request failed");
         }
-        (status, [(CONTENT_TYPE, PROBLEM_JSON)], Json(Problem::from(self))).into_response()
+        let retry = matches!(status.as_u16(), 429 | 503).then_some([(RETRY_AFTER, "5")]);
+        (status, retry, [(CONTENT_TYPE, PROBLEM_JSON)], Json(Problem::from(self))).into_response()
     }
 }
 

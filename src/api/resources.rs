@@ -4,6 +4,7 @@ use axum::http::StatusCode;
 
 use super::page::{Page, Paging};
 use super::{App, detached};
+use crate::commit_point::CommitPoint;
 use crate::db::resources::{Holder, Resource};
 use crate::db::{self};
 use crate::error::{Code, Result};
@@ -39,6 +40,7 @@ pub async fn delete(app: App, kind: Kind, name: Name) -> Result<StatusCode> {
         db::inputs::check_unused(&mut transaction, kind, &name).await?;
         db::resources::delete(&mut transaction, kind, &name).await?;
         transaction.commit().await?;
+        CommitPoint::ResourceForgotten.reach();
         for object in pin.objects {
             app.jobs.remove_folder(object.folder()).await;
         }

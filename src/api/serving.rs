@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use super::{App, resources};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::jobs::blocking;
 use crate::name::Name;
 use crate::resource::TokenizerContents;
@@ -54,7 +54,7 @@ impl App {
         work: impl FnOnce(&Tokenizer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let path = self.tokenizer_file(name).await?;
-        let turn = self.cores.clone().acquire_owned().await.map_err(Error::internal)?;
+        let turn = self.turn().await;
         blocking(move || {
             let _turn = turn;
             work(&*self.jobs.tokenizers.get(&self.store, &path)?)

@@ -7,8 +7,10 @@ use futures_util::TryStreamExt;
 use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
+use super::App;
 use super::extract::broken_off;
 use crate::error::Result;
+use crate::store::Store;
 
 /// The body as a reader, for use on a blocking thread.
 pub fn reader(body: Body) -> impl Read + Send {
@@ -18,13 +20,18 @@ pub fn reader(body: Body) -> impl Read + Send {
 
 /// A body that `write` fills as the caller reads it. If `write` fails, the connection breaks, so
 /// that a partial body is never taken for a whole one.
-pub fn body(write: impl FnOnce(&mut BufWriter<Chunks>) -> Result<()> + Send + 'static) -> Body {
+pub fn body(
+    app: App,
+    write: impl FnOnce(&Store, &mut BufWriter<Chunks>) -> Result<()> + Send + 'static,
+) -> Result<Body> {
+    let slot = app.capacity.downloads.take(1)?;
     let (sender, mut receiver) = mpsc::channel(4);
     let outcome = crate::jobs::blocking({
         let chunks = Chunks(sender.clone());
         move || {
             let mut out = BufWriter::with_capacity(256 << 10, chunks);
-            write(&mut out)?;
+            let _slot = slot;
+            write(&app.store, &mut out)?;
             Ok(out.flush()?)
         }
     });
@@ -32,10 +39,10 @@ pub fn body(write: impl FnOnce(&mut BufWriter<Chunks>) -> Result<()> + Send + 's
         if let Err(error) = outcome.await
             && sender.send(Err(error.clone())).await.is_ok()
         {
-            tracing::error!("a download broke off: {error}");
+            tracing::error!(error = error.detail, "a download broke off");
         }
     });
-    Body::from_stream(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)))
+    Ok(Body::from_stream(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))))
 }
 
 pub struct Chunks(mpsc::Sender<Result<Bytes>>);

@@ -193,8 +193,9 @@ async fn import(
     + 'static,
 ) -> Result<Imported> {
     detached(async move {
-        let store = app.store.clone();
+        let (store, turn) = (app.store.clone(), app.turn().await);
         let new = blocking(move || {
+            let _turn = turn;
             let mut warnings = Vec::new();
             let (files, info, lineage) = check(&mut warnings)?;
             let mut object = NewObject::create(&store)?;
@@ -203,25 +204,33 @@ async fn import(
             Ok(NewResource::new(name, object.finish()?, lineage, &contents))
         });
         let new = new.await?;
-        let mut transaction = app.db.write().await?;
-        if let Err(taken) = db::resources::check_free(&mut transaction, new.kind, &new.name).await {
-            let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await;
-            drop(transaction);
-            app.jobs.remove_folder(new.object.folder()).await;
-            let Holder::Resource(existing) = holder? else { return Err(taken) };
-            let existing = Tokenizer::new(*existing)?;
-            return if existing.fingerprint == new.pin.fingerprint {
-                Ok((StatusCode::OK, Json(existing)))
-            } else {
-                Err(taken)
-            };
-        }
-        db::resources::publish(&mut transaction, &new).await?;
-        let stored = db::resources::get(&mut transaction, new.kind, &new.name).await?;
-        transaction.commit().await?;
-        Ok((StatusCode::CREATED, Json(Tokenizer::new(stored)?)))
+        let recorded = record(&app, &new).await;
+        app.jobs.discard(&new.object).await;
+        recorded
     })
     .await
+}
+
+async fn record(app: &App, new: &NewResource) -> Result<Imported> {
+    let mut transaction = app.db.write().await?;
+    if let Err(taken) = db::resources::check_free(&mut transaction, new.kind, &new.name).await {
+        let Holder::Resource(existing) =
+            db::resources::holder(&mut transaction, new.kind, &new.name).await?
+        else {
+            return Err(taken);
+        };
+        let existing = Tokenizer::new(*existing)?;
+        return if existing.fingerprint == new.pin.fingerprint {
+            Ok((StatusCode::OK, Json(existing)))
+        } else {
+            Err(taken)
+        };
+    }
+    app.jobs.admit(&mut transaction, std::slice::from_ref(&new.object)).await?;
+    db::resources::publish(&mut transaction, new).await?;
+    let stored = db::resources::get(&mut transaction, new.kind, &new.name).await?;
+    transaction.commit().await?;
+    Ok((StatusCode::CREATED, Json(Tokenizer::new(stored)?)))
 }
 
 /// List tokenizers, by name.
@@ -291,7 +300,7 @@ async fn download_tokenizer_archive(
 ) -> Result<Response> {
     let resource = resources::get(&app, Kind::Tokenizer, &name).await?;
     let (object, contents) = resource.contents::<TokenizerContents>()?;
-    Ok(download::archive(app.store, &resource, object, contents.files))
+    download::archive(app, &resource, object, contents.files)
 }
 
 /// List every metrics row that was measured for a tokenizer, oldest first.

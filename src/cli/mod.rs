@@ -1,6 +1,7 @@
 //! The command line.
 
-mod memory;
+mod access;
+mod limits;
 mod serve;
 mod transfer;
 mod worker;
@@ -20,7 +21,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the HTTP service.
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Move a model onto another tokenizer, by Fast Vocabulary Transfer.
     Transfer(transfer::Args),
     /// Run the tasks of one stage. The service starts this by itself.
@@ -32,7 +33,7 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     raise_open_file_limit();
     let outcome = match command {
-        Command::Serve(args) => serve::run(args),
+        Command::Serve(args) => serve::run(*args),
         Command::Transfer(args) => transfer::run(args),
         Command::Worker(args) => return worker::run(args),
     };

@@ -2,26 +2,25 @@
 
 use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use axum::serve::ListenerExt;
 use clap::ValueEnum;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::task::TaskTracker;
 use tracing_subscriber::EnvFilter;
 
-use super::memory;
+use super::{access, limits};
 use crate::BUILD;
-use crate::api::{self, App};
+use crate::api::{self, App, Connections};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::hub::Hub;
 use crate::jobs::{Config, Jobs, Runner};
-use crate::stages::{Allowance, LocalExecutor};
+use crate::stages::LocalExecutor;
 use crate::store::Store;
 
 /// How long requests in flight may take to finish once the server is told to stop.
@@ -46,15 +45,6 @@ pub struct Args {
     /// A folder that jobs may import files from. Repeat it, or join several with `:`.
     #[arg(long, env = "CORPUSMILL_IMPORT_ROOT", value_delimiter = ':', value_name = "DIR")]
     import_root: Vec<PathBuf>,
-    /// Threads for each job [default: one for each core]
-    #[arg(long, env = "CORPUSMILL_THREADS", value_name = "N")]
-    threads: Option<NonZeroUsize>,
-    /// Memory for all jobs together, as in `8GiB`. What does not fit spills to disk [default: three quarters of the machine's or the cgroup's]
-    #[arg(long, env = "CORPUSMILL_MEMORY_LIMIT", value_name = "SIZE", value_parser = memory::parse_limit)]
-    memory_limit: Option<u64>,
-    /// How many jobs run at once. One more may, if it has under 32 MiB of text.
-    #[arg(long, env = "CORPUSMILL_MAX_JOBS", default_value = "2", value_name = "N")]
-    max_jobs: NonZeroUsize,
     /// How long a silent server keeps its jobs before another takes them.
     #[arg(long, env = "CORPUSMILL_LEASE_SECONDS", default_value = "20", value_name = "N",
           value_parser = clap::value_parser!(u64).range(2..=86_400))]
@@ -73,6 +63,10 @@ pub struct Args {
     /// The form of the log, which goes to standard error. `RUST_LOG` sets its level.
     #[arg(long, env = "CORPUSMILL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
+    #[command(flatten)]
+    access: access::Args,
+    #[command(flatten)]
+    limits: limits::Args,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -100,77 +94,100 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 async fn serve(args: Args) -> Result<()> {
-    let store = Store::open(&args.data_dir)
-        .with_context(|| format!("cannot open the data directory {}", args.data_dir.display()))?;
-    let url = args.database_url.unwrap_or_else(|| Db::default_url(store.root()));
-    let db = Db::open(&url).await.context("cannot open the database")?;
-    let _lock = if db.is_sqlite() { Some(take_sole_charge(&store, &db).await?) } else { None };
-    let listener = TcpListener::bind(&args.listen)
-        .await
-        .with_context(|| format!("cannot listen on {}", args.listen))?;
-    let address = listener.local_addr()?;
-    if !address.ip().is_loopback() {
-        tracing::warn!(
-            "the API has no authentication: anyone who can reach {address} can read and delete everything"
-        );
-    }
-
-    let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let import_roots = ImportRoots::new(&args.import_root, store.root())?;
-    let hub = Hub {
-        endpoint: args.hub_endpoint,
-        token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
-    };
-    let embedding_model = args.embedding_model.map(std::path::absolute).transpose()?;
-    let memory = args
-        .memory_limit
-        .map_or_else(memory::default_limit, Ok)
-        .context("cannot tell how much memory there is; set --memory-limit")?
-        / args.max_jobs.get() as u64;
-    let jobs = Jobs::new(db.clone(), store, Config { import_roots, hub, embedding_model, memory });
-    let (executor, lease) = (
-        Arc::new(LocalExecutor::new(Allowance { threads, memory })?),
-        Duration::from_secs(args.lease_seconds),
-    );
-    let runner = tokio::spawn(
-        Runner {
-            jobs: jobs.clone(),
-            executor,
-            slots: args.max_jobs.get(),
-            lease,
-            tasks: Default::default(),
-        }
-        .run(),
-    );
-    let shutdown = jobs.shutdown.clone();
-    // Nagle's algorithm would hold the end of a streamed answer back for 40 ms.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let server = axum::serve(listener, api::router(App::new(jobs, threads)))
-        .with_graceful_shutdown(shutdown.clone().cancelled_owned());
-    let server = tokio::spawn(server.into_future());
-
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tracing::info!(
-        build = BUILD,
-        threads,
-        memory_for_each_job = memory,
-        "listening on http://{address}"
-    );
+    let server = Server::start(args).await?;
     tokio::select! {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
     tracing::info!("stopping; running jobs will resume at the next start");
-    shutdown.cancel();
-    let drained = tokio::time::timeout(DRAIN, async {
-        let _ = tokio::join!(runner, server);
-        db.close().await;
-    });
-    if drained.await.is_err() {
-        tracing::warn!("requests that were still in flight were cut off");
-    }
+    server.stop().await;
     Ok(())
+}
+
+/// A service that is running.
+pub struct Server {
+    jobs: Jobs,
+    /// The runner and the connections.
+    working: TaskTracker,
+    _lock: Option<File>,
+}
+
+impl Server {
+    pub async fn start(args: Args) -> Result<Self> {
+        let cannot_listen = || format!("cannot listen on {}", args.listen);
+        let addresses: Vec<_> =
+            tokio::net::lookup_host(&args.listen).await.with_context(cannot_listen)?.collect();
+        let (access, limits) = (args.access.access(&addresses)?, args.limits);
+        let store = Store::open(&args.data_dir).with_context(|| {
+            format!("cannot open the data directory {}", args.data_dir.display())
+        })?;
+        let url = args.database_url.unwrap_or_else(|| Db::default_url(store.root()));
+        let db = Db::open(&url).await.context("cannot open the database")?;
+        let (allowance, lease) = (limits.allowance()?, Duration::from_secs(args.lease_seconds));
+        let config = Config {
+            import_roots: ImportRoots::new(&args.import_root, store.root())?,
+            file_limits: limits.files(),
+            longest_queue: limits.max_queue,
+            hub: Hub {
+                endpoint: args.hub_endpoint,
+                token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
+            },
+            embedding_model: args.embedding_model.map(std::path::absolute).transpose()?,
+            memory: allowance.memory,
+        };
+        let jobs = Jobs::new(db, store, config);
+        jobs.check_identity().await?;
+        let _lock = if jobs.db.is_sqlite() {
+            Some(take_sole_charge(&jobs.store, &jobs.db).await?)
+        } else {
+            None
+        };
+        let listener = TcpListener::bind(&addresses[..]).await.with_context(cannot_listen)?;
+        let (address, working) = (listener.local_addr()?, TaskTracker::new());
+
+        let router = api::router(
+            App::new(jobs.clone(), allowance.threads, limits.max_uploads.into()),
+            access,
+        );
+        let (stall, shutdown) = (Duration::from_secs(limits.stall_seconds), jobs.shutdown.clone());
+        tokio::spawn(
+            Connections { router, stall, shutdown, open: working.clone() }.accept(listener),
+        );
+        tokio::spawn(jobs.clone().keep_house(lease));
+        let executor = Arc::new(LocalExecutor::new(allowance)?);
+        working.spawn(
+            Runner {
+                jobs: jobs.clone(),
+                executor,
+                slots: limits.max_jobs.get(),
+                lease,
+                tasks: Default::default(),
+            }
+            .run(),
+        );
+        tracing::info!(
+            build = BUILD,
+            threads = allowance.threads,
+            memory_for_each_job = allowance.memory,
+            "listening on http://{address}"
+        );
+        Ok(Self { jobs, working, _lock })
+    }
+
+    /// Hands running jobs back, and lets requests finish.
+    pub async fn stop(self) {
+        self.jobs.shutdown.cancel();
+        self.working.close();
+        let drained = tokio::time::timeout(DRAIN, async {
+            self.working.wait().await;
+            self.jobs.db.close().await;
+        });
+        if drained.await.is_err() {
+            tracing::warn!("requests that were still in flight were cut off");
+        }
+    }
 }
 
 /// Makes this the only server on a SQLite database, so that it can resume jobs without waiting out their leases.

@@ -21,6 +21,9 @@ pub enum JobState {
 }
 
 impl JobState {
+    pub const ALL: [Self; 5] =
+        [Self::Queued, Self::Running, Self::Succeeded, Self::Failed, Self::Canceled];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Queued => "queued",
@@ -172,4 +175,9 @@ pub async fn list(
 pub async fn delete(conn: &mut Conn, id: &Name) -> Result<()> {
     query("DELETE FROM jobs WHERE id = $1").bind(id.as_str()).execute(conn).await?;
     Ok(())
+}
+
+pub async fn count(conn: &mut Conn, state: JobState) -> Result<u64> {
+    let count = query("SELECT COUNT(*) FROM jobs WHERE state = $1").bind(state.as_str());
+    Ok(count.fetch_one(conn).await?.try_get::<i64, _>(0)? as u64)
 }

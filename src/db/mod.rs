@@ -1,23 +1,29 @@
 //! All SQL. The same queries run on SQLite and on Postgres.
 
 pub mod corpus_files;
+pub mod identity;
 pub mod imports;
 pub mod inputs;
 pub mod jobs;
 pub mod metrics;
 pub mod queue;
+pub mod references;
 pub mod resources;
 mod time;
 
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyPoolOptions, AnyRow};
+use sqlx::migrate::MigrateError;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, Executor, Row};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 pub use time::Timestamp;
 
@@ -25,12 +31,50 @@ use crate::error::{Code, Error, Result};
 
 /// What every query runs on: a plain connection, or a transaction.
 pub type Conn = sqlx::AnyConnection;
-pub type Transaction = sqlx::Transaction<'static, Any>;
+
+/// How long a request waits for the database before it gets a 503.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// The same for a turn at writing, which a stalled server can hold for 30 seconds.
+const WRITE_PATIENCE: Duration = Duration::from_secs(60);
+/// Disk that is set aside for SQLite's log.
+const RESERVED_BYTES: u64 = 8 << 20;
+
+pub struct Transaction {
+    inner: sqlx::Transaction<'static, Any>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Transaction {
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.inner.commit().await?)
+    }
+
+    /// Tells Postgres that this server has not stalled.
+    pub async fn keep_alive(&mut self) -> Result<()> {
+        Ok(self.inner.execute("SELECT 1").await.map(drop)?)
+    }
+}
+
+impl Deref for Transaction {
+    type Target = Conn;
+
+    fn deref(&self) -> &Conn {
+        &self.inner
+    }
+}
+
+impl DerefMut for Transaction {
+    fn deref_mut(&mut self) -> &mut Conn {
+        &mut self.inner
+    }
+}
 
 #[derive(Clone)]
 pub struct Db {
     pool: AnyPool,
     is_sqlite: bool,
+    /// This server's writers queue here, in order, and leave the pool's connections to readers.
+    writing: Arc<Mutex<()>>,
 }
 
 impl Db {
@@ -68,12 +112,10 @@ impl Db {
                 "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning"
             }
         };
-        let pool = AnyPoolOptions::new()
-            .max_connections(8)
-            .acquire_timeout(Duration::from_secs(10))
-            .after_connect(move |conn, _| {
-                Box::pin(async move { conn.execute(settings).await.map(drop) })
-            });
+        let pool =
+            AnyPoolOptions::new().max_connections(8).acquire_timeout(PATIENCE).after_connect(
+                move |conn, _| Box::pin(async move { conn.execute(settings).await.map(drop) }),
+            );
         // The pool hides why it cannot connect, so the first connection is made without it.
         sqlx::Connection::close(<Conn as sqlx::Connection>::connect(&url).await?).await?;
         let pool = pool.connect(&url).await?;
@@ -85,8 +127,13 @@ impl Db {
         migrator
             .run(&pool)
             .await
-            .map_err(|error| Error::internal(format!("Migrating failed: {error}")))?;
-        Ok(Self { pool, is_sqlite })
+            .map_err(|error| match error {
+                MigrateError::VersionMissing(version) => Error::internal(format!(
+                    "The database has migration {version}, which this build does not know. Run the newer corpusmill that wrote it."
+                )),
+                error => Error::internal(format!("Migrating failed: {error}")),
+            })?;
+        Ok(Self { pool, is_sqlite, writing: Arc::default() })
     }
 
     pub fn is_sqlite(&self) -> bool {
@@ -100,12 +147,38 @@ impl Db {
     /// Begins a transaction that runs alone. Writes are short and few, and taking turns rules out
     /// every race between checking a name and using it.
     pub async fn write(&self) -> Result<Transaction> {
-        if self.is_sqlite {
-            return Ok(self.pool.begin_with("BEGIN IMMEDIATE").await?);
+        // Each writer in the queue would otherwise wait out its own turn for a database that is down.
+        if !self.is_sqlite {
+            self.read().await?;
         }
-        let mut transaction = self.pool.begin().await?;
-        transaction.execute("SELECT 1 FROM pg_advisory_xact_lock(hashtext('corpusmill'))").await?;
-        Ok(transaction)
+        let turn = tokio::time::timeout(WRITE_PATIENCE, self.writing.clone().lock_owned()).await;
+        let _turn = turn.map_err(|_| sqlx::Error::PoolTimedOut)?;
+        if self.is_sqlite {
+            return Ok(Transaction {
+                inner: self.pool.begin_with("BEGIN IMMEDIATE").await?,
+                _turn,
+            });
+        }
+        let mut inner = self.pool.begin().await?;
+        inner.execute("SELECT 1 FROM pg_advisory_xact_lock(hashtext('corpusmill'))").await?;
+        Ok(Transaction { inner, _turn })
+    }
+
+    /// Gives SQLite's log room in advance, so that on a full disk a failure can still be recorded and a resource deleted.
+    pub async fn reserve_disk(&self) -> Result<()> {
+        if self.is_sqlite {
+            let path: String =
+                self.pool.fetch_one("SELECT file FROM pragma_database_list").await?.try_get(0)?;
+            let log = std::fs::File::options().write(true).open(format!("{path}-wal"))?;
+            // Some file systems cannot, and a full one has nothing to give.
+            let _ = rustix::fs::fallocate(
+                log,
+                rustix::fs::FallocateFlags::KEEP_SIZE,
+                0,
+                RESERVED_BYTES,
+            );
+        }
+        Ok(())
     }
 
     pub async fn ping(&self) -> Result<()> {
@@ -129,8 +202,8 @@ impl From<sqlx::Error> for Error {
         let state = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
         let code = match (&error, &*state) {
             (Io(_) | Tls(_) | PoolTimedOut | PoolClosed, _) => Code::Unavailable,
-            // SQLite is busy, or Postgres is stopping or starting.
-            (_, "5" | "57P01" | "57P02" | "57P03") => Code::Unavailable,
+            // SQLite is busy; or Postgres is stopping, is starting, gave up on a stalled server, or is full.
+            (_, "5" | "57P01" | "57P02" | "57P03" | "25P03" | "53300") => Code::Unavailable,
             (_, "13" | "53100") => Code::DiskFull,
             _ => Code::Internal,
         };

@@ -25,7 +25,7 @@ pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<
     .bind(Timestamp::after(lease).0)
     .bind(Timestamp::now().0)
     .bind(i64::try_from(most_bytes).unwrap_or(i64::MAX))
-.bind(i64::MAX);
+    .bind(i64::MAX);
     row.fetch_optional(conn).await?.as_ref().map(JobRow::from_row).transpose()
 }
 

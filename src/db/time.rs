@@ -19,6 +19,10 @@ impl Timestamp {
             as i64)
     }
 
+    pub fn elapsed(self) -> Duration {
+        Duration::from_millis((Self::now().0 - self.0).max(0) as u64)
+    }
+
     pub fn unix_seconds(self) -> u64 {
         self.0 as u64 / 1000
     }

@@ -1,10 +1,11 @@
 //! One server's turn at a job: runs its remaining operations for as long as it holds the lease.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Runner, blocking, transitions, work_folder};
 use crate::BUILD;
+use crate::commit_point::CommitPoint;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::{Code, Result};
@@ -29,15 +30,26 @@ impl Attempt {
                 operation = operation.as_str(),
                 "operation started"
             );
-            let monitor = Arc::new(Monitor::default());
+            let (monitor, started) = (Arc::new(Monitor::default()), Instant::now());
             let outcome = self.supervise(operation, &monitor).await;
-            match self.record(operation, outcome, progress(operation, &monitor)).await {
+            let objects = outcome.as_ref().map(Outcome::objects).unwrap_or_default();
+            if outcome.is_ok() {
+                metrics::histogram!("corpusmill_operation_duration_seconds", "operation" => operation.as_str()).record(started.elapsed());
+            }
+            let recorded = self.record(operation, outcome, progress(operation, &monitor)).await;
+            // What was admitted and got no name is left to the sweep.
+            self.remove(
+                objects.iter().map(|object| self.runner.jobs.store.staged(object)).collect(),
+            );
+            match recorded {
                 Ok(true) => {}
                 Ok(false) => {
                     return tracing::info!("the job was canceled, or another server took it over");
                 }
                 // The lease will run out, and the next attempt finds the finished tasks.
-                Err(error) => return tracing::error!("could not record the operation: {error}"),
+                Err(error) => {
+                    return tracing::error!(error = error.detail, "could not record the operation");
+                }
             }
         }
     }
@@ -87,7 +99,7 @@ impl Attempt {
             }
             let held = self.heartbeat(progress(operation, monitor)).await.unwrap_or_else(|error| {
                 // Working on is harmless even if the lease has gone meanwhile.
-                tracing::warn!("could not renew the lease: {error}");
+                tracing::warn!(error = error.detail, "could not renew the lease");
                 true
             });
             if !held || self.runner.jobs.shutdown.is_cancelled() {
@@ -114,7 +126,6 @@ impl Attempt {
         progress: Option<Progress>,
     ) -> Result<bool> {
         let jobs = self.runner.jobs.clone();
-        let mut unneeded = outcome.as_ref().map_or(Vec::new(), Outcome::objects);
         let mut transaction = jobs.db.write().await?;
         let held =
             db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
@@ -124,7 +135,7 @@ impl Attempt {
             self.job.due_at = db::Timestamp::after(self.runner.lease);
             let was_stopped = outcome.is_err() && jobs.shutdown.is_cancelled();
             match self.advance(&mut transaction, outcome).await {
-                Ok(left_over) => (unneeded, finished) = (left_over, true),
+                Ok(()) => finished = true,
                 Err(_) if was_stopped => {
                     transitions::hand_back(&mut transaction, &mut self.job).await?
                 }
@@ -135,17 +146,15 @@ impl Attempt {
         }
         jobs.commit(transaction).await?;
 
-        let mut folders: Vec<_> = unneeded.iter().map(ObjectId::folder).collect();
-        match self.job.state {
-            JobState::Succeeded => folders.push(work_folder(&self.job.id)),
-            _ => folders.extend(finished.then(|| self.folder(operation))),
+        if finished {
+            CommitPoint::OperationRecorded.reach();
+            let is_last = self.job.state == JobState::Succeeded;
+            self.remove(vec![if is_last {
+                work_folder(&self.job.id)
+            } else {
+                self.folder(operation)
+            }]);
         }
-        // In the background, since no heartbeat renews the lease between operations.
-        self.runner.tasks.spawn(async move {
-            for folder in folders {
-                jobs.remove_folder(folder).await;
-            }
-        });
         Ok(held)
     }
 
@@ -154,14 +163,26 @@ impl Attempt {
         &mut self,
         transaction: &mut db::Transaction,
         outcome: Result<Outcome>,
-    ) -> Result<Vec<ObjectId>> {
+    ) -> Result<()> {
         let (outcome, mut job) = (outcome?, self.job.clone());
+        self.runner.jobs.admit(transaction, &outcome.objects()).await?;
         let mut savepoint = db::savepoint(transaction).await?;
         let unneeded =
             transitions::advance(&mut savepoint, &mut job, &mut self.inputs, outcome).await?;
         savepoint.commit().await?;
         self.job = job;
-        Ok(unneeded)
+        self.remove(unneeded.iter().map(ObjectId::folder).collect());
+        Ok(())
+    }
+
+    /// In the background, since no heartbeat renews the lease between operations.
+    fn remove(&self, folders: Vec<String>) {
+        let jobs = self.runner.jobs.clone();
+        self.runner.tasks.spawn(async move {
+            for folder in folders {
+                jobs.remove_folder(folder).await;
+            }
+        });
     }
 }
 

@@ -39,6 +39,7 @@ impl Jobs {
         if !matches!(job.state, JobState::Failed | JobState::Canceled) {
             return Err(wrong_state(&job, "Only a failed or canceled job can be retried."));
         }
+        self.check_queue(&mut transaction).await?;
         let mut pinned: BTreeMap<_, _> =
             db::inputs::of(&mut transaction, id).await?.into_iter().collect();
         let mut inputs = Vec::new();

@@ -4,6 +4,7 @@ mod attempt;
 mod control;
 mod embedding_model;
 pub mod files;
+mod housekeeping;
 pub mod hub;
 mod runner;
 mod submit;
@@ -21,12 +22,13 @@ pub use submit::Submission;
 
 use crate::clean::Step;
 use crate::corpus::ImportRoots;
+use crate::corpus::read::FileLimits;
 use crate::db::jobs::JobRow;
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::operations::Environment;
-use crate::store::Store;
+use crate::store::{ObjectId, Store};
 use crate::tokenizer::LoadedTokenizers;
 
 /// How often the database is read for changes that another server made.
@@ -35,6 +37,9 @@ const POLL: Duration = Duration::from_millis(500);
 /// What the operator lets jobs use.
 pub struct Config {
     pub import_roots: ImportRoots,
+    pub file_limits: FileLimits,
+    /// How many jobs may be queued.
+    pub longest_queue: u64,
     pub hub: hub::Hub,
     /// A folder with the sentence transformer, in place of the Hub's.
     pub embedding_model: Option<PathBuf>,
@@ -64,9 +69,14 @@ impl Jobs {
 
     /// What an operation with these cleaning `steps` is given.
     pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
-        let Config { import_roots, memory, .. } = &*self.config;
+        let Config { import_roots, file_limits, memory, .. } = &*self.config;
         let embedding_model = self.embedding_model(steps).await?;
-        Ok(Environment { import_roots: import_roots.clone(), embedding_model, memory: *memory })
+        Ok(Environment {
+            import_roots: import_roots.clone(),
+            file_limits: *file_limits,
+            embedding_model,
+            memory: *memory,
+        })
     }
 
     /// The job once it has ended, `patience` has run out, or the server is stopping.
@@ -87,6 +97,25 @@ impl Jobs {
         transaction.commit().await?;
         self.changed.send_replace(());
         Ok(())
+    }
+
+    /// Moves finished objects into place, in the transaction that names them.
+    pub async fn admit(
+        &self,
+        transaction: &mut db::Transaction,
+        objects: &[ObjectId],
+    ) -> Result<()> {
+        for objects in objects.chunks(256) {
+            let (store, objects) = (self.store.clone(), objects.to_vec());
+            blocking(move || store.admit(&objects)).await?;
+            transaction.keep_alive().await?;
+        }
+        Ok(())
+    }
+
+    /// Removes a finished object, unless it was admitted.
+    pub async fn discard(&self, object: &ObjectId) {
+        self.remove_folder(self.store.staged(object)).await;
     }
 
     /// Removes a folder of the store that nothing refers to any more.

@@ -9,8 +9,9 @@ use tracing::Instrument;
 
 use super::attempt::Attempt;
 use super::{Jobs, POLL, transitions};
+use crate::commit_point::CommitPoint;
 use crate::db::{self, Timestamp};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::operations::Inputs;
 use crate::stages::Executor;
 
@@ -37,7 +38,7 @@ impl Runner {
         let mut changed = self.jobs.changed.subscribe();
         while !self.jobs.shutdown.is_cancelled() {
             if let Err(error) = self.fill(&lanes).await {
-                tracing::warn!("could not read the queue: {error}");
+                tracing::warn!(error = error.detail, "could not read the queue");
             }
             self.jobs
                 .shutdown
@@ -75,9 +76,7 @@ impl Runner {
         }
         let mut transaction = self.jobs.db.write().await?;
         for mut job in db::queue::expired(&mut transaction, Timestamp::now()).await? {
-            let error = Code::WorkerLost
-                .error("The server that ran the job stopped. Retry the job, and it resumes.");
-            transitions::lose_attempt(&mut transaction, &mut job, error).await?;
+            transitions::lose_server(&mut transaction, &mut job).await?;
         }
         self.jobs.commit(transaction).await
     }
@@ -100,6 +99,7 @@ impl Runner {
             }
             self.jobs.commit(transaction).await?;
             if checked.is_ok() {
+                CommitPoint::JobClaimed.reach();
                 return Ok(Some(Attempt { runner: self.clone(), job, inputs }));
             }
         }

@@ -3,9 +3,10 @@
 use super::files::check_takes_files;
 use super::{Jobs, blocking};
 use crate::clean::Step;
+use crate::commit_point::CommitPoint;
 use crate::corpus::Corpus;
 use crate::db::inputs::Input;
-use crate::db::jobs::JobRow;
+use crate::db::jobs::{JobRow, JobState};
 use crate::db::resources::Holder;
 use crate::db::{self, Conn};
 use crate::error::{Code, Result};
@@ -45,6 +46,7 @@ impl Jobs {
             return Ok(job);
         }
         let (id, mut spec) = (Name::unique(), spec?);
+        self.check_queue(&mut transaction).await?;
         spec.output.get_or_insert_with(|| id.clone());
         let inputs = admit(&mut transaction, &id, &mut spec).await?;
         let key = submission.idempotency_key.as_deref();
@@ -52,6 +54,7 @@ impl Jobs {
             db::jobs::insert(&mut transaction, &id, &spec, key, &submission.request_digest).await?;
         db::inputs::replace(&mut transaction, &id, &inputs).await?;
         self.commit(transaction).await?;
+        CommitPoint::JobSubmitted.reach();
         tracing::info!(job = %id, "job submitted");
         Ok(job)
     }
@@ -59,10 +62,18 @@ impl Jobs {
     /// The resolved spec, or the error that submitting it would give.
     pub async fn validate(&self, spec: JobSpec) -> Result<JobSpec> {
         let mut spec = self.resolve(spec).await?;
+        // It is never committed.
         let mut transaction = self.db.write().await?;
         admit(&mut transaction, &Name::unique(), &mut spec).await?;
-        transaction.rollback().await?;
         Ok(spec)
+    }
+
+    pub(super) async fn check_queue(&self, conn: &mut Conn) -> Result<()> {
+        let most = self.config.longest_queue;
+        if db::jobs::count(conn, JobState::Queued).await? < most {
+            return Ok(());
+        }
+        Err(Code::Busy.error(format!("{most} jobs are queued, which is the server's `--max-queue`. Try again when some have run.")))
     }
 
     /// An input as it is now, unless a job has yet to make it or add to it.

@@ -13,6 +13,8 @@ use crate::store::ObjectId;
 
 /// How many attempts in a row may be lost before the job fails.
 const MOST_FAILURES: i64 = 3;
+/// A server's death is seldom the job's doing, so it ends only a job that has been started this often.
+const MOST_ATTEMPTS: i64 = 100;
 
 /// Records a finished operation, and in the same act makes its output visible. Returns the objects
 /// that turned out not to be needed. After an error the transaction must be rolled back.
@@ -81,7 +83,7 @@ async fn add_imported(
 
 /// Queues the job again if `error` may pass and attempts are left, and fails it otherwise.
 pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Result<()> {
-    tracing::warn!(job = %job.id, attempt = job.attempt, code = ?error.code, "attempt failed: {error}");
+    tracing::warn!(job = %job.id, attempt = job.attempt, code = error.code.name(), error = error.detail, "attempt failed");
     job.failures += 1;
     // These two need the operator.
     if !error.code.retryable()
@@ -91,6 +93,17 @@ pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Re
         return end(conn, job, JobState::Failed, Some(error)).await;
     }
     requeue(conn, job, Duration::from_secs(job.failures as u64 - 1)).await
+}
+
+/// Queues a job whose server went silent.
+pub async fn lose_server(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
+    tracing::warn!(job = %job.id, attempt = job.attempt, "the job's server is gone");
+    if job.attempt < MOST_ATTEMPTS {
+        return requeue(conn, job, Duration::ZERO).await;
+    }
+    let error = Code::WorkerLost
+        .error("The server that ran the job stopped. Retry the job, and it resumes.");
+    end(conn, job, JobState::Failed, Some(error)).await
 }
 
 /// Queues the job again as if this attempt had never begun.
@@ -148,6 +161,8 @@ async fn close(
     error: Option<Error>,
 ) -> Result<()> {
     tracing::info!(job = %job.id, state = state.as_str(), "job ended");
+    metrics::histogram!("corpusmill_job_duration_seconds", "state" => state.as_str())
+        .record(job.created_at.elapsed());
     (job.state, job.error, job.lease, job.finished_at) =
         (state, error, None, Some(Timestamp::now()));
     db::jobs::update(conn, job).await

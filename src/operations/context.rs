@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::samples::{MixPart, Source};
 use super::{JobResult, JobSpec, Operation};
 use crate::BUILD;
+use crate::corpus::read::FileLimits;
 use crate::corpus::{Corpus, ImportRoots};
 use crate::error::{Error, Result};
 use crate::measure::Metrics;
@@ -20,6 +21,7 @@ pub type Inputs = BTreeMap<(Kind, Name), Pin>;
 /// What the operator has given the server.
 pub struct Environment {
     pub import_roots: ImportRoots,
+    pub file_limits: FileLimits,
     /// The sentence transformer's folder, if the operation needs it.
     pub embedding_model: Option<std::path::PathBuf>,
     /// The bytes of memory that one job may use.
@@ -41,6 +43,8 @@ pub struct Outcome {
     /// The job's result so far, with this operation's member.
     pub result: JobResult,
     pub made: Option<NewResource>,
+    /// The job's own object.
+    pub kept: Option<ObjectId>,
     /// Files for the job's input corpus.
     pub imported: Vec<CorpusFile>,
     pub metrics: Vec<Metrics>,
@@ -48,10 +52,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The objects that were made, which are to be removed if they get no name.
+    /// The objects that were made, which are still in the staging folder.
     pub fn objects(&self) -> Vec<ObjectId> {
         let imported = self.imported.iter().map(|file| file.object.clone());
-        imported.chain(self.made.as_ref().map(|made| made.object.clone())).collect()
+        imported
+            .chain(self.made.as_ref().map(|made| made.object.clone()))
+            .chain(self.kept.clone())
+            .collect()
     }
 }
 
@@ -76,6 +83,7 @@ impl<'a> Context<'a> {
         let outcome = Outcome {
             result,
             made: None,
+            kept: None,
             imported: Vec::new(),
             metrics: Vec::new(),
             warnings: Vec::new(),

@@ -93,6 +93,10 @@ impl<'a> Coordinator<'a> {
             let file = StageFile { build: BUILD.into(), name: S::NAME.into(), stage };
             self.store.replace_json(&stage_path(&folder), &file)?;
             self.executor.run(self.store, &folder, self.monitor)?;
+            if S::UNIT == "bytes" {
+                metrics::counter!("corpusmill_processed_bytes_total", "stage" => S::NAME)
+                    .increment(total - done);
+            }
         }
         tracing::debug!(
             stage = S::NAME,

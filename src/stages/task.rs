@@ -5,6 +5,7 @@ use std::io::Write;
 use serde::Serialize;
 
 use super::{Allowance, receipt_path};
+use crate::commit_point::CommitPoint;
 use crate::error::Result;
 use crate::store::{Blob, BlobWriter, Dealer, FrameWriter, Room, Store};
 
@@ -83,12 +84,14 @@ impl<'a> Task<'a> {
         if !self.files.is_empty() {
             self.store.sync(self.folder)?;
         }
+        CommitPoint::TaskSynced.reach();
         if self
             .store
             .create_once(&receipt_path(self.folder, self.index), &serde_json::to_vec(output)?)?
         {
             self.files.clear();
         }
+        CommitPoint::TaskCommitted.reach();
         Ok(())
     }
 }

@@ -1,4 +1,5 @@
-//! The data directory: immutable objects under `objects/`, and unfinished work under `jobs/`.
+//! The data directory: immutable objects under `objects/`, unfinished work under `jobs/`, and what
+//! each server has in hand under `staging/`.
 //!
 //! Every path that is stored is relative to the root, so the directory can be moved, and no path
 //! holds a name that a caller chose.
@@ -7,6 +8,7 @@ mod blob;
 mod deal;
 mod digest;
 mod frames;
+mod identity;
 mod object;
 mod spill;
 
@@ -23,29 +25,38 @@ pub use blob::{Blob, BlobReader, BlobWriter};
 pub use deal::{Dealer, Dealt};
 pub use digest::{Digesting, FileEntry, sha256};
 pub use frames::{FrameReader, FrameWriter};
+pub use identity::{FORMAT_VERSION, Identity};
 pub use object::{NewObject, ObjectId};
 pub use spill::{Room, Sorter, SpillArray};
 
 use crate::error::{Code, Error, Result};
 
+const CONDEMNED: &str = ".deleted";
+
 /// A handle to the data directory.
 #[derive(Clone, Debug)]
 pub struct Store {
     root: Arc<Path>,
+    /// This process's own folder, whose contents are of no use after a crash.
+    staging: Arc<str>,
 }
 
 impl Store {
     /// Opens the directory, making it if need be.
     pub fn open(root: &Path) -> Result<Self> {
         let store = Self::at(root)?;
-        store.create_folder("objects")?;
-        store.create_folder("jobs")?;
+        // A newer build's directory is not touched.
+        store.identity()?;
+        ["objects", "jobs", "staging"]
+            .into_iter()
+            .try_for_each(|folder| store.create_folder(folder))?;
         Ok(store)
     }
 
     /// A handle to a directory that a server has opened.
     pub fn at(root: &Path) -> Result<Self> {
-        Ok(Self { root: std::path::absolute(root)?.into() })
+        let staging = format!("staging/{}", uuid::Uuid::now_v7().simple()).into();
+        Ok(Self { root: std::path::absolute(root)?.into(), staging })
     }
 
     pub fn root(&self) -> &Path {
@@ -123,9 +134,20 @@ impl Store {
 
     /// A folder for work that is of no use after a crash.
     pub fn scratch(&self) -> Result<Scratch> {
-        let path = format!("jobs/scratch-{}", uuid::Uuid::now_v7().simple());
-        fs::create_dir(self.path(&path))?;
+        let path = format!("{}/{}", self.staging, uuid::Uuid::now_v7().simple());
+        fs::create_dir_all(self.path(&path))?;
         Ok(Scratch { store: self.clone(), path })
+    }
+
+    pub fn staging(&self) -> &str {
+        &self.staging
+    }
+
+    /// The names in `folder`.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let name =
+            |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+        fs::read_dir(self.path(folder))?.map(name).collect()
     }
 
     /// Flushes a file's bytes, or a folder's entries, to disk.
@@ -135,13 +157,24 @@ impl Store {
 
     /// Removes a folder that nothing refers to any more. A failure costs only disk, so it is logged.
     pub fn remove_folder(&self, relative: &str) {
-        // It goes all at once, so that a reader never takes it for a folder with files missing.
-        let doomed = self.path(&format!("{relative}.deleted"));
-        match fs::rename(self.path(relative), &doomed).and_then(|()| fs::remove_dir_all(doomed)) {
+        match self.condemn(relative).and_then(|doomed| fs::remove_dir_all(self.path(&doomed))) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 tracing::warn!(folder = relative, %error, "could not remove a folder");
             }
             _ => {}
+        }
+    }
+
+    /// Takes a folder away all at once, so that no reader finds it with files missing. Returns where it went.
+    fn condemn(&self, relative: &str) -> io::Result<String> {
+        if relative.ends_with(CONDEMNED) {
+            return Ok(relative.into());
+        }
+        let doomed = format!("{relative}.{:08x}{CONDEMNED}", fastrand::u32(..));
+        match fs::rename(self.path(relative), self.path(&doomed)) {
+            // Even a new name can need room, which only removing the folder will make.
+            Err(error) if error.kind() == io::ErrorKind::StorageFull => Ok(relative.into()),
+            renamed => renamed.map(|()| doomed),
         }
     }
 }

@@ -1,4 +1,7 @@
 //! Objects: folders that are built once, named in the database, and never changed.
+//!
+//! One is built in the staging folder, and moves to `objects/` inside the write transaction that names
+//! it. So whoever holds such a transaction knows that an object without a name will never get one.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -7,7 +10,8 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, BlobWriter, FileEntry, Store, sha256};
-use crate::error::Result;
+use crate::commit_point::CommitPoint;
+use crate::error::{Code, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub String);
@@ -28,6 +32,28 @@ impl ObjectId {
     }
 }
 
+impl Store {
+    /// Where an object is until it is admitted.
+    pub fn staged(&self, object: &ObjectId) -> String {
+        format!("{}/{}", self.staging(), object.0)
+    }
+
+    /// Moves finished objects to `objects/`, durably.
+    pub fn admit(&self, objects: &[ObjectId]) -> Result<()> {
+        for object in objects {
+            if !self.path(&self.staged(object)).try_exists()? {
+                return Err(Code::Unavailable.error("This server was silent for so long that another cleared its work away. Try again."));
+            }
+            // Only a job's own object can be there, from an attempt that was never recorded.
+            self.remove_folder(&object.folder());
+            fs::rename(self.path(&self.staged(object)), self.path(&object.folder()))?;
+        }
+        self.sync("objects")?;
+        CommitPoint::ObjectAdmitted.reach();
+        Ok(())
+    }
+}
+
 /// An object under construction. Dropped before [`NewObject::finish`], it leaves nothing behind.
 pub struct NewObject {
     store: Store,
@@ -38,10 +64,18 @@ pub struct NewObject {
 
 impl NewObject {
     pub fn create(store: &Store) -> Result<Self> {
-        let id = ObjectId(uuid::Uuid::now_v7().simple().to_string());
-        fs::create_dir(store.path(&id.folder()))?;
-        let folders = BTreeSet::from(["objects".to_owned(), id.folder()]);
-        Ok(Self { store: store.clone(), id, folders, finished: false })
+        Self::with_id(store, ObjectId(uuid::Uuid::now_v7().simple().to_string()))
+    }
+
+    pub fn with_id(store: &Store, id: ObjectId) -> Result<Self> {
+        let folder = store.staged(&id);
+        fs::create_dir_all(store.path(store.staging()))?;
+        fs::create_dir(store.path(&folder))?;
+        Ok(Self { store: store.clone(), id, folders: BTreeSet::from([folder]), finished: false })
+    }
+
+    fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.store.staged(&self.id))
     }
 
     /// Writes and syncs a small file.
@@ -64,7 +98,7 @@ impl NewObject {
         name: &str,
         fill: impl FnOnce(&mut BlobWriter) -> std::io::Result<()>,
     ) -> Result<Blob> {
-        let mut writer = BlobWriter::create(&self.store, self.id.path(name))?;
+        let mut writer = BlobWriter::create(&self.store, self.path(name))?;
         fill(&mut writer)?;
         let blob = writer.finish()?;
         self.store.sync(&blob.path)?;
@@ -77,36 +111,29 @@ impl NewObject {
         Ok(blob.named(name))
     }
 
-    /// Makes the object durable. From here on it is the caller's to record or remove.
+    /// Makes the object durable. From here on it is the caller's to admit or remove.
     pub fn finish(mut self) -> Result<ObjectId> {
         self.folders.iter().try_for_each(|folder| self.store.sync(folder))?;
         self.finished = true;
+        CommitPoint::ObjectStaged.reach();
         Ok(self.id.clone())
     }
 
-    /// Makes the object durable as `id`, in the place of what an earlier attempt left there.
-    pub fn finish_as(self, id: &ObjectId) -> Result<()> {
-        let store = self.store.clone();
-        let made = self.finish()?;
-        store.remove_folder(&id.folder());
-        fs::rename(store.path(&made.folder()), store.path(&id.folder()))?;
-        store.sync("objects")
-    }
-
     fn place(&mut self, name: &str) -> Result<std::path::PathBuf> {
-        if let Some((folder, _)) = name.rsplit_once('/') {
-            let folder = self.id.path(folder);
-            fs::create_dir_all(self.store.path(&folder))?;
-            self.folders.insert(folder);
+        // Never the object's own folder: if that was cleared away, the object must not come back in part.
+        if let Some((folder, _)) = name.rsplit_once('/')
+            && self.folders.insert(self.path(folder))
+        {
+            fs::create_dir(self.store.path(&self.path(folder)))?;
         }
-        Ok(self.store.path(&self.id.path(name)))
+        Ok(self.store.path(&self.path(name)))
     }
 }
 
 impl Drop for NewObject {
     fn drop(&mut self) {
         if !self.finished {
-            self.store.remove_folder(&self.id.folder());
+            self.store.remove_folder(&self.store.staged(&self.id));
         }
     }
 }

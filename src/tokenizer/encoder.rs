@@ -132,6 +132,7 @@ impl Tokenizer {
     ) -> Result<Encoding> {
         let (library, add) = (self.library(options.allow_special)?, options.add_special_tokens);
         if !options.is_varied() {
+            self.check_regex_cost(text)?;
             return guarded(CANNOT_ENCODE, || match offsets {
                 OffsetType::None => library.encode_fast(text, add),
                 _ => library.encode_char_offsets(text, add),

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use super::regex_guard::RegexGuard;
 use super::{BERT_TOKENS, LARGEST_VOCABULARY, Trainer, library};
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, NewObject, ObjectId, Store};
@@ -93,6 +94,10 @@ impl TokenizerFiles {
         warnings: &mut Vec<String>,
     ) -> Result<(Self, TokenizerInfo)> {
         let tokenizer = library::load(&json)?;
+        RegexGuard::new(&[
+            serde_json::to_value(tokenizer.get_normalizer())?,
+            serde_json::to_value(tokenizer.get_pre_tokenizer())?,
+        ])?;
         let vocab_size = library::id_limit(&tokenizer);
         if !(1..=LARGEST_VOCABULARY).contains(&vocab_size) {
             let detail = format!(

@@ -11,6 +11,7 @@ use super::cache::Cache;
 use super::library::{self, CANNOT_ENCODE, guarded};
 use super::load::{File, Loaded, load};
 use super::prefixes::Prefixes;
+use super::regex_guard::RegexGuard;
 use super::segment::Segmenter;
 use super::{Encoder, IdType, Ids, Normalizer, Vocabulary, split};
 use crate::error::{Code, Error, Result};
@@ -25,6 +26,7 @@ pub struct Tokenizer {
     vocabulary: OnceLock<Result<Vocabulary>>,
     by_bytes: OnceLock<Prefixes>,
     segmenter: OnceLock<Result<Segmenter>>,
+    guard: OnceLock<Result<RegexGuard>>,
     id_limit: usize,
 }
 
@@ -65,9 +67,9 @@ impl Tokenizer {
     /// Loads a file that [`TokenizerFiles`](super::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
         let fast = load(&json).map(Fast::new).transpose()?;
-        let (library, vocabulary, by_bytes, segmenter) = Default::default();
+        let (library, vocabulary, by_bytes, segmenter, guard) = Default::default();
         let mut tokenizer =
-            Self { json, fast, library, vocabulary, by_bytes, segmenter, id_limit: 0 };
+            Self { json, fast, library, vocabulary, by_bytes, segmenter, guard, id_limit: 0 };
         tokenizer.id_limit = match tokenizer.whole_file() {
             Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
             None => library::id_limit(tokenizer.library(false)?),
@@ -179,12 +181,23 @@ impl Tokenizer {
         Ok(())
     }
 
+    /// Fails if the file's regexes would take the library too long on `text`.
+    pub(super) fn check_regex_cost(&self, text: &str) -> Result<()> {
+        let new = || {
+            self.file().and_then(|file| {
+                RegexGuard::new(file.normalizer.iter().chain([&file.pre_tokenizer]))
+            })
+        };
+        self.guard.get_or_init(new).as_ref().map_err(Error::clone)?.check(text)
+    }
+
     /// The library normalizes `text`, and finds the added tokens.
     pub(super) fn extract(
         &self,
         text: &str,
         allow_special: bool,
     ) -> Result<tokenizers::PreTokenizedString> {
+        self.check_regex_cost(text)?;
         let library = self.library(allow_special)?;
         guarded(CANNOT_ENCODE, || {
             Ok(library.get_added_vocabulary().extract_and_normalize(library.get_normalizer(), text))

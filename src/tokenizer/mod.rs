@@ -20,6 +20,7 @@ mod normalizer;
 mod pre_tokenizer;
 mod prefixes;
 mod recent;
+mod regex_guard;
 mod save;
 mod segment;
 mod split;

@@ -1,6 +1,7 @@
 //! Jobs that are interrupted end with the same bytes as those that are not.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -9,7 +10,7 @@ use serde_json::json;
 use crate::support::text::{documents, whole_job};
 use crate::support::{Hold, Server, eventually};
 
-static UNDISTURBED: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
+pub static UNDISTURBED: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
     let server = Server::start();
     server.upload("web", &documents(1_000_000));
     server.run(whole_job("web", "out"));
@@ -111,11 +112,7 @@ fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
 fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
     let (server, hold, path) = interrupted();
     if !server.on_postgres() {
-        let refused = server.rival().output().unwrap();
-        return assert!(
-            !refused.status.success()
-                && String::from_utf8_lossy(&refused.stderr).contains("another server is using")
-        );
+        return assert!(server.refusal(&[]).contains("another server is using"));
     }
     server.signal(Signal::STOP);
     hold.release(true);
@@ -153,4 +150,32 @@ fn a_damaged_shard_fails_the_job_and_is_named() {
         server.post(&format!("{path}/retry?wait=300"), json!(null)).expect(200)["state"],
         "succeeded"
     );
+}
+
+#[test]
+fn a_stopping_server_is_not_ready_and_lets_requests_finish() {
+    let mut server = Server::start();
+    let mut upload = server.begin_upload("web");
+    server.signal(Signal::TERM);
+    eventually("readiness to go", || {
+        server.try_request("GET", "/readyz", &[], "").ok().filter(|reply| reply.status == 503)
+    });
+    server.get("/v1/jobs").problem(503, "unavailable", "stopping");
+    upload.write_all(b"text").unwrap();
+    assert!(std::io::read_to_string(upload).unwrap().starts_with("HTTP/1.1 201"));
+    assert!(server.stop(Signal::TERM).success());
+    assert_eq!(server.successor().texts("web"), ["text"]);
+}
+
+#[test]
+fn a_job_outlasts_many_deaths_of_its_server() {
+    let (mut server, hold, path) = interrupted();
+    for _ in 0..4 {
+        server.stop(Signal::KILL);
+        server.workers().into_iter().for_each(wait_for_exit);
+        server = server.successor_with(&["--lease-seconds", "2"]);
+        eventually("a worker", || server.workers().pop());
+    }
+    hold.release(true);
+    assert_resumes(&server, &path, 5);
 }

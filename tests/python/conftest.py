@@ -14,11 +14,12 @@ import pytest
 from service import serve
 
 ROOT = Path(__file__).parents[2]
+BINARY = Path(os.environ["TEST_BINARY"])
 
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    with serve(Path(os.environ["TEST_BINARY"]), tmp_path_factory.mktemp("data")) as service:
+    with serve(BINARY, tmp_path_factory.mktemp("data")) as service:
         yield service
 
 

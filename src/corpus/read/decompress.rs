@@ -6,6 +6,7 @@ use bzip2::bufread::BzDecoder;
 use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;
 
+use super::limits::{Count, Meter};
 use super::refusal;
 use super::window::Window;
 use crate::error::Result;
@@ -16,9 +17,9 @@ pub const EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "bz2", "bzip2", 
 /// A proxy or a careless script may compress a compressed file again, but not this often.
 const MOST_LAYERS: usize = 4;
 
-pub fn open(mut input: Window<'_>) -> Result<Window<'_>> {
+pub fn open<'a>(mut input: Window<'a>, meter: &Meter) -> Result<Window<'a>> {
     for _ in 0..=MOST_LAYERS {
-        input = match input.peek(10)? {
+        let layer: Box<dyn Read> = match input.peek(10)? {
             [0x1f, 0x8b, ..] => {
                 members(input, |input| Ok(GzDecoder::new(input)), GzDecoder::into_inner)?
             }
@@ -30,11 +31,10 @@ pub fn open(mut input: Window<'_>) -> Result<Window<'_>> {
             | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, ..] => {
                 members(input, |input| Ok(BzDecoder::new(input)), BzDecoder::into_inner)?
             }
-            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-                Window::new(XzDecoder::new_multi_decoder(input))
-            }
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(XzDecoder::new_multi_decoder(input)),
             _ => return Ok(input),
         };
+        input = Window::new(meter.reading(Count::Decompressed, layer));
     }
     Err(refusal(format!("It is compressed more than {MOST_LAYERS} times over.")))
 }
@@ -50,8 +50,8 @@ fn members<'a, D: Read + 'a>(
     input: Window<'a>,
     begin: fn(Window<'a>) -> io::Result<D>,
     end: fn(D) -> Window<'a>,
-) -> Result<Window<'a>> {
-    Ok(Window::new(Members { current: Some(begin(input)?), begin, end }))
+) -> Result<Box<dyn Read + 'a>> {
+    Ok(Box::new(Members { current: Some(begin(input)?), begin, end }))
 }
 
 /// Reads one compressed member after another. Unlike the libraries' own readers for that, it lets

@@ -5,6 +5,7 @@ mod decompress;
 mod detect;
 mod formats;
 mod lenient;
+mod limits;
 mod notes;
 mod options;
 mod record;
@@ -17,11 +18,13 @@ use serde::{Deserialize, Serialize};
 
 pub use detect::clutter;
 pub use formats::Format;
+pub use limits::FileLimits;
 pub use notes::{Skipped, SkippedLine};
 pub use options::ReadOptions;
 pub use sink::Destination;
 
 use self::formats::Outcome;
+use self::limits::{Count, Meter};
 use super::Shard;
 use crate::error::{Code, Error, Result};
 use crate::store::Digesting;
@@ -59,9 +62,11 @@ pub fn ingest_if_text(
     destination: &Destination,
 ) -> Result<Result<Ingested, &'static str>> {
     options.check()?;
-    let mut input = Digesting::new(input);
-    let written =
-        sink::write_shards(name, options, destination, |sink| formats::read(&mut input, sink));
+    let meter = Meter::new(destination.limits);
+    let mut input = Digesting::new(meter.reading(Count::Sent, input));
+    let written = sink::write_shards(name, options, destination, &meter, |sink| {
+        formats::read(&mut input, sink)
+    });
     let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
         (shards, notes, Outcome::Read(format)) => (shards, notes, format),
         (.., Outcome::NotText(what)) => return Ok(Err(what)),
@@ -87,8 +92,8 @@ pub fn ingest_if_text(
 
 fn refused(name: &str, error: Error) -> Error {
     match error.code {
-        Code::UnreadableFile => {
-            refusal(format!("`{name}` was refused, and nothing of it was stored. {error}"))
+        Code::UnreadableFile | Code::TooLarge => {
+            error.code.error(format!("`{name}` was refused, and nothing of it was stored. {error}"))
         }
         _ => error,
     }

@@ -10,6 +10,7 @@ use std::thread;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::batch::{Batch, Source};
+use super::limits::{Count, FileLimits, Meter};
 use super::notes::Notes;
 use super::{ReadOptions, damaged, refusal};
 use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
@@ -26,6 +27,7 @@ pub struct Destination<'a> {
     /// A folder on a real disk, for the formats that cannot be read as a stream.
     pub scratch: &'a Path,
     pub threads: usize,
+    pub limits: FileLimits,
 }
 
 type Parse = Box<dyn FnOnce(&mut Batch) + Send>;
@@ -48,6 +50,7 @@ struct Finished {
 pub struct Sink<'a> {
     pub options: &'a ReadOptions,
     pub source: Arc<Source>,
+    pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
     scratch: &'a Path,
@@ -124,6 +127,7 @@ pub fn write_shards<T>(
     name: &str,
     options: &ReadOptions,
     destination: &Destination,
+    meter: &Meter,
     read: impl FnOnce(&mut Sink) -> Result<T>,
 ) -> Result<(Vec<Shard>, Notes, T)> {
     let source = Arc::new(Source { name: name.to_owned(), member: None, depth: 0 });
@@ -139,7 +143,8 @@ pub fn write_shards<T>(
                     notes: Notes::default(),
                 };
                 for Stretch { index, bytes, parts } in &stretches {
-                    let result = guarded(|| write_shard(&mut batch, index, parts, destination));
+                    let result =
+                        guarded(|| write_shard(&mut batch, index, parts, destination, meter));
                     let _ = answer.send(Finished { index, bytes, result });
                 }
             });
@@ -148,6 +153,7 @@ pub fn write_shards<T>(
         let mut sink = Sink {
             options,
             source: source.clone(),
+            meter,
             submitted: 0,
             scratch,
             open,
@@ -187,13 +193,18 @@ fn write_shard(
     index: usize,
     parts: Vec<(Arc<Source>, Parse)>,
     destination: &Destination,
+    meter: &Meter,
 ) -> Result<(Option<Shard>, Notes)> {
     for (source, parse) in parts {
         batch.source = source;
         parse(batch);
     }
     let totals = batch.shard.totals();
-    let blob = (totals.documents > 0).then(|| (destination.write)(index, &batch.shard)).transpose();
+    let write = || {
+        meter.add(Count::Stored, batch.shard.bytes())?;
+        (destination.write)(index, &batch.shard)
+    };
+    let blob = (totals.documents > 0).then(write).transpose();
     batch.shard.clear();
     Ok((blob?.map(|blob| Shard { blob, totals }), std::mem::take(&mut batch.notes)))
 }

@@ -79,7 +79,12 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
     let listed = context.stages.run_one(&ListFiles { spec: spec.clone(), roots: roots.clone() })?;
     let (readable, mut passed_over): (Vec<_>, Vec<_>) =
         listed.into_iter().partition(|found| found.bytes.is_ok());
-    let outputs = context.stages.run(&ReadFiles::new(&readable, spec.options.clone(), roots))?;
+    let outputs = context.stages.run(&ReadFiles::new(
+        &readable,
+        spec.options.clone(),
+        roots,
+        context.environment.file_limits,
+    ))?;
 
     let (mut read, mut skipped, mut unreadable_bytes) = (Vec::new(), Vec::new(), 0);
     for (found, output) in readable.into_iter().zip(outputs.into_iter().flatten()) {

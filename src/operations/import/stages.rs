@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::ImportSpec;
-use crate::corpus::read::{Destination, FileReport, ReadOptions, ingest_if_text};
+use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
 use crate::corpus::{Found, ImportRoots, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::stages::{Stage, Task};
@@ -47,6 +47,7 @@ pub struct ReadFiles {
     groups: Vec<Vec<Found>>,
     options: ReadOptions,
     roots: ImportRoots,
+    limits: FileLimits,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,7 +68,12 @@ fn size(files: &[Found]) -> u64 {
 }
 
 impl ReadFiles {
-    pub fn new(files: &[Found], options: ReadOptions, roots: ImportRoots) -> Self {
+    pub fn new(
+        files: &[Found],
+        options: ReadOptions,
+        roots: ImportRoots,
+        limits: FileLimits,
+    ) -> Self {
         let mut groups: Vec<Vec<Found>> = Vec::new();
         for file in files {
             match groups
@@ -78,7 +84,7 @@ impl ReadFiles {
                 None => groups.push(vec![file.clone()]),
             }
         }
-        Self { groups, options, roots }
+        Self { groups, options, roots, limits }
     }
 
     /// The inner error is the file's own fault, and costs only that file.
@@ -101,11 +107,11 @@ impl ReadFiles {
             &found.name,
             file,
             &self.options,
-            &Destination { write: &write, scratch: store.root(), threads },
+            &Destination { write: &write, scratch: store.root(), threads, limits: self.limits },
         ) {
             Ok(Ok((shards, report))) => Ok(Ok(ReadFile { shards, report })),
             Ok(Err(what)) => Ok(Err(Skip::NotText(format!("it is {what}")))),
-            Err(error) if error.code == Code::UnreadableFile => {
+            Err(error) if matches!(error.code, Code::UnreadableFile | Code::TooLarge) => {
                 Ok(Err(Skip::Unreadable(error.detail)))
             }
             Err(error) => Err(error),

@@ -69,8 +69,11 @@ pub(super) fn run(spec: &SweepSpec, mut context: Context) -> Result<Outcome> {
     let overlaps = context.stages.run(&ComparePoints {
         series: token_use.chunks(sizes.len()).map(<[_]>::to_vec).collect(),
     })?;
-    let (mut object, mut points, mut files) =
-        (NewObject::create(context.stages.store)?, Vec::new(), Vec::new());
+    let (mut object, mut points, mut files) = (
+        NewObject::with_id(context.stages.store, ObjectId::of_job(context.job.as_str()))?,
+        Vec::new(),
+        Vec::new(),
+    );
     for (point, (&(run, size), overlap)) in
         order.iter().zip(overlaps.into_iter().flatten()).enumerate()
     {
@@ -90,7 +93,7 @@ pub(super) fn run(spec: &SweepSpec, mut context: Context) -> Result<Outcome> {
         });
     }
     object.write_json(POINTS_FILE, &(files, context.lineage()?))?;
-    object.finish_as(&ObjectId::of_job(context.job.as_str()))?;
+    context.outcome.kept = Some(object.finish()?);
 
     let short =
         points.iter().filter(|point| point.figures.trained_vocab_size < point.vocab_size).count();

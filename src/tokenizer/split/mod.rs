@@ -4,7 +4,7 @@ mod disputed;
 mod regex;
 mod simd;
 
-use self::regex::Regex;
+pub(super) use self::regex::Regex;
 use self::simd::Grammar;
 use super::PreTokenizer;
 use crate::error::Result;

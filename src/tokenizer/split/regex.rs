@@ -1,15 +1,52 @@
 //! Splitting by Oniguruma, the engine in Hugging Face's Python wheels, so that a custom pattern
 //! means the same here as where the tokenizer is used.
 
+use std::time::Duration;
+
 use onig::{MatchParam, Region, SearchOptions};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::{Span, cut_at};
-use crate::error::{Code, Result, excerpt};
+use crate::error::{Code, Error, Result, excerpt};
+
+const LONGEST_PATTERN: usize = 64 << 10;
+/// The backtracking of one search, and as much more for each byte that it may cross.
+const RETRIES: (u64, u64) = (10_000_000, 20);
+/// The processor time for one text, and as much more for each byte. Usual patterns need a hundredth of it.
+const TIME: (Duration, Duration) = (Duration::from_secs(1), Duration::from_micros(10));
 
 pub struct Regex(onig::Regex);
 
+fn processor_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+fn search_limits(bytes: usize) -> MatchParam {
+    let limits = MatchParam::default();
+    // SAFETY: the pointer is that of `limits`, which is alive. The `onig` crate has no setter for this field.
+    unsafe {
+        onig_sys::onig_set_retry_limit_in_search_of_match_param(
+            limits.as_raw(),
+            RETRIES.0 + RETRIES.1 * bytes as u64,
+        )
+    };
+    limits
+}
+
+fn gave_up(why: &str, text: &str) -> Error {
+    Code::InvalidTokenizer.error(format!(
+        "The tokenizer's regex gave up ({why}) on the text {:?}. Use a pattern that backtracks less.",
+        excerpt(text, 60)
+    ))
+}
+
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
+        if pattern.len() > LONGEST_PATTERN {
+            return Err(
+                Code::InvalidRequest.error(format!("A regex may have {LONGEST_PATTERN} bytes."))
+            );
+        }
         onig::Regex::new(pattern).map(Self).map_err(|error| {
             Code::InvalidRequest
                 .error(format!("The regex does not compile: {}.", error.description()))
@@ -20,8 +57,17 @@ impl Regex {
     pub fn split<'a>(&self, text: &str, spans: &'a mut Vec<Span>) -> Result<&'a [Span]> {
         spans.clear();
         let (mut from, mut region) = (0, Region::new());
-        while from < text.len() {
-            let (options, limits) = (SearchOptions::SEARCH_OPTION_NONE, MatchParam::default());
+        let mut deadline = None;
+        for search in (1u64..).take_while(|_| !text.is_empty()) {
+            // Searches that are each within their limit can still add up to the square of the text.
+            if search % 32 == 0 {
+                let now = processor_time();
+                if now > *deadline.get_or_insert(now + TIME.0 + TIME.1 * text.len() as u32) {
+                    return Err(gave_up("out of time", &text[from..]));
+                }
+            }
+            let (options, limits) =
+                (SearchOptions::SEARCH_OPTION_NONE, search_limits(text.len() - from));
             // `find_iter` would panic where the engine gives up.
             let found = self.0.search_with_param(
                 text,
@@ -31,18 +77,14 @@ impl Regex {
                 Some(&mut region),
                 limits,
             );
-            let found = found.map_err(|error| {
-                Code::InvalidTokenizer.error(format!(
-                    "The pre-tokenizer's regex gave up ({}) on the text {:?}. Use a pattern that \
-                     backtracks less.",
-                    error.description(),
-                    excerpt(&text[from..], 60)
-                ))
-            })?;
+            let found = found.map_err(|error| gave_up(error.description(), &text[from..]))?;
             let Some((start, end)) = found.and_then(|_| region.pos(0)) else { break };
             cut_at(spans, start);
             cut_at(spans, end);
             from = if end > start { end } else { text.ceil_char_boundary(end + 1) };
+            if from == text.len() {
+                break;
+            }
         }
         cut_at(spans, text.len());
         Ok(spans)

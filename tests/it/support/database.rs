@@ -1,6 +1,6 @@
 //! A private Postgres database for one test.
 
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 
 pub struct Database {
     admin: String,
@@ -23,13 +23,19 @@ impl Database {
     }
 
     fn execute(&self, sql: String) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime
-            .block_on(async {
-                PgConnection::connect(&self.admin).await?.execute(AssertSqlSafe(sql)).await
-            })
-            .unwrap();
+        execute(&self.admin, sql);
     }
+}
+
+pub fn execute(url: &str, sql: String) {
+    sqlx::any::install_default_drivers();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let run = async {
+        let mut conn = AnyConnection::connect(url).await?;
+        conn.execute(AssertSqlSafe(sql)).await?;
+        conn.close().await
+    };
+    runtime.block_on(run).unwrap();
 }
 
 impl Drop for Database {

@@ -1,4 +1,4 @@
-//! Stops jobs at a known task, with no hook in the product: a named pipe takes a shard's place.
+//! Stops jobs at a known task: a named pipe takes a shard's place.
 
 use std::fs;
 use std::io::Write;

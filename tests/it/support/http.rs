@@ -1,7 +1,8 @@
 //! Requests, and the checks that every answer must pass.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::LazyLock;
 
 use reqwest::blocking::{Body, Client};
@@ -55,18 +56,47 @@ impl Server {
         headers: &[(&str, &str)],
         body: impl Into<Body>,
     ) -> Reply {
+        self.try_request(method, path, headers, body).unwrap()
+    }
+
+    pub fn try_request(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: impl Into<Body>,
+    ) -> reqwest::Result<Reply> {
         let request =
             CLIENT.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body);
         let response = headers
             .iter()
             .fold(request, |request, (name, value)| request.header(*name, *value))
-            .send()
-            .unwrap();
-        Reply {
+            .send()?;
+        Ok(Reply {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
-            bytes: response.bytes().unwrap().into(),
-        }
+            bytes: response.bytes()?.into(),
+        })
+    }
+
+    /// A connection on which `start` has been sent.
+    pub fn connect(&self, start: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        stream.write_all(start.as_bytes()).unwrap();
+        stream
+    }
+
+    /// An upload whose last four bytes are still to come.
+    pub fn begin_upload(&self, corpus: &str) -> TcpStream {
+        let head = format!(
+            "PUT /v1/corpora/{corpus}/files/a.txt HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+        );
+        let mut stream =
+            self.connect(&format!("{head}Content-Length: 4\r\nExpect: 100-continue\r\n\r\n"));
+        let mut answer = [0; 25];
+        stream.read_exact(&mut answer).unwrap();
+        assert!(answer.starts_with(b"HTTP/1.1 100"));
+        stream
     }
 
     pub fn get(&self, path: &str) -> Reply {

@@ -35,7 +35,42 @@ impl Server {
 
     /// Another process on the same data directory and database.
     pub fn successor(&self) -> Self {
-        Self::spawn(self.state.clone(), &[], &[])
+        self.successor_with(&[])
+    }
+
+    pub fn successor_with(&self, flags: &[&str]) -> Self {
+        Self::spawn(self.state.clone(), flags, &[])
+    }
+
+    /// A server on SQLite whose data directory is unpacked from `tar`.
+    pub fn restored(tar: impl std::io::Read) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        tar::Archive::new(tar).unpack(folder.path()).unwrap();
+        Self::spawn(Arc::new((folder, None)), &[], &[])
+    }
+
+    /// What a process that must not start says, given `flags`.
+    #[track_caller]
+    pub fn refusal(&self, flags: &[&str]) -> String {
+        let mut process = self.rival().args(flags).stderr(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let said: String = lines.take_while(|line| !line.contains("listening on")).collect();
+        let _ = process.kill();
+        process.wait().unwrap();
+        assert!(said.contains("error: "), "it started");
+        said
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.process.try_wait().unwrap().is_some()
+    }
+
+    pub fn execute(&self, sql: &'static str) {
+        let default = || corpusmill::db::Db::default_url(self.data_dir());
+        super::database::execute(
+            &self.state.1.as_ref().map_or_else(default, Database::url),
+            sql.into(),
+        );
     }
 
     fn command(state: &(tempfile::TempDir, Option<Database>)) -> Command {
@@ -55,7 +90,7 @@ impl Server {
     }
 
     /// The command that would start another process on the same data directory and database.
-    pub fn rival(&self) -> Command {
+    fn rival(&self) -> Command {
         Self::command(&self.state)
     }
 
@@ -108,7 +143,7 @@ impl Server {
 
     /// Every file that holds a resource or unfinished work.
     pub fn stored_files(&self) -> Vec<PathBuf> {
-        ["objects", "jobs"]
+        ["objects", "jobs", "staging"]
             .iter()
             .flat_map(|folder| files_under(&self.data_dir().join(folder)))
             .collect()

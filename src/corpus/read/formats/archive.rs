@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Format, Outcome};
 use crate::corpus::read::batch::Source;
+use crate::corpus::read::limits::Count;
 use crate::corpus::read::sink::Sink;
 use crate::corpus::read::window::Window;
 use crate::corpus::read::{clutter, damaged, refusal, unreadable};
@@ -71,7 +72,11 @@ pub fn read_zip(input: Window, sink: &mut Sink) -> Result<Outcome> {
         match zip.by_index(index) {
             _ if path.ends_with('/') => {}
             Ok(entry) if entry.is_symlink() => read_member(&path, Ok(Err("it is a link")), sink)?,
-            Ok(mut entry) => read_member(&path, Ok(Ok(&mut entry)), sink)?,
+            Ok(entry) => read_member(
+                &path,
+                Ok(Ok(&mut sink.meter.reading(Count::Decompressed, entry))),
+                sink,
+            )?,
             Err(error) => {
                 read_member(&path, Err(refusal(format!("It cannot be opened: {error}."))), sink)?
             }

@@ -58,7 +58,7 @@ pub enum Outcome {
 
 /// Reads the sink's current source, whatever its format and compression.
 pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Outcome> {
-    let mut input = decompress::open(Window::new(input))?;
+    let mut input = decompress::open(Window::new(input), sink.meter)?;
     let is_archive = |format: &Format| matches!(format, Format::Tar | Format::Zip);
     let named = sink.options.format.filter(|format| sink.source.depth == 0 || !is_archive(format));
     let magic = detect::by_magic(input.peek(512)?);

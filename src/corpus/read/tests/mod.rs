@@ -57,13 +57,20 @@ fn try_read(name_and_query: &str, bytes: impl AsRef<[u8]>) -> Result<Read> {
     let write = |index, shard: &ShardBuilder| {
         object.write_blob(&Shard::file_name(index), |out| shard.write(out))
     };
-    let destination = Destination { write: &write, scratch: folder.path(), threads: 1 };
+    let destination = Destination {
+        write: &write,
+        scratch: folder.path(),
+        threads: 1,
+        limits: Default::default(),
+    };
     let (shards, report) =
         ingest(name, bytes.as_ref(), &serde_urlencoded::from_str(query).unwrap(), &destination)?;
     Corpus::write_index(&mut object, &shards).unwrap();
 
     let mut read = Read { ids: Vec::new(), texts: Vec::new(), metas: Vec::new(), report };
-    Corpus::open(&store, &[object.finish()?])?.scan(&store, |_, documents| {
+    let objects = [object.finish()?];
+    store.admit(&objects)?;
+    Corpus::open(&store, &objects)?.scan(&store, |_, documents| {
         for document in documents.iter() {
             read.ids.push(document.id.into());
             read.texts.push(document.text.into());

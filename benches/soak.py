@@ -1,0 +1,143 @@
+"""Kill the server or a worker at random moments, and check that nothing acknowledged is lost.
+
+It uses Postgres if TEST_POSTGRES_URL is set, as under scripts/with-postgres.
+"""
+
+import argparse
+import contextlib
+import http.client
+import os
+import random
+import signal
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from service import Refused, Service, serve
+
+JOB = {"clean": {}, "train": {"vocab_size": 2000}, "pack": {"sequence_length": 256}}
+
+
+class Soak:
+    def __init__(self, file: Path, expected: tuple[str, ...]) -> None:
+        self.file, self.expected = file, expected
+        self.service: Service
+        self.calm = threading.Event()
+        self.tally: Counter[str] = Counter()
+
+    def insist(self, act: Callable[[Service], Any]) -> Any:
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                return act(self.service)
+            except (OSError, http.client.HTTPException):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+
+    def submit(self, name: str) -> str:
+        """A reserved name shows that a request whose answer was lost did arrive."""
+        try:
+            return str(
+                self.insist(lambda s: s.call("POST", "/v1/jobs", {"corpus": name, "output": f"{name}.out", **JOB}))[
+                    "id"
+                ]
+            )
+        except Refused as refusal:
+            if refusal.status != 409:
+                raise
+        jobs = self.insist(lambda s: s.call("GET", "/v1/jobs?limit=1000"))["items"]
+        (id,) = (job["id"] for job in jobs if job["spec"]["corpus"] == name)
+        return str(id)
+
+    def round(self, name: str) -> None:
+        self.insist(lambda s: s.upload(name, self.file))
+        path = f"/v1/jobs/{self.submit(name)}"
+        while (job := self.insist(lambda s: s.call("GET", f"{path}?wait=60")))["state"] != "succeeded":
+            if job["state"] == "failed":
+                # Only a worker that was killed three times over may fail a job.
+                if job["error"]["code"] != "worker_lost":
+                    raise RuntimeError(job["error"])
+                self.tally["retries"] += 1
+                with contextlib.suppress(Refused):
+                    self.insist(lambda s: s.call("POST", f"{path}/retry"))
+        if self.insist(lambda s: s.digests(f"{name}.out")) != self.expected:
+            raise RuntimeError(f"{name} differs from the undisturbed run.")
+        self.tally["jobs"] += 1
+
+    def client(self, number: int) -> list[str]:
+        names = []
+        for turn in count():
+            names.append(f"c{number}-{turn}")
+            self.round(names[-1])
+            if self.calm.is_set():
+                break
+        return names
+
+
+def workers(server: int) -> list[int]:
+    found = []
+    for children in Path(f"/proc/{server}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found += [int(pid) for pid in children.read_text().split()]
+    return found
+
+
+def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -> Counter[str]:
+    with serve(binary, folder / "undisturbed") as service:
+        service.upload("web", file)
+        start = time.perf_counter()
+        service.run(corpus="web", output="out", **JOB)
+        seconds, run = time.perf_counter() - start, Soak(file, service.digests("out"))
+    dice, data, flags = random.Random(0), folder / "data", [*flags, "--lease-seconds", "2"]
+    # On Postgres, a job waits out its lease first.
+    longest = 2 * seconds + (2 if "--database-url" in flags else 0)
+    run.service = Service("http://127.0.0.1:0", 0, Path())
+    pool = ThreadPoolExecutor()
+    clients = [pool.submit(run.client, number) for number in range(3)]
+    while run.tally["server kills"] + run.tally["worker kills"] < kills:
+        with serve(binary, data, *flags) as run.service:
+            time.sleep(dice.uniform(0, longest))
+            if dice.random() < 0.3 and (victims := workers(run.service.pid)):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(dice.choice(victims), signal.SIGKILL)
+                    run.tally["worker kills"] += 1
+                time.sleep(dice.uniform(0, seconds))
+            os.kill(run.service.pid, signal.SIGKILL)
+            run.tally["server kills"] += 1
+    run.calm.set()
+    with serve(binary, data, *flags) as run.service:
+        names = [name for client in clients for name in client.result()]
+        for name in names:
+            if (
+                run.service.digests(f"{name}.out") != run.expected
+                or not run.service.call("GET", f"/v1/corpora/{name}")["documents"]
+            ):
+                raise RuntimeError(f"{name} was acknowledged, and has changed.")
+        deadline = time.monotonic() + 60
+        while len(list(data.glob("objects/*"))) != 4 * len(names) or [*data.glob("jobs/*"), *data.glob("staging/*/*")]:
+            if time.monotonic() > deadline:
+                raise RuntimeError("Leftovers were not swept up.")
+            time.sleep(0.2)
+    return run.tally
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", type=Path, required=True)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("file", type=Path, help="a few megabytes of documents")
+    args = parser.parse_args()
+    flags = ["--database-url", url] if (url := os.environ.get("TEST_POSTGRES_URL")) else []
+    with tempfile.TemporaryDirectory() as folder:
+        print(dict(soak(args.binary, args.file, args.kills, Path(folder), flags)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+//! Accepts connections, cuts off those that stall, and drains them when the server stops.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower_http::timeout::RequestBodyTimeout;
+
+/// More wait in the kernel's queue.
+const MOST_CONNECTIONS: usize = 10_000;
+const LARGEST_HEAD: usize = 256 << 10;
+
+#[derive(Clone)]
+pub struct Connections {
+    pub router: Router,
+    /// How long a caller may send nothing, or take nothing, while the server waits for it.
+    pub stall: Duration,
+    pub shutdown: CancellationToken,
+    /// Those that shutdown waits for.
+    pub open: TaskTracker,
+}
+
+impl Connections {
+    /// It goes on during shutdown, so that a probe is told of that and not just refused.
+    pub async fn accept(self, mut listener: TcpListener) {
+        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            let (stream, _) = Listener::accept(&mut listener).await;
+            let (this, is_late) = (self.clone(), self.shutdown.is_cancelled());
+            let tracked = (!is_late).then(|| self.open.token());
+            tokio::spawn(async move {
+                this.serve(stream, is_late).await;
+                drop((slot, tracked));
+            });
+        }
+    }
+
+    async fn serve(self, stream: TcpStream, is_late: bool) {
+        // Nagle's algorithm would hold the end of a streamed answer back for 40 ms.
+        let _ = stream.set_nodelay(true);
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.stall));
+        let service = TowerToHyperService::new(RequestBodyTimeout::new(self.router, self.stall));
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.stall)
+            .max_buf_size(LARGEST_HEAD)
+            .keep_alive(!is_late)
+            .serve_connection(TokioIo::new(stream), service);
+        let mut connection = std::pin::pin!(connection);
+        // How a connection ends is the caller's affair.
+        if !is_late {
+            if self.shutdown.run_until_cancelled(connection.as_mut()).await.is_some() {
+                return;
+            }
+            connection.as_mut().graceful_shutdown();
+        }
+        let _ = connection.await;
+    }
+}

@@ -1,0 +1,19 @@
+//! Which folders of the data directory the database refers to.
+
+use std::collections::HashSet;
+
+use sqlx::{Row, query};
+
+use super::Conn;
+use crate::error::Result;
+
+/// The paths of the named objects, of each job's own object, and of the work of jobs that may go on.
+pub async fn folders(conn: &mut Conn) -> Result<HashSet<String>> {
+    let rows = query(
+        "SELECT 'objects/' || object FROM resources WHERE object IS NOT NULL
+         UNION ALL SELECT 'objects/' || object FROM corpus_files
+         UNION ALL SELECT 'objects/job-' || id FROM jobs
+         UNION ALL SELECT 'jobs/' || id FROM jobs WHERE state <> 'succeeded'",
+    );
+    rows.fetch_all(conn).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+}

@@ -1,0 +1,132 @@
+"""A full disk, a database that goes away, kills, and a crowd of clients."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from conftest import BINARY, ROOT, optional
+from service import Refused, serve
+from soak import soak
+
+JOB = {"clean": {}, "train": {"vocab_size": 500}, "pack": {"sequence_length": 256}}
+
+
+@pytest.fixture
+def file(tmp_path):
+    words, dice = (ROOT / "LICENSE").read_text().split(), random.Random(0)
+    lines = (json.dumps({"text": " ".join(dice.choices(words, k=150))}) + "\n" for _ in range(600))
+    (tmp_path / "a.jsonl").write_text("".join(lines))
+    return tmp_path / "a.jsonl"
+
+
+@pytest.fixture
+def postgres():
+    """The flags for a database of its own."""
+    optional("TEST_POSTGRES_CTL")
+    admin, name = os.environ["TEST_POSTGRES_URL"], f"test_{uuid.uuid4().hex}"
+    subprocess.run(["psql", "--quiet", admin, "--command", f"CREATE DATABASE {name}"], check=True)
+    return ["--database-url", f"{admin.rsplit('/', 1)[0]}/{name}"]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    return request.getfixturevalue("postgres") if request.param == "postgres" else []
+
+
+def status(service, method, path, body=None):
+    try:
+        return service.open(method, path, body).status
+    except Refused as refusal:
+        return refusal.status
+
+
+def eventually(probe):
+    deadline = time.monotonic() + 120
+    while not probe():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
+    mount = ["unshare", "--mount", "--map-root-user", "sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"']
+    (data := tmp_path / "data").mkdir()
+    with serve(BINARY, data, within=[*mount, str(data)]) as service:
+        service.upload("web", file)
+        service.upload("spare", file)
+        service.run(corpus="web", output="undisturbed", **JOB)
+        filler = Path(f"/proc/{service.pid}/root{data}/filler")
+        eventually(lambda: not list(filler.parent.glob("jobs/*")))
+        with pytest.raises(OSError, match="No space"):
+            filler.write_bytes(bytes(32 << 20))
+        assert status(service, "PUT", "/v1/corpora/late/files/a.jsonl", file.read_bytes()) == 507
+        assert status(service, "GET", "/v1/corpora/late") == 404
+
+        job = service.call("POST", "/v1/jobs?wait=300", {"corpus": "web", "output": "out", **JOB})
+        assert status(service, "DELETE", "/v1/corpora/spare") == 204
+        failed_in = set()
+        while job["state"] != "succeeded":
+            assert (job["error"]["code"], job["error"]["retryable"]) == ("disk_full", True)
+            failed_in.add(job["progress"]["operation"])
+            os.truncate(filler, filler.stat().st_size - 100_000)
+            job = service.call("POST", f"/v1/jobs/{job['id']}/retry?wait=300")
+        assert {"clean", "pack"} <= failed_in
+        assert service.digests("out") == service.digests("undisturbed")
+
+
+def test_requests_get_503_while_postgres_is_down_and_a_job_outlasts_it(tmp_path, file, postgres):
+    control = os.environ["TEST_POSTGRES_CTL"]
+    with serve(BINARY, tmp_path / "data", *postgres, "--lease-seconds", "2") as service:
+        service.upload("web", file)
+        service.run(corpus="web", output="undisturbed", **JOB)
+        job = service.call("POST", "/v1/jobs", {"corpus": "web", "output": "out", **JOB})
+        subprocess.run([control, "--mode", "fast", "stop"], check=True)
+        try:
+            requests = [
+                ("GET", "/readyz"),
+                ("GET", "/v1/jobs"),
+                ("DELETE", "/v1/corpora/web"),
+                ("GET", "/healthz"),
+                ("GET", "/metrics"),
+            ]
+            with ThreadPoolExecutor(5) as pool:
+                assert list(pool.map(lambda request: status(service, *request), requests)) == [503, 503, 503, 200, 200]
+        finally:
+            subprocess.run([control, "restart"], check=True, stderr=subprocess.DEVNULL)
+        eventually(lambda: status(service, "GET", "/readyz") == 200)
+        assert service.call("GET", f"/v1/jobs/{job['id']}?wait=300")["state"] == "succeeded"
+        assert service.digests("out") == service.digests("undisturbed")
+
+
+def test_a_short_soak(tmp_path, file, database):
+    assert soak(BINARY, file, 8, tmp_path, database)["jobs"] >= 3
+
+
+def footprint(pid):
+    """Open files, and the heap in MB."""
+    kilobytes = re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return len(os.listdir(f"/proc/{pid}/fd")), int(kilobytes) // 1000
+
+
+def test_a_thousand_jobs_from_fifty_clients_each_run_once(tmp_path, database):
+    with serve(BINARY, tmp_path, *database) as service, ThreadPoolExecutor(50) as pool:
+        service.open("PUT", "/v1/corpora/web/files/a.txt", b"some text")
+
+        def crowd(jobs):
+            return list(pool.map(lambda _: service.run(corpus="web", clean={"steps": [{"length": {}}]}), range(jobs)))
+
+        crowd(100)
+        before, jobs = footprint(service.pid), crowd(1000)
+        assert {job["attempt"] for job in jobs} == {1} and len({job["id"] for job in jobs}) == 1000
+        log = service.log.read_text()
+        assert set(Counter(re.findall(r"job\{id=(\S+?)\}: operation started", log)).values()) == {1}
+        assert "locked" not in log and "WARN" not in log
+        eventually(lambda: footprint(service.pid)[0] <= before[0])
+        print(f"open files and MB: {before} before, {footprint(service.pid)} after")
