@@ -14,6 +14,7 @@ pub mod name;
 pub mod operations;
 pub mod pack;
 pub mod resource;
+pub mod s3;
 pub mod stages;
 pub mod store;
 #[cfg(test)]

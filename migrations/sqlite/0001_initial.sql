@@ -67,6 +67,14 @@ CREATE TABLE job_inputs (
 
 CREATE INDEX job_inputs_by_resource ON job_inputs (kind, name);
 
+CREATE TABLE job_log (
+    job_id     TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    number     BIGINT NOT NULL,
+    message    TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (job_id, number)
+);
+
 -- The imports that have not finished. Several may add to one corpus, so they reserve no name.
 CREATE TABLE imports (
     job_id TEXT PRIMARY KEY,

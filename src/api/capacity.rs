@@ -6,10 +6,12 @@ use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::App;
-use super::extract::MIB;
+use super::encoding::LARGEST_BODY;
+use super::extract::{MIB, broken_off};
 use crate::error::{Code, Result};
 use crate::jobs::hub::LARGEST_FILE;
 
@@ -18,7 +20,7 @@ const STREAMED_DOWNLOADS: usize = 128;
 /// Of the bodies that are held whole, in MiB.
 const HELD_BODIES: usize = 512;
 /// The number of connections bounds the bodies up to this size.
-const SMALL_BODY: u64 = 64 << 10;
+const SMALL_BODY: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Slots {
@@ -31,10 +33,10 @@ impl Slots {
         Self { free: Arc::new(Semaphore::new(count)), refusal: refusal.into() }
     }
 
-    pub fn take(&self, count: u32) -> Result<OwnedSemaphorePermit> {
+    pub fn take(&self) -> Result<OwnedSemaphorePermit> {
         self.free
             .clone()
-            .try_acquire_many_owned(count)
+            .try_acquire_owned()
             .map_err(|_| Code::Busy.error(format!("{}. Try again shortly.", self.refusal)))
     }
 }
@@ -71,12 +73,37 @@ pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Resu
     if app.jobs.shutdown.is_cancelled() && path != "/healthz" {
         return Err(Code::Unavailable.error("The server is stopping."));
     }
-    // A route refuses a body that is over its own limit without reading it.
-    let largest =
-        if request.method() == "PUT" { LARGEST_FILE } else { super::encoding::LARGEST_BODY } as u64;
-    let bytes = request.body().size_hint().upper().unwrap_or(largest);
-    let is_held = (SMALL_BODY..=largest).contains(&bytes) && !path.starts_with("/v1/corpora/");
-    let _room =
-        is_held.then(|| app.capacity.bodies.take(bytes.div_ceil(MIB as u64) as u32)).transpose()?;
-    Ok(next.run(request).await)
+    if app.probes_only && !matches!(path, "/healthz" | "/readyz" | "/metrics") {
+        return Err(Code::NotFound.error(
+            "This server has the `--role` `worker`. Send requests to one that serves the API.",
+        ));
+    }
+    if path.starts_with("/v1/corpora/") {
+        return Ok(next.run(request).await);
+    }
+    let (parts, mut body) = request.into_parts();
+    let (largest, mut room) =
+        (if parts.method == "PUT" { LARGEST_FILE } else { LARGEST_BODY }, Vec::new());
+    let mut make_room = |bytes: usize| -> Result<()> {
+        while SMALL_BODY + room.len() * MIB < bytes {
+            room.push(app.capacity.bodies.take()?);
+        }
+        Ok(())
+    };
+    match body.size_hint().exact() {
+        // Its route refuses it unread.
+        Some(bytes) if bytes > largest as u64 => {}
+        Some(bytes) => make_room(bytes as usize)?,
+        None => {
+            let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+            while bytes.len() <= largest
+                && let Some(chunk) = chunks.next().await
+            {
+                bytes.extend(chunk.map_err(broken_off)?);
+                make_room(bytes.len())?;
+            }
+            body = bytes.into();
+        }
+    }
+    Ok(next.run(Request::from_parts(parts, body)).await)
 }

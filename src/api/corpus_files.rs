@@ -106,7 +106,7 @@ async fn upload_corpus_file(
     options.check().map_err(|error| Error { pointer: None, ..error })?;
     let limits = app.jobs.config.file_limits;
     limits.check_size(body.size_hint().lower())?;
-    let slot = app.capacity.uploads.take(1)?;
+    let slot = app.capacity.uploads.take()?;
     let existing = find_for_upload(&mut *app.db.read().await?, &path).await?;
     let body = stream::reader(body);
     if let Some(existing) = existing {

@@ -10,18 +10,28 @@ use axum::extract::Request;
 use axum::http::header::EXPECT;
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use tower_http::timeout::TimeoutBody;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn drain_unread_body(request: Request) -> Request {
+/// Also fails the body if the caller sends nothing for `stall`.
+pub fn watch(request: Request<Incoming>, stall: Duration) -> Request {
     // A client that expects `100 Continue` sends nothing until the body is first read.
     let sending = !request.headers().contains_key(EXPECT);
-    request.map(|body| Body::new(Lingering { body, sending }))
+    request.map(|body| match body.size_hint().exact() {
+        Some(0) => Body::empty(),
+        left => {
+            Body::new(Lingering { body: Body::new(TimeoutBody::new(stall, body)), sending, left })
+        }
+    })
 }
 
 struct Lingering {
     body: Body,
     sending: bool,
+    /// The bytes that are still to come, which `TimeoutBody` does not pass on.
+    left: Option<u64>,
 }
 
 impl HttpBody for Lingering {
@@ -34,22 +44,25 @@ impl HttpBody for Lingering {
     ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
         let polled = Pin::new(&mut self.body).poll_frame(context);
         self.sending = !matches!(polled, Poll::Ready(None | Some(Err(_))));
+        if let Poll::Ready(Some(Ok(frame))) = &polled {
+            self.left = self.left.map(|left| left - frame.data_ref().map_or(0, Bytes::len) as u64);
+        }
         polled
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
+        self.left == Some(0)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
+        self.left.map_or_else(SizeHint::new, SizeHint::with_exact)
     }
 }
 
 impl Drop for Lingering {
     fn drop(&mut self) {
         if self.sending
-            && !self.body.is_end_stream()
+            && !self.is_end_stream()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
             let mut body = std::mem::take(&mut self.body);

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::Request;
 use axum::serve::Listener;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -12,7 +14,9 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower_http::timeout::RequestBodyTimeout;
+use tower::ServiceExt;
+
+use super::linger::watch;
 
 /// More wait in the kernel's queue.
 const MOST_CONNECTIONS: usize = 10_000;
@@ -47,7 +51,9 @@ impl Connections {
         // Nagle's algorithm would hold the end of a streamed answer back for 40 ms.
         let _ = stream.set_nodelay(true);
         let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.stall));
-        let service = TowerToHyperService::new(RequestBodyTimeout::new(self.router, self.stall));
+        let service = TowerToHyperService::new(
+            self.router.map_request(move |request: Request<Incoming>| watch(request, self.stall)),
+        );
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(self.stall)

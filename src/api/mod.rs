@@ -31,7 +31,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
-use axum::middleware::{from_fn, from_fn_with_state, map_request, map_request_with_state};
+use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -52,6 +52,13 @@ use crate::error::{Error, Result};
 use crate::jobs::Jobs;
 use crate::store::Store;
 
+pub struct Settings {
+    pub threads: usize,
+    pub max_uploads: usize,
+    /// For a server that only runs jobs.
+    pub probes_only: bool,
+}
+
 /// What every handler can reach.
 #[derive(Clone)]
 pub struct App {
@@ -59,6 +66,7 @@ pub struct App {
     store: Store,
     jobs: Jobs,
     threads: usize,
+    probes_only: bool,
     /// Turns at encoding, decoding and previews, which bound the cores and caches that requests can take.
     cores: Arc<Semaphore>,
     names: serving::RecentNames,
@@ -66,13 +74,14 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(jobs: Jobs, threads: usize, max_uploads: usize) -> Self {
+    pub fn new(jobs: Jobs, Settings { threads, max_uploads, probes_only }: Settings) -> Self {
         let cores = Arc::new(Semaphore::new(threads + 1));
         Self {
             db: jobs.db.clone(),
             store: jobs.store.clone(),
             jobs,
             threads,
+            probes_only,
             cores,
             names: Default::default(),
             capacity: capacity::Capacity::new(max_uploads),
@@ -127,7 +136,6 @@ pub fn router(app: App, access: Access) -> Router {
         ))
         .layer(from_fn(prometheus::count_requests))
         .layer(from_fn(problem::cover_all_errors))
-        .layer(map_request(linger::drain_unread_body))
         .layer(from_fn_with_state(Arc::new(access), access::guard))
         .layer(from_fn_with_state(app.clone(), capacity::admit));
     let routes = routes

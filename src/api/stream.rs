@@ -24,7 +24,7 @@ pub fn body(
     app: App,
     write: impl FnOnce(&Store, &mut BufWriter<Chunks>) -> Result<()> + Send + 'static,
 ) -> Result<Body> {
-    let slot = app.capacity.downloads.take(1)?;
+    let slot = app.capacity.downloads.take()?;
     let (sender, mut receiver) = mpsc::channel(4);
     let outcome = crate::jobs::blocking({
         let chunks = Chunks(sender.clone());

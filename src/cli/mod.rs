@@ -1,7 +1,9 @@
 //! The command line.
 
 mod access;
+mod executor;
 mod limits;
+mod s3;
 mod serve;
 mod transfer;
 mod worker;

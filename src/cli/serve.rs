@@ -3,24 +3,22 @@
 use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::TaskTracker;
 use tracing_subscriber::EnvFilter;
 
-use super::{access, limits};
+use super::{access, executor, limits, s3};
 use crate::BUILD;
 use crate::api::{self, App, Connections};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::hub::Hub;
 use crate::jobs::{Config, Jobs, Runner};
-use crate::stages::LocalExecutor;
 use crate::store::Store;
 
 /// How long requests in flight may take to finish once the server is told to stop.
@@ -45,6 +43,9 @@ pub struct Args {
     /// A folder that jobs may import files from. Repeat it, or join several with `:`.
     #[arg(long, env = "CORPUSMILL_IMPORT_ROOT", value_delimiter = ':', value_name = "DIR")]
     import_root: Vec<PathBuf>,
+    /// What this server does, among several on one Postgres and one data directory.
+    #[arg(long, env = "CORPUSMILL_ROLE", default_value = "all")]
+    role: Role,
     /// How long a silent server keeps its jobs before another takes them.
     #[arg(long, env = "CORPUSMILL_LEASE_SECONDS", default_value = "20", value_name = "N",
           value_parser = clap::value_parser!(u64).range(2..=86_400))]
@@ -67,6 +68,21 @@ pub struct Args {
     access: access::Args,
     #[command(flatten)]
     limits: limits::Args,
+    #[command(flatten)]
+    execution: executor::Args,
+    #[command(flatten)]
+    s3: s3::Args,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Role {
+    /// Answer requests and run jobs.
+    #[value(alias = "both")]
+    All,
+    /// Only answer requests.
+    Api,
+    /// Only run jobs, and answer probes and `/metrics`.
+    Worker,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -126,7 +142,22 @@ impl Server {
         let url = args.database_url.unwrap_or_else(|| Db::default_url(store.root()));
         let db = Db::open(&url).await.context("cannot open the database")?;
         let (allowance, lease) = (limits.allowance()?, Duration::from_secs(args.lease_seconds));
+        ensure!(
+            args.role == Role::All || !db.is_sqlite(),
+            "--role needs a Postgres --database-url, since SQLite takes only one server"
+        );
+        let ((executor, memory), s3) = (args.execution.executor(allowance)?, args.s3.settings());
+        if let Some(prefix) = s3
+            .import_prefixes
+            .iter()
+            .chain(&s3.export_prefixes)
+            .next()
+            .filter(|_| args.role != Role::Api)
+        {
+            s3.client(&prefix.bucket)?;
+        }
         let config = Config {
+            s3,
             import_roots: ImportRoots::new(&args.import_root, store.root())?,
             file_limits: limits.files(),
             longest_queue: limits.max_queue,
@@ -135,7 +166,7 @@ impl Server {
                 token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
             },
             embedding_model: args.embedding_model.map(std::path::absolute).transpose()?,
-            memory: allowance.memory,
+            memory,
         };
         let jobs = Jobs::new(db, store, config);
         jobs.check_identity().await?;
@@ -147,30 +178,33 @@ impl Server {
         let listener = TcpListener::bind(&addresses[..]).await.with_context(cannot_listen)?;
         let (address, working) = (listener.local_addr()?, TaskTracker::new());
 
-        let router = api::router(
-            App::new(jobs.clone(), allowance.threads, limits.max_uploads.into()),
-            access,
-        );
+        let settings = api::Settings {
+            threads: allowance.threads,
+            max_uploads: limits.max_uploads.into(),
+            probes_only: args.role == Role::Worker,
+        };
+        let router = api::router(App::new(jobs.clone(), settings), access);
         let (stall, shutdown) = (Duration::from_secs(limits.stall_seconds), jobs.shutdown.clone());
         tokio::spawn(
             Connections { router, stall, shutdown, open: working.clone() }.accept(listener),
         );
         tokio::spawn(jobs.clone().keep_house(lease));
-        let executor = Arc::new(LocalExecutor::new(allowance)?);
-        working.spawn(
-            Runner {
-                jobs: jobs.clone(),
-                executor,
-                slots: limits.max_jobs.get(),
-                lease,
-                tasks: Default::default(),
-            }
-            .run(),
-        );
+        if args.role != Role::Api {
+            working.spawn(
+                Runner {
+                    jobs: jobs.clone(),
+                    executor,
+                    slots: limits.max_jobs.get(),
+                    lease,
+                    tasks: Default::default(),
+                }
+                .run(),
+            );
+        }
         tracing::info!(
             build = BUILD,
             threads = allowance.threads,
-            memory_for_each_job = allowance.memory,
+            memory_for_each_job = memory,
             "listening on http://{address}"
         );
         Ok(Self { jobs, working, _lock })

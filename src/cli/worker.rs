@@ -1,4 +1,4 @@
-//! `corpusmill worker`: the child process in which a stage's tasks run.
+//! `corpusmill worker`: the process in which a stage's tasks run.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,8 +14,6 @@ use crate::operations::run_stage;
 use crate::stages::{Allowance, Event, Worker};
 use crate::store::Store;
 
-const REPORT_INTERVAL: Duration = Duration::from_millis(100);
-
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long)]
@@ -28,21 +26,28 @@ pub struct Args {
     /// In bytes.
     #[arg(long)]
     memory: u64,
+    /// Share the tasks with the other workers of this number, and outlive whoever started them.
+    #[arg(long)]
+    team: Option<u64>,
 }
 
 pub fn run(args: Args) -> ExitCode {
-    yield_to_the_server();
-    thread::spawn(|| {
-        // The parent holds the other end, so it closes only when the parent is gone.
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(1);
-    });
+    if args.team.is_none() {
+        yield_to_the_server();
+        thread::spawn(|| {
+            // The parent holds the other end, so it closes only when the parent is gone.
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            std::process::exit(1);
+        });
+    }
 
+    // A team's reports go to a shared file system.
+    let interval = Duration::from_millis(if args.team.is_some() { 1000 } else { 100 });
     let done = AtomicU64::new(0);
     let (working, finished) = crossbeam_channel::bounded::<()>(0);
     let result = thread::scope(|scope| {
         scope.spawn(|| {
-            while finished.recv_timeout(REPORT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            while finished.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                 report(&Event::Progress(done.swap(0, Relaxed)));
             }
         });
@@ -63,12 +68,16 @@ fn work(args: &Args, done: &AtomicU64) -> Result<()> {
     let store = Store::at(&args.data_dir)?;
     let progress = |units| _ = done.fetch_add(units, Relaxed);
     let allowance = Allowance { threads: args.threads.get(), memory: args.memory };
-    run_stage(&Worker::open(&store, &args.stage, allowance, &progress)?)
+    let mut worker = Worker::open(&store, &args.stage, allowance, &progress)?;
+    args.team.map_or(Ok(()), |team| worker.join(team))?;
+    run_stage(&worker)
 }
 
 fn report(event: &Event) {
     // With nobody listening, the other thread is about to end the process.
-    let _ = writeln!(io::stdout(), "{}", serde_json::json!(event));
+    if !matches!(event, Event::Progress(0)) {
+        let _ = io::stdout().write_all(format!("{}\n", serde_json::json!(event)).as_bytes());
+    }
 }
 
 /// Lets requests have the cores first, and has the kernel kill this process first when memory runs out.

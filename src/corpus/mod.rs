@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use export::{export_jsonl, export_parquet};
 pub use fingerprint::Fingerprint;
 pub use meta::Fields;
-pub use roots::{Found, ImportRoots};
+pub use roots::{Found, Glob, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
 pub use spread::OwnedDocument;

@@ -45,8 +45,7 @@ impl ImportRoots {
     pub fn find(&self, uri: &str) -> Result<impl Iterator<Item = Found>> {
         let (root, relative) = self.locate(uri)?;
         let top = &self.roots[root].1;
-        let is_pattern =
-            |part: &Component| part.as_os_str().to_string_lossy().contains(['*', '?', '[', '{']);
+        let is_pattern = |part: &Component| Glob::is_pattern(&part.as_os_str().to_string_lossy());
         let is_literal = top.join(&relative).symlink_metadata().is_ok();
         let start: PathBuf =
             relative.components().take_while(|part| is_literal || !is_pattern(part)).collect();
@@ -55,11 +54,9 @@ impl ImportRoots {
         if real.is_none_or(|real| self.root_of(&real).is_none()) {
             return Err(outside());
         }
-        let glob = (start != relative).then(|| glob(&relative)).transpose()?;
+        let glob = (start != relative).then(|| Glob::new(&relative)).transpose()?;
         let depth = if uri.contains("**") { usize::MAX } else { relative.components().count() };
-        let matches = move |name: &Path| {
-            glob.as_ref().is_none_or(|glob| name.ancestors().any(|path| glob.is_match(path)))
-        };
+        let matches = move |name: &Path| glob.as_ref().is_none_or(|glob| glob.matches(name));
 
         let begin = top.join(&start);
         let mut walk = begin
@@ -121,7 +118,7 @@ impl ImportRoots {
         }
         let path = uri.strip_prefix("file://").unwrap_or(uri);
         if path.is_empty() || path.contains("://") || path.contains('\0') {
-            return Err(Code::InvalidRequest.error("`uri` must be a path, a folder or a glob on the server, such as `/srv/raw/*.jsonl.gz`."));
+            return Err(Code::InvalidRequest.error("`uri` must be a path, a folder or a glob on the server, such as `/srv/raw/*.jsonl.gz`, or begin with `s3://`."));
         }
         let path = self.roots[0].1.join(path);
         let under = |(index, (given, real)): (usize, &(PathBuf, PathBuf))| {
@@ -170,9 +167,22 @@ fn outside() -> Error {
     Code::Forbidden.error("The path is not under an `--import-root` of this server, has `..` in it, or leads outside by a link.")
 }
 
-fn glob(pattern: &Path) -> Result<GlobMatcher> {
-    let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
-    glob.map(|glob| glob.compile_matcher()).map_err(|error| {
-        Code::InvalidRequest.error(format!("`uri` is not a valid glob: {}.", error.kind()))
-    })
+pub struct Glob(GlobMatcher);
+
+impl Glob {
+    pub fn new(pattern: &Path) -> Result<Self> {
+        let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
+        glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| {
+            Code::InvalidRequest.error(format!("`uri` is not a valid glob: {}.", error.kind()))
+        })
+    }
+
+    pub fn is_pattern(part: &str) -> bool {
+        part.contains(['*', '?', '[', '{'])
+    }
+
+    /// Whether it matches `path`, or a folder that holds it.
+    pub fn matches(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.0.is_match(path))
+    }
 }

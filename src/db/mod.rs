@@ -4,6 +4,7 @@ pub mod corpus_files;
 pub mod identity;
 pub mod imports;
 pub mod inputs;
+pub mod job_log;
 pub mod jobs;
 pub mod metrics;
 pub mod queue;

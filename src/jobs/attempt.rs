@@ -31,12 +31,13 @@ impl Attempt {
                 "operation started"
             );
             let (monitor, started) = (Arc::new(Monitor::default()), Instant::now());
+            monitor.log(format!("Attempt {} begins `{}`.", self.job.attempt, operation.as_str()));
             let outcome = self.supervise(operation, &monitor).await;
             let objects = outcome.as_ref().map(Outcome::objects).unwrap_or_default();
             if outcome.is_ok() {
                 metrics::histogram!("corpusmill_operation_duration_seconds", "operation" => operation.as_str()).record(started.elapsed());
             }
-            let recorded = self.record(operation, outcome, progress(operation, &monitor)).await;
+            let recorded = self.record(operation, outcome, &monitor).await;
             // What was admitted and got no name is left to the sweep.
             self.remove(
                 objects.iter().map(|object| self.runner.jobs.store.staged(object)).collect(),
@@ -97,25 +98,42 @@ impl Attempt {
             if let Ok(outcome) = tokio::time::timeout(HEARTBEAT, &mut work).await {
                 return outcome;
             }
-            let held = self.heartbeat(progress(operation, monitor)).await.unwrap_or_else(|error| {
+            if let Err(error) = self.heartbeat(operation, monitor).await {
                 // Working on is harmless even if the lease has gone meanwhile.
                 tracing::warn!(error = error.detail, "could not renew the lease");
-                true
-            });
-            if !held || self.runner.jobs.shutdown.is_cancelled() {
+            }
+            if self.runner.jobs.shutdown.is_cancelled() {
                 monitor.stop();
             }
         }
     }
 
-    async fn heartbeat(&self, progress: Option<Progress>) -> Result<bool> {
-        db::queue::heartbeat(
-            &mut *self.runner.jobs.db.read().await?,
+    /// Renews the lease and stores what `monitor` has seen, or else stops the work.
+    async fn heartbeat(&self, operation: Operation, monitor: &Monitor) -> Result<()> {
+        let Runner { jobs, lease, .. } = &self.runner;
+        let mut conn = jobs.db.read().await?;
+        if !db::queue::heartbeat(
+            &mut conn,
             &self.job,
-            self.runner.lease,
-            progress.as_ref(),
+            *lease,
+            progress(operation, monitor).as_ref(),
         )
-        .await
+        .await?
+        {
+            match db::jobs::get(&mut conn, &self.job.id).await {
+                Ok(job) if job.state != JobState::Canceled => monitor.stop(),
+                Err(error) if error.code != Code::NotFound => return Err(error),
+                _ => monitor.cancel(),
+            }
+            return Ok(());
+        }
+        // Only the lease's holder writes the log outside a transaction, so no two lines get one number.
+        let lines = monitor.take_log();
+        if lines.is_empty() {
+            Ok(())
+        } else {
+            db::job_log::append(&mut conn, &self.job.id, &lines).await
+        }
     }
 
     /// Stores how the operation ended. False means that the lease was lost, and nothing was stored.
@@ -123,7 +141,7 @@ impl Attempt {
         &mut self,
         operation: Operation,
         outcome: Result<Outcome>,
-        progress: Option<Progress>,
+        monitor: &Monitor,
     ) -> Result<bool> {
         let jobs = self.runner.jobs.clone();
         let mut transaction = jobs.db.write().await?;
@@ -131,7 +149,8 @@ impl Attempt {
             db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
         let mut finished = false;
         if held {
-            self.job.progress = progress.or(self.job.progress.take());
+            db::job_log::append(&mut transaction, &self.job.id, &monitor.take_log()).await?;
+            self.job.progress = progress(operation, monitor).or(self.job.progress.take());
             self.job.due_at = db::Timestamp::after(self.runner.lease);
             let was_stopped = outcome.is_err() && jobs.shutdown.is_cancelled();
             match self.advance(&mut transaction, outcome).await {

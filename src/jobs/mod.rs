@@ -28,6 +28,7 @@ use crate::db::{self, Db};
 use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::operations::Environment;
+use crate::s3::S3;
 use crate::store::{ObjectId, Store};
 use crate::tokenizer::LoadedTokenizers;
 
@@ -37,6 +38,7 @@ const POLL: Duration = Duration::from_millis(500);
 /// What the operator lets jobs use.
 pub struct Config {
     pub import_roots: ImportRoots,
+    pub s3: S3,
     pub file_limits: FileLimits,
     /// How many jobs may be queued.
     pub longest_queue: u64,
@@ -69,10 +71,11 @@ impl Jobs {
 
     /// What an operation with these cleaning `steps` is given.
     pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
-        let Config { import_roots, file_limits, memory, .. } = &*self.config;
+        let Config { import_roots, s3, file_limits, memory, .. } = &*self.config;
         let embedding_model = self.embedding_model(steps).await?;
         Ok(Environment {
             import_roots: import_roots.clone(),
+            s3: s3.clone(),
             file_limits: *file_limits,
             embedding_model,
             memory: *memory,

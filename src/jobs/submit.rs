@@ -114,7 +114,10 @@ impl Jobs {
                     config.memory,
                 )?;
             }
-            spec.import.as_ref().map_or(Ok(()), |import| import.check(&config.import_roots))?;
+            spec.import
+                .as_ref()
+                .map_or(Ok(()), |import| import.check(&config.import_roots, &config.s3))?;
+            spec.export.as_ref().map(|export| export.location(&config.s3)).transpose()?;
             if let (Some(train), Some(object)) = (&spec.train, &tokenizer) {
                 train.open_base(store.read(&object.path(TOKENIZER_FILE))?)?;
             }

@@ -84,6 +84,8 @@ async fn add_imported(
 /// Queues the job again if `error` may pass and attempts are left, and fails it otherwise.
 pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Result<()> {
     tracing::warn!(job = %job.id, attempt = job.attempt, code = error.code.name(), error = error.detail, "attempt failed");
+    db::job_log::append(conn, &job.id, &[format!("Attempt {} failed: {error}", job.attempt)])
+        .await?;
     job.failures += 1;
     // These two need the operator.
     if !error.code.retryable()
@@ -98,6 +100,12 @@ pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Re
 /// Queues a job whose server went silent.
 pub async fn lose_server(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
     tracing::warn!(job = %job.id, attempt = job.attempt, "the job's server is gone");
+    db::job_log::append(
+        conn,
+        &job.id,
+        &[format!("The server of attempt {} went silent.", job.attempt)],
+    )
+    .await?;
     if job.attempt < MOST_ATTEMPTS {
         return requeue(conn, job, Duration::ZERO).await;
     }

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource, Pin};
+use crate::s3::S3;
 use crate::stages::Coordinator;
 use crate::store::{NewObject, ObjectId};
 
@@ -21,6 +22,7 @@ pub type Inputs = BTreeMap<(Kind, Name), Pin>;
 /// What the operator has given the server.
 pub struct Environment {
     pub import_roots: ImportRoots,
+    pub s3: S3,
     pub file_limits: FileLimits,
     /// The sentence transformer's folder, if the operation needs it.
     pub embedding_model: Option<std::path::PathBuf>,
@@ -93,6 +95,12 @@ impl<'a> Context<'a> {
 
     pub(super) fn output_name(&self) -> Name {
         self.spec.output_name(self.job).clone()
+    }
+
+    /// The first thing that the operation reads, and its first object.
+    pub(super) fn input(&self) -> (Kind, Name, ObjectId) {
+        let (kind, name, pin) = &self.reads[0];
+        (*kind, name.clone(), pin.objects[0].clone())
     }
 
     pub(super) fn corpus(&self) -> Result<(Name, Corpus)> {

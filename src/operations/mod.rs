@@ -3,6 +3,7 @@
 mod clean;
 mod context;
 mod evaluate;
+mod export;
 mod import;
 mod pack;
 mod samples;
@@ -16,6 +17,7 @@ use utoipa::ToSchema;
 pub use clean::{CleanResult, CleanSpec, Preview};
 pub use context::{Context, Environment, Inputs, Outcome};
 pub use evaluate::{EvaluateResult, EvaluateSpec};
+pub use export::{ExportResult, ExportSpec};
 pub use import::{ImportResult, ImportSpec};
 pub use pack::{PackResult, PackSpec};
 pub use spec::{InputRef, JobSpec};
@@ -39,11 +41,19 @@ pub enum Operation {
     Evaluate,
     Sweep,
     Pack,
+    Export,
 }
 
 impl Operation {
-    pub const ALL: [Self; 6] =
-        [Self::Import, Self::Clean, Self::Train, Self::Evaluate, Self::Sweep, Self::Pack];
+    pub const ALL: [Self; 7] = [
+        Self::Import,
+        Self::Clean,
+        Self::Train,
+        Self::Evaluate,
+        Self::Sweep,
+        Self::Pack,
+        Self::Export,
+    ];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -53,6 +63,7 @@ impl Operation {
             Self::Evaluate => "evaluate",
             Self::Sweep => "sweep",
             Self::Pack => "pack",
+            Self::Export => "export",
         }
     }
 
@@ -61,7 +72,7 @@ impl Operation {
         match self {
             Self::Clean => Some(Kind::Corpus),
             Self::Train => Some(Kind::Tokenizer),
-            Self::Import | Self::Evaluate | Self::Sweep => None,
+            Self::Import | Self::Evaluate | Self::Sweep | Self::Export => None,
             Self::Pack => Some(Kind::Dataset),
         }
     }
@@ -76,6 +87,7 @@ impl Operation {
             Self::Evaluate => evaluate::run(spec.evaluate.as_ref().ok_or_else(absent)?, context),
             Self::Sweep => sweep::run(spec.sweep.as_ref().ok_or_else(absent)?, context),
             Self::Pack => pack::run(spec.pack.as_ref().ok_or_else(absent)?, context),
+            Self::Export => export::run(spec.export.as_ref().ok_or_else(absent)?, context),
         }
     }
 }
@@ -95,6 +107,8 @@ pub struct JobResult {
     pub sweep: Option<SweepResult>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pack: Option<PackResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub export: Option<ExportResult>,
 }
 
 /// Runs whichever stage `worker` was given.
@@ -115,5 +129,6 @@ pub fn run_stage(worker: &Worker) -> Result<()> {
         sweep::SetAside, sweep::FindSeen, sweep::TrainPoints, sweep::ComparePoints,
         evaluate::Measure, evaluate::Summarize,
         pack::Encode, pack::Arrange, pack::WriteRows,
+        export::CheckTarget, export::SendFiles,
     }
 }

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::samples::MixPart;
 use super::{
-    CleanSpec, EvaluateSpec, ImportSpec, Inputs, JobResult, Operation, PackSpec, SweepSpec,
-    TrainSpec,
+    CleanSpec, EvaluateSpec, ExportSpec, ImportSpec, Inputs, JobResult, Operation, PackSpec,
+    SweepSpec, TrainSpec,
 };
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
@@ -32,6 +32,7 @@ pub struct JobSpec {
     pub evaluate: Option<EvaluateSpec>,
     pub sweep: Option<SweepSpec>,
     pub pack: Option<PackSpec>,
+    pub export: Option<ExportSpec>,
 }
 
 /// A resource that a job reads, and where its spec names it.
@@ -109,7 +110,7 @@ impl JobSpec {
         if self.remaining(&JobResult::default()).is_empty() {
             return Err(Error::invalid(
                 "",
-                "The spec has no operation. Beside `corpus`, add `import`, `clean`, `train`, `evaluate`, `sweep` or `pack`, as in `\"clean\": {}`.",
+                "The spec has no operation. Beside `corpus`, add `import`, `clean`, `train`, `evaluate`, `sweep`, `pack` or `export`, as in `\"clean\": {}`.",
             ));
         }
         if self.train.is_some() && self.tokenizer.is_some() {
@@ -217,6 +218,7 @@ impl JobSpec {
             (Operation::Evaluate, self.evaluate.is_some() && result.evaluate.is_none()),
             (Operation::Sweep, self.sweep.is_some() && result.sweep.is_none()),
             (Operation::Pack, self.pack.is_some() && result.pack.is_none()),
+            (Operation::Export, self.export.is_some() && result.export.is_none()),
         ]
         .into_iter()
         .filter_map(|(operation, remains)| remains.then_some(operation))
@@ -233,6 +235,9 @@ impl JobSpec {
         let output = self.output_name(id);
         let mut inputs: Vec<_> = match (operation, self.mix(operation)) {
             (Operation::Import, _) => return Vec::new(),
+            (Operation::Export, _) if self.pack.is_some() => {
+                vec![InputRef { kind: Kind::Dataset, ..InputRef::corpus(output, "/output") }]
+            }
             (_, Some((mix, pointer))) => {
                 let parts = mix.iter().enumerate();
                 parts

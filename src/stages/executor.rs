@@ -1,104 +1,71 @@
 //! Where tasks run.
 
-use std::io::{BufRead, BufReader};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::process::Command;
 
-use crossbeam_channel::RecvTimeoutError;
-
-use super::{Allowance, Event, Monitor};
-use crate::error::{Code, Error, Result};
+use super::{Allowance, Monitor, receipt_path};
+use crate::error::Result;
 use crate::store::Store;
 
 pub trait Executor: Send + Sync {
-    /// Returns once every task of the stage in `folder` has a receipt, one fails, or `monitor` says to stop.
-    fn run(&self, store: &Store, folder: &str, monitor: &Monitor) -> Result<()>;
+    /// Returns once every task has a receipt, one fails, or `monitor` says to stop.
+    fn run(&self, work: &Work, monitor: &Monitor) -> Result<()>;
 }
 
-/// Runs each stage in a child process, so that a cancel or a kill for memory never touches the API.
-pub struct LocalExecutor {
-    program: PathBuf,
+/// A stage whose plan is in its folder.
+pub struct Work<'a> {
+    pub store: &'a Store,
+    pub folder: &'a str,
+    pub tasks: usize,
+}
+
+impl Work<'_> {
+    /// The tasks without a receipt. It lists the folder, since NFS remembers for a while that a name was not there.
+    pub(super) fn unfinished(&self) -> Result<Vec<usize>> {
+        let present: HashSet<_> = self
+            .store
+            .list(self.folder)?
+            .into_iter()
+            .map(|name| format!("{}/{name}", self.folder))
+            .collect();
+        Ok((0..self.tasks)
+            .filter(|task| !present.contains(&receipt_path(self.folder, *task)))
+            .collect())
+    }
+
+    /// The arguments with which the binary works on it.
+    pub(super) fn arguments(&self, Allowance { threads, memory }: Allowance) -> Vec<OsString> {
+        let plain = [
+            "worker",
+            "--stage",
+            self.folder,
+            "--threads",
+            &threads.to_string(),
+            "--memory",
+            &memory.to_string(),
+            "--data-dir",
+        ];
+        plain.map(OsString::from).into_iter().chain([self.store.root().into()]).collect()
+    }
+}
+
+/// A command whose environment is for workers, which need none of the server's own secrets.
+pub(super) fn worker_command(
+    program: impl AsRef<std::ffi::OsStr>,
     allowance: Allowance,
-}
-
-impl LocalExecutor {
-    /// Workers are `corpusmill worker`, run from the binary that this process was started from.
-    pub fn new(allowance: Allowance) -> Result<Self> {
-        // This link stays the running build even after an upgrade has replaced the file.
-        let program = if cfg!(target_os = "linux") {
-            "/proc/self/exe".into()
-        } else {
-            std::env::current_exe()?
-        };
-        Ok(Self { program, allowance })
+) -> Command {
+    let mut command = Command::new(program);
+    for secret in [
+        "CORPUSMILL_TOKEN",
+        "CORPUSMILL_READ_TOKEN",
+        "CORPUSMILL_DATABASE_URL",
+        "PGPASSWORD",
+        "HF_TOKEN",
+    ] {
+        command.env_remove(secret);
     }
-}
-
-impl Executor for LocalExecutor {
-    fn run(&self, store: &Store, folder: &str, monitor: &Monitor) -> Result<()> {
-        let mut child = Command::new(&self.program)
-            .arg0("corpusmill")
-            .args([
-                "worker",
-                "--stage",
-                folder,
-                "--threads",
-                &self.allowance.threads.to_string(),
-                "--memory",
-                &self.allowance.memory.to_string(),
-                "--data-dir",
-            ])
-            .arg(store.root())
-            // The size of the pool on which the embedding model multiplies.
-            .env("RAYON_NUM_THREADS", self.allowance.threads.to_string())
-            // The worker exits when this pipe closes, which is how it dies with its parent.
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            // Ctrl-C is then the server's alone to handle.
-            .process_group(0)
-            .spawn()?;
-        tracing::debug!(pid = child.id(), folder, "worker started");
-        let (lifeline, output) = (child.stdin.take(), child.stdout.take().expect("it is piped"));
-        let (send, events) = crossbeam_channel::unbounded();
-        thread::spawn(move || {
-            BufReader::new(output)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| send.send(line))
-        });
-
-        let mut failure = None;
-        while failure.is_none() {
-            match events
-                .recv_timeout(Duration::from_millis(50))
-                .map(|line| serde_json::from_str(&line))
-            {
-                Ok(Ok(Event::Progress(units))) => monitor.advance(units),
-                Ok(Ok(Event::Failed(error))) => failure = Some(error),
-                Ok(Err(error)) => {
-                    failure = Some(Error::internal(format!("The worker sent nonsense: {error}")))
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => break,
-            }
-            failure = failure.or(monitor.check().err());
-        }
-        if failure.is_some() {
-            child.kill()?;
-        }
-        let status = child.wait()?;
-        drop(lifeline);
-        match failure {
-            Some(error) => Err(error),
-            None if status.success() => Ok(()),
-            None if status.signal() == Some(9) => Err(Code::WorkerLost.error(
-                "The worker was killed, most likely for lack of memory. Give the server more memory, \
-                 a lower `--memory-limit` or fewer `--threads`, then retry the job.",
-            )),
-            None => Err(Code::WorkerLost.error(format!("The worker ended with {status}. The server's log has its output."))),
-        }
-    }
+    // The size of the pool on which the embedding model multiplies.
+    command.env("RAYON_NUM_THREADS", allowance.threads.to_string());
+    command
 }

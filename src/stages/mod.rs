@@ -6,14 +6,20 @@
 
 mod coordinator;
 mod executor;
+mod local;
+mod monitor;
+mod slurm;
 mod task;
 mod worker;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use coordinator::{Coordinator, Monitor, StageProgress};
-pub use executor::{Executor, LocalExecutor};
+pub use coordinator::Coordinator;
+pub use executor::{Executor, Work};
+pub use local::LocalExecutor;
+pub use monitor::{Monitor, StageProgress};
+pub use slurm::SlurmExecutor;
 pub use task::Task;
 pub use worker::{Event, Worker};
 

@@ -40,7 +40,7 @@ impl Stage for Numbers {
 struct InProcess(AtomicUsize);
 
 impl Executor for InProcess {
-    fn run(&self, store: &Store, folder: &str, _: &Monitor) -> Result<()> {
+    fn run(&self, Work { store, folder, .. }: &Work, _: &Monitor) -> Result<()> {
         Worker::open(store, folder, ALLOWANCE, &|units| {
             _ = self.0.fetch_add(units as usize, Relaxed)
         })?

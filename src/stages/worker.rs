@@ -1,5 +1,8 @@
 //! Runs the unfinished tasks of one stage on the threads of one process.
 
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
@@ -26,6 +29,8 @@ pub struct Worker<'a> {
     allowance: Allowance,
     progress: &'a (dyn Fn(u64) + Sync),
     file: StageFile<Box<RawValue>>,
+    /// Where it marks the tasks that it takes, if other workers share the stage.
+    claims: Option<PathBuf>,
 }
 
 impl<'a> Worker<'a> {
@@ -39,11 +44,29 @@ impl<'a> Worker<'a> {
         let file: StageFile<_> = store.read_json(&stage_path(folder))?;
         if file.build != BUILD {
             return Err(Error::internal(format!(
-                "Build {} planned this work, but the worker is {BUILD}.",
+                "Build {} planned this work, but the worker is {BUILD}. Give every node the server's build.",
                 file.build
             )));
         }
-        Ok(Self { store, folder, allowance, progress, file })
+        Ok(Self { store, folder, allowance, progress, file, claims: None })
+    }
+
+    /// Has it share the tasks with the other workers of `team`.
+    pub fn join(&mut self, team: u64) -> Result<()> {
+        let folder = self.claims.insert(self.store.path(&format!("{}/claims-{team}", self.folder)));
+        Ok(fs::create_dir_all(folder)?)
+    }
+
+    /// Whether the task is unfinished, and now this worker's.
+    fn take(&self, task: usize) -> Result<bool> {
+        if self.store.path(&receipt_path(self.folder, task)).try_exists()? {
+            return Ok(false);
+        }
+        match self.claims.as_ref().map(|claims| File::create_new(claims.join(task.to_string()))) {
+            Some(Err(error)) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            Some(Err(error)) => Err(error.into()),
+            _ => Ok(true),
+        }
     }
 
     pub fn stage_name(&self) -> &str {
@@ -77,7 +100,7 @@ impl<'a> Worker<'a> {
             if index >= sizes.len() || failure.get().is_some() {
                 return Ok(());
             }
-            if self.store.path(&receipt_path(self.folder, index)).try_exists()? {
+            if !self.take(index)? {
                 continue;
             }
             let mut task = Task::new(self.store, self.folder, index, for_task, &reporters[index]);

@@ -53,7 +53,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0,
                   "normalizer": null, "min_frequency": 0, "max_token_bytes": 4096, "max_bytes": null, "mix": null, "thinning": null, "base": null},
         "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "segmentation": "merges", "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
-        "sweep": null,
+        "sweep": null, "export": null,
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,
                  "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "dropout": 0.0, "format": "arrow"},
     });

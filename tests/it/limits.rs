@@ -14,6 +14,8 @@ fn a_file_is_bounded_as_sent_and_decompressed() {
     let path = "/v1/corpora/web/files/a.txt";
     server.put(path, large.clone()).problem(413, "too_large", "--max-file-size");
     server.put(path, gzip(&large)).problem(413, "too_large", "--max-file-size");
+    let announced = server.connect(&format!("PUT {path} HTTP/1.1\r\nExpect: 100-continue\r\nConnection: close\r\nContent-Length: 2000000\r\n\r\n"));
+    assert!(read_to_string(announced).unwrap().starts_with("HTTP/1.1 413"));
     let chunked = reqwest::blocking::Body::new(std::io::Cursor::new(large.clone()));
     server.request("PUT", path, &[], chunked).problem(413, "too_large", "--max-file-size");
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
@@ -156,6 +158,18 @@ fn uploads_and_held_bodies_are_bounded() {
         (String::from_utf8_lossy(&status[9..]).into_owned(), stream)
     });
     assert_eq!(held.each_ref().map(|(status, _)| status), ["100", "100", "100", "100", "429"]);
+    let chunked = |bytes| {
+        server.request(
+            "POST",
+            "/v1/jobs",
+            &[],
+            reqwest::blocking::Body::new(std::io::repeat(b' ').take(bytes)),
+        )
+    };
+    chunked(1000).problem(400, "malformed_request", "JSON");
+    chunked(1 << 20).problem(429, "busy", "bodies");
+    drop(held);
+    eventually("room", || (chunked(40 << 20).status == 413).then_some(()));
 }
 
 #[test]

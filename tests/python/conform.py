@@ -12,13 +12,10 @@ from conftest import BINARY, ROOT
 from service import serve
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance"
-# The Hub cannot be reached, which is a documented 503.
+# The Hub cannot be reached, which is a documented 503 for a tokenizer and for the embedding model.
 CONFIG = """
-[checks.not_a_server_error]
-expected-statuses = ["2xx", "3xx", "4xx"]
-
 [[operations]]
-include-operation-id = "import_hub_tokenizer"
+include-operation-id = ["import_hub_tokenizer", "preview_cleaning"]
 checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "503"]
 
 [parameters]
@@ -29,10 +26,9 @@ assert len(Path("/proc/net/route").read_text().splitlines()) <= 1, "there is a r
 with tempfile.TemporaryDirectory() as folder, serve(BINARY, Path(folder, "data")) as service:
     for corpus in ("web", "code"):
         service.upload(corpus, ROOT / "LICENSE", "?documents=paragraph")
-    service.run(
+    job = service.run(
         corpus="web", output="run1", clean={}, train={"holdout": 0.3}, evaluate={}, sweep={"holdout": 0.3}, pack={}
     )
-    Path(folder, "schemathesis.toml").write_text(CONFIG)
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",
@@ -40,4 +36,16 @@ with tempfile.TemporaryDirectory() as folder, serve(BINARY, Path(folder, "data")
         "--url",
         service.url,
     ]
-    sys.exit(subprocess.run([*command, "--checks", CHECKS, *sys.argv[1:]], cwd=folder).returncode)
+    existing = {
+        "path.name": "run1",
+        "path.corpus": "web",
+        "path.id": job["id"],
+        "query.from": "run1",
+        "query.cursor": "",
+    }
+    # First on resources that exist, and then on whatever it invents.
+    for pinned, flags in ((existing, ["--exclude-method", "DELETE"]), ({}, [])):
+        Path(folder, "schemathesis.toml").write_text(
+            CONFIG + "".join(f'"{name}" = "{value}"\n' for name, value in pinned.items())
+        )
+        subprocess.run([*command, "--checks", CHECKS, *flags, *sys.argv[1:]], cwd=folder, check=True)

@@ -7,6 +7,9 @@ the checks on each are skipped without it.
 import gzip
 import json
 import os
+import random
+import subprocess
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,3 +61,20 @@ def corpus(request, service, tmp_path_factory):
 @pytest.fixture(scope="session")
 def gpt2(service):
     return service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})
+
+
+@pytest.fixture
+def file(tmp_path):
+    words, dice = (ROOT / "LICENSE").read_text().split(), random.Random(0)
+    lines = (json.dumps({"text": " ".join(dice.choices(words, k=150))}) + "\n" for _ in range(1500))
+    (tmp_path / "a.jsonl").write_text("".join(lines))
+    return tmp_path / "a.jsonl"
+
+
+@pytest.fixture
+def postgres():
+    """The flags for a database of its own."""
+    optional("TEST_POSTGRES_CTL")
+    admin, name = os.environ["TEST_POSTGRES_URL"], f"test_{uuid.uuid4().hex}"
+    subprocess.run(["psql", "--quiet", admin, "--command", f"CREATE DATABASE {name}"], check=True)
+    return ["--database-url", f"{admin.rsplit('/', 1)[0]}/{name}"]

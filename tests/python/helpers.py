@@ -1,4 +1,9 @@
 import tarfile
+import time
+
+from service import Refused
+
+JOB = {"clean": {}, "train": {"vocab_size": 500}, "pack": {"sequence_length": 256}}
 
 
 def download(service, resource, folder):
@@ -31,3 +36,17 @@ def assert_same_ids(service, name, theirs, texts, **options):
         for text, ours, expected in zip(batch, encode(service, name, batch, **options), theirs(batch), strict=True):
             if ours != expected:
                 raise AssertionError(f"{name} differs on {text[:200]!r}")
+
+
+def status(service, method, path, body=None):
+    try:
+        return service.open(method, path, body).status
+    except Refused as refusal:
+        return refusal.status
+
+
+def eventually(probe):
+    deadline = time.monotonic() + 120
+    while not probe():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

@@ -1,58 +1,24 @@
-"""A full disk, a database that goes away, kills, and a crowd of clients."""
+"""A full disk, a database that goes away, kills, a crowd of clients, and several servers."""
 
-import json
 import os
-import random
 import re
+import signal
 import subprocess
-import time
-import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, ROOT, optional
-from service import Refused, serve
-from soak import soak
-
-JOB = {"clean": {}, "train": {"vocab_size": 500}, "pack": {"sequence_length": 256}}
-
-
-@pytest.fixture
-def file(tmp_path):
-    words, dice = (ROOT / "LICENSE").read_text().split(), random.Random(0)
-    lines = (json.dumps({"text": " ".join(dice.choices(words, k=150))}) + "\n" for _ in range(600))
-    (tmp_path / "a.jsonl").write_text("".join(lines))
-    return tmp_path / "a.jsonl"
-
-
-@pytest.fixture
-def postgres():
-    """The flags for a database of its own."""
-    optional("TEST_POSTGRES_CTL")
-    admin, name = os.environ["TEST_POSTGRES_URL"], f"test_{uuid.uuid4().hex}"
-    subprocess.run(["psql", "--quiet", admin, "--command", f"CREATE DATABASE {name}"], check=True)
-    return ["--database-url", f"{admin.rsplit('/', 1)[0]}/{name}"]
+from conftest import BINARY
+from helpers import JOB, eventually, status
+from service import serve
+from soak import soak, workers
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request):
     return request.getfixturevalue("postgres") if request.param == "postgres" else []
-
-
-def status(service, method, path, body=None):
-    try:
-        return service.open(method, path, body).status
-    except Refused as refusal:
-        return refusal.status
-
-
-def eventually(probe):
-    deadline = time.monotonic() + 120
-    while not probe():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
@@ -75,7 +41,7 @@ def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
         while job["state"] != "succeeded":
             assert (job["error"]["code"], job["error"]["retryable"]) == ("disk_full", True)
             failed_in.add(job["progress"]["operation"])
-            os.truncate(filler, filler.stat().st_size - 100_000)
+            os.truncate(filler, filler.stat().st_size - 200_000)
             job = service.call("POST", f"/v1/jobs/{job['id']}/retry?wait=300")
         assert {"clean", "pack"} <= failed_in
         assert service.digests("out") == service.digests("undisturbed")
@@ -130,3 +96,39 @@ def test_a_thousand_jobs_from_fifty_clients_each_run_once(tmp_path, database):
         assert "locked" not in log and "WARN" not in log
         eventually(lambda: footprint(service.pid)[0] <= before[0])
         print(f"open files and MB: {before} before, {footprint(service.pid)} after")
+
+
+def test_three_servers_finish_each_job_once_while_one_is_killed_and_one_is_paused(tmp_path, postgres):
+    def start(role):
+        return stack.enter_context(serve(BINARY, tmp_path, *postgres, "--lease-seconds", "2", "--role", role))
+
+    def with_a_job_in_hand(server, number):
+        """Sends a signal once the server, stopped for a look, has begun more than it has ended."""
+        os.kill(server.pid, signal.SIGSTOP)
+        log = server.log.read_text()
+        found = log.count("operation started") > log.count("job ended") > 3 and workers(server.pid)
+        os.kill(server.pid, number if found else signal.SIGCONT)
+        return found
+
+    with ExitStack() as stack:
+        api = start("api")
+        api.open("PUT", "/v1/corpora/web/files/a.txt", b"some text")
+        jobs = [api.call("POST", "/v1/jobs", {"corpus": "web", "output": "t", "train": {"holdout": 0}})["id"]]
+        spec = {"corpus": "web", "tokenizer": "t", "evaluate": {}}
+        jobs += [api.call("POST", "/v1/jobs", spec)["id"] for _ in range(200)]
+        assert len(api.call("GET", "/v1/jobs?state=queued&limit=1000")["items"]) == 201
+
+        killed, paused, survivor = start("worker"), start("all"), start("worker")
+        stack.callback(os.kill, paused.pid, signal.SIGCONT)
+        assert [status(survivor, "GET", path) for path in ("/v1/jobs", "/readyz")] == [404, 200]
+        eventually(lambda: with_a_job_in_hand(killed, signal.SIGKILL))
+        eventually(lambda: with_a_job_in_hand(paused, signal.SIGSTOP))
+        ended = [api.call("GET", f"/v1/jobs/{id}?wait=300") for id in jobs]
+        assert {job["state"] for job in ended} == {"succeeded"} and sum(job["attempt"] > 1 for job in ended) >= 2
+
+        os.kill(paused.pid, signal.SIGCONT)
+        eventually(lambda: re.search("took it over|could not record", paused.log.read_text()))
+        assert [paused.call("GET", f"/v1/jobs/{id}") for id in jobs] == ended
+        rows = api.call("GET", "/v1/tokenizers/t/metrics?limit=1000")["items"]
+        assert sorted(row["job"] for row in rows) == jobs[1:]
+        eventually(lambda: not list(tmp_path.glob("jobs/*")))

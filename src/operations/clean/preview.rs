@@ -12,7 +12,7 @@ use crate::corpus::{Corpus, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::name::Name;
 use crate::operations::{Environment, run_stage};
-use crate::stages::{Allowance, Coordinator, Executor, Monitor, Worker};
+use crate::stages::{Allowance, Coordinator, Executor, Monitor, Work, Worker};
 use crate::store::{BlobWriter, Store};
 
 /// How many examples there are of each step's changes, and of each reason for removal.
@@ -39,7 +39,7 @@ pub struct Preview {
 struct ThisThread(u64);
 
 impl Executor for ThisThread {
-    fn run(&self, store: &Store, folder: &str, _: &Monitor) -> Result<()> {
+    fn run(&self, Work { store, folder, .. }: &Work, _: &Monitor) -> Result<()> {
         run_stage(&Worker::open(store, folder, Allowance { threads: 1, memory: self.0 }, &|_| {})?)
     }
 }

@@ -1,5 +1,6 @@
-//! `import`: adds files on the server's own disks to a corpus, as uploads do.
+//! `import`: adds files on the server's own disks, or on S3, to a corpus, as uploads do.
 
+mod origin;
 mod stages;
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use utoipa::ToSchema;
 
 pub(super) use stages::{ListFiles, ReadFiles};
 
+use self::origin::Origin;
 use self::stages::{ReadFile, Skip};
 use super::{Context, Outcome};
 use crate::corpus::read::{Format, ReadOptions};
@@ -14,6 +16,7 @@ use crate::corpus::{Corpus, Found, ImportRoots};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::resource::CorpusFile;
+use crate::s3::S3;
 use crate::store::{NewObject, Store};
 
 const MOST_EXAMPLES: usize = 100;
@@ -22,7 +25,7 @@ const MOST_WARNINGS: usize = 10;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImportSpec {
-    /// A file, folder or glob under one of the server's import roots.
+    /// A file, folder or glob under one of the server's import roots, or under an `s3://` prefix that it allows.
     pub uri: String,
     #[serde(flatten)]
     pub options: ReadOptions,
@@ -30,18 +33,19 @@ pub struct ImportSpec {
 
 impl ImportSpec {
     /// Checks the options, and that the URI is allowed and matches something.
-    pub fn check(&self, roots: &ImportRoots) -> Result<()> {
+    pub fn check(&self, roots: &ImportRoots, s3: &S3) -> Result<()> {
         self.options.check().map_err(|error| error.within("/import"))?;
-        let mut found = roots.find(&self.uri).map_err(|error| error.at("/import/uri"))?;
-        found.next().map(drop).ok_or_else(|| self.no_match())
+        let matches = Origin::new(&self.uri, roots, s3).and_then(|origin| origin.may_match());
+        if matches.map_err(|error| error.at("/import/uri"))? {
+            Ok(())
+        } else {
+            Err(self.no_match())
+        }
     }
 
     fn no_match(&self) -> Error {
         Code::UnknownInput
-            .error(format!(
-                "No file matches `{}` on the server. In a glob, only `**` crosses folders.",
-                self.uri
-            ))
+            .error(format!("No file matches `{}`. In a glob, only `**` crosses folders.", self.uri))
             .at("/import/uri")
     }
 }
@@ -75,15 +79,18 @@ pub struct SkippedFile {
 }
 
 pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
-    let (store, roots) = (context.stages.store, context.environment.import_roots.clone());
-    let listed = context.stages.run_one(&ListFiles { spec: spec.clone(), roots: roots.clone() })?;
+    let (store, environment) = (context.stages.store, context.environment);
+    let origin = Origin::new(&spec.uri, &environment.import_roots, &environment.s3)
+        .map_err(|error| error.at("/import/uri"))?;
+    let listed =
+        context.stages.run_one(&ListFiles { spec: spec.clone(), origin: origin.clone() })?;
     let (readable, mut passed_over): (Vec<_>, Vec<_>) =
         listed.into_iter().partition(|found| found.bytes.is_ok());
     let outputs = context.stages.run(&ReadFiles::new(
         &readable,
         spec.options.clone(),
-        roots,
-        context.environment.file_limits,
+        origin,
+        environment.file_limits,
     ))?;
 
     let (mut read, mut skipped, mut unreadable_bytes) = (Vec::new(), Vec::new(), 0);

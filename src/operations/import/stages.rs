@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::ImportSpec;
+use super::origin::{Opener, Origin};
 use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
-use crate::corpus::{Found, ImportRoots, Shard, ShardBuilder};
+use crate::corpus::{Found, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::stages::{Stage, Task};
 use crate::store::Store;
@@ -20,7 +21,7 @@ const TASK_FILES: usize = 64;
 #[derive(Serialize, Deserialize)]
 pub struct ListFiles {
     pub spec: ImportSpec,
-    pub roots: ImportRoots,
+    pub origin: Origin,
 }
 
 impl Stage for ListFiles {
@@ -34,8 +35,7 @@ impl Stage for ListFiles {
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Found>> + Sync> {
         Ok(|_: &mut Task| {
-            let found: Vec<_> =
-                self.roots.find(&self.spec.uri).map_err(|error| error.at("/import/uri"))?.collect();
+            let found = self.origin.find().map_err(|error| error.at("/import/uri"))?;
             if found.is_empty() { Err(self.spec.no_match()) } else { Ok(found) }
         })
     }
@@ -46,7 +46,7 @@ impl Stage for ListFiles {
 pub struct ReadFiles {
     groups: Vec<Vec<Found>>,
     options: ReadOptions,
-    roots: ImportRoots,
+    origin: Origin,
     limits: FileLimits,
 }
 
@@ -68,12 +68,7 @@ fn size(files: &[Found]) -> u64 {
 }
 
 impl ReadFiles {
-    pub fn new(
-        files: &[Found],
-        options: ReadOptions,
-        roots: ImportRoots,
-        limits: FileLimits,
-    ) -> Self {
+    pub fn new(files: &[Found], options: ReadOptions, origin: Origin, limits: FileLimits) -> Self {
         let mut groups: Vec<Vec<Found>> = Vec::new();
         for file in files {
             match groups
@@ -84,12 +79,17 @@ impl ReadFiles {
                 None => groups.push(vec![file.clone()]),
             }
         }
-        Self { groups, options, roots, limits }
+        Self { groups, options, origin, limits }
     }
 
     /// The inner error is the file's own fault, and costs only that file.
-    fn read(&self, found: &Found, task: &mut Task) -> Result<Result<ReadFile, Skip>> {
-        let file = match self.roots.open(found) {
+    fn read(
+        &self,
+        open: &Opener,
+        found: &Found,
+        task: &mut Task,
+    ) -> Result<Result<ReadFile, Skip>> {
+        let file = match open(found)? {
             Ok(file) => Reporting { file, progress: task.progress },
             Err(error) => {
                 return Ok(Err(Skip::Unreadable(format!("It cannot be opened: {error}."))));
@@ -129,14 +129,15 @@ impl Stage for ReadFiles {
     }
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
-        Ok(|task: &mut Task| {
-            self.groups[task.index].iter().map(|found| self.read(found, task)).collect()
+        let open = self.origin.opener()?;
+        Ok(move |task: &mut Task| {
+            self.groups[task.index].iter().map(|found| self.read(&open, found, task)).collect()
         })
     }
 }
 
 struct Reporting<'a> {
-    file: std::fs::File,
+    file: Box<dyn Read>,
     progress: &'a (dyn Fn(u64) + Sync),
 }
 

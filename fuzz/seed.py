@@ -1,0 +1,84 @@
+"""Write a few well-formed inputs for each target, into fuzz/corpus."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import tarfile
+import zipfile
+from pathlib import Path
+
+RECORDS = b'{"id": 1, "text": "one \\ud83d", "a": {"b": "x"}, "n": NaN}\r\n{"Text": "two"}\n'
+PROSE = """Title\n=====\nContents..........7\n- - - - - - - -\n```\n/**********/\n```\ncafÃ© donâ€™t \x1b[31m [edit] it's 12345
+Write to a@b.org, 10.1.2.3 or +1 555 010 0199. Привет, мир! 你好，世界。 น้ำ e\u0301 😀 HTTPServer\r\n""".encode()
+
+
+def archives() -> list[bytes]:
+    tar, zip = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tar, mode="w") as archive:
+        member = tarfile.TarInfo("a/b.jsonl")
+        member.size = len(RECORDS)
+        archive.addfile(member, io.BytesIO(RECORDS))
+    with zipfile.ZipFile(zip, "w") as members:
+        members.writestr("a.jsonl", RECORDS)
+        members.writestr("b.txt.gz", gzip.compress(PROSE), zipfile.ZIP_DEFLATED)
+    return [
+        tar.getvalue()[:2048],
+        zip.getvalue(),
+        gzip.compress(RECORDS) * 2,
+        bz2.compress(RECORDS),
+        lzma.compress(RECORDS),
+    ]
+
+
+def tokenizers() -> list[bytes]:
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
+    vocab = {token: id for id, token in enumerate(["<s>", "a", "b", "c", "Ġ", "ab", "abc", "Ġa", "##b"])}
+    stand_ins = [chr(code) for code in (*range(33, 127), *range(161, 173), *range(174, 324))]
+    whole = {token: id for id, token in enumerate(dict.fromkeys([*vocab, *stand_ins]))}
+    merges = [["a", "b"], ["ab", "c"], ["Ġ", "a"]]
+    models = [
+        *({"type": "BPE", "vocab": tokens, "merges": merges} for tokens in (vocab, whole)),
+        *({"type": "Unigram", "unk_id": 0, "vocab": [[token, -2.5] for token in tokens]} for tokens in (vocab, whole)),
+        {
+            "type": "WordPiece",
+            "vocab": vocab,
+            "unk_token": "<s>",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 9,
+        },
+    ]
+    parts = {
+        "added_tokens": [{"id": 0, "content": "<s>", "special": True, **flags}],
+        "pre_tokenizer": level,
+        "decoder": level,
+    }
+    return [
+        json.dumps({**parts, "model": model}, ensure_ascii=False, separators=(",", ":")).encode() + b"\0ab abc<s> a"
+        for model in models
+    ]
+
+
+SEEDS = {
+    "json": [RECORDS, b'[{"text": "a"}, {"content": "b"}]', b'{"data": [{"text": "a"}]}'],
+    "table": [b'id,text\r\n1,"a ""b""\nc"\r\n', b"sep=;\ntitle\n\nb;text\n1;x\n", b"id\ttext\n1\ta\n"],
+    "text": [PROSE, b"a<|>b\n\nc", b"WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 3\r\n\r\nabc\r\n\r\n" * 2],
+    "container": archives(),
+    "clean": [PROSE, PROSE * 5],
+    "split": [PROSE],
+}
+
+
+def main() -> None:
+    chosen = {name: [bytes([choice]) + seed for seed in seeds for choice in range(12)] for name, seeds in SEEDS.items()}
+    for name, seeds in {**chosen, "tokenizer": tokenizers()}.items():
+        folder = Path(__file__).with_name("corpus") / name
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(seeds):
+            (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+//! What the targets share.
+
+use corpusmill::corpus::ShardBuilder;
+use corpusmill::corpus::read::{Destination, FileLimits, ingest};
+use corpusmill::error::Code;
+use serde_json::{Value, json};
+
+/// The first byte picks one of `choices`, and the rest is the input.
+pub fn choose<'a, T>(choices: &'a [T], data: &'a [u8]) -> (&'a T, &'a [u8]) {
+    let (first, rest) = data.split_first().unwrap_or((&0, &[]));
+    (&choices[usize::from(*first) % choices.len()], rest)
+}
+
+/// A file is read or refused. Nothing else may come of it.
+pub fn read(choices: &[(&str, Value)], data: &[u8]) {
+    let ((name, options), file) = choose(choices, data);
+    let write = |_, shard: &ShardBuilder| {
+        shard.write(&mut std::io::sink())?;
+        Ok(serde_json::from_value(json!({"path": "", "bytes": 0, "xxh3": 0}))?)
+    };
+    let limits = FileLimits { bytes: 1 << 22, ..FileLimits::default() };
+    let destination =
+        Destination { write: &write, scratch: &std::env::temp_dir(), threads: 0, limits };
+    match ingest(name, file, &serde_json::from_value(options.clone()).unwrap(), &destination) {
+        Ok((_, report)) => assert_eq!(report.bytes, file.len() as u64),
+        Err(error) => {
+            assert!(matches!(error.code, Code::UnreadableFile | Code::TooLarge), "{error}")
+        }
+    }
+}

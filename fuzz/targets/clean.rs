@@ -1,0 +1,23 @@
+//! The scanners of the cleaning steps.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use corpusmill::clean::{Fate, Models, Pass, Step, passes};
+use corpusmill::corpus::Document;
+use serde_json::json;
+
+static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {
+    let names = "repair normalize ascii repeats gibberish length language gopher_quality gopher_repetition c4 fineweb pii";
+    names.split(' ').map(|name| [serde_json::from_value(json!({name: {}})).unwrap()]).collect()
+});
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let (steps, text) = corpusmill_fuzz::choose(&STEPS, data);
+    let document = Document { id: "d", text: &String::from_utf8_lossy(text), meta: "{}" };
+    let (models, mut fate) = (Models::default(), Fate::default());
+    for (range, _) in passes(steps) {
+        Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();
+    }
+    assert_ne!(fate.of(document).is_some(), fate.removal.is_some());
+});

@@ -1,0 +1,20 @@
+//! Our reading of a `tokenizer.json`, against the `tokenizers` crate's. A NUL parts the file from a text.
+#![no_main]
+
+use corpusmill::tokenizer::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFiles};
+
+libfuzzer_sys::fuzz_target!(
+    // The crate reports some bad files by panics, which the product catches. Any other still ends the run.
+    init: drop(std::panic::take_hook()),
+    |data: &[u8]| {
+        let data = String::from_utf8_lossy(data);
+        let (json, text) = data.split_once('\0').unwrap_or((&data, "ab abc, é 12"));
+        let Ok((files, _)) = TokenizerFiles::import(json.into(), Roles::default(), |_| Roles::default(), &mut Vec::new()) else { return };
+        let (theirs, ours) = (tokenizers::Tokenizer::from_bytes(&files.json).unwrap(), Tokenizer::load(files.json).unwrap());
+        let (options, mut ids) = (EncodeOptions { allow_special: true, ..EncodeOptions::default() }, Ids::new(ours.id_type()));
+        if ours.encoder(0).unwrap().encode(text, options, &mut ids).is_ok() {
+            assert_eq!(ids.to_vec(), theirs.encode(text, false).unwrap().get_ids());
+            let _ = (ours.decode(&ids.to_vec()), ours.heal(text, ids.to_vec()), EXPORTS.map(|name| ours.export(name, true)));
+        }
+    }
+);

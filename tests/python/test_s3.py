@@ -1,0 +1,170 @@
+"""Under scripts/with-s3."""
+
+import contextlib
+import gzip
+import hashlib
+import json
+import os
+import socket
+import socketserver
+import subprocess
+import threading
+from urllib.parse import quote
+
+import pytest
+from conftest import BINARY
+from datasets import load_from_disk
+from helpers import JOB, eventually
+from service import Refused, serve
+
+ALLOWED = [
+    "--s3-import-prefix",
+    "s3://raw/crawl,s3://absent,s3://public",
+    "--s3-export-prefix",
+    "s3://made/runs/,s3://absent",
+]
+
+
+def s3(method, path, body=b""):
+    signing = [
+        "--aws-sigv4",
+        "aws:amz:us-east-1:s3",
+        "--user",
+        "test-id:test-secret",
+        "-H",
+        "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+    ]
+    sending = ["-H", "Content-Type: application/octet-stream", "--data-binary", "@-"] if method == "PUT" else []
+    command = ["curl", "--silent", "--fail", "-X", method, *signing, *sending, f"http://127.0.0.1:8333/{quote(path)}"]
+    return subprocess.run(command, input=body, stdout=subprocess.PIPE, check=True).stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def buckets():
+    if "WITH_S3_INSIDE" not in os.environ:
+        pytest.skip("it needs scripts/with-s3")
+    for bucket in ("raw", "made", "public"):
+        s3("PUT", bucket)
+
+    def takes_objects():
+        with contextlib.suppress(subprocess.CalledProcessError):
+            return s3("PUT", "public/a.txt", b"open to all") is not None
+
+    eventually(takes_objects)
+
+
+def fetch(prefix, folder):
+    """Every file in the manifest, checked."""
+    files = json.loads(s3("GET", f"{prefix}/manifest.json"))["files"]
+    for file in files:
+        content = s3("GET", f"{prefix}/{file['path']}")
+        assert hashlib.sha256(content).hexdigest() == file["sha256"]
+        (folder / file["path"]).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file["path"]).write_bytes(content)
+    return files
+
+
+def failure(service, **spec):
+    error = service.call("POST", "/v1/jobs?wait=300", spec)["error"]
+    return error["code"], error["detail"]
+
+
+def test_from_s3_to_a_dataset_on_s3_in_one_request(file, tmp_path):
+    s3("PUT", "raw/crawl/2024 é/a+b%.jsonl.gz", gzip.compress(file.read_bytes()))
+    s3("PUT", "raw/crawl/2024 é/_SUCCESS")
+    s3("PUT", "raw/crawl/2024 é/notes.md", b"not wanted")
+    with serve(BINARY, tmp_path / "data", *ALLOWED) as service:
+        export = {"uri": "s3://made/runs/one/"}
+        result = service.run(
+            corpus="web", output="out", export=export, **JOB, **{"import": {"uri": "s3://raw/crawl/**/*.gz"}}
+        )["result"]
+        assert (result["import"]["files"], result["import"]["documents"]) == (1, 1500)
+        assert result["export"]["files"] == len(fetch("made/runs/one", tmp_path / "out")) + 2
+        assert (
+            sum(sum(row) for split in load_from_disk(tmp_path / "out").values() for row in split["seq_lengths"])
+            == result["pack"]["tokens"]
+        )
+
+        assert failure(service, corpus="web", export=export)[0] == "name_taken"
+        service.run(corpus="web", export={**export, "overwrite": True})
+        for uri, files in [("s3://raw/crawl/2024 é", 2), ("s3://raw/crawl/2024 é/notes.md", 1)]:
+            assert service.run(corpus=f"some{files}", **{"import": {"uri": uri}})["result"]["import"]["files"] == files
+        assert "test-secret" not in service.log.read_text()
+
+
+def test_what_is_not_allowed_or_not_there_says_why(tmp_path, monkeypatch):
+    with serve(BINARY, tmp_path, *ALLOWED) as service:
+        service.open("PUT", "/v1/corpora/web/files/a.txt", b"text")
+        refusals = [
+            ("s3://raw/crawler", 403),
+            ("s3://raw/cr*", 403),
+            ("s3://made/runs", 403),
+            ("s3://raw/crawl/../x", 422),
+            ("s3://raw@other/crawl", 422),
+        ]
+        for operation, uri, status in [
+            *(("import", *case) for case in refusals),
+            ("export", "s3://raw/crawl", 403),
+            ("export", "/tmp", 422),
+        ]:
+            with pytest.raises(Refused) as refused:
+                service.call("POST", "/v1/jobs", {"corpus": "web", operation: {"uri": uri}})
+            assert refused.value.status == status
+        for spec in ({"import": {"uri": "s3://absent/x"}}, {"export": {"uri": "s3://absent/x"}}):
+            code, detail = failure(service, corpus="web", **spec)
+            assert code == "unknown_input" and "no bucket `absent`" in detail
+        assert "No file matches" in failure(service, corpus="web", **{"import": {"uri": "s3://raw/crawl/none"}})[1]
+
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with serve(BINARY, tmp_path, *ALLOWED) as service:
+        for spec in ({"import": {"uri": "s3://raw/crawl"}}, {"export": {"uri": "s3://made/runs/x", "overwrite": True}}):
+            code, detail = failure(service, corpus="web", **spec)
+            assert code == "forbidden" and "AWS_SECRET_ACCESS_KEY" in detail
+
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    with pytest.raises(RuntimeError, match="S3 needs `AWS_ACCESS_KEY_ID`"), serve(BINARY, tmp_path, *ALLOWED):
+        pass
+    with serve(BINARY, tmp_path, *ALLOWED, "--s3-credentials", "anonymous") as service:
+        assert service.run(corpus="open", **{"import": {"uri": "s3://public"}})["result"]["import"]["documents"] == 1
+
+
+class Dropping(socketserver.BaseRequestHandler):
+    """Passes bytes on, and in each direction cuts the first two connections that carry a megabyte."""
+
+    def handle(self):
+        with socket.create_connection(("127.0.0.1", 8333)) as upstream:
+            threading.Thread(target=self.pump, args=(self.request, upstream, "up"), daemon=True).start()
+            self.pump(upstream, self.request, "down")
+
+    def pump(self, source, sink, direction):
+        carried = 0
+        with contextlib.suppress(OSError):
+            while chunk := source.recv(1 << 16):
+                carried += len(chunk)
+                if carried > 1 << 20 and self.server.cuts.count(direction) < 2:
+                    self.server.cuts.append(direction)
+                    break
+                sink.sendall(chunk)
+        for side in (source, sink):
+            with contextlib.suppress(OSError):
+                side.shutdown(socket.SHUT_RDWR)
+
+
+def test_large_files_go_in_parts_and_dropped_connections_are_retried(file, tmp_path):
+    s3("PUT", "raw/crawl/large.jsonl", file.read_bytes() * 15)
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Dropping) as proxy:
+        proxy.cuts, proxy.daemon_threads = [], True
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        with serve(
+            BINARY, tmp_path / "data", *ALLOWED, "--s3-endpoint", f"http://127.0.0.1:{proxy.server_address[1]}"
+        ) as service:
+            job = service.run(
+                corpus="web",
+                export={"uri": "s3://made/runs/large"},
+                **{"import": {"uri": "s3://raw/crawl/large.jsonl"}},
+            )
+        proxy.shutdown()
+    assert set(proxy.cuts) == {"down", "up"} and job["attempt"] == 1
+    (part,) = fetch("made/runs/large", tmp_path)
+    texts = [[json.loads(line)["text"] for line in path.open()] for path in (tmp_path / part["path"], file)]
+    assert part["bytes"] > 16 << 20 and texts[0] == texts[1] * 15

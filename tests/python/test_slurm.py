@@ -1,0 +1,145 @@
+"""Under scripts/with-slurm. With TEST_MIX, the corpus is the `small.jsonl` beside it."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import BINARY, optional
+from helpers import JOB, eventually
+from service import serve
+
+# One task at a time on each node.
+SLURM = [
+    "--executor",
+    "slurm",
+    "--slurm-cpus",
+    "1",
+    "--slurm-arg=--exclusive",
+    "--slurm-partition",
+    "main",
+    "--slurm-time",
+    "10",
+]
+SPEC = {"corpus": "web", "output": "out", "evaluate": {}, **JOB}
+
+
+@pytest.fixture
+def data(tmp_path):
+    optional("SLURM_CONF")
+    yield tmp_path / "it's $(a) %j"
+    eventually(lambda: not squeue("%i"))
+
+
+@pytest.fixture
+def corpus(file):
+    return Path(os.environ["TEST_MIX"]).with_name("small.jsonl") if "TEST_MIX" in os.environ else file
+
+
+def squeue(format, *flags):
+    return subprocess.check_output(["squeue", "--noheader", f"--format={format}", *flags], text=True).split()
+
+
+def log(service, job):
+    return [line["message"] for line in service.call("GET", f"/v1/jobs/{job['id']}/log?limit=1000")["items"]]
+
+
+def assert_ends_as_locally(service, job, corpus, folder):
+    job = service.call("GET", f"/v1/jobs/{job['id']}?wait=900")
+    assert job["state"] == "succeeded", job["error"]
+    with serve(BINARY, folder / "local") as local:
+        local.upload("web", corpus)
+        expected = local.run(**SPEC)["result"]["evaluate"]["metrics"][0]
+        assert service.digests("out") == local.digests("out")
+    assert job["result"]["evaluate"]["metrics"][0]["tokens"] == expected["tokens"]
+    return job
+
+
+@contextlib.contextmanager
+def held(service, data, corpus):
+    """A job with a worker on each node blocked mid-task, on a named pipe that stands in for a shard."""
+    service.upload("web", corpus)
+    shards = sorted(data.glob("objects/*/*.shard"))
+    saved = {shard: shard.read_bytes() for shard in (shards[1], shards[-1])}
+    for shard in saved:
+        shard.unlink()
+        os.mkfifo(shard)
+    job, pipes = service.call("POST", "/v1/jobs", SPEC), {}
+
+    def all_are_being_read():
+        for shard in saved.keys() - pipes.keys():
+            with contextlib.suppress(OSError):
+                pipes[shard] = os.open(shard, os.O_WRONLY | os.O_NONBLOCK)
+        return len(pipes) == 2
+
+    eventually(all_are_being_read)
+    assert sorted(squeue("%N", "--states=RUNNING")) == ["node1", "node2"]
+    eventually(lambda: (service.call("GET", f"/v1/jobs/{job['id']}")["progress"] or {}).get("done"))
+    for shard, content in saved.items():
+        shard.unlink()
+        shard.write_bytes(content)
+    yield job
+    for shard, pipe in pipes.items():
+        os.set_blocking(pipe, True)
+        with contextlib.suppress(BrokenPipeError), open(pipe, "wb") as out:
+            out.write(saved[shard])
+
+
+def test_an_import_and_the_whole_job_give_the_local_bytes(data, corpus, tmp_path):
+    with serve(BINARY, data, "--executor", "slurm", "--import-root", str(corpus.parent)) as service:
+        job = service.call("POST", "/v1/jobs", {**SPEC, "import": {"uri": str(corpus)}})
+        assert_ends_as_locally(service, job, corpus, tmp_path)
+        lines = log(service, job)
+        assert (
+            sum(line.startswith("Submitted") for line in lines) == sum(line.startswith("Stage") for line in lines) > 10
+        )
+
+
+def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):
+    with serve(BINARY, data, *SLURM) as service:
+        with held(service, data, corpus) as job:
+            victim = squeue("%i", "--states=RUNNING")[0]
+            subprocess.run(["scancel", victim], check=True)
+            eventually(lambda: victim not in squeue("%i"))
+        assert assert_ends_as_locally(service, job, corpus, tmp_path)["attempt"] == 1
+        lines = log(service, job)
+        assert [line for line in lines if line.startswith("Submitted")][1].endswith(" for 1 tasks.")
+        assert any(line.startswith(f"Slurm job {victim}:") and "CANCELLED" in line for line in lines)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+def test_a_restarted_server_reattaches(data, corpus, tmp_path, stop):
+    with contextlib.ExitStack() as stack:
+        first = stack.enter_context(serve(BINARY, data, *SLURM))
+        with held(first, data, corpus) as job:
+            (array,) = set(squeue("%F"))
+            os.kill(first.pid, stop)
+            os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
+            second = stack.enter_context(serve(BINARY, data, *SLURM))
+            eventually(lambda: f"Reattached to Slurm array {array}." in log(second, job))
+            assert set(squeue("%F")) == {array}
+        assert_ends_as_locally(second, job, corpus, tmp_path)
+
+
+def test_a_cancel_reaches_the_array(data, corpus):
+    with serve(BINARY, data, *SLURM) as service, held(service, data, corpus) as job:
+        service.call("POST", f"/v1/jobs/{job['id']}/cancel")
+        eventually(lambda: not squeue("%i"))
+
+
+def test_each_kind_of_failure_says_why(data, file, tmp_path):
+    other_build = tmp_path / "other"
+    other_build.write_text(f'#!/bin/sh\nsed -i \'s/"build":"/&0./\' ../stage.json\nexec {BINARY} "$@"\n')
+    other_build.chmod(0o755)
+    failures = [
+        (["--slurm-partition", "absent"], "unavailable", "nvalid partition"),
+        (["--slurm-binary", "/absent/corpusmill"], "worker_lost", "/absent/corpusmill: not found"),
+        (["--slurm-binary", str(other_build)], "internal", "but the worker is"),
+    ]
+    for flags, code, mention in failures:
+        with serve(BINARY, data, "--executor", "slurm", "--slurm-workers", "1", *flags) as service:
+            service.upload("web", file)
+            error = service.call("POST", "/v1/jobs?wait=300", {"corpus": "web", "clean": {}})["error"]
+            assert error["code"] == code and mention in error["detail"], error
