@@ -13,6 +13,7 @@ pub mod measure;
 pub mod name;
 pub mod operations;
 pub mod pack;
+mod pages;
 pub mod resource;
 pub mod s3;
 pub mod stages;

@@ -12,9 +12,9 @@ use crate::BUILD;
 use crate::corpus::Totals;
 use crate::corpus::read::FileReport;
 use crate::name::{Kind, Name};
-use crate::pack::{PackStats, Split, Strategy};
+use crate::pack::{DatasetFormat, PackStats, Split, StoredType, Strategy};
 use crate::store::{FileEntry, ObjectId};
-use crate::tokenizer::{IdType, TokenizerInfo};
+use crate::tokenizer::TokenizerInfo;
 
 /// What made a resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -119,7 +119,8 @@ pub struct DatasetContents {
     pub fingerprint: String,
     pub sequence_length: u32,
     pub strategy: Strategy,
-    pub id_type: IdType,
+    pub format: DatasetFormat,
+    pub id_type: StoredType,
     pub splits: BTreeMap<Split, PackStats>,
     pub files: Vec<FileEntry>,
 }

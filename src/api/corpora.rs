@@ -22,16 +22,16 @@ pub fn routes() -> OpenApiRouter<App> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Corpus {
-    name: Name,
-    documents: u64,
-    text_bytes: u64,
+pub(super) struct Corpus {
+    pub name: Name,
+    pub documents: u64,
+    pub text_bytes: u64,
     /// A digest of the documents and their order, however they were filed or compressed.
-    fingerprint: String,
+    pub fingerprint: String,
     /// How many files were uploaded to it. A corpus that a job made has none.
-    files: usize,
-    lineage: Lineage,
-    created_at: Timestamp,
+    pub files: usize,
+    pub lineage: Lineage,
+    pub created_at: Timestamp,
 }
 
 impl Corpus {
@@ -55,7 +55,7 @@ impl Corpus {
 /// List corpora, by name.
 #[utoipa::path(get, path = "/v1/corpora", tag = "corpora", params(Paging),
     responses((status = 200, description = "A page of corpora.", body = Page<Corpus>)))]
-async fn list_corpora(
+pub(super) async fn list_corpora(
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Corpus>>> {
@@ -70,7 +70,10 @@ async fn list_corpora(
 /// Describe a corpus.
 #[utoipa::path(get, path = "/v1/corpora/{corpus}", tag = "corpora", params(("corpus" = String, Path)),
     responses((status = 200, description = "The corpus.", body = Corpus)))]
-async fn get_corpus(State(app): State<App>, Path(name): Path<Name>) -> Result<Json<Corpus>> {
+pub(super) async fn get_corpus(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+) -> Result<Json<Corpus>> {
     Corpus::new(&app, resources::get(&app, Kind::Corpus, &name).await?).await.map(Json)
 }
 

@@ -21,11 +21,13 @@ use crate::db::resources::Resource;
 use crate::error::{Code, Result};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
-use crate::pack::arrow::{Row, read_rows};
-use crate::pack::{MANIFEST_FILE, Manifest, PackStats, Split, Strategy, TOKENIZER_FOLDER};
+use crate::pack::{
+    DatasetFormat, MANIFEST_FILE, Manifest, PackStats, Row, Split, StoredType, Strategy,
+    TOKENIZER_FOLDER,
+};
 use crate::resource::{DatasetContents, Lineage};
 use crate::store::FileEntry;
-use crate::tokenizer::{IdType, TOKENIZER_FILE, Tokenizer};
+use crate::tokenizer::{TOKENIZER_FILE, Tokenizer};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -37,26 +39,37 @@ pub fn routes() -> OpenApiRouter<App> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Dataset {
-    name: Name,
+pub(super) struct Dataset {
+    pub name: Name,
     /// The SHA-256 of `manifest.json`, which lists that of every data file.
-    fingerprint: String,
-    sequence_length: u32,
-    strategy: Strategy,
-    id_type: IdType,
+    pub fingerprint: String,
+    pub sequence_length: u32,
+    pub strategy: Strategy,
+    pub format: DatasetFormat,
+    pub id_type: StoredType,
     /// All splits together.
     #[serde(flatten)]
-    total: PackStats,
-    splits: BTreeMap<Split, PackStats>,
-    files: Vec<FileEntry>,
-    lineage: Lineage,
-    created_at: Timestamp,
+    pub total: PackStats,
+    pub splits: BTreeMap<Split, PackStats>,
+    pub files: Vec<FileEntry>,
+    pub lineage: Lineage,
+    pub created_at: Timestamp,
 }
 
 impl Dataset {
     fn new(resource: Resource) -> Result<Self> {
-        let (_, DatasetContents { fingerprint, sequence_length, strategy, id_type, splits, files }) =
-            resource.contents()?;
+        let (
+            _,
+            DatasetContents {
+                fingerprint,
+                sequence_length,
+                strategy,
+                format,
+                id_type,
+                splits,
+                files,
+            },
+        ) = resource.contents()?;
         let (Resource { name, lineage, created_at, .. }, total) =
             (resource, splits.values().copied().sum());
         Ok(Self {
@@ -64,6 +77,7 @@ impl Dataset {
             fingerprint,
             sequence_length,
             strategy,
+            format,
             id_type,
             total,
             splits,
@@ -77,7 +91,7 @@ impl Dataset {
 /// List datasets, by name.
 #[utoipa::path(get, path = "/v1/datasets", tag = "datasets", params(Paging),
     responses((status = 200, description = "A page of datasets.", body = Page<Dataset>)))]
-async fn list_datasets(
+pub(super) async fn list_datasets(
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Dataset>>> {
@@ -87,7 +101,10 @@ async fn list_datasets(
 /// Describe a dataset.
 #[utoipa::path(get, path = "/v1/datasets/{name}", tag = "datasets", params(("name" = String, Path)),
     responses((status = 200, description = "The dataset.", body = Dataset)))]
-async fn get_dataset(State(app): State<App>, Path(name): Path<Name>) -> Result<Json<Dataset>> {
+pub(super) async fn get_dataset(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+) -> Result<Json<Dataset>> {
     Dataset::new(resources::get(&app, Kind::Dataset, &name).await?).map(Json)
 }
 
@@ -119,7 +136,7 @@ async fn download_dataset_file(
     download::file(&app.store, &object, &contents.files, &path, request).await
 }
 
-/// Download a dataset as a tar, which unpacks to a folder that `datasets.load_from_disk` opens.
+/// Download a dataset as a tar, whose README has the line that loads it.
 #[utoipa::path(get, path = "/v1/datasets/{name}/archive", tag = "datasets", params(("name" = String, Path)),
     responses((status = 200, description = "Its files, with no enclosing folder.", body = inline(Binary), content_type = "application/x-tar")))]
 async fn download_dataset_archive(
@@ -134,24 +151,24 @@ async fn download_dataset_archive(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct SequencesQuery {
+pub(super) struct SequencesQuery {
     /// By default `train`.
-    split: Option<Split>,
-    limit: Option<usize>,
-    cursor: Option<String>,
+    pub split: Option<Split>,
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
 }
 
 /// A row of a dataset.
 #[derive(Serialize, ToSchema)]
-struct Sequence {
+pub(super) struct Sequence {
     /// Its index in its split, from 0.
-    position: u64,
+    pub position: u64,
     /// Padding included.
-    input_ids: Vec<u32>,
+    pub input_ids: Vec<u32>,
     /// The length of each piece of a document in it.
-    seq_lengths: Vec<u32>,
+    pub seq_lengths: Vec<u32>,
     /// Each piece, decoded. One that was cut inside a character has U+FFFD there.
-    texts: Vec<String>,
+    pub texts: Vec<String>,
 }
 
 impl Sequence {
@@ -173,7 +190,7 @@ impl Sequence {
 /// A page of long rows may be shorter than `limit`.
 #[utoipa::path(get, path = "/v1/datasets/{name}/sequences", tag = "datasets", params(("name" = String, Path), SequencesQuery),
     responses((status = 200, description = "A page of rows.", body = Page<Sequence>)))]
-async fn list_sequences(
+pub(super) async fn list_sequences(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(query): Query<SequencesQuery>,
@@ -189,18 +206,7 @@ async fn list_sequences(
             Code::NotFound.error(format!("The dataset `{name}` has no {} split.", split.as_str()))
         };
         let files = manifest.splits.get(&split).ok_or_else(missing)?;
-        let (mut rows, mut skip) = (Vec::new(), first);
-        for file in &files.data_files {
-            if skip < file.rows && rows.len() < limit {
-                rows.extend(read_rows(
-                    &app.store,
-                    &object.path(&file.path),
-                    skip as usize,
-                    limit - rows.len(),
-                )?);
-            }
-            skip = skip.saturating_sub(file.rows);
-        }
+        let rows = manifest.read_rows(&app.store, &object, files, first, limit)?;
         let more = first + (rows.len() as u64) < files.stats.sequences;
         let tokenizer = app
             .jobs

@@ -33,15 +33,15 @@ pub(super) async fn open(app: &App, name: &Name) -> Result<Corpus> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Document {
+pub(super) struct Document {
     /// Its index in the corpus, from 0.
-    position: u64,
+    pub position: u64,
     /// The file's own id as a string, or else `file:line`. Ids may repeat.
-    id: String,
-    text: String,
+    pub id: String,
+    pub text: String,
     /// The record's other fields.
     #[schema(value_type = Object)]
-    meta: Box<RawValue>,
+    pub meta: Box<RawValue>,
 }
 
 /// List documents, in order.
@@ -49,7 +49,7 @@ struct Document {
 /// A page ends early once it holds 16 MiB.
 #[utoipa::path(get, path = "/v1/corpora/{corpus}/documents", tag = "corpora", params(("corpus" = String, Path), Paging),
     responses((status = 200, description = "A page of documents.", body = Page<Document>)))]
-async fn list_documents(
+pub(super) async fn list_documents(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(paging): Query<Paging>,
@@ -129,15 +129,15 @@ async fn export_corpus(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct RemovedQuery {
+pub(super) struct RemovedQuery {
     /// Only the documents with this id.
-    id: Option<String>,
+    pub id: Option<String>,
     /// Only what this step removed.
-    step: Option<String>,
+    pub step: Option<String>,
     /// Only what went for this reason.
-    reason: Option<String>,
-    limit: Option<usize>,
-    cursor: Option<String>,
+    pub reason: Option<String>,
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
 }
 
 /// List the documents that cleaning removed, and why.
@@ -145,7 +145,7 @@ struct RemovedQuery {
 /// For an uploaded corpus the list is empty: what its files lost is in their `skipped`.
 #[utoipa::path(get, path = "/v1/corpora/{corpus}/removed", tag = "corpora", params(("corpus" = String, Path), RemovedQuery),
     responses((status = 200, description = "A page of removals, in order of position.", body = Page<Removal>)))]
-async fn list_removed(
+pub(super) async fn list_removed(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(query): Query<RemovedQuery>,

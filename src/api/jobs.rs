@@ -1,4 +1,4 @@
-//! Submitting jobs, and following and steering them.
+//! Submitting, reading and steering jobs.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use super::extract::{self, MIB, Path, Query};
 use super::page::{Page, Paging};
 use super::problem::Problem;
 use super::{App, detached};
-use crate::db::job_log::LogLine;
+
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::db::{self, Timestamp};
 use crate::error::{Code, Error, Result};
@@ -33,13 +33,12 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(submit_job, list_jobs))
         .routes(routes!(validate_job))
         .routes(routes!(get_job, delete_job))
-        .routes(routes!(list_job_log))
         .routes(routes!(cancel_job))
         .routes(routes!(retry_job))
 }
 
 #[derive(Serialize, ToSchema)]
-struct Job {
+pub(super) struct Job {
     id: Name,
     state: JobState,
     /// With every default and the corpus's fingerprint filled in.
@@ -108,7 +107,8 @@ impl Wait {
     }
 }
 
-fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
+/// The spec in a body, or an error that names the field at fault.
+pub fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
     // Serde would read a list as the settings in their order.
     if let Some(name) =
         Operation::ALL.map(Operation::as_str).into_iter().find(|name| body[name].is_array())
@@ -211,21 +211,6 @@ async fn get_job(
     Query(wait): Query<Wait>,
 ) -> Result<Json<Job>> {
     Ok(Json(app.jobs.wait(&id, wait.patience()?).await?.into()))
-}
-
-/// List a job's attempts, stages and Slurm arrays, and its workers' output.
-#[utoipa::path(get, path = "/v1/jobs/{id}/log", tag = "jobs", params(("id" = String, Path), Paging),
-    responses((status = 200, description = "A page of its last 10,000 lines, oldest first.", body = Page<LogLine>)))]
-async fn list_job_log(
-    State(app): State<App>,
-    Path(id): Path<Name>,
-    Query(paging): Query<Paging>,
-) -> Result<Json<Page<LogLine>>> {
-    let (limit, after) = (paging.limit()?, paging.after()?.unwrap_or(0));
-    let mut conn = app.db.read().await?;
-    db::jobs::get(&mut conn, &id).await?;
-    let found = db::job_log::list(&mut conn, &id, after, limit + 1).await?;
-    Ok(Json(Page::of(found, limit, |line| line.number)))
 }
 
 /// Cancel a job.

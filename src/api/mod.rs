@@ -4,11 +4,13 @@ mod access;
 mod capacity;
 mod corpora;
 mod corpus_files;
+mod dashboard;
 mod datasets;
 mod documents;
 mod download;
 mod encoding;
 mod extract;
+mod following;
 mod health;
 mod hub;
 mod jobs;
@@ -32,7 +34,7 @@ use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
-use axum::response::{IntoResponse, Redirect};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::ServiceBuilder;
@@ -45,6 +47,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use access::{Access, Token};
+pub use jobs::spec_of;
 pub use listen::Connections;
 
 use crate::db::Db;
@@ -100,6 +103,7 @@ pub fn router(app: App, access: Access) -> Router {
         .merge(corpus_files::routes())
         .merge(documents::routes())
         .merge(jobs::routes())
+        .merge(following::routes())
         .merge(preview::routes())
         .merge(tokenizers::routes())
         .merge(encoding::routes())
@@ -141,7 +145,7 @@ pub fn router(app: App, access: Access) -> Router {
     let routes = routes
         .route_layer(no_query)
         .merge(hub::routes())
-        .route("/", get(Redirect::temporary("/docs/")))
+        .merge(dashboard::routes())
         .route("/openapi.json", get(([("content-type", "application/json")], document)))
         .merge(SwaggerUi::new("/docs").config(Config::from("/openapi.json").validator_url("none")))
         .route_layer(from_fn(prometheus::note_route))

@@ -65,7 +65,10 @@ pub async fn cover_all_errors(request: Request, next: Next) -> Response {
     let response = next.run(request).await;
     let status = response.status();
     if status.as_u16() < 400
-        || response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == PROBLEM_JSON)
+        || response
+            .headers()
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind == PROBLEM_JSON || kind.as_bytes().starts_with(b"text/html"))
     {
         return response;
     }

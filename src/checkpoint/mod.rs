@@ -53,7 +53,7 @@ fn read_json(path: &Path) -> Result<Value> {
 }
 
 /// A `tokenizer.json`, with the roles that the files beside it give.
-fn read_tokenizer(file: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
+pub fn read_tokenizer(file: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
     let json = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let configs: Vec<_> =
         Roles::FILES.iter().filter_map(|name| read_json(&file.with_file_name(name)).ok()).collect();

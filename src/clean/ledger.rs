@@ -125,6 +125,33 @@ impl Ledger {
         ))
     }
 
+    /// The first `each` removals for every step and reason in `steps`, among the first 200,000.
+    pub fn examples(&self, store: &Store, steps: &[StepTally], each: u64) -> Result<Vec<Removal>> {
+        let reasons = steps.iter().flat_map(|step| {
+            step.reasons
+                .iter()
+                .map(|(reason, count)| ((step.step.clone(), reason.clone()), each.min(*count)))
+        });
+        let (mut wanted, mut found, mut left): (BTreeMap<_, _>, _, usize) =
+            (reasons.collect(), Vec::new(), 200_000);
+        for file in &self.0 {
+            for line in BufReader::new(file.blob.open(store)?).lines() {
+                if left == 0 || wanted.values().all(|count| *count == 0) {
+                    return Ok(found);
+                }
+                let removal: Removal = serde_json::from_str(&line?)?;
+                if let Some(count @ 1..) =
+                    wanted.get_mut(&(removal.step.clone(), removal.reason.clone()))
+                {
+                    *count -= 1;
+                    found.push(removal);
+                }
+                left -= 1;
+            }
+        }
+        Ok(found)
+    }
+
     /// The first `limit` removals that match.
     pub fn find(&self, store: &Store, filter: &LedgerFilter, limit: usize) -> Result<Vec<Removal>> {
         let mut found = Vec::new();

@@ -3,6 +3,7 @@
 mod access;
 mod executor;
 mod limits;
+mod run;
 mod s3;
 mod serve;
 mod transfer;
@@ -10,7 +11,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Turns raw text into LLM pre-training data.
 #[derive(Parser)]
@@ -22,10 +23,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn files into a dataset, in one command.
+    Run(Box<run::Args>),
     /// Run the HTTP service.
     Serve(Box<serve::Args>),
     /// Move a model onto another tokenizer, by Fast Vocabulary Transfer.
     Transfer(transfer::Args),
+    /// Print completions for a shell, as in `source <(corpusmill completions bash)`.
+    Completions { shell: clap_complete::Shell },
     /// Run the tasks of one stage. The service starts this by itself.
     #[command(hide = true)]
     Worker(worker::Args),
@@ -35,6 +40,8 @@ pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     raise_open_file_limit();
     let outcome = match command {
+        Command::Run(args) => return run::run(*args),
+        Command::Completions { shell } => print_completions(shell),
         Command::Serve(args) => serve::run(*args),
         Command::Transfer(args) => transfer::run(args),
         Command::Worker(args) => return worker::run(args),
@@ -46,6 +53,13 @@ pub fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The library panics if a write fails, as one to `head` may.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "corpusmill", &mut script);
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
 }
 
 /// Packing holds a file open for each task, and the usual soft limit is only 1,024.

@@ -124,6 +124,7 @@ async fn serve(args: Args) -> Result<()> {
 
 /// A service that is running.
 pub struct Server {
+    pub address: std::net::SocketAddr,
     jobs: Jobs,
     /// The runner and the connections.
     working: TaskTracker,
@@ -207,7 +208,7 @@ impl Server {
             memory_for_each_job = memory,
             "listening on http://{address}"
         );
-        Ok(Self { jobs, working, _lock })
+        Ok(Self { address, jobs, working, _lock })
     }
 
     /// Hands running jobs back, and lets requests finish.

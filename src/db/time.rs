@@ -28,6 +28,16 @@ impl Timestamp {
     }
 }
 
+/// To the minute, for people.
+impl std::fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let time =
+            humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(self.0 as u64))
+                .to_string();
+        write!(f, "{} {} UTC", &time[..10], &time[11..16])
+    }
+}
+
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&humantime::format_rfc3339_millis(

@@ -21,7 +21,7 @@ pub use export::{ExportResult, ExportSpec};
 pub use import::{ImportResult, ImportSpec};
 pub use pack::{PackResult, PackSpec};
 pub use spec::{InputRef, JobSpec};
-pub use sweep::{SweepResult, SweepSpec};
+pub use sweep::{SweepPoint, SweepResult, SweepSpec};
 pub use train::{TrainResult, TrainSpec};
 
 use crate::error::{Error, Result};

@@ -155,7 +155,7 @@ impl JobSpec {
             }
         }
         if let Some(pack) = &mut self.pack {
-            pack.check()?;
+            pack.resolve()?;
             if !has_tokenizer {
                 return Err(lacking("pack"));
             }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::best_fit;
+use super::{Concatenation, PackStats, best_fit};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +45,22 @@ impl Layout {
         let (pieces, row_ends) =
             counting_sort(placed.iter().map(|&(piece, row)| (shuffled[row], piece)), rows);
         Self { pieces, row_ends }
+    }
+
+    /// The documents in order, cut wherever a row ends.
+    pub fn stream(documents: &[Piece], row_length: u32) -> Self {
+        let mut layout = Self::default();
+        for (piece, row) in concatenate(documents, row_length) {
+            layout.pieces.push(piece);
+            layout.row_ends.resize(row + 1, 0);
+            layout.row_ends[row] = layout.pieces.len();
+        }
+        layout
+    }
+
+    /// A row for each document, however long.
+    pub fn whole(documents: &[Piece]) -> Self {
+        Self { pieces: documents.to_vec(), row_ends: (1..=documents.len()).collect() }
     }
 
     pub fn row_count(&self) -> usize {
@@ -116,40 +132,4 @@ pub(super) fn counting_sort(
         ends[key] += 1;
     }
     (sorted, ends)
-}
-
-/// What packing made of a set of documents.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct PackStats {
-    pub documents: u64,
-    /// EOS and BOS included, padding not.
-    pub tokens: u64,
-    pub sequences: u64,
-    pub padding_tokens: u64,
-    /// How many times a document was cut.
-    pub cuts: u64,
-    pub concatenation: Concatenation,
-}
-
-/// What plain concatenation makes of the same documents, for comparison.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Concatenation {
-    pub sequences: u64,
-    pub cuts: u64,
-}
-
-impl std::iter::Sum for PackStats {
-    fn sum<I: Iterator<Item = Self>>(splits: I) -> Self {
-        splits.fold(Self::default(), |a, b| Self {
-            documents: a.documents + b.documents,
-            tokens: a.tokens + b.tokens,
-            sequences: a.sequences + b.sequences,
-            padding_tokens: a.padding_tokens + b.padding_tokens,
-            cuts: a.cuts + b.cuts,
-            concatenation: Concatenation {
-                sequences: a.concatenation.sequences + b.concatenation.sequences,
-                cuts: a.concatenation.cuts + b.concatenation.cuts,
-            },
-        })
-    }
 }

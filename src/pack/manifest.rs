@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{PackStats, Strategy};
-use crate::store::FileEntry;
-use crate::tokenizer::IdType;
+use super::{DatasetFormat, PackStats, Row, StoredType, Strategy};
+use crate::error::Result;
+use crate::store::{FileEntry, ObjectId, Store};
 
 pub const MANIFEST_FILE: &str = "manifest.json";
 pub const LINEAGE_FILE: &str = "lineage.json";
@@ -34,13 +34,14 @@ impl Split {
 pub struct Manifest {
     pub sequence_length: u32,
     pub strategy: Strategy,
-    pub id_type: IdType,
+    pub format: DatasetFormat,
+    pub id_type: StoredType,
     pub eos_token_id: u32,
     /// Null if rows are not padded.
     pub pad_token_id: Option<u32>,
     pub bos_token_id: Option<u32>,
     pub splits: std::collections::BTreeMap<Split, SplitFiles>,
-    /// Every file but this one and the lineage.
+    /// Every file but this one, the card and the lineage.
     pub files: Vec<FileEntry>,
 }
 
@@ -48,11 +49,49 @@ pub struct Manifest {
 pub struct SplitFiles {
     #[serde(flatten)]
     pub stats: PackStats,
-    pub data_files: Vec<DataFile>,
+    pub parts: Vec<Part>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct DataFile {
-    pub path: String,
+pub struct Part {
+    /// The data file, and then any that go with it.
+    pub paths: Vec<String>,
     pub rows: u64,
+}
+
+impl Manifest {
+    pub(super) fn first_path(&self) -> &str {
+        &self.splits[&Split::Train].parts[0].paths[0]
+    }
+
+    /// Up to `limit` rows of one of its splits, after the first `skip`.
+    pub fn read_rows(
+        &self,
+        store: &Store,
+        object: &ObjectId,
+        split: &SplitFiles,
+        mut skip: u64,
+        limit: usize,
+    ) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        for part in &split.parts {
+            let wanted = skip as usize
+                ..(part.rows as usize).min((skip as usize).saturating_add(limit - rows.len()));
+            if !wanted.is_empty() {
+                let files = part
+                    .paths
+                    .iter()
+                    .map(|path| store.open_file(&object.path(path)))
+                    .collect::<Result<_>>()?;
+                let read = self.format.get().read(self, files, wanted.clone())?;
+                let ended_early = read.len() < wanted.len();
+                rows.extend(read);
+                if ended_early {
+                    break;
+                }
+            }
+            skip = skip.saturating_sub(part.rows);
+        }
+        Ok(rows)
+    }
 }

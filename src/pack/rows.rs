@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use arrow_buffer::MutableBuffer;
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Piece};
+use super::{Layout, Piece, StoredType};
 use crate::error::Result;
 use crate::store::{Blob, Store};
 use crate::tokenizer::IdType;
@@ -15,9 +15,35 @@ use crate::tokenizer::IdType;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RowShape {
     pub length: u32,
+    /// As they are encoded, and as they are written.
     pub id_type: IdType,
+    pub stored_type: StoredType,
     /// The id that fills a row up to `length`, if rows are padded.
     pub pad_id: Option<u32>,
+    pub position_ids: bool,
+    pub labels: bool,
+}
+
+impl RowShape {
+    /// How many ids a row of `pieces` has, and how many of those are not padding.
+    fn width(&self, pieces: &[Piece]) -> (usize, usize) {
+        let used = pieces.iter().map(|piece| piece.length as usize).sum();
+        (self.pad_id.map_or(used, |_| self.length as usize), used)
+    }
+
+    /// About what that row takes in a file, uncompressed.
+    pub fn bytes(&self, pieces: &[Piece]) -> u64 {
+        let columns = [
+            (true, 8 * self.stored_type.width().bytes()),
+            (self.pad_id.is_some(), 1),
+            (self.position_ids, 32),
+            (self.labels, 32),
+        ];
+        // Arrow's writer adds a bit for each value, to say that it is not null.
+        let bits: usize =
+            columns.iter().filter(|(is_there, _)| *is_there).map(|(_, bits)| bits + 1).sum();
+        (self.width(pieces).0 * bits / 8 + 4 * pieces.len() + 24) as u64
+    }
 }
 
 /// The encoded corpus: files of bare ids that are read as one, at random.
@@ -51,6 +77,7 @@ impl TokenFiles {
 }
 
 /// Rows in columns, as every output format wants them.
+#[derive(Default)]
 pub struct RowBatch {
     /// The ids of all rows, padding included.
     pub ids: MutableBuffer,
@@ -66,11 +93,7 @@ impl RowBatch {
     pub fn gather(tokens: &TokenFiles, layout: &Layout, shape: RowShape) -> Result<Self> {
         let size = shape.id_type.bytes();
         let rows = (0..layout.row_count()).map(|row| layout.row(row));
-        let width = |pieces: &[Piece]| {
-            let used = pieces.iter().map(|piece| piece.length as usize).sum();
-            (shape.pad_id.map_or(used, |_| shape.length as usize), used)
-        };
-        let widths: Vec<_> = rows.clone().map(width).collect();
+        let widths: Vec<_> = rows.clone().map(|pieces| shape.width(pieces)).collect();
         let mut ids =
             MutableBuffer::from_len_zeroed(widths.iter().map(|(all, _)| all * size).sum());
 

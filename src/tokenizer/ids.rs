@@ -1,10 +1,9 @@
 //! Token ids in the layout in which datasets store them.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 /// The integer type of token ids: the narrower one wherever the vocabulary fits.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IdType {
     Uint16,

@@ -55,7 +55,8 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "segmentation": "merges", "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
         "sweep": null, "export": null,
         "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,
-                 "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "dropout": 0.0, "format": "arrow"},
+                 "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "dropout": 0.0, "format": "arrow",
+                 "position_ids": false, "labels": false, "max_file_bytes": null},
     });
     assert_eq!(spec, expected);
     assert_eq!(server.all("/v1/jobs"), [] as [Value; 0]);

@@ -226,7 +226,7 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
     let entry = |(path, bytes): (&String, &Vec<u8>)| json!({"path": path, "bytes": bytes.len(), "sha256": sha256(bytes)});
     let listed: Vec<_> = files
         .iter()
-        .filter(|(path, _)| !["manifest.json", "lineage.json"].contains(&path.as_str()))
+        .filter(|(path, _)| !["manifest.json", "lineage.json", "README.md"].contains(&path.as_str()))
         .map(entry)
         .collect();
     assert_eq!(

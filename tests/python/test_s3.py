@@ -79,7 +79,7 @@ def test_from_s3_to_a_dataset_on_s3_in_one_request(file, tmp_path):
             corpus="web", output="out", export=export, **JOB, **{"import": {"uri": "s3://raw/crawl/**/*.gz"}}
         )["result"]
         assert (result["import"]["files"], result["import"]["documents"]) == (1, 1500)
-        assert result["export"]["files"] == len(fetch("made/runs/one", tmp_path / "out")) + 2
+        assert result["export"]["files"] == len(fetch("made/runs/one", tmp_path / "out")) + 3
         assert (
             sum(sum(row) for split in load_from_disk(tmp_path / "out").values() for row in split["seq_lengths"])
             == result["pack"]["tokens"]

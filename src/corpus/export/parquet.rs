@@ -7,13 +7,12 @@ use arrow_array::{ArrayRef, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
-use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::metadata;
 use super::shape::Shape;
 use crate::corpus::{Corpus, Documents};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::Store;
 
 /// A row group is held in memory until it is whole.
@@ -41,22 +40,21 @@ pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Se
         .set_column_statistics_enabled("text".into(), EnabledStatistics::None)
         // Pages are closed between batches, and small pages keep every reader's memory low.
         .set_write_batch_size(16);
-    let mut writer =
-        ArrowWriter::try_new(out, schema.clone(), Some(properties.build())).map_err(failed)?;
+    let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
     corpus.scan(store, |_, documents| {
         let mut arrays: Vec<ArrayRef> = vec![
             Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.id))),
             Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.text))),
         ];
         arrays.extend(metadata_columns(documents, &shape, &columns)?);
-        writer.write(&RecordBatch::try_new(schema.clone(), arrays)?).map_err(failed)?;
+        writer.write(&RecordBatch::try_new(schema.clone(), arrays)?)?;
         if writer.in_progress_size() >= ROW_GROUP_BYTES {
-            writer.flush().map_err(failed)
+            writer.flush().map_err(Into::into)
         } else {
             Ok(())
         }
     })?;
-    writer.close().map(drop).map_err(failed)
+    Ok(writer.close().map(drop)?)
 }
 
 fn metadata_columns(
@@ -76,8 +74,4 @@ fn metadata_columns(
         decoder.decode(row.as_bytes())?;
     }
     Ok(decoder.flush()?.map(|batch| batch.columns().to_vec()).unwrap_or_default())
-}
-
-fn failed(error: ParquetError) -> Error {
-    Error::internal(format!("Writing Parquet failed: {error}"))
 }

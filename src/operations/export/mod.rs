@@ -11,7 +11,7 @@ use self::stages::{Content, Target};
 use super::{Context, Outcome};
 use crate::error::Result;
 use crate::name::{Kind, Name};
-use crate::pack::{LINEAGE_FILE, MANIFEST_FILE, Manifest};
+use crate::pack::{CARD_FILE, LINEAGE_FILE, MANIFEST_FILE, Manifest};
 use crate::s3::{Location, S3};
 use crate::store::{FileEntry, ObjectId, Store};
 
@@ -60,16 +60,13 @@ pub(super) fn run(spec: &ExportSpec, mut context: Context) -> Result<Outcome> {
     };
     let mut sent = context.stages.run(&SendFiles { target: target.clone(), files })?;
     let manifest = match kind {
-        Kind::Dataset => {
-            String::from_utf8_lossy(&context.stages.store.read(&object.path(MANIFEST_FILE))?).into()
-        }
-        _ => format!("{:#}\n", serde_json::json!({"files": sent})),
+        Kind::Dataset => text(context.stages.store, &object, MANIFEST_FILE)?,
+_ => Content::Text(format!("{:#}\n", serde_json::json!({"files": sent}))),
     };
     // It goes last, so a reader who finds it has everything.
-    sent.extend(context.stages.run(&SendFiles {
-        target,
-        files: vec![(MANIFEST_FILE.into(), Content::Text(manifest))],
-    })?);
+    sent.extend(
+        context.stages.run(&SendFiles { target, files: vec![(MANIFEST_FILE.into(), manifest)] })?,
+    );
     let (files, bytes) = (sent.len() as u64, sent.iter().map(|file| file.bytes).sum());
     context.outcome.result.export = Some(ExportResult {
         uri: spec.uri.clone(),
@@ -85,9 +82,15 @@ pub(super) fn run(spec: &ExportSpec, mut context: Context) -> Result<Outcome> {
 fn dataset_files(store: &Store, object: &ObjectId) -> Result<Files> {
     let manifest: Manifest = store.read_json(&object.path(MANIFEST_FILE))?;
     let stored = |entry: FileEntry| (entry.path.clone(), Content::Stored(object.clone(), entry));
-    let lineage =
-        Content::Text(String::from_utf8_lossy(&store.read(&object.path(LINEAGE_FILE))?).into());
-    Ok(manifest.files.into_iter().map(stored).chain([(LINEAGE_FILE.into(), lineage)]).collect())
+    let mut files: Files = manifest.files.into_iter().map(stored).collect();
+    for path in [CARD_FILE, LINEAGE_FILE] {
+        files.push((path.into(), text(store, object, path)?));
+    }
+    Ok(files)
+}
+
+fn text(store: &Store, object: &ObjectId, path: &str) -> Result<Content> {
+    Ok(Content::Text(String::from_utf8_lossy(&store.read(&object.path(path))?).into()))
 }
 
 fn corpus_files(context: &Context) -> Result<Files> {

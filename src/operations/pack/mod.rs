@@ -1,27 +1,33 @@
 //! `pack`: encodes every document, arranges the pieces in rows, and writes the rows as a dataset.
 
+mod arrange;
+mod encode;
 mod spec;
-mod stages;
+mod write;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(super) use arrange::Arrange;
+pub(super) use encode::Encode;
 pub use spec::PackSpec;
-pub(super) use stages::{Arrange, Encode, WriteRows};
+pub(super) use write::WriteRows;
 
-use self::stages::{Arrangement, Encoded, Written};
+use self::arrange::{Arrangement, PartPlan};
+use self::encode::Encoded;
+use self::write::Written;
 use super::{Context, Outcome, TASKS};
 use crate::error::{Code, Result};
 use crate::name::Name;
 use crate::pack::{
-    DataFile, LINEAGE_FILE, MANIFEST_FILE, Manifest, PackStats, RowShape, Split, SplitFiles,
-    TOKENIZER_FOLDER, arrow,
+    CARD_FILE, LINEAGE_FILE, LengthBin, MANIFEST_FILE, Manifest, PackStats, RowShape, Split,
+    SplitFiles, TOKENIZER_FOLDER, card,
 };
 use crate::resource::DatasetContents;
 use crate::store::NewObject;
-use crate::tokenizer::{Roles, TOKENIZER_FILE, TokenizerFiles};
+use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PackResult {
@@ -30,6 +36,8 @@ pub struct PackResult {
     #[serde(flatten)]
     pub total: PackStats,
     pub splits: BTreeMap<Split, PackStats>,
+    /// By powers of two, with the cuts that each strategy makes.
+    pub document_lengths: Vec<LengthBin>,
     pub seconds: f64,
 }
 
@@ -45,21 +53,30 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
         file,
         roles,
     })?;
-    let Encoded { id_type, role_ids, .. } = encoded[0];
+    let (
+        Encoded { id_limit, role_ids, .. },
+        PackSpec { sequence_length, strategy, format, position_ids, labels, .. },
+    ) = (&encoded[0], spec.clone());
+    let id_type = format.get().stored_type(*id_limit);
     for token in &encoded[0].ordinary_tokens {
         context.warn(format!(
             "`{token}` ends, pads or begins documents, but is not a special token. Text can encode to it, and `AutoTokenizer` will split text at it."
         ));
     }
+    let pad_id = spec.pad.then_some(role_ids.pad);
     let shape = RowShape {
-        length: spec.sequence_length,
-        id_type,
-        pad_id: spec.pad.then_some(role_ids.pad),
+        length: sequence_length,
+        id_type: IdType::holding(*id_limit),
+        stored_type: id_type,
+        pad_id,
+        position_ids,
+        labels,
     };
     let lengths = encoded.iter().map(|task| task.lengths.clone()).collect();
     let arrange =
         Arrange { spec: spec.clone(), shape, lengths, documents: corpus.totals().documents };
-    let Arrangement { splits, files } = context.stages.run_one(&arrange)?;
+    let Arrangement { splits, lengths: document_lengths, parts } =
+        context.stages.run_one(&arrange)?;
     if splits[&Split::Train].documents == 0 {
         let detail =
             "Every document fell in the validation split. Lower `pack.validation_fraction`.";
@@ -69,7 +86,8 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
         context.warn("No document fell in the validation split, so it is empty.");
     }
     let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
-    let written = context.stages.run(&WriteRows { shape, tokens, files })?;
+    let write = WriteRows { format, shape, tokens, parts };
+    let written = context.stages.run(&write)?;
     if encoded.iter().map(|task| task.checksum).fold(0, u32::wrapping_add)
         != written.iter().map(|file| file.checksum).fold(0, u32::wrapping_add)
     {
@@ -78,8 +96,9 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
 
     let mut object = NewObject::create(store)?;
     let mut manifest = Manifest {
-        sequence_length: spec.sequence_length,
-        strategy: spec.strategy,
+        sequence_length,
+        strategy,
+        format,
         id_type,
         eos_token_id: role_ids.eos,
         pad_token_id: shape.pad_id,
@@ -87,22 +106,27 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
         splits: BTreeMap::new(),
         files: Vec::new(),
     };
-    link_splits(&mut object, &mut manifest, &splits, &written)?;
+    link_splits(&mut object, &mut manifest, &splits, write.parts.iter().zip(&written).collect())?;
     let mut tokenizer = TokenizerFiles::read(store, &tokenizer)?;
     tokenizer.roles = spec.roles().or(tokenizer.roles);
     manifest.files.extend(tokenizer.write(&mut object, TOKENIZER_FOLDER)?);
     manifest.files.sort_by(|a, b| a.path.cmp(&b.path));
 
     let manifest_file = object.write_json(MANIFEST_FILE, &manifest)?;
-    let (fingerprint, mut files) = (manifest_file.sha256.clone(), manifest.files);
-    files.extend([manifest_file, object.write_json(LINEAGE_FILE, &context.lineage()?)?]);
-    let PackSpec { sequence_length, strategy, .. } = *spec;
+    let (fingerprint, lineage) =
+        (manifest_file.sha256.clone(), serde_json::to_value(context.lineage()?)?);
+    let card = object
+        .write(CARD_FILE, card(context.output_name().as_str(), &manifest, &lineage).as_bytes())?;
+    let files =
+        [manifest.files, vec![manifest_file, card, object.write_json(LINEAGE_FILE, &lineage)?]]
+            .concat();
     context.make(
         object,
         &DatasetContents {
             fingerprint,
             sequence_length,
             strategy,
+            format,
             id_type,
             splits: splits.clone(),
             files,
@@ -110,7 +134,7 @@ pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
     )?;
     let (dataset, total) = (context.output_name(), splits.values().copied().sum());
     context.outcome.result.pack =
-        Some(PackResult { dataset, total, splits, seconds: context.seconds() });
+        Some(PackResult { dataset, total, splits, document_lengths, seconds: context.seconds() });
     Ok(context.outcome)
 }
 
@@ -119,20 +143,20 @@ fn link_splits(
     object: &mut NewObject,
     manifest: &mut Manifest,
     splits: &BTreeMap<Split, PackStats>,
-    written: &[Written],
+    written: Vec<(&PartPlan, &Written)>,
 ) -> Result<()> {
     let mut entries = Vec::new();
     for (&split, &stats) in splits {
-        let files = written.iter().filter(|file| file.split == split);
-        files.clone().try_for_each(|file| object.link(&file.entry.path, &file.blob).map(drop))?;
-        let data_files = files
-            .clone()
-            .map(|file| DataFile { path: file.entry.path.clone(), rows: file.rows })
-            .collect();
-        manifest.splits.insert(split, SplitFiles { stats, data_files });
-        entries.push((split, files.map(|file| file.entry.clone()).collect()));
+        let parts = written.iter().filter(|(plan, _)| plan.split == split);
+        let files = parts.clone().flat_map(|(_, written)| &written.files);
+        files.clone().try_for_each(|(blob, entry)| object.link(&entry.path, blob).map(drop))?;
+        manifest.splits.insert(
+            split,
+            SplitFiles { stats, parts: parts.map(|(plan, _)| plan.part.clone()).collect() },
+        );
+        entries.push((split, files.map(|(_, entry)| entry.clone()).collect()));
     }
-    manifest.files.extend(arrow::write_metadata(object, &entries)?);
+    manifest.files.extend(manifest.format.get().write_metadata(object, &entries)?);
     manifest.files.extend(entries.into_iter().flat_map(|(_, files)| files));
     Ok(())
 }

@@ -5,18 +5,11 @@ use utoipa::ToSchema;
 
 use crate::error::{Error, Result, excerpt};
 use crate::operations::spec::check_fraction;
-use crate::pack::Strategy;
+use crate::pack::{DatasetFormat, Rows, Strategy};
 use crate::tokenizer::{EncodeOptions, Roles, Tokenizer};
 
 const LONGEST_SEQUENCE: u32 = 1 << 22;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DatasetFormat {
-    /// A folder for `datasets.load_from_disk`.
-    #[default]
-    Arrow,
-}
+const SMALLEST_FILE: u64 = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -37,7 +30,14 @@ pub struct PackSpec {
     pub bos_token: Option<String>,
     /// The probability with which BPE skips each merge, in the `train` split.
     pub dropout: f64,
+    /// `megatron` and `bin` hold the documents in order, so they set `strategy` to `concatenate` and `pad` to false.
     pub format: DatasetFormat,
+    /// Add a column of positions, which restart at each piece.
+    pub position_ids: bool,
+    /// Add a column of the ids, not shifted, with -100 on padding and at each piece's start.
+    pub labels: bool,
+    /// The most bytes in a data file, before compression. By default 512 MiB at most, and no limit for `megatron` and `bin`.
+    pub max_file_bytes: Option<u64>,
 }
 
 impl Default for PackSpec {
@@ -53,6 +53,9 @@ impl Default for PackSpec {
             bos_token: None,
             dropout: 0.0,
             format: DatasetFormat::default(),
+            position_ids: false,
+            labels: false,
+            max_file_bytes: None,
         }
     }
 }
@@ -65,7 +68,28 @@ pub struct RoleIds {
 }
 
 impl PackSpec {
-    pub(in crate::operations) fn check(&self) -> Result<()> {
+    pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
+        if self.format.get().rows() != Rows::Packed {
+            (self.strategy, self.pad) = (Strategy::Concatenate, false);
+            if let Some((column, _)) =
+                [("position_ids", self.position_ids), ("labels", self.labels)]
+                    .into_iter()
+                    .find(|(_, is_set)| *is_set)
+            {
+                return Err(Error::invalid(
+                    format!("/pack/{column}"),
+                    format!(
+                        "This `format` holds only ids. For `{column}`, use `arrow` or `parquet`."
+                    ),
+                ));
+            }
+        }
+        if self.max_file_bytes.is_some_and(|bytes| bytes < SMALLEST_FILE) {
+            return Err(Error::invalid(
+                "/pack/max_file_bytes",
+                format!("`max_file_bytes` must be at least {SMALLEST_FILE}."),
+            ));
+        }
         if !(2..=LONGEST_SEQUENCE).contains(&self.sequence_length) {
             let detail = format!(
                 "`sequence_length` is {}, but must be from 2 to {LONGEST_SEQUENCE}.",

@@ -205,7 +205,7 @@ impl Server {
     /// All that the job with this `output` made, lineage aside.
     pub fn outputs(&self, output: &str) -> BTreeMap<String, Vec<u8>> {
         let mut files = self.archive(&format!("/v1/datasets/{output}"));
-        files.remove("lineage.json").unwrap();
+        files.remove("lineage.json").and(files.remove("README.md")).unwrap();
         files.insert("export".into(), self.get(&format!("/v1/corpora/{output}/export")).bytes);
         files.insert(
             "removed".into(),

@@ -1,0 +1,109 @@
+//! Corpora, with their documents and what was removed from them.
+
+use axum::extract::State;
+use maud::{Markup, html};
+
+use super::{Shown, WHOLE_JOB, link, listing, next, of_size, page};
+use crate::api::App;
+use crate::api::corpora::{Corpus, get_corpus, list_corpora};
+use crate::api::documents::{RemovedQuery, list_documents, list_removed};
+use crate::api::extract::{Path, Query};
+use crate::api::page::Paging;
+use crate::clean::Step;
+use crate::error::excerpt;
+use crate::name::Name;
+use crate::pages::parts::{cells, count, facts, removal, size, table, text};
+
+pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
+    let found = list_corpora(app, paging).await?;
+    let rows = found.items.iter().map(|corpus| {
+        let origin = if corpus.lineage.job.is_some() { "cleaned" } else { "uploaded" };
+        cells![
+            link(format!("/ui/corpora/{}", corpus.name), &corpus.name),
+            count(corpus.documents),
+            size(corpus.text_bytes),
+            origin,
+            corpus.created_at.to_string()
+        ]
+    });
+    listing(
+        "Corpora",
+        &found,
+        table(["Name", ">Documents", ">Text", "~Origin", "~Made"], rows),
+        WHOLE_JOB,
+    )
+}
+
+fn head(corpus: &Corpus) -> Markup {
+    let name = &corpus.name;
+    html! {
+        h1 { (name) }
+        (facts([("Documents", count(corpus.documents)), ("Text", size(corpus.text_bytes))]))
+        p {
+            @if let Some(job) = &corpus.lineage.job {
+                (link(format!("/ui/corpora/{name}"), "Kept")) " · " (link(format!("/ui/corpora/{name}/removed"), "Removed")) " · "
+                (link(format!("/ui/jobs/{job}"), "Job")) " · "
+            }
+            (link(format!("/v1/corpora/{name}/export"), "Download as JSONL"))
+        }
+    }
+}
+
+pub async fn documents(
+    app: State<App>,
+    Path(name): Path<Name>,
+    Query(paging): Query<Paging>,
+) -> Shown {
+    let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
+    let found = list_documents(app, Path(name.clone()), Query(of_size(paging, 20))).await?;
+    page(
+        "Corpora",
+        name.as_str(),
+        html! {
+            (head(&corpus))
+            h2 { "Documents" }
+            @for document in &found.items {
+                div.faint {
+                    b { (document.position) } " · " (excerpt(&document.id, 200)) " · " (size(document.text.len() as u64))
+                    @if document.meta.get() != "{}" { " · " code { (excerpt(document.meta.get(), 200)) } }
+                }
+                (text(excerpt(&document.text, 1500)))
+            }
+            (next(&found, ""))
+        },
+    )
+}
+
+pub async fn removed(
+    app: State<App>,
+    Path(name): Path<Name>,
+    Query(query): Query<RemovedQuery>,
+) -> Shown {
+    let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
+    let step = query.step.clone();
+    let found = list_removed(
+        app,
+        Path(name.clone()),
+        Query(RemovedQuery { limit: query.limit.or(Some(30)), ..query }),
+    )
+    .await?;
+    let steps: Vec<Step> = corpus
+        .lineage
+        .spec
+        .iter()
+        .flat_map(|spec| serde_json::from_value(spec["clean"]["steps"].clone()))
+        .next()
+        .unwrap_or_default();
+    page(
+        "Corpora",
+        name.as_str(),
+        html! {
+            (head(&corpus))
+            h2 { "Removed" @if let Some(step) = &step { " by " (step) } }
+            p { a href="?" { "All steps" } @for step in &steps { " · " (link(format!("?step={}", step.name()), step.name())) } }
+            @for item in &found.items { (removal(item)) }
+            @if found.items.is_empty() { p.faint { "Nothing." } }
+            (next(&found, &step.map_or(String::new(), |step| format!("step={step}&"))))
+        },
+    )
+}

@@ -1,0 +1,78 @@
+//! Datasets, with their rows decoded.
+
+use axum::extract::State;
+use maud::html;
+
+use super::{Shown, WHOLE_JOB, link, listing, next, page};
+use crate::api::App;
+use crate::api::datasets::{SequencesQuery, get_dataset, list_datasets, list_sequences};
+use crate::api::extract::{Path, Query};
+use crate::api::page::Paging;
+use crate::error::excerpt;
+use crate::name::Name;
+use crate::pages::parts::{cells, count, facts, size, table, word};
+
+pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
+    let found = list_datasets(app, paging).await?;
+    let rows = found.items.iter().map(|dataset| {
+        let name = link(format!("/ui/datasets/{}", dataset.name), &dataset.name);
+        cells![
+            name,
+            count(dataset.total.tokens),
+            count(dataset.total.sequences),
+            word(&dataset.format),
+            dataset.created_at.to_string()
+        ]
+    });
+    listing(
+        "Datasets",
+        &found,
+        table(["Name", ">Tokens", "~>Sequences", "Format", "~Made"], rows),
+        WHOLE_JOB,
+    )
+}
+
+pub async fn show(
+    app: State<App>,
+    Path(name): Path<Name>,
+    Query(query): Query<SequencesQuery>,
+) -> Shown {
+    let (dataset, split) = (
+        get_dataset(app.clone(), Path(name.clone())).await?,
+        query.split.unwrap_or_default().as_str(),
+    );
+    let found = list_sequences(
+        app,
+        Path(name.clone()),
+        Query(SequencesQuery { limit: query.limit.or(Some(8)), ..query }),
+    )
+    .await?;
+    let files = dataset.files.iter().take(200).map(|file| {
+        cells![
+            link(format!("/v1/datasets/{name}/files/{}", file.path), &file.path),
+            size(file.bytes)
+        ]
+    });
+    page(
+        "Datasets",
+        name.as_str(),
+        html! {
+            h1 { (name) }
+            (facts([("Documents", count(dataset.total.documents)), ("Tokens", count(dataset.total.tokens)), ("Sequences", count(dataset.total.sequences)),
+                ("Sequence length", count(dataset.sequence_length.into())), ("Format", word(&dataset.format))]))
+            p {
+                @for split in dataset.splits.keys() { (link(format!("?split={}", split.as_str()), split.as_str())) " · " }
+                @if let Some(job) = &dataset.lineage.job { (link(format!("/ui/jobs/{job}"), "Job")) " · " }
+                (link(format!("/v1/datasets/{name}/archive"), "Download as tar"))
+            }
+            details { summary { (count(dataset.files.len() as u64)) " files" } (table(["Path", ">Size"], files)) }
+            h2 { "Rows of " (split) span.faint { " · a colour for each document" } }
+            @for row in &found.items {
+                @let used: u32 = row.seq_lengths.iter().sum();
+                div.faint { b { (row.position) } " · " (count(used.into())) " tokens, " (row.input_ids.len() - used as usize) " of padding" }
+                pre.pieces { @for piece in &row.texts { span { (excerpt(piece, 20_000)) } } }
+            }
+            (next(&found, &format!("split={split}&")))
+        },
+    )
+}

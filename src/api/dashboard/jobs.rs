@@ -1,0 +1,91 @@
+//! Jobs, with live progress.
+
+use std::time::Duration;
+
+use axum::extract::State;
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{Shown, WHOLE_JOB, link, listing, of_size, page};
+use crate::api::App;
+use crate::api::extract::{Path, Query};
+use crate::api::following::removed_examples;
+use crate::api::page::{Page, Paging};
+use crate::db;
+use crate::db::jobs::{JobRow, JobState};
+use crate::error::excerpt;
+use crate::name::Name;
+use crate::operations::{JobResult, Operation};
+use crate::pages::parts::{cells, table};
+use crate::pages::report;
+
+/// What `live.js` keeps up to date.
+fn progress(job: &JobRow) -> Markup {
+    let finished =
+        job.spec.remaining(&JobResult::default()).len() - job.spec.remaining(&job.result).len();
+    html! { @if !job.state.has_ended() {
+        div data-job=(job.id) data-step={ (job.state.as_str()) " " (finished) } {
+            @if job.state == JobState::Running { progress {} span.faint {} }
+        }
+    } }
+}
+
+pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown {
+    let paging = of_size(paging, 50);
+    let (limit, after) = (paging.limit()?, paging.after::<String>()?);
+    let found =
+        db::jobs::list(&mut *app.db.read().await?, None, after.as_deref(), limit + 1).await?;
+    let found = Page::of(found, limit, |job| job.id.clone());
+    let rows = found.items.iter().map(|job| {
+        let operations =
+            job.spec.remaining(&JobResult::default()).into_iter().map(Operation::as_str).join(", ");
+        let corpus =
+            job.spec.corpus.as_ref().map_or("a mix".into(), |name| excerpt(name.as_str(), 24));
+        let state = html! { (report::state(job)) (progress(job)) };
+        cells![
+            link(format!("/ui/jobs/{}", job.id), excerpt(report::title(job), 18)),
+            corpus,
+            operations,
+            job.created_at.to_string(),
+            state
+        ]
+    });
+    listing(
+        "Jobs",
+        &found,
+        table(["Output", "~Corpus", "~Operations", "~Submitted", "State"], rows),
+        WHOLE_JOB,
+    )
+}
+
+pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
+    let job = app.jobs.wait(&id, Duration::ZERO).await?;
+    let log = db::job_log::list(&mut *app.db.read().await?, &id, 0, 10_000).await?;
+    let result = &job.result;
+    let made = [
+        result
+            .clean
+            .as_ref()
+            .map(|clean| (format!("/ui/corpora/{}", clean.corpus), "Cleaned corpus")),
+        result
+            .train
+            .as_ref()
+            .map(|train| (format!("/ui/playground?tokenizer={}", train.tokenizer), "Tokenizer")),
+        result.pack.as_ref().map(|pack| (format!("/ui/datasets/{}", pack.dataset), "Dataset")),
+    ];
+    let beneath = html! {
+        p {
+            @for (path, name) in made.into_iter().flatten() { (link(path, name)) " · " }
+            a href={ "/v1/jobs/" (id) "/report" } download={ (report::title(&job)) ".html" } { "Save this report" }
+        }
+        (progress(&job))
+    };
+    page(
+        "Jobs",
+        report::title(&job),
+        html! {
+            (report::report(&job, &removed_examples(&app, &job).await?, beneath))
+            details { summary { "Log" } pre { @for line in &log { (line.message) "\n" } } }
+        },
+    )
+}

@@ -1,0 +1,101 @@
+//! One text's tokens under several tokenizers.
+
+use axum::extract::State;
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{Shown, WHOLE_JOB, page};
+use crate::api::App;
+use crate::api::extract::Query;
+use crate::db;
+use crate::error::Result;
+use crate::name::{Kind, Name};
+use crate::tokenizer::{EncodeOptions, Tokenizer};
+
+const SAMPLE: &str = "Tokenizers cut the same text in different places.\n\ndef mean(xs):\n    return sum(xs) / 12345\n\nПривет, мир! 你好，世界。";
+/// So that the text fits in a URL.
+const LONGEST_TEXT: usize = 4000;
+/// As many as stay loaded.
+const MOST_TOKENIZERS: usize = 8;
+
+/// Tokens that share a character are one span, with their number beside it.
+fn coloured(tokenizer: &Tokenizer, text: &str) -> Result<(usize, Markup)> {
+    let (ids, offsets) = tokenizer.encode_with_offsets(text, EncodeOptions::default())?;
+    let spans = ids.iter().zip(offsets).map(|(id, [start, end])| (vec![*id], start, end)).coalesce(
+        |last, next| {
+            if next.1 < last.2 {
+                Ok(([last.0, next.0].concat(), last.1, next.2.max(last.2)))
+            } else {
+                Err((last, next))
+            }
+        },
+    );
+    let (mut rest, mut shown) = (text.chars(), 0);
+    let mut up_to = |end: usize| -> String {
+        let taken = end.saturating_sub(shown);
+        shown += taken;
+        rest.by_ref().take(taken).collect()
+    };
+    let markup = html! { pre.pieces dir="auto" {
+        "\n"
+        @for (ids, start, end) in spans {
+            (up_to(start))
+            span title=(ids.iter().join(" ")) { (up_to(end).replace('\n', "↵\n")) @if ids.len() > 1 { sub { (ids.len()) } } }
+        }
+        (up_to(usize::MAX))
+    } };
+    Ok((ids.len(), markup))
+}
+
+pub async fn show(State(app): State<App>, Query(form): Query<Vec<(String, String)>>) -> Shown {
+    let values = |field: &'static str| {
+        form.iter().filter(move |(name, _)| name == field).map(|(_, value)| value)
+    };
+    // A form sends its line ends as CRLF.
+    let text: String = values("text")
+        .next()
+        .map_or(SAMPLE, String::as_str)
+        .replace("\r\n", "\n")
+        .chars()
+        .take(LONGEST_TEXT)
+        .collect();
+    let known = db::resources::list(&mut *app.db.read().await?, Kind::Tokenizer, "", 200).await?;
+    let mut chosen: Vec<Name> = values("tokenizer")
+        .take(MOST_TOKENIZERS)
+        .map(|name| name.clone().try_into())
+        .try_collect()?;
+    if form.is_empty() {
+        chosen.extend(known.iter().take(4).map(|tokenizer| tokenizer.name.clone()));
+    }
+    let mut columns = Vec::new();
+    for name in &chosen {
+        let text = text.clone();
+        columns.push((
+            name,
+            app.clone().with_tokenizer(name, move |tokenizer| coloured(tokenizer, &text)).await,
+        ));
+    }
+    page(
+        "Playground",
+        "Playground",
+        html! {
+            h1 { "Playground" }
+            @if known.is_empty() { p { "There are no tokenizers yet. To begin:" } pre { (WHOLE_JOB) } } @else {
+                form {
+                    textarea name="text" rows="7" maxlength=(LONGEST_TEXT) dir="auto" aria-label="Text" { "\n" (text) }
+                    fieldset aria-label="Tokenizers" { @for name in known.iter().map(|tokenizer| &tokenizer.name).chain(&chosen).unique() {
+                        label { input type="checkbox" name="tokenizer" value=(name) checked[chosen.contains(name)]; " " (name) }
+                    } }
+                    button { "Tokenize" } span.faint { " Up to " (MOST_TOKENIZERS) " at once. Point at a token for its id." }
+                }
+            }
+            div.plots { @for (name, outcome) in columns { figure { @match outcome {
+                Ok((tokens, markup)) => {
+                    figcaption { (name) span.faint { (format!(" · {tokens} tokens, {:.2} bytes each", text.len() as f64 / tokens.max(1) as f64)) } }
+                    (markup)
+                }
+                Err(error) => { figcaption { (name) } p.notice.failed { (error.detail) } }
+            } } } }
+        },
+    )
+}

@@ -1,0 +1,73 @@
+//! The output folder. Until the run ends, it holds only a hidden folder of ours.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Code, Result};
+
+pub const OWN_FOLDER: &str = ".corpusmill";
+/// Holds the key of the run whose files are all fetched.
+const KEY_FILE: &str = "run";
+
+pub struct Folder {
+    out: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// `None` if it holds the finished run of this `key`.
+    pub fn open(out: &Path, key: &str) -> Result<Option<Self>> {
+        let own = out.join(OWN_FOLDER);
+        let finished = fs::read_to_string(own.join(KEY_FILE)).ok();
+        let is_free = match fs::read_dir(out) {
+            Ok(mut entries) => {
+                entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == OWN_FOLDER))
+            }
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        };
+        if !is_free && finished.as_deref() != Some(key) {
+            let holds = if finished.is_some() {
+                "holds a run of other files or settings"
+            } else {
+                "is not an empty folder"
+            };
+            return Err(Code::NameTaken
+                .error(format!("it {holds}. Name another with --out, or remove it.")));
+        }
+        fs::create_dir_all(&own)?;
+        let _lock = File::open(&own)?;
+        _lock.try_lock().map_err(|_| Code::InUse.error("another run is using it."))?;
+        let folder = Self { out: out.into(), _lock };
+        if !is_free {
+            // It may have been stopped while it moved its files.
+            return folder.finish(key).map(|()| None);
+        }
+        fs::create_dir_all(folder.work())?;
+        // An earlier run may have had other settings.
+        let _ = (fs::remove_file(own.join(KEY_FILE)), fs::remove_dir_all(folder.fetched()));
+        Ok(Some(folder))
+    }
+
+    /// For what is of no use once the run has ended.
+    pub fn work(&self) -> PathBuf {
+        self.out.join(OWN_FOLDER).join("work")
+    }
+
+    pub fn fetched(&self) -> PathBuf {
+        self.work().join("fetched")
+    }
+
+    /// Moves what was fetched into place.
+    pub fn finish(self, key: &str) -> Result<()> {
+        fs::write(self.out.join(OWN_FOLDER).join(KEY_FILE), key)?;
+        for entry in fs::read_dir(self.fetched()).into_iter().flatten() {
+            let entry = entry?;
+            fs::rename(entry.path(), self.out.join(entry.file_name()))?;
+        }
+        if self.work().exists() {
+            fs::remove_dir_all(self.work())?;
+        }
+        Ok(())
+    }
+}

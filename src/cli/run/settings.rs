@@ -1,0 +1,130 @@
+//! The flags of `run` that become a spec and reading options.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use crate::error::Code;
+
+#[derive(clap::Args)]
+#[group(id = "settings")]
+pub struct Args {
+    /// The field that holds the text [default: `text`, `content` or `contents`]
+    #[arg(long, value_name = "FIELD", help_heading = "Reading")]
+    text_field: Option<String>,
+    /// The field that holds the id [default: `id`]
+    #[arg(long, value_name = "FIELD", help_heading = "Reading")]
+    id_field: Option<String>,
+    /// What a document is in plain text [default: file]
+    #[arg(long, value_name = "UNIT", value_parser = ["file", "line", "paragraph"], help_heading = "Reading")]
+    documents: Option<String>,
+    /// The files' encoding, such as `windows-1252` [default: UTF-8]
+    #[arg(long, value_name = "LABEL", help_heading = "Reading")]
+    encoding: Option<String>,
+    /// Fail if any record or file is unreadable.
+    #[arg(long, help_heading = "Reading")]
+    strict: bool,
+
+    /// The cleaning steps [default: default]
+    #[arg(long, value_name = "NAME", value_parser = ["default", "ascii_english", "web", "code"], help_heading = "The job")]
+    preset: Option<String>,
+    /// Do not clean.
+    #[arg(long, conflicts_with = "preset", help_heading = "The job")]
+    no_clean: bool,
+    /// Use this tokenizer, and train none: a tokenizer.json or its folder, a Hub repository, or a name on `--server`.
+    #[arg(long, value_name = "SOURCE", conflicts_with_all = ["algorithm", "vocab_size", "pre_tokenizer"], help_heading = "The job")]
+    pub tokenizer: Option<String>,
+    /// How the tokenizer is trained [default: bpe]
+    #[arg(long, value_name = "NAME", value_parser = ["bpe", "unigram", "wordpiece"], help_heading = "The job")]
+    algorithm: Option<String>,
+    /// Its size [default: 32768]
+    #[arg(long, value_name = "N", help_heading = "The job")]
+    vocab_size: Option<u64>,
+    /// Its split [default: gpt4]
+    #[arg(long, value_name = "NAME", value_parser = ["gpt2", "gpt4", "o200k", "punct", "identity", "bert"], help_heading = "The job")]
+    pre_tokenizer: Option<String>,
+    /// The tokens in a row [default: 2048]
+    #[arg(long, value_name = "N", help_heading = "The job")]
+    sequence_length: Option<u64>,
+    /// The share of documents in the validation split [default: 0.1]
+    #[arg(long, value_name = "SHARE", help_heading = "The job")]
+    validation_fraction: Option<f64>,
+    /// The dataset's format [default: arrow]
+    #[arg(long, value_name = "NAME", value_parser = ["arrow", "parquet", "megatron", "bin"], help_heading = "The job")]
+    format: Option<String>,
+    /// Picks the holdout, the validation split and the order of the rows [default: 0]
+    #[arg(long, value_name = "N", help_heading = "The job")]
+    seed: Option<u64>,
+    /// Any other settings: a job's spec, as JSON or a file. Flags override it, and `"pack": null` leaves an operation out.
+    #[arg(long, value_name = "JSON", help_heading = "The job")]
+    spec: Option<String>,
+}
+
+impl Args {
+    pub fn reading(&self) -> Vec<(&'static str, String)> {
+        let strict = self.strict.then(|| "true".into());
+        let options = [
+            ("text_field", &self.text_field),
+            ("id_field", &self.id_field),
+            ("documents", &self.documents),
+            ("encoding", &self.encoding),
+            ("strict", &strict),
+        ];
+        options.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect()
+    }
+
+    fn given_spec(&self) -> Result<Value> {
+        let Some(given) = &self.spec else { return Ok(json!({})) };
+        let bytes = match given.trim_start().starts_with('{') {
+            true => given.clone().into(),
+            false => std::fs::read(Path::new(given)).map_err(|error| {
+                Code::InvalidRequest.error(format!("cannot read {given}: {error}"))
+            })?,
+        };
+        let members: serde_json::Map<_, _> =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
+                .map_err(|error| Code::InvalidRequest.error(error))
+                .context("--spec is not a JSON object")?;
+        Ok(members.into())
+    }
+
+    /// Its `corpus` and `output` are still to be set.
+    pub fn spec(&self) -> Result<Value> {
+        let mut spec = self.given_spec()?;
+        if let Some(name) = &self.tokenizer {
+            (spec["tokenizer"], spec["train"]) = (json!(name), Value::Null);
+        }
+        for (operation, is_default) in
+            [("clean", true), ("train", spec["tokenizer"].is_null()), ("pack", true)]
+        {
+            if is_default && spec.get(operation).is_none() {
+                spec[operation] = json!({});
+            }
+        }
+        if self.no_clean || self.preset.is_some() {
+            spec["clean"] = json!(self.preset.as_ref().map(|preset| json!({"preset": preset})));
+        }
+        let flags = [
+            ("train", "algorithm", json!(self.algorithm)),
+            ("train", "vocab_size", json!(self.vocab_size)),
+            ("train", "pre_tokenizer", json!(self.pre_tokenizer)),
+            ("train", "seed", json!(self.seed)),
+            ("pack", "sequence_length", json!(self.sequence_length)),
+            ("pack", "validation_fraction", json!(self.validation_fraction)),
+            ("pack", "format", json!(self.format)),
+            ("pack", "seed", json!(self.seed)),
+        ];
+        for (operation, field, value) in flags.into_iter().filter(|(.., value)| !value.is_null()) {
+            match spec[operation].as_object_mut() {
+                Some(settings) => settings.insert(field.into(), value),
+                None if field == "seed" => None,
+                None => Err(Code::InvalidRequest.error(format!(
+                    "--{} is for `{operation}`, which --spec leaves out",
+                    field.replace('_', "-")
+                )))?,
+            };
+        }
+        Ok(spec)
+    }
+}

@@ -1,0 +1,106 @@
+//! The first stage of `pack`.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use serde::{Deserialize, Serialize};
+
+use super::spec::{PackSpec, RoleIds};
+use crate::corpus::{Corpus, is_held_out};
+use crate::error::Result;
+use crate::operations::context::text_bytes;
+use crate::pack::{Split, TokenFiles};
+use crate::stages::{Stage, Task};
+use crate::store::{Blob, Store};
+use crate::tokenizer::{EncodeOptions, Ids, Roles, Tokenizer};
+
+/// How many bytes of ids are gathered before each write: few enough to stay in the processor's cache.
+pub const BATCH_BYTES: usize = 512 << 10;
+
+/// A document's number of tokens, and its split.
+pub type Length = (u32, Split);
+
+/// Encodes each share into a file of bare ids.
+#[derive(Serialize, Deserialize)]
+pub struct Encode {
+    pub spec: PackSpec,
+    pub shares: Vec<Corpus>,
+    /// The path of the tokenizer's file.
+    pub file: String,
+    pub roles: Roles,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Encoded {
+    pub tokens: Blob,
+    /// A frame of [`Length`]s for each shard.
+    pub lengths: Blob,
+    pub checksum: u32,
+    pub id_limit: usize,
+    pub role_ids: RoleIds,
+    /// Those of EOS, pad and BOS that are not special tokens.
+    pub ordinary_tokens: BTreeSet<String>,
+}
+
+impl Stage for Encode {
+    const NAME: &'static str = "encode";
+    const UNIT: &'static str = "bytes";
+    type Output = Encoded;
+
+    fn sizes(&self) -> Vec<u64> {
+        text_bytes(&self.shares)
+    }
+
+    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Encoded> + Sync> {
+        let tokenizer = Tokenizer::load(store.read(&self.file)?)?;
+        let mut spec = self.spec.clone();
+        let role_ids = spec.resolve_for(&tokenizer, self.roles.clone())?;
+        let mut ordinary_tokens = BTreeSet::new();
+        for (_, token) in spec.roles().named() {
+            ordinary_tokens.extend((!tokenizer.is_special(token)?).then(|| token.to_owned()));
+        }
+        let (id_type, expected_bytes) = (tokenizer.id_type(), self.sizes().iter().sum());
+        Ok(move |task: &mut Task| {
+            let (mut encoder, mut ids, mut checksum) =
+                (tokenizer.encoder(expected_bytes)?, Ids::new(id_type), 0u32);
+            let (mut tokens, mut lengths) =
+                (task.create("ids")?, task.create_frames::<Vec<Length>>("lengths")?);
+            let mut flush = |ids: &mut Ids| {
+                checksum = checksum.wrapping_add(TokenFiles::checksum(id_type, ids.as_bytes()));
+                tokens.write_all(ids.as_bytes()).map(|()| ids.clear())
+            };
+            self.shares[task.index].scan(store, |_, shard| {
+                let mut frame = Vec::new();
+                for document in shard.iter() {
+                    let before = ids.len();
+                    role_ids.bos.into_iter().for_each(|bos| ids.push(bos));
+                    let held_out =
+                        is_held_out(document.text, self.spec.validation_fraction, self.spec.seed);
+                    let options =
+                        if held_out { EncodeOptions::default() } else { self.spec.options() };
+                    encoder.encode(document.text, options, &mut ids)?;
+                    ids.push(role_ids.eos);
+
+                    frame.push((
+                        (ids.len() - before) as u32,
+                        if held_out { Split::Validation } else { Split::Train },
+                    ));
+                    if ids.as_bytes().len() >= BATCH_BYTES {
+                        flush(&mut ids)?;
+                    }
+                }
+                task.advance(shard.text_bytes());
+                lengths.write(&frame)
+            })?;
+            flush(&mut ids)?;
+            Ok(Encoded {
+                tokens: tokens.finish()?,
+                lengths: lengths.finish()?,
+                checksum,
+                id_limit: tokenizer.id_limit(),
+                role_ids,
+                ordinary_tokens: ordinary_tokens.clone(),
+            })
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! A job's report: a section for each operation that has finished.
+
+mod cleaning;
+mod tokenizers;
+
+use maud::{Markup, html};
+
+use super::parts::{cells, count, facts, percent, size, table, word};
+use super::plot::{Axes, Series, plot};
+use crate::clean::Removal;
+use crate::db::jobs::JobRow;
+use crate::operations::{ImportResult, PackResult};
+use crate::pack::LengthBin;
+
+pub fn title(job: &JobRow) -> &str {
+    job.spec.output_name(&job.id).as_str()
+}
+
+pub fn state(job: &JobRow) -> Markup {
+    html! { span.state.(job.state.as_str()) { (job.state.as_str()) } }
+}
+
+/// `examples` are some of what cleaning removed. `beneath` goes under the heading.
+pub fn report(job: &JobRow, examples: &[Removal], beneath: Markup) -> Markup {
+    let result = &job.result;
+    html! {
+        h1 { (title(job)) " " (state(job)) }
+        div.faint {
+            "Job " (job.id) @if let Some(corpus) = &job.spec.corpus { " on the corpus " (corpus) } ", submitted " (job.created_at)
+        }
+        (beneath)
+        @if let Some(error) = &job.error { p.notice.failed { b { (error.code.name()) ": " } (error.detail) } }
+        @for warning in &job.warnings { p.notice { (warning) } }
+        @if let Some(import) = &result.import { (imported(import)) }
+        @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
+        @if let Some(train) = &result.train { (tokenizers::trained(train)) }
+        @if let Some(evaluate) = &result.evaluate { (tokenizers::evaluated(evaluate)) }
+        @if let Some(sweep) = &result.sweep { (tokenizers::swept(sweep)) }
+        @if let Some(pack) = &result.pack { (packed(pack)) }
+        @if let Some(export) = &result.export {
+            (heading("Export", export.seconds))
+            p { "The " (export.kind) " " (export.name) " went to " code { (export.uri) } ": " (count(export.files)) " files, " (size(export.bytes)) "." }
+        }
+        h2 { "Spec" }
+        details { summary { "With every default" } pre { (format!("{:#}", serde_json::json!(job.spec))) } }
+    }
+}
+
+fn heading(name: &str, seconds: f64) -> Markup {
+    html! { h2 { (name) span.faint { (format!(" · {seconds:.1} s")) } } }
+}
+
+fn imported(import: &ImportResult) -> Markup {
+    html! {
+        (heading("Import", import.seconds))
+        (facts([("Files", count(import.files)), ("Documents", count(import.documents)), ("Text", size(import.text_bytes)),
+            ("Records skipped", count(import.skipped_records)), ("Files skipped", count(import.skipped_files.count))]))
+        ul { @for skipped in import.skipped_files.examples.iter().take(10) { li { code { (skipped.file) } ": " (skipped.reason) } } }
+    }
+}
+
+fn packed(pack: &PackResult) -> Markup {
+    let total = pack.total;
+    let series = |name, figure: fn(&LengthBin) -> u64| {
+        Series::new(
+            name,
+            pack.document_lengths.iter().map(|bin| (bin.max_tokens as f64, figure(bin) as f64)),
+        )
+    };
+    let axes = |y| Axes { x: "Tokens in a document, up to", y, are_curves: true };
+    let splits = pack.splits.iter().map(|(split, stats)| {
+        cells![
+            word(split),
+            count(stats.documents),
+            count(stats.tokens),
+            count(stats.sequences),
+            count(stats.cuts)
+        ]
+    });
+    html! {
+        (heading("Packing", pack.seconds))
+        (facts([("Tokens", count(total.tokens)), ("Sequences", count(total.sequences)), ("Padding", percent(total.padding_tokens, total.tokens + total.padding_tokens)),
+            ("Cuts", count(total.cuts)), ("Cuts by concatenation", count(total.concatenation.cuts))]))
+        (table(["Split", ">Documents", ">Tokens", ">Sequences", "~>Cuts"], splits))
+        div.plots {
+            (plot("Document lengths", axes("Documents"), &[series("documents", |bin| bin.documents)]))
+            (plot("Cuts by document length", axes("Cuts"), &[series("best fit", |bin| bin.best_fit_cuts), series("concatenation", |bin| bin.concatenation_cuts)]))
+        }
+    }
+}

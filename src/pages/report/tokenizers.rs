@@ -1,0 +1,151 @@
+//! Training, evaluation and sweeps.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::heading;
+use crate::error::excerpt;
+use crate::measure::{SizeCost, Sizing};
+use crate::operations::{EvaluateResult, SweepPoint, SweepResult, TrainResult};
+use crate::pages::parts::{bar, cells, count, decimal, facts, size, table, word};
+use crate::pages::plot::{Axes, Series, plot};
+
+pub fn trained(train: &TrainResult) -> Markup {
+    let figures = train.metrics.as_ref().map(|metrics| &metrics.figures);
+    html! {
+        (heading("Tokenizer", train.seconds))
+        (facts([("Vocabulary", count(train.vocab_size as u64)), ("Trained on", size(train.training_bytes)),
+            ("Bytes per token, held out", decimal(figures.and_then(|figures| figures.bytes_per_token))),
+            ("Tokens per word", decimal(figures.and_then(|figures| figures.fertility)))]))
+        @if let Some(nsl) = train.nsl { p { (format!("It needs {:.1}% of its base's tokens.", 100.0 * nsl)) } }
+    }
+}
+
+pub fn evaluated(evaluate: &EvaluateResult) -> Markup {
+    let most =
+        evaluate.metrics.iter().filter_map(|row| row.figures.bytes_per_token).fold(0.0, f64::max);
+    let rows = evaluate.metrics.iter().sorted_by_key(|row| &row.group).map(|row| {
+        let (group, figure) = (
+            row.group.as_deref().map_or("All".into(), |group| excerpt(group, 30)),
+            row.figures.bytes_per_token,
+        );
+        cells![
+            group,
+            excerpt(row.tokenizer.as_str(), 30),
+            count(row.figures.tokens),
+            decimal(row.nsl),
+            decimal(figure),
+            bar(figure.unwrap_or(0.0), most)
+        ]
+    });
+    html! {
+        (heading("Compression", evaluate.seconds))
+        (table(["Group", "Tokenizer", "~>Tokens", "~>NSL", ">Bytes/token", ""], rows))
+    }
+}
+
+fn kind(point: &SweepPoint) -> String {
+    format!("{}, {}", word(&point.algorithm), word(&point.pre_tokenizer))
+}
+
+pub fn swept(sweep: &SweepResult) -> Markup {
+    let rows = sweep.points.iter().map(|point| {
+        cells![
+            point.point,
+            kind(point),
+            count(point.vocab_size as u64),
+            size(point.data_bytes),
+            decimal(point.figures.metrics.bytes_per_token),
+            decimal(Some(point.overlap.weighted_jaccard))
+        ]
+    });
+    html! {
+        (heading("Sweep", sweep.seconds))
+        div.plots { (over_vocabulary(sweep)) (optima(sweep)) (over_data(sweep)) }
+        details open[sweep.points.len() <= 12] {
+            summary { "Every point" }
+            (table([">Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"], rows))
+        }
+    }
+}
+
+fn over_vocabulary(sweep: &SweepResult) -> Markup {
+    let most_data = sweep.points.iter().map(|point| point.data_bytes).max();
+    let kinds = sweep
+        .points
+        .iter()
+        .filter(|point| Some(point.data_bytes) == most_data)
+        .chunk_by(|point| kind(point));
+    let at = |point: &SweepPoint| {
+        Some((point.vocab_size as f64, point.figures.metrics.bytes_per_token?))
+    };
+    let series = kinds
+        .into_iter()
+        .map(|(name, points)| Series::new(name, points.filter_map(at)))
+        .collect_vec();
+    html! { @if series.iter().any(|series| series.points.len() > 1) {
+        (plot("Compression by vocabulary size", Axes { x: "Vocabulary", y: "Bytes per token", are_curves: true }, &series))
+    } }
+}
+
+fn optima(sweep: &SweepResult) -> Markup {
+    let Some(found) = &sweep.recommendation else { return Markup::default() };
+    let curves = |caption, y, cost: fn(&SizeCost) -> f64, best: fn(&Sizing) -> usize| {
+        let series = found.iter().map(|found| {
+            let (sizing, best) = (&found.sizing, best(&found.sizing));
+            let name = format!(
+                "{}, {}: least at {}",
+                word(&found.algorithm),
+                word(&found.pre_tokenizer),
+                count(best as u64)
+            );
+            Series {
+                ringed: Some(best as f64),
+                ..Series::new(
+                    name,
+                    sizing.curve.iter().map(|size| (size.vocab_size as f64, cost(size))),
+                )
+            }
+        });
+        plot(caption, Axes { x: "Vocabulary", y, are_curves: true }, &series.collect_vec())
+    };
+    html! {
+        (curves("Memory for embeddings and KV cache", "Numbers held", |size| size.memory, |sizing| sizing.memory_optimal))
+        (curves("Time to generate a text", "Over that at 32k", |size| size.inference, |sizing| sizing.inference_optimal))
+    }
+}
+
+/// A plot for each vocabulary size, with a ring where each curve saturates.
+fn over_data(sweep: &SweepResult) -> Markup {
+    let plots = sweep.saturation.iter().map(|found| found.vocab_size).unique().map(|vocab_size| {
+        let series =
+            sweep.saturation.iter().filter(|found| found.vocab_size == vocab_size).map(|found| {
+                let points = sweep.points.iter().filter(|point| {
+                    (point.algorithm, &point.pre_tokenizer, point.vocab_size)
+                        == (found.algorithm, &found.pre_tokenizer, vocab_size)
+                });
+                let verdict = found.data_bytes.map_or("not saturated".into(), |bytes| {
+                    format!("saturated at {}", size(bytes))
+                });
+                let name = format!(
+                    "{}, {}: {verdict}",
+                    word(&found.algorithm),
+                    word(&found.pre_tokenizer)
+                );
+                let points = points.filter_map(|point| {
+                    Some((point.data_bytes as f64, point.figures.metrics.bytes_per_token?))
+                });
+                Series {
+                    ringed: found.data_bytes.map(|bytes| bytes as f64),
+                    ..Series::new(name, points)
+                }
+            });
+        let caption = format!("Saturation at {} tokens", count(vocab_size as u64));
+        plot(
+            &caption,
+            Axes { x: "Bytes trained on", y: "Bytes per token", are_curves: true },
+            &series.collect_vec(),
+        )
+    });
+    html! { @for plot in plots { (plot) } }
+}
