@@ -21,6 +21,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(list_corpora)).routes(routes!(get_corpus, delete_corpus))
 }
 
+/// Documents under a name, as they were uploaded or cleaned.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Corpus {
     pub name: Name,

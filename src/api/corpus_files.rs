@@ -46,6 +46,7 @@ struct FilePath {
     file: FileName,
 }
 
+/// A file of an uploaded corpus, and what was read from it.
 #[derive(Serialize, ToSchema)]
 struct CorpusFile {
     name: String,

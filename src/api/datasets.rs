@@ -38,6 +38,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_sequences))
 }
 
+/// Packed token sequences, and the files that hold them.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Dataset {
     pub name: Name,

@@ -26,6 +26,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(encode)).routes(routes!(decode)).routes(routes!(heal))
 }
 
+/// Texts, and how to encode them.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"texts": ["Hello, world"]}))]
@@ -52,6 +53,7 @@ struct EncodeRequest {
     seed: u64,
 }
 
+/// An entry for each text, in order.
 #[derive(Serialize, ToSchema)]
 struct Encoded {
     ids: Vec<Vec<u32>>,
@@ -64,6 +66,7 @@ struct Encoded {
 /// The ids of several texts.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({"ids": [[300, 301]]}))]
 struct TokenIds {
     ids: Vec<Vec<u32>>,
 }
@@ -175,6 +178,7 @@ async fn decode(
     .await
 }
 
+/// A prompt that may end inside a token.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"prompt": "The link is http:"}))]

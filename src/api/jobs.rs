@@ -37,6 +37,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(retry_job))
 }
 
+/// A spec, and how far it has got.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Job {
     id: Name,

@@ -27,6 +27,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(preview_cleaning))
 }
 
+/// The cleaning to try, and the corpus to sample.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"corpus": "web", "clean": {"preset": "web"}}))]
@@ -39,6 +40,7 @@ struct PreviewRequest {
     documents: Option<usize>,
 }
 
+/// What cleaning would do to a sample.
 #[derive(Serialize, ToSchema)]
 struct CleaningPreview {
     /// With every default filled in.

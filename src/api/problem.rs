@@ -15,6 +15,8 @@ pub const PROBLEM_JSON: &str = "application/problem+json";
 
 /// What went wrong, as RFC 9457 lays it out.
 #[derive(Serialize, ToSchema)]
+#[schema(example = json!({"type": "urn:corpusmill:problem:not_found", "title": "No such resource", "status": 404,
+    "code": "not_found", "detail": "There is no corpus `web`.", "retryable": false}))]
 pub struct Problem {
     /// The code as a URI.
     r#type: String,

@@ -36,6 +36,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(list_tokenizer_metrics))
 }
 
+/// A tokenizer, trained or imported.
 #[derive(Serialize, ToSchema)]
 struct Tokenizer {
     name: Name,
@@ -102,6 +103,7 @@ async fn upload_tokenizer(
     .await
 }
 
+/// A tokenizer on the Hugging Face Hub, and its name here.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"name": "gpt2", "hub": "openai-community/gpt2"}))]
@@ -143,6 +145,7 @@ async fn import_hub_tokenizer(
     .await
 }
 
+/// A point of a sweep, and the name to give it.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"name": "best", "point": 3}))]

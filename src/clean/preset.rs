@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::Step;
 
+/// A named list of cleaning steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {

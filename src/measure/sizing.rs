@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 /// NSL is reckoned against the first of these that a sweep has.
 pub const REFERENCE_SIZES: [usize; 2] = [32_768, 32_000];
 
+/// The model that a vocabulary's size is chosen for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelShape {

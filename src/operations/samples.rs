@@ -15,6 +15,7 @@ use crate::store::{Dealt, Store};
 
 const MOST_CORPORA: usize = 256;
 
+/// One corpus of a mix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MixPart {

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Concatenation, PackStats, best_fit};
 
+/// How documents are fitted into rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::Tokenizer;
 use crate::error::Result;
 
+/// Where a model should go on from, and with which tokens.
 #[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub struct Healed {
     /// The prompt's ids, without those of `removed`.

@@ -12,6 +12,7 @@ use super::wordpiece::{Alphabet, BertWords};
 use super::{Counts, Normalizer, PreTokenizer, Roles, Splitter, bpe, unigram, wordpiece};
 use crate::error::Result;
 
+/// How a tokenizer is trained, and how it cuts a pre-token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Algorithm {

@@ -19,6 +19,7 @@ pub enum TextUnit {
     Paragraph,
 }
 
+/// How a file is read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]

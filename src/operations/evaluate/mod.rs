@@ -23,6 +23,7 @@ use crate::tokenizer::{EncodeOptions, Segmentation, TOKENIZER_FILE};
 const MOST_TOKENIZERS: usize = 32;
 const MOST_UNUSED: usize = 1_000_000;
 
+/// Measures tokenizers on the corpus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EvaluateSpec {
@@ -108,6 +109,7 @@ impl EvaluateSpec {
     }
 }
 
+/// What `evaluate` measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct EvaluateResult {
     /// For each tokenizer, a row for the whole corpus and then one for each group.

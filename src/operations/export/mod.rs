@@ -18,6 +18,7 @@ use crate::store::{FileEntry, ObjectId, Store};
 /// Of the text in one file of a corpus.
 const PART_BYTES: u64 = 256 << 20;
 
+/// Sends the dataset, or else the corpus, to S3.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExportSpec {
@@ -34,6 +35,7 @@ impl ExportSpec {
     }
 }
 
+/// What `export` sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ExportResult {
     pub uri: String,

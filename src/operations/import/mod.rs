@@ -22,6 +22,7 @@ use crate::store::{NewObject, Store};
 const MOST_EXAMPLES: usize = 100;
 const MOST_WARNINGS: usize = 10;
 
+/// Adds files on the server or on S3 to the corpus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImportSpec {
@@ -50,6 +51,7 @@ impl ImportSpec {
     }
 }
 
+/// What `import` read, and what it could not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ImportResult {
     pub corpus: Name,

@@ -29,6 +29,7 @@ use crate::resource::DatasetContents;
 use crate::store::NewObject;
 use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles};
 
+/// What `pack` wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PackResult {
     pub dataset: Name,

@@ -11,6 +11,7 @@ use crate::tokenizer::{EncodeOptions, Roles, Tokenizer};
 const LONGEST_SEQUENCE: u32 = 1 << 22;
 const SMALLEST_FILE: u64 = 4096;
 
+/// Encodes every document, and packs the tokens into rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PackSpec {

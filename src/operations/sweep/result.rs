@@ -7,6 +7,7 @@ use crate::measure::{Figures, Overlap, Sizing};
 use crate::name::Name;
 use crate::tokenizer::{Algorithm, PreTokenizer};
 
+/// What `sweep` measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SweepResult {
     /// By pre-tokenizer, then algorithm, then vocabulary size, then data size.
@@ -18,6 +19,7 @@ pub struct SweepResult {
     pub seconds: f64,
 }
 
+/// One tokenizer of a sweep, and its figures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SweepPoint {
     /// Its index, by which it can be kept as a tokenizer.

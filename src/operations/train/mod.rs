@@ -24,6 +24,7 @@ use crate::resource::TokenizerContents;
 use crate::store::NewObject;
 use crate::tokenizer::{LONGEST_PRE_TOKEN, Roles, TOKENIZER_FILE, TokenizerFiles};
 
+/// What `train` made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TrainResult {
     pub tokenizer: Name,

@@ -22,6 +22,7 @@ const LONGEST_SPECIAL_TOKEN: usize = 256;
 const LONGEST_UNIGRAM_TOKEN: usize = 256;
 const MOST_THINNING: u64 = 1 << 32;
 
+/// Trains a tokenizer, or adapts one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSpec {

@@ -18,6 +18,7 @@ use crate::error::Result;
 use crate::store::{FileEntry, NewObject};
 use crate::tokenizer::IdType;
 
+/// The files that `pack` writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DatasetFormat {

@@ -1,9 +1,11 @@
 //! The parts of the OpenAPI document that no single route owns.
 
+mod for_clients;
+
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::OpenApi;
 
 use super::problem::{PROBLEM_JSON, Problem};
@@ -75,18 +77,6 @@ pub fn document(described: utoipa::openapi::OpenApi) -> String {
         Code::ALL.iter().map(|code| format!("`{}` ({})", code.name(), code.status())).join(", ");
     schemas["Problem"]["properties"]["code"]["description"] =
         format!("One of {codes}. Later releases may add more.").into();
-    allow_new_fields(schemas);
+    for_clients::reshape(&mut document);
     format!("{document:#}\n")
-}
-
-/// Specs come back in answers, and answers may gain fields. The server still refuses unknown ones.
-fn allow_new_fields(schema: &mut Value) {
-    match schema {
-        Value::Object(members) => {
-            members.retain(|key, value| key != "additionalProperties" || *value != false);
-            members.values_mut().for_each(allow_new_fields);
-        }
-        Value::Array(items) => items.iter_mut().for_each(allow_new_fields),
-        _ => {}
-    }
 }

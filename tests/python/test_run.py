@@ -1,0 +1,114 @@
+"""`corpusmill run`, as someone at a terminal uses it."""
+
+import gzip
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import termios
+
+import pytest
+from conftest import BINARY, ROOT
+from datasets import load_from_disk
+from helpers import eventually
+from service import serve
+from transformers import AutoTokenizer
+
+SMALL = ["--vocab-size", "500", "--sequence-length", "256"]
+
+
+@pytest.fixture(autouse=True)
+def in_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments, code=0):
+    done = subprocess.run([BINARY, "run", *arguments], capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file, tmp_path):
+    for folder in ("raw/deep", "more"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "raw/deep/copy #1 é.jsonl.gz").write_bytes(gzip.compress(file.read_bytes() + b"{broken\n"))
+    (tmp_path / "raw/photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
+    (tmp_path / "more/a.txt").write_text((ROOT / "LICENSE").read_text())
+    (tmp_path / "more/left out.md").write_text("Not in the glob.")
+    done = run(file, "raw", "m*/*.txt", "--out", "out", *SMALL)
+    for line in ("Read 3,001 documents", "Skipped 1 record and 1 file", "Kept 1,501", "1,500  exact_dedup: duplicate"):
+        assert line in done.stdout
+    assert "bytes per token" in done.stdout and "fewer than concatenation" in done.stdout
+    assert "read: " in done.stderr and "photo.png" in done.stderr and "\x1b" not in done.stderr
+
+    rows = load_from_disk("out")["train"]
+    assert "License" in AutoTokenizer.from_pretrained("out/tokenizer").decode(rows[0]["input_ids"])
+    assert len((tmp_path / "out/removed.jsonl").read_text().splitlines()) == 1500
+    assert len(json.loads((tmp_path / "out/inputs.json").read_text())) == 4
+    assert "<svg" in (tmp_path / "out/report.html").read_text()
+    assert os.listdir("out/.corpusmill") == ["run"]
+
+    assert "already holds" in run(file, "raw", "m*/*.txt", "--out", "out", *SMALL).stdout
+    assert "other files or settings" in run(file, "--out", "out", code=2).stderr
+    run(file, "--out", "again", "--tokenizer", "out/tokenizer", "--format", "bin", "--no-clean")
+    assert (tmp_path / "again/train.bin").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent.jsonl"], "absent.jsonl"),
+        (["*.parquet"], "no regular file"),
+        (["a.jsonl", "--text-field", "body"], "`body`"),
+        (["a.jsonl", "--validation-fraction", "10"], "validation_fraction"),
+        (["a.jsonl", "--spec", '{"trian": {}}'], "trian"),
+        (["a.jsonl", "--spec", "absent.json"], "absent.json"),
+        (["a.jsonl", "--tokenizer", "absent.json"], "absent.json"),
+        (["a.jsonl", "--spec", '{"clean": {"steps": [{"length": {"min_chars": 9999}}]}}'], "length"),
+    ],
+)
+def test_bad_input_exits_with_2_and_the_cause(file, arguments, cause):
+    assert cause in run(*arguments, "--out", "out", code=2).stderr
+
+
+def test_after_ctrl_c_it_resumes_to_the_same_bytes(file, tmp_path):
+    arguments = [file, *SMALL, "--out"]
+    with subprocess.Popen([BINARY, "run", *arguments, "stopped"], stderr=subprocess.PIPE, process_group=0) as process:
+        eventually(lambda: any(tmp_path.glob("stopped/.corpusmill/work/data/jobs/*/*")))
+        os.killpg(process.pid, signal.SIGINT)
+        assert b"resume" in process.stderr.read()
+    assert process.returncode == 130 and os.listdir("stopped") == [".corpusmill"]
+    run(*arguments, "stopped")
+    run(*arguments, "whole")
+    assert json.loads((tmp_path / "stopped/job.json").read_text())["attempt"] == 2
+    assert (tmp_path / "stopped/manifest.json").read_bytes() == (tmp_path / "whole/manifest.json").read_bytes()
+
+
+def test_a_terminal_gets_a_bar(file):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    drawn, environment = b"", {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen([BINARY, "run", file, "--out", "out", *SMALL], stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        with pytest.raises(OSError):
+            while True:
+                drawn += os.read(ours, 4096)
+    assert process.returncode == 0 and re.search("[█░].*%.*/s, .* left", drawn.decode())
+
+
+def test_a_named_server_does_the_work_and_keeps_the_results(file, tmp_path):
+    with serve(BINARY, tmp_path / "data", "--token", "secret") as service:
+        arguments = [file, "--out", "out", "--server", service.url, "--name", "run1", *SMALL]
+        assert "token" in run(*arguments, code=1).stderr
+        run(*arguments, "--token", "secret")
+    with serve(BINARY, tmp_path / "data") as service:
+        assert service.call("GET", "/v1/datasets/run1")["splits"]["train"]["sequences"] == len(
+            load_from_disk("out")["train"]
+        )
+
+
+def test_bash_completes_a_flag():
+    script = 'source <("$0" completions bash); COMP_WORDS=(corpusmill run --pres); COMP_CWORD=2; _corpusmill corpusmill --pres run; echo $COMPREPLY'
+    assert subprocess.check_output(["bash", "-c", script, BINARY], text=True) == "--preset\n"
