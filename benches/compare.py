@@ -46,10 +46,16 @@ def upload(service: Service, file: Path) -> object:
     return service.upload("out", file)
 
 
+def recipe(service: Service, file: Path) -> object:
+    service.upload("raw", file)
+    return service.run(corpus="raw", tokenizer="gpt2", output="out", clean={}, pack={})
+
+
 ONE_GIB = ("--memory-limit", "1GiB")
 SWEEP_BYTES = [58_000_000 * step for step in range(1, 6)]
 SWEEP_SIZES = [8192 * step for step in range(1, 9)]
 CASES = {
+    "recipe": Case("recipe", recipe, "mix.jsonl.gz"),
     "upload": Case("compress-zstd", upload),
     "upload-gzip": Case(None, upload, "mix.jsonl.gz"),
     "upload-parquet": Case(None, upload, "mix.parquet"),
@@ -83,12 +89,21 @@ CASES = {
     "sweep-largest": Case(None, job(train={"max_bytes": SWEEP_BYTES[-1], "vocab_size": SWEEP_SIZES[-1]})),
     "evaluate": Case("encode-gigatoken", job(tokenizer="gpt2", evaluate={})),
     "pack": Case("encode-gigatoken", job(tokenizer="gpt2", pack={})),
+    **{
+        f"{name}-{megabytes}mb": Case(None, run, f"sample-{megabytes}.jsonl")
+        for name, run in {
+            "clean": job(clean={}),
+            "train": job(train={}),
+            "pack": job(tokenizer="gpt2", pack={}),
+        }.items()
+        for megabytes in (100, 1000)
+    },
 }
 
 
-def time_ours(case: Case, args: argparse.Namespace, data_dir: Path) -> Timing:
+def time_ours(case: Case, args: argparse.Namespace, data_dir: Path, *flags: str) -> Timing:
     """A fresh server for each run, so that its peak is this run's own."""
-    with serve(args.binary, data_dir, *case.flags, *(["--threads", args.threads] if args.threads else [])) as service:
+    with serve(args.binary, data_dir, *case.flags, *flags) as service:
         os.sync()
         with PeakMemory(service.pid) as memory:
             start = time.perf_counter()
@@ -96,8 +111,8 @@ def time_ours(case: Case, args: argparse.Namespace, data_dir: Path) -> Timing:
             seconds = time.perf_counter() - start
         stages = tuple(service.stages())
         for kind in ("corpora", "tokenizers", "datasets"):
-            if any(item["name"] == "out" for item in service.call("GET", f"/v1/{kind}")["items"]):
-                service.call("DELETE", f"/v1/{kind}/out")
+            for name in {item["name"] for item in service.call("GET", f"/v1/{kind}")["items"]} & {"out", "raw"}:
+                service.call("DELETE", f"/v1/{kind}/{name}")
     return Timing(seconds, memory.bytes, stages)
 
 
@@ -118,23 +133,28 @@ def summary(timings: list[Timing]) -> tuple[float, str]:
     return median, f"{median:.2f} ({min(seconds):.2f}-{max(seconds):.2f}) | {peak / 1e6:.0f}"
 
 
+def print_stages(timings: list[Timing], one_thread: list[Timing]) -> None:
+    for index, (name, _) in enumerate(timings[0].stages):
+        every, one = (statistics.median(run.stages[index][1] for run in runs) for runs in (timings, one_thread))
+        print(f"| {name} | {every:.2f} | | one thread | {one:.2f} | | {one / every:.2f} |")
+
+
 def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
     case, ours, theirs = CASES[name], [], []
     peer = None if args.no_peers else case.peer
     file = args.corpus / case.file
     if not ensure_form(file):
         return f"| `{name}` | skipped: set TEST_DATA to a folder with C4 samples | | | | | |"
-    if case.run is not upload:
+    if case.run not in (upload, recipe):
         with serve(args.binary, data_dir) as service:
             service.upload(file.stem, file)
     for _ in range(args.runs):
         ours.append(time_ours(case, args, data_dir))
         if peer:
-            theirs.append(time_peer(peer, args.corpus / case.file))
+            theirs.append(time_peer(peer, args.corpus / case.file.removesuffix(".gz")))
     our_median, our_cells = summary(ours)
     if args.stages:
-        for runs in zip(*(timing.stages for timing in ours)):
-            print(f"| {runs[0][0]} | {statistics.median(seconds for _, seconds in runs):.2f} | | | | | |")
+        print_stages(ours, [time_ours(case, args, data_dir, "--threads", "1") for _ in range(args.runs)])
     if not peer:
         return f"| `{name}` | {our_cells} | | | | |"
     their_median, their_cells = summary(theirs)
@@ -148,9 +168,8 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, required=True, help="the folder that make_corpus.py filled")
     parser.add_argument("--scratch", type=Path, required=True, help="a folder on a real disk, for the server's data")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--threads", help="for the server; by default one for each core, as the peers have")
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--stages", action="store_true", help="also give the seconds of each stage")
+    parser.add_argument("--stages", action="store_true", help="also time each stage, on every core and on one thread")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")

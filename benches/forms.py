@@ -1,8 +1,10 @@
 """The benchmark's JSONL files again, as gzip and as Parquet, and the web text for the filters."""
 
 import gzip
+import itertools
 import json
 import os
+import random
 import shutil
 from pathlib import Path
 
@@ -23,6 +25,14 @@ def repeat_c4(file: Path) -> bool:
     return bool(texts)
 
 
+def sample(source: Path, file: Path, size: int) -> None:
+    """The first lines of a seeded shuffle, so that a larger sample holds a smaller."""
+    lines = source.read_bytes().splitlines(keepends=True)
+    random.Random(0).shuffle(lines)
+    with file.open("wb") as out:
+        out.writelines(itertools.takewhile(lambda _: out.tell() < size, lines))
+
+
 def ensure_form(file: Path) -> bool:
     """Makes `file` by its name, unless it exists. Says whether it could."""
     if file.exists():
@@ -30,9 +40,11 @@ def ensure_form(file: Path) -> bool:
     if file.stem == "c4":
         return repeat_c4(file)
     source, partial = file.with_name(file.name.split(".")[0] + ".jsonl"), file.with_suffix(".partial")
-    shape, _, documents = file.stem.partition("-")
+    shape, _, size = file.stem.partition("-")
     if shape in synthetic.SHAPES:
-        synthetic.write(partial, shape, int(documents))
+        synthetic.write(partial, shape, int(size))
+    elif shape == "sample":
+        sample(file.with_name("large.jsonl"), partial, int(size) * 10**6)
     elif file.suffix == ".gz":
         with source.open("rb") as plain, gzip.open(partial, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)

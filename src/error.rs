@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
+use arrow_schema::ArrowError;
+use parquet::errors::ParquetError;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -143,6 +145,29 @@ impl From<serde_json::Error> for Error {
             io::Error::from(error).into()
         } else {
             Code::DamagedData.error(format!("A stored record cannot be read: {error}"))
+        }
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        match error {
+            ArrowError::IoError(_, error) => error.into(),
+            error @ (ArrowError::IpcError(_) | ArrowError::ParseError(_)) => {
+                Code::DamagedData.error(format!("An Arrow file is damaged: {error}"))
+            }
+            error => Error::internal(error),
+        }
+    }
+}
+
+impl From<ParquetError> for Error {
+    fn from(error: ParquetError) -> Self {
+        match error {
+            ParquetError::External(cause) => cause
+                .downcast::<std::io::Error>()
+                .map_or_else(Error::internal, |cause| (*cause).into()),
+            error => Error::internal(error),
         }
     }
 }

@@ -1,26 +1,52 @@
 //! Turns raw text into LLM pre-training data. `docs/architecture.md` maps the modules.
+//!
+//! What a release promises is the command line, the HTTP API, and the two items here.
 
-pub mod api;
-pub mod checkpoint;
-pub mod clean;
-pub mod cli;
+mod api;
+mod checkpoint;
+mod clean;
+mod cli;
 mod commit_point;
-pub mod corpus;
-pub mod db;
-pub mod error;
-pub mod jobs;
-pub mod measure;
-pub mod name;
-pub mod operations;
-pub mod pack;
+mod corpus;
+mod db;
+mod error;
+mod jobs;
+mod measure;
+mod name;
+mod operations;
+mod pack;
 mod pages;
-pub mod resource;
-pub mod s3;
-pub mod stages;
-pub mod store;
+mod resource;
+mod s3;
+mod stages;
+mod store;
 #[cfg(test)]
 mod testing;
-pub mod tokenizer;
+mod tokenizer;
+
+pub use cli::main;
 
 /// The version and a hash of the sources. One build, spec and input always give the same bytes.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
+
+/// An environment variable, unless it is empty.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// For this repository's own tests, fuzzers and tools. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::clean::gibberish::{Embedder, logistic, ngram};
+    pub use crate::clean::{Fate, Models, Pass, Step, passes};
+    pub use crate::corpus::read::{Destination, FileLimits, ingest};
+    pub use crate::corpus::{Document, ShardBuilder, is_held_out};
+    pub use crate::db::Db;
+    pub use crate::error::Code;
+    pub use crate::pack::{Layout, Piece, Strategy};
+    pub use crate::store::{FORMAT_VERSION, sha256};
+    pub use crate::tokenizer::{
+        EXPORTS, EncodeOptions, Ids, PreTokenizer, Roles, Scratch, Splitter, Tokenizer,
+        TokenizerFiles,
+    };
+}

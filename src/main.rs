@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    corpusmill::cli::main()
+    corpusmill::main()
 }

@@ -61,6 +61,7 @@ pub struct Pin {
     pub fingerprint: String,
     /// Zero unless it is a corpus.
     pub documents: u64,
+    /// For a dataset, the size of its files. It tells the queue whether a job is short.
     pub text_bytes: u64,
     /// For an uploaded corpus, the name and number of documents of the file in each object.
     pub files: Vec<(String, u64)>,
@@ -78,7 +79,8 @@ impl Pin {
         }
     }
 
-    pub fn files(object: ObjectId, fingerprint: String) -> Self {
+    /// Of a tokenizer or a dataset.
+    pub fn object(object: ObjectId, fingerprint: String) -> Self {
         Self { objects: vec![object], fingerprint, documents: 0, text_bytes: 0, files: Vec::new() }
     }
 }
@@ -109,7 +111,7 @@ impl Contents for TokenizerContents {
     const KIND: Kind = Kind::Tokenizer;
 
     fn pin(&self, object: ObjectId) -> Pin {
-        Pin::files(object, FileEntry::fingerprint(&self.files))
+        Pin::object(object, FileEntry::fingerprint(&self.files))
     }
 }
 
@@ -129,7 +131,10 @@ impl Contents for DatasetContents {
     const KIND: Kind = Kind::Dataset;
 
     fn pin(&self, object: ObjectId) -> Pin {
-        Pin::files(object, self.fingerprint.clone())
+        Pin {
+            text_bytes: self.files.iter().map(|file| file.bytes).sum(),
+            ..Pin::object(object, self.fingerprint.clone())
+        }
     }
 }
 

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Parser;
-use corpusmill::clean::gibberish::logistic::{Example, Logistic};
-use corpusmill::clean::gibberish::{Embedder, ngram};
+use corpusmill::internal::logistic::{Example, Logistic};
+use corpusmill::internal::{Embedder, ngram};
 use serde::Deserialize;
 
 use crate::windows::Sources;

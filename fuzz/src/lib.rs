@@ -1,8 +1,8 @@
 //! What the targets share.
 
-use corpusmill::corpus::ShardBuilder;
-use corpusmill::corpus::read::{Destination, FileLimits, ingest};
-use corpusmill::error::Code;
+use corpusmill::internal::Code;
+use corpusmill::internal::ShardBuilder;
+use corpusmill::internal::{Destination, FileLimits, ingest};
 use serde_json::{Value, json};
 
 /// The first byte picks one of `choices`, and the rest is the input.

@@ -3,13 +3,13 @@
 
 use std::sync::LazyLock;
 
-use corpusmill::clean::{Fate, Models, Pass, Step, passes};
-use corpusmill::corpus::Document;
+use corpusmill::internal::Document;
+use corpusmill::internal::{Fate, Models, Pass, Step, passes};
 use serde_json::json;
 
 static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {
-    let names = "repair normalize ascii repeats gibberish length language gopher_quality gopher_repetition c4 fineweb pii";
-    names.split(' ').map(|name| [serde_json::from_value(json!({name: {}})).unwrap()]).collect()
+    // The one step that has no default only compares documents.
+    Step::NAMES.iter().flat_map(|name| serde_json::from_value(json!([{*name: {}}]))).collect()
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {

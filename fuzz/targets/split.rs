@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use corpusmill::tokenizer::{PreTokenizer, Scratch, Splitter};
+use corpusmill::internal::{PreTokenizer, Scratch, Splitter};
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{
     OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer as _, SplitDelimiterBehavior,

@@ -1,7 +1,7 @@
 //! Our reading of a `tokenizer.json`, against the `tokenizers` crate's. A NUL parts the file from a text.
 #![no_main]
 
-use corpusmill::tokenizer::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFiles};
+use corpusmill::internal::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFiles};
 
 libfuzzer_sys::fuzz_target!(
     // The crate reports some bad files by panics, which the product catches. Any other still ends the run.

@@ -1,4 +1,4 @@
-//! Bounds how much the server has in hand at once. Past a bound, a request is refused at once.
+//! Bounds how much the server has in hand at once. Past a bound, a request is refused at once, or waits its turn.
 
 use std::sync::Arc;
 
@@ -10,6 +10,7 @@ use futures_util::StreamExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::App;
+use super::access::is_open;
 use super::encoding::LARGEST_BODY;
 use super::extract::{MIB, broken_off};
 use crate::error::{Code, Result};
@@ -42,10 +43,26 @@ impl Slots {
 }
 
 #[derive(Clone)]
+pub struct Turns(Arc<Semaphore>);
+
+impl Turns {
+    pub fn new(count: usize) -> Self {
+        Self(Arc::new(Semaphore::new(count)))
+    }
+
+    pub async fn wait(&self) -> OwnedSemaphorePermit {
+        self.0.clone().acquire_owned().await.expect("it is never closed")
+    }
+}
+
+#[derive(Clone)]
 pub struct Capacity {
     pub uploads: Slots,
     pub downloads: Slots,
     bodies: Slots,
+    /// A request waits for these two, since it holds nothing meanwhile.
+    pub previews: Turns,
+    pub hub_fetches: Turns,
 }
 
 impl Capacity {
@@ -55,6 +72,8 @@ impl Capacity {
                 uploads,
                 format!("{uploads} uploads are under way, which is the server's `--max-uploads`"),
             ),
+            previews: Turns::new(1),
+            hub_fetches: Turns::new(4),
             downloads: Slots::new(
                 STREAMED_DOWNLOADS,
                 format!("{STREAMED_DOWNLOADS} archives and exports are being sent"),
@@ -67,8 +86,12 @@ impl Capacity {
     }
 }
 
-/// Refuses new work while the server stops, and makes room for a body that will be held whole.
-pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+/// Refuses new work while the server stops, and any on a server that only runs jobs.
+pub async fn check_available(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
     let path = request.uri().path();
     if app.jobs.shutdown.is_cancelled() && path != "/healthz" {
         return Err(Code::Unavailable.error("The server is stopping."));
@@ -78,7 +101,13 @@ pub async fn admit(State(app): State<App>, request: Request, next: Next) -> Resu
             "This server has the `--role` `worker`. Send requests to one that serves the API.",
         ));
     }
-    if path.starts_with("/v1/corpora/") {
+    Ok(next.run(request).await)
+}
+
+/// Makes room for a body that will be held whole.
+pub async fn hold_body(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    // Uploads stream. Open routes read no body, and a caller without a token must take no room.
+    if request.uri().path().starts_with("/v1/corpora/") || is_open(request.uri().path()) {
         return Ok(next.run(request).await);
     }
     let (parts, mut body) = request.into_parts();

@@ -38,7 +38,7 @@ pub(super) struct Corpus {
 impl Corpus {
     async fn new(app: &App, resource: Resource) -> Result<Self> {
         let Pin { files, fingerprint, documents, text_bytes, .. } =
-            resource.pin(&mut *app.db.read().await?).await?;
+            resource.pin(&mut *app.db.connection().await?).await?;
         let Resource { name, lineage, created_at, .. } = resource;
 
         Ok(Self {

@@ -108,7 +108,7 @@ async fn upload_corpus_file(
     let limits = app.jobs.config.file_limits;
     limits.check_size(body.size_hint().lower())?;
     let slot = app.capacity.uploads.take()?;
-    let existing = find_for_upload(&mut *app.db.read().await?, &path).await?;
+    let existing = find_for_upload(&mut *app.db.connection().await?, &path).await?;
     let body = stream::reader(body);
     if let Some(existing) = existing {
         // One byte more is enough to tell another file.
@@ -183,7 +183,7 @@ async fn list_corpus_files(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<CorpusFile>>> {
     let (limit, after) = (paging.limit()?, paging.after::<String>()?.unwrap_or_default());
-    let mut conn = app.db.read().await?;
+    let mut conn = app.db.connection().await?;
     db::resources::get(&mut conn, Kind::Corpus, &corpus).await?;
     let found = db::corpus_files::list(&mut conn, &corpus, &after, limit + 1).await?;
     Page::of(found, limit, |row| row.file.name.clone()).json(|file| Ok(file.into()))
@@ -196,7 +196,7 @@ async fn get_corpus_file(
     State(app): State<App>,
     Path(path): Path<FilePath>,
 ) -> Result<Json<CorpusFile>> {
-    Ok(Json(get(&mut *app.db.read().await?, &path).await?.into()))
+    Ok(Json(get(&mut *app.db.connection().await?, &path).await?.into()))
 }
 
 /// Take a file's documents out of a corpus.

@@ -28,7 +28,7 @@ pub fn routes() -> OpenApiRouter<App> {
 
 pub(super) async fn open(app: &App, name: &Name) -> Result<Corpus> {
     let resource = resources::get(app, Kind::Corpus, name).await?;
-    let (store, pin) = (app.store.clone(), resource.pin(&mut *app.db.read().await?).await?);
+    let (store, pin) = (app.store.clone(), resource.pin(&mut *app.db.connection().await?).await?);
     blocking(move || Corpus::open(&store, &pin.objects)).await
 }
 

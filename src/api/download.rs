@@ -34,6 +34,7 @@ pub async fn file(
             "There is no file `{path}`. The resource's `files` lists them, among them: {known}."
         ))
     })?;
+    store.open_sized(&object.path(path), entry.bytes)?;
     let etag = format!("\"{}\"", entry.sha256);
     let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok());
     let names_it = |tags: &str| {

@@ -86,12 +86,10 @@ fn check_limit(amount: usize, most: usize, what: &str) -> Result<()> {
 }
 
 fn check_length(tokenizer: &Tokenizer, options: EncodeOptions, text: &str) -> Result<()> {
-    let is_ours = tokenizer.is_fast() && !options.add_special_tokens;
-    check_limit(
-        text.len(),
-        if is_ours { LARGEST_BODY } else { MOST_DETAILED_BYTES },
-        "bytes in one text",
-    )
+    if text.len() <= MOST_DETAILED_BYTES || tokenizer.streams(text, options) {
+        return Ok(());
+    }
+    check_limit(text.len(), MOST_DETAILED_BYTES, "bytes in one text")
 }
 
 /// Encode texts.

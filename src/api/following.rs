@@ -1,14 +1,12 @@
-//! Following a job: its events, its log and its report.
+//! Following a job: its events and its log.
 
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::sse::{Event, KeepAlive, Sse};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use futures_util::stream;
-use maud::{Markup, html};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -16,24 +14,16 @@ use super::App;
 use super::extract::{Path, Query};
 use super::jobs::Job;
 use super::page::{Page, Paging};
-use crate::clean::{Ledger, Removal};
 use crate::db;
 use crate::db::job_log::LogLine;
-use crate::db::jobs::JobRow;
-use crate::db::resources::Holder;
 use crate::error::Result;
-use crate::jobs::blocking;
-use crate::name::{Kind, Name};
-use crate::pages::{self, report};
+use crate::name::Name;
 
 /// How often a job's progress is stored.
 const EVENT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
-        .routes(routes!(stream_job_events))
-        .routes(routes!(list_job_log))
-        .routes(routes!(get_job_report))
+    OpenApiRouter::new().routes(routes!(stream_job_events)).routes(routes!(list_job_log))
 }
 
 /// Follow a job by server-sent events.
@@ -78,47 +68,8 @@ async fn list_job_log(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<LogLine>>> {
     let (limit, after) = (paging.limit()?, paging.after()?.unwrap_or(0));
-    let mut conn = app.db.read().await?;
+    let mut conn = app.db.connection().await?;
     db::jobs::get(&mut conn, &id).await?;
     let found = db::job_log::list(&mut conn, &id, after, limit + 1).await?;
     Ok(Json(Page::of(found, limit, |line| line.number)))
-}
-
-/// Read a job's report.
-#[utoipa::path(get, path = "/v1/jobs/{id}/report", tag = "jobs", params(("id" = String, Path)),
-    responses((status = 200, description = "One HTML file with SVG plots, for the operations that have finished.", body = String, content_type = "text/html")))]
-async fn get_job_report(State(app): State<App>, Path(id): Path<Name>) -> Result<Response> {
-    let job = app.jobs.wait(&id, Duration::ZERO).await?;
-    let examples = removed_examples(&app, &job).await?;
-    blocking(move || {
-        Ok(html_page(pages::document(
-            report::title(&job),
-            html! { main { (report::report(&job, &examples, Markup::default())) } },
-        )))
-    })
-    .await
-}
-
-pub(super) fn html_page(page: Markup) -> Response {
-    ([(CONTENT_SECURITY_POLICY, pages::POLICY)], Html(page.into_string())).into_response()
-}
-
-/// None if the cleaned corpus has been deleted, even if its name is in use again.
-pub(super) async fn removed_examples(app: &App, job: &JobRow) -> Result<Vec<Removal>> {
-    let Some(clean) = job.result.clean.clone() else { return Ok(Vec::new()) };
-    let object =
-        match db::resources::holder(&mut *app.db.read().await?, Kind::Corpus, &clean.corpus).await?
-        {
-            Holder::Resource(corpus) if corpus.lineage.job.as_ref() == Some(&job.id) => {
-                corpus.object
-            }
-            _ => None,
-        };
-    let store = app.store.clone();
-    blocking(move || {
-        object.map_or(Ok(Vec::new()), |object| {
-            Ledger::open(&store, &object)?.examples(&store, &clean.steps, 2)
-        })
-    })
-    .await
 }

@@ -127,7 +127,11 @@ pub fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
 /// Waits as asked, and answers 200 if the job has ended by then and 202 if not.
 async fn accepted(app: &App, mut job: JobRow, patience: Duration) -> Result<Response> {
     if !patience.is_zero() {
-        job = app.jobs.wait(&job.id, patience).await?;
+        job = match app.jobs.wait(&job.id, patience).await {
+            // The job exists, and an error would invite the caller to submit it again.
+            Err(error) if error.code == Code::Unavailable => job,
+            waited => waited?,
+        };
     }
     let status = if job.state.has_ended() { StatusCode::OK } else { StatusCode::ACCEPTED };
     Ok((status, [(LOCATION, format!("/v1/jobs/{}", job.id))], Json(Job::from(job))).into_response())
@@ -194,11 +198,7 @@ async fn list_jobs(
     State(app): State<App>,
     Query(JobsQuery { state, limit, cursor }): Query<JobsQuery>,
 ) -> Result<Json<Page<Job>>> {
-    let paging = Paging { limit, cursor };
-    let (limit, after) = (paging.limit()?, paging.after::<String>()?);
-    let found =
-        db::jobs::list(&mut *app.db.read().await?, state, after.as_deref(), limit + 1).await?;
-    Page::of(found, limit, |job| job.id.clone()).json(|job| Ok(job.into()))
+    page_of_jobs(&app, state, Paging { limit, cursor }).await?.json(|job| Ok(job.into()))
 }
 
 /// Read a job.
@@ -248,4 +248,16 @@ async fn retry_job(
 async fn delete_job(State(app): State<App>, Path(id): Path<Name>) -> Result<StatusCode> {
     detached(async move { app.jobs.delete(&id).await }).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn page_of_jobs(
+    app: &App,
+    state: Option<JobState>,
+    paging: Paging,
+) -> Result<Page<JobRow>> {
+    let (limit, after) = (paging.limit()?, paging.after::<String>()?);
+    let found =
+        db::jobs::list(&mut *app.db.connection().await?, state, after.as_deref(), limit + 1)
+            .await?;
+    Ok(Page::of(found, limit, |job| job.id.clone()))
 }

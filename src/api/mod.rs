@@ -21,6 +21,7 @@ mod page;
 mod preview;
 mod problem;
 mod prometheus;
+mod report;
 mod resources;
 mod serving;
 mod stream;
@@ -36,7 +37,6 @@ use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use axum::middleware::{from_fn, from_fn_with_state, map_request_with_state};
 use axum::response::IntoResponse;
 use axum::routing::get;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
@@ -70,15 +70,15 @@ pub struct App {
     jobs: Jobs,
     threads: usize,
     probes_only: bool,
-    /// Turns at encoding, decoding and previews, which bound the cores and caches that requests can take.
-    cores: Arc<Semaphore>,
+    /// Turns at loading tokenizers, encoding and decoding, which bound the cores and caches that requests can take.
+    cores: capacity::Turns,
     names: serving::RecentNames,
     capacity: capacity::Capacity,
 }
 
 impl App {
     pub fn new(jobs: Jobs, Settings { threads, max_uploads, probes_only }: Settings) -> Self {
-        let cores = Arc::new(Semaphore::new(threads + 1));
+        let cores = capacity::Turns::new(threads + 1);
         Self {
             db: jobs.db.clone(),
             store: jobs.store.clone(),
@@ -90,11 +90,6 @@ impl App {
             capacity: capacity::Capacity::new(max_uploads),
         }
     }
-
-    /// Waits for a core.
-    async fn turn(&self) -> OwnedSemaphorePermit {
-        self.cores.clone().acquire_owned().await.expect("it is never closed")
-    }
 }
 
 pub fn router(app: App, access: Access) -> Router {
@@ -104,6 +99,7 @@ pub fn router(app: App, access: Access) -> Router {
         .merge(documents::routes())
         .merge(jobs::routes())
         .merge(following::routes())
+        .merge(report::routes())
         .merge(preview::routes())
         .merge(tokenizers::routes())
         .merge(encoding::routes())
@@ -141,7 +137,8 @@ pub fn router(app: App, access: Access) -> Router {
         .layer(from_fn(prometheus::count_requests))
         .layer(from_fn(problem::cover_all_errors))
         .layer(from_fn_with_state(Arc::new(access), access::guard))
-        .layer(from_fn_with_state(app.clone(), capacity::admit));
+        .layer(from_fn_with_state(app.clone(), capacity::check_available))
+        .layer(from_fn_with_state(app.clone(), capacity::hold_body));
     let routes = routes
         .route_layer(no_query)
         .merge(hub::routes())

@@ -36,7 +36,7 @@ struct PreviewRequest {
     /// As in a job. By default the `default` preset.
     #[serde(default)]
     clean: CleanSpec,
-    /// The size of the sample: 1,000 by default, and at most 10,000. It also stops at 16 MiB of text.
+    /// The size of the sample: 1,000 by default, and at most 10,000. It also stops at 16 MiB of text and metadata.
     documents: Option<usize>,
 }
 
@@ -75,7 +75,7 @@ async fn preview_cleaning(
         corpora.insert(input.name.clone(), open(&app, &input.name, &input.pointer).await?);
     }
     let environment = app.jobs.environment(clean.steps()).await?;
-    let turn = app.turn().await;
+    let turn = app.capacity.previews.wait().await;
     blocking(move || {
         let _turn = turn;
         let preview = clean.preview(&app.store, environment, &corpora, &name, wanted)?;

@@ -83,7 +83,7 @@ pub async fn count_requests(request: Request, next: Next) -> Response {
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = 200, description = "In the text format.", body = String, content_type = "text/plain")))]
 async fn get_metrics(State(app): State<App>) -> Result<String> {
     let count_jobs = async {
-        let mut conn = app.db.read().await?;
+        let mut conn = app.db.connection().await?;
         for state in JobState::ALL {
             gauge!("corpusmill_jobs", "state" => state.as_str())
                 .set(db::jobs::count(&mut conn, state).await? as f64);

@@ -13,7 +13,7 @@ use crate::resource::Contents;
 use crate::store::ObjectId;
 
 pub async fn get(app: &App, kind: Kind, name: &Name) -> Result<Resource> {
-    db::resources::get(&mut *app.db.read().await?, kind, name).await
+    db::resources::get(&mut *app.db.connection().await?, kind, name).await
 }
 
 pub async fn contents<C: Contents>(app: &App, name: &Name) -> Result<(ObjectId, C)> {
@@ -22,7 +22,8 @@ pub async fn contents<C: Contents>(app: &App, name: &Name) -> Result<(ObjectId, 
 
 pub async fn list(app: &App, kind: Kind, paging: Paging) -> Result<Page<Resource>> {
     let (limit, after) = (paging.limit()?, paging.after::<String>()?.unwrap_or_default());
-    let found = db::resources::list(&mut *app.db.read().await?, kind, &after, limit + 1).await?;
+    let found =
+        db::resources::list(&mut *app.db.connection().await?, kind, &after, limit + 1).await?;
     Ok(Page::of(found, limit, |resource| resource.name.clone()))
 }
 

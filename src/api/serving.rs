@@ -54,7 +54,7 @@ impl App {
         work: impl FnOnce(&Tokenizer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let path = self.tokenizer_file(name).await?;
-        let turn = self.turn().await;
+        let turn = self.cores.wait().await;
         blocking(move || {
             let _turn = turn;
             work(&*self.jobs.tokenizers.get(&self.store, &path)?)

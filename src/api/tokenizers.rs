@@ -130,6 +130,7 @@ async fn import_hub_tokenizer(
 ) -> Result<Imported> {
     let HubImport { name, hub, revision, eos_token, pad_token, bos_token } = request;
     let revision = revision.unwrap_or_else(|| "main".into());
+    let _fetching = app.capacity.hub_fetches.wait().await;
     let mut fetched = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
     let (json, named) =
         (std::mem::take(&mut fetched.json), Roles { eos_token, pad_token, bos_token });
@@ -167,7 +168,8 @@ async fn keep_sweep_point(
     Path(id): Path<Name>,
     JsonBody(KeepPoint { name, point }): JsonBody<KeepPoint>,
 ) -> Result<Imported> {
-    let (job, store) = (db::jobs::get(&mut *app.db.read().await?, &id).await?, app.store.clone());
+    let (job, store) =
+        (db::jobs::get(&mut *app.db.connection().await?, &id).await?, app.store.clone());
     let Some((spec, sweep)) = job.spec.sweep.zip(job.result.sweep) else {
         return Err(Code::WrongState
             .error(format!("Job {id} has not finished a `sweep`, so it has no points to keep.")));
@@ -195,8 +197,9 @@ async fn import(
     + Send
     + 'static,
 ) -> Result<Imported> {
+    // Before the work is detached, so that a caller who hangs up while waiting leaves nothing in memory.
+    let (store, turn) = (app.store.clone(), app.cores.wait().await);
     detached(async move {
-        let (store, turn) = (app.store.clone(), app.turn().await);
         let new = blocking(move || {
             let _turn = turn;
             let mut warnings = Vec::new();
@@ -216,19 +219,14 @@ async fn import(
 
 async fn record(app: &App, new: &NewResource) -> Result<Imported> {
     let mut transaction = app.db.write().await?;
-    if let Err(taken) = db::resources::check_free(&mut transaction, new.kind, &new.name).await {
-        let Holder::Resource(existing) =
-            db::resources::holder(&mut transaction, new.kind, &new.name).await?
-        else {
-            return Err(taken);
-        };
-        let existing = Tokenizer::new(*existing)?;
-        return if existing.fingerprint == new.pin.fingerprint {
-            Ok((StatusCode::OK, Json(existing)))
-        } else {
-            Err(taken)
-        };
+    if let Holder::Resource(existing) =
+        db::resources::holder(&mut transaction, new.kind, &new.name).await?
+        && let existing = Tokenizer::new(*existing)?
+        && existing.fingerprint == new.pin.fingerprint
+    {
+        return Ok((StatusCode::OK, Json(existing)));
     }
+    db::resources::check_free(&mut transaction, new.kind, &new.name).await?;
     app.jobs.admit(&mut transaction, std::slice::from_ref(&new.object)).await?;
     db::resources::publish(&mut transaction, new).await?;
     let stored = db::resources::get(&mut transaction, new.kind, &new.name).await?;
@@ -315,7 +313,7 @@ async fn list_tokenizer_metrics(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Metrics>>> {
     let (limit, after) = (paging.limit()?, paging.after()?.unwrap_or(0));
-    let mut conn = app.db.read().await?;
+    let mut conn = app.db.connection().await?;
     db::resources::get(&mut conn, Kind::Tokenizer, &name).await?;
     let found = db::metrics::list(&mut conn, &name, after, limit + 1).await?;
     Page::of(found, limit, |(number, _)| *number).json(|(_, metrics)| Ok(metrics))

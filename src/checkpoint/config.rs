@@ -65,7 +65,13 @@ impl IdMap {
                         .chain(ids.iter().filter_map(heir));
                     *value = itertools::Itertools::unique(ids).collect();
                 }
-                Value::Number(_) if field.ends_with("_token_id") => {
+                // Each holds sequences or pairs, which need not mean the same in the new vocabulary.
+                Value::Array(_) if ["bad_words_ids", "forced_decoder_ids"].contains(&&**field) => {
+                    *value = Value::Null
+                }
+                Value::Number(_)
+                    if field.ends_with("_token_id") || field.ends_with("_token_index") =>
+                {
                     *value = json!(self.roles.get(field).copied().or(heir(value)))
                 }
                 _ => {}

@@ -39,7 +39,7 @@ const STALE_SUFFIXES: [&str; 17] = [
 
 /// What a transfer did.
 pub struct Transferred {
-    /// How many tokens kept an old row, and how many got a mean.
+    /// How many tokens took one old row, which may be the unknown token's, and how many got a mean.
     pub kept: usize,
     pub averaged: usize,
     pub tensors: Vec<String>,
@@ -162,7 +162,9 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
     let (mut config, old_config) =
         (new_files.config(), read_json(&model.join(CONFIG_FILE)).unwrap_or_default());
     for field in ["model_max_length", "chat_template", "padding_side"] {
-        old_config.get(field).into_iter().for_each(|value| config[field] = value.clone());
+        if let Some(value) = old_config.get(field) {
+            config[field] = value.clone();
+        }
     }
     write_json(CONFIG_FILE, &config)?;
     fs::write(partial.path().join(TOKENIZER_FILE), &new_files.json)?;

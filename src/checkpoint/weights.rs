@@ -19,7 +19,9 @@ pub struct Sizes {
 fn token_axis(name: &str, shape: &[usize], rows: usize) -> Option<usize> {
     let is_other = |part: &str| {
         part.parse::<u32>().is_ok()
-            || ["pos", "wpe", "norm", "ln_"].iter().any(|word| part.to_lowercase().contains(word))
+            || ["pos", "wpe", "norm", "ln_", "dense", "pooler"]
+                .iter()
+                .any(|word| part.to_lowercase().contains(word))
     };
     // BART's bias is one row, with a column for each token.
     let axis = usize::from(shape.len() == 2 && shape[0] == 1);
@@ -34,7 +36,8 @@ pub fn rewrite(
     sources: &[Vec<u32>],
     sizes: &mut Sizes,
 ) -> Result<Vec<String>> {
-    // SAFETY: the map is only read, and nothing here writes to the model's files. A shard may be larger than memory.
+    // SAFETY: as with every reader of safetensors, no other process may change the file meanwhile; this one only reads it.
+    // It is mapped since a shard may be larger than memory.
     let bytes = unsafe { memmap2::Mmap::map(&File::open(from)?)? };
     let (metadata, mut tensors) =
         (SafeTensors::read_metadata(&bytes)?.1, SafeTensors::deserialize(&bytes)?.tensors());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -127,26 +128,24 @@ impl Ledger {
 
     /// The first `each` removals for every step and reason in `steps`, among the first 200,000.
     pub fn examples(&self, store: &Store, steps: &[StepTally], each: u64) -> Result<Vec<Removal>> {
-        let reasons = steps.iter().flat_map(|step| {
-            step.reasons
-                .iter()
-                .map(|(reason, count)| ((step.step.clone(), reason.clone()), each.min(*count)))
-        });
-        let (mut wanted, mut found, mut left): (BTreeMap<_, _>, _, usize) =
-            (reasons.collect(), Vec::new(), 200_000);
-        for file in &self.0 {
-            for line in BufReader::new(file.blob.open(store)?).lines() {
-                if left == 0 || wanted.values().all(|count| *count == 0) {
-                    return Ok(found);
-                }
-                let removal: Removal = serde_json::from_str(&line?)?;
-                if let Some(count @ 1..) =
-                    wanted.get_mut(&(removal.step.clone(), removal.reason.clone()))
-                {
-                    *count -= 1;
-                    found.push(removal);
-                }
-                left -= 1;
+        let mut wanted = BTreeMap::<_, u64>::new();
+        for StepTally { step, reasons, .. } in steps {
+            for (reason, count) in reasons {
+                // A step may be listed twice.
+                let so_far = wanted.entry((step.clone(), reason.clone())).or_default();
+                *so_far = each.min(*so_far + count);
+            }
+        }
+        let (mut found, all) = (Vec::new(), wanted.values().sum::<u64>() as usize);
+        let mut removals = self.removals(store, 0).take(200_000);
+        while found.len() < all
+            && let Some(removal) = removals.next().transpose()?
+        {
+            if let Some(count @ 1..) =
+                wanted.get_mut(&(removal.step.clone(), removal.reason.clone()))
+            {
+                *count -= 1;
+                found.push(removal);
             }
         }
         Ok(found)
@@ -154,17 +153,18 @@ impl Ledger {
 
     /// The first `limit` removals that match.
     pub fn find(&self, store: &Store, filter: &LedgerFilter, limit: usize) -> Result<Vec<Removal>> {
-        let mut found = Vec::new();
-        for file in self.0.iter().filter(|file| file.last_position >= filter.from_position) {
-            for line in BufReader::new(file.blob.open(store)?).lines() {
-                found.extend(
-                    Some(serde_json::from_str(&line?)?).filter(|removal| filter.matches(removal)),
-                );
-                if found.len() == limit {
-                    return Ok(found);
-                }
-            }
-        }
-        Ok(found)
+        self.removals(store, filter.from_position)
+            .filter_ok(|removal| filter.matches(removal))
+            .take(limit)
+            .collect()
+    }
+
+    /// In order, from the first file that reaches `position`.
+    fn removals(&self, store: &Store, position: u64) -> impl Iterator<Item = Result<Removal>> {
+        let files = self.0.iter().filter(move |file| file.last_position >= position);
+        let lines = files
+            .map(|file| file.blob.open(store).map(|file| BufReader::new(file).lines()))
+            .flatten_ok();
+        lines.map(|line| Ok(serde_json::from_str(&line??)?))
     }
 }

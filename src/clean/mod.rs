@@ -4,6 +4,7 @@ pub mod dedup;
 pub mod gibberish;
 mod ledger;
 mod letters;
+mod mojibake;
 pub mod overlap;
 mod page;
 mod pass;

@@ -141,6 +141,11 @@ pub fn at_least(reason: &str, value: f64, limit: impl Into<f64>) -> Result<(), R
     if value < limit { Err(Rejection::measured(reason, value, limit)) } else { Ok(()) }
 }
 
+/// For a pattern of our own.
+pub fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("the tests use it")
+}
+
 /// Zero where there is no whole.
 pub fn ratio(part: usize, whole: usize) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }

@@ -293,6 +293,11 @@ fn personal_data_becomes_placeholders_and_look_alikes_stay() {
         json!({"pii": {}}),
         &[
             ("Write to jo.o'neil+x@mail.example.com.", "Write to <EMAIL>."),
+            (
+                "iptables 93.184.216.34; configure 93.184.216.34",
+                "iptables <IP_ADDRESS>; configure <IP_ADDRESS>",
+            ),
+            ("2a00:1450:4001:81b::200e: refused", "<IP_ADDRESS>: refused"),
             ("请联系jo@example.org谢谢", "请联系<EMAIL>谢谢"),
             (
                 "from 93.184.216.34:80, DNS 8.8.8.8, 2606:4700:4700::1111.",

@@ -36,6 +36,7 @@ enum Command {
     Worker(worker::Args),
 }
 
+/// Runs the command line of this process. Workers are started as the same executable.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     raise_open_file_limit();

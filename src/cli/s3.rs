@@ -1,6 +1,7 @@
 //! The flags for S3.
 
 use crate::s3::{Credentials, Location, S3};
+use crate::variable;
 
 #[derive(clap::Args)]
 #[group(id = "s3")]
@@ -25,7 +26,6 @@ pub struct Args {
 
 impl Args {
     pub fn settings(self) -> S3 {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let endpoint = self.s3_endpoint.map(String::from).or(variable("AWS_ENDPOINT_URL"));
         S3 {
             endpoint: endpoint.map(|url| url.trim_end_matches('/').into()),

@@ -20,6 +20,7 @@ use crate::db::{self, Db};
 use crate::jobs::hub::Hub;
 use crate::jobs::{Config, Jobs, Runner};
 use crate::store::Store;
+use crate::variable;
 
 /// How long requests in flight may take to finish once the server is told to stop.
 const DRAIN: Duration = Duration::from_secs(10);
@@ -141,6 +142,8 @@ impl Server {
             format!("cannot open the data directory {}", args.data_dir.display())
         })?;
         let url = args.database_url.unwrap_or_else(|| Db::default_url(store.root()));
+        // Before the migrations, which must not run under another server.
+        let _lock = Db::is_sqlite_url(&url).then(|| take_sole_charge(&store)).transpose()?;
         let db = Db::open(&url).await.context("cannot open the database")?;
         let (allowance, lease) = (limits.allowance()?, Duration::from_secs(args.lease_seconds));
         ensure!(
@@ -162,20 +165,15 @@ impl Server {
             import_roots: ImportRoots::new(&args.import_root, store.root())?,
             file_limits: limits.files(),
             longest_queue: limits.max_queue,
-            hub: Hub {
-                endpoint: args.hub_endpoint,
-                token: std::env::var("HF_TOKEN").ok().filter(|token| !token.is_empty()),
-            },
+            hub: Hub { endpoint: args.hub_endpoint, token: variable("HF_TOKEN") },
             embedding_model: args.embedding_model.map(std::path::absolute).transpose()?,
             memory,
         };
         let jobs = Jobs::new(db, store, config);
         jobs.check_identity().await?;
-        let _lock = if jobs.db.is_sqlite() {
-            Some(take_sole_charge(&jobs.store, &jobs.db).await?)
-        } else {
-            None
-        };
+        if jobs.db.is_sqlite() {
+            db::queue::expire_all(&mut *jobs.db.connection().await?).await?;
+        }
         let listener = TcpListener::bind(&addresses[..]).await.with_context(cannot_listen)?;
         let (address, working) = (listener.local_addr()?, TaskTracker::new());
 
@@ -226,7 +224,7 @@ impl Server {
 }
 
 /// Makes this the only server on a SQLite database, so that it can resume jobs without waiting out their leases.
-async fn take_sole_charge(store: &Store, db: &Db) -> Result<File> {
+fn take_sole_charge(store: &Store) -> Result<File> {
     let lock = File::create(store.path("server.lock"))?;
     match lock.try_lock() {
         Err(TryLockError::WouldBlock) => bail!(
@@ -235,6 +233,5 @@ async fn take_sole_charge(store: &Store, db: &Db) -> Result<File> {
         ),
         locked => locked?,
     }
-    db::queue::expire_all(&mut *db.read().await?).await?;
     Ok(lock)
 }

@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(Args { model, tokenizer, out }: Args) -> anyhow::Result<()> {
     let Transferred { kept, averaged, tensors, left_out } = transfer(&model, &tokenizer, &out)?;
     println!(
-        "Wrote {}. In {}, {kept} tokens kept a row, and {averaged} got a mean of rows.",
+        "Wrote {}. In {}, {kept} tokens took one old row, and {averaged} got a mean of rows.",
         out.display(),
         tensors.join(" and ")
     );

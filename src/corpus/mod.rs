@@ -2,6 +2,7 @@
 
 mod export;
 mod fingerprint;
+mod glob;
 mod meta;
 pub mod read;
 mod roots;
@@ -13,11 +14,11 @@ use serde::{Deserialize, Serialize};
 
 pub use export::{export_jsonl, export_parquet};
 pub use fingerprint::Fingerprint;
+pub use glob::Glob;
 pub use meta::Fields;
-pub use roots::{Found, Glob, ImportRoots};
+pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
-pub use spread::OwnedDocument;
 
 use crate::error::Result;
 use crate::store::{NewObject, ObjectId, Store};

@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::Glob;
 use super::read::clutter;
 use crate::error::{Code, Error, Result};
 
@@ -45,18 +45,12 @@ impl ImportRoots {
     pub fn find(&self, uri: &str) -> Result<impl Iterator<Item = Found>> {
         let (root, relative) = self.locate(uri)?;
         let top = &self.roots[root].1;
-        let is_pattern = |part: &Component| Glob::is_pattern(&part.as_os_str().to_string_lossy());
-        let is_literal = top.join(&relative).symlink_metadata().is_ok();
-        let start: PathBuf =
-            relative.components().take_while(|part| is_literal || !is_pattern(part)).collect();
+        let (start, glob) = Glob::split(&relative, top.join(&relative).symlink_metadata().is_ok())?;
         // The deepest part that exists decides, so that the answer does not tell what exists outside.
         let real = top.join(&start).ancestors().find_map(|path| path.canonicalize().ok());
         if real.is_none_or(|real| self.root_of(&real).is_none()) {
             return Err(outside());
         }
-        let glob = (start != relative).then(|| Glob::new(&relative)).transpose()?;
-        let depth = if uri.contains("**") { usize::MAX } else { relative.components().count() };
-        let matches = move |name: &Path| glob.as_ref().is_none_or(|glob| glob.matches(name));
 
         let begin = top.join(&start);
         let mut walk = begin
@@ -80,9 +74,9 @@ impl ImportRoots {
                             .map_or("its links form a loop".into(), |error| error.to_string())
                     )),
                 };
-                let is_match = matches(name);
+                let is_match = glob.as_ref().is_none_or(|glob| glob.matches(name));
                 if is_folder
-                    && (fault.is_some() || (!is_match && name.components().count() >= depth))
+                    && (fault.is_some() || glob.as_ref().is_some_and(|glob| glob.rules_out(name)))
                 {
                     walk.as_mut()?.skip_current_dir();
                 }
@@ -165,24 +159,4 @@ const LEADS_OUTSIDE: &str = "it leads outside the import roots";
 
 fn outside() -> Error {
     Code::Forbidden.error("The path is not under an `--import-root` of this server, has `..` in it, or leads outside by a link.")
-}
-
-pub struct Glob(GlobMatcher);
-
-impl Glob {
-    pub fn new(pattern: &Path) -> Result<Self> {
-        let glob = GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
-        glob.map(|glob| Self(glob.compile_matcher())).map_err(|error| {
-            Code::InvalidRequest.error(format!("`uri` is not a valid glob: {}.", error.kind()))
-        })
-    }
-
-    pub fn is_pattern(part: &str) -> bool {
-        part.contains(['*', '?', '[', '{'])
-    }
-
-    /// Whether it matches `path`, or a folder that holds it.
-    pub fn matches(&self, path: &Path) -> bool {
-        path.ancestors().any(|path| self.0.is_match(path))
-    }
 }

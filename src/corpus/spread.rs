@@ -24,11 +24,11 @@ impl OwnedDocument {
 impl Corpus {
     /// Up to `wanted` documents at even distances, in order. The same corpus always gives the same ones.
     pub fn spread(&self, store: &Store, wanted: usize) -> Result<Vec<OwnedDocument>> {
-        let totals = self.totals();
+        let stored: u64 = self.shards().map(|(_, shard)| shard.blob.bytes).sum();
         let shards: Vec<_> =
-            self.shards().step_by(totals.text_bytes.div_ceil(READ_BYTES).max(1) as usize).collect();
+            self.shards().step_by(stored.div_ceil(READ_BYTES).max(1) as usize).collect();
         let available: u64 = shards.iter().map(|(_, shard)| shard.totals.documents).sum();
-        let affordable = (MOST_BYTES as u64 * totals.documents / totals.text_bytes.max(1)).max(1);
+        let affordable = (MOST_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
         let wanted = (wanted as u64).min(affordable).min(available);
 
         let (mut sample, mut buffer, mut passed, mut bytes) = (Vec::new(), Vec::new(), 0, 0);
@@ -47,7 +47,7 @@ impl Corpus {
                             text: text.into(),
                             meta: meta.into(),
                         });
-                        bytes += text.len();
+                        bytes += id.len() + text.len() + meta.len();
                     }
                 }
             }

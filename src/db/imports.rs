@@ -33,9 +33,11 @@ pub async fn wait(conn: &mut Conn, job: &Name, corpus: &Name) -> Result<()> {
     Ok(())
 }
 
-pub async fn is_waiting(conn: &mut Conn, job: &Name) -> Result<bool> {
-    Ok(query("SELECT importer FROM import_waits WHERE job_id = $1 LIMIT 1")
+/// Whether `job` waits for an import into `corpus`.
+pub async fn is_waiting(conn: &mut Conn, job: &Name, corpus: &Name) -> Result<bool> {
+    Ok(query("SELECT importer FROM import_waits JOIN imports ON imports.job_id = importer WHERE import_waits.job_id = $1 AND corpus = $2 LIMIT 1")
         .bind(job.as_str())
+        .bind(corpus.as_str())
         .fetch_optional(conn)
         .await?
         .is_some())

@@ -88,10 +88,14 @@ impl Db {
         )
     }
 
+    pub fn is_sqlite_url(url: &str) -> bool {
+        url.starts_with("sqlite:")
+    }
+
     /// Connects, and applies the migrations that the database lacks.
     pub async fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let is_sqlite = url.starts_with("sqlite:");
+        let is_sqlite = Self::is_sqlite_url(url);
         if !is_sqlite && !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err(
                 Code::InvalidRequest.error("The URL must begin with `postgres://` or `sqlite:`.")
@@ -141,7 +145,7 @@ impl Db {
         self.is_sqlite
     }
 
-    pub async fn read(&self) -> Result<PoolConnection<Any>> {
+    pub async fn connection(&self) -> Result<PoolConnection<Any>> {
         Ok(self.pool.acquire().await?)
     }
 
@@ -150,7 +154,7 @@ impl Db {
     pub async fn write(&self) -> Result<Transaction> {
         // Each writer in the queue would otherwise wait out its own turn for a database that is down.
         if !self.is_sqlite {
-            self.read().await?;
+            self.connection().await?;
         }
         let turn = tokio::time::timeout(WRITE_PATIENCE, self.writing.clone().lock_owned()).await;
         let _turn = turn.map_err(|_| sqlx::Error::PoolTimedOut)?;

@@ -16,7 +16,8 @@ pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<
                          started_at = COALESCE(started_at, $3)
          WHERE id = (
              SELECT id FROM jobs WHERE state = 'queued' AND due_at <= $3 AND NOT EXISTS (
-                 SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND (pin IS NULL OR text_bytes > $4))
+                 SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND pin IS NULL)
+                 AND (SELECT COALESCE(SUM(text_bytes), 0) FROM job_inputs WHERE job_id = jobs.id) <= $4
                  AND ($4 = $5 OR id NOT IN (SELECT job_id FROM imports))
              ORDER BY id LIMIT 1)
          RETURNING *",

@@ -111,7 +111,7 @@ impl Attempt {
     /// Renews the lease and stores what `monitor` has seen, or else stops the work.
     async fn heartbeat(&self, operation: Operation, monitor: &Monitor) -> Result<()> {
         let Runner { jobs, lease, .. } = &self.runner;
-        let mut conn = jobs.db.read().await?;
+        let mut conn = jobs.db.connection().await?;
         if !db::queue::heartbeat(
             &mut conn,
             &self.job,
@@ -163,6 +163,8 @@ impl Attempt {
                 }
             }
         }
+        // Recording a large import may have taken longer than a lease.
+        db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
         jobs.commit(transaction).await?;
 
         if finished {

@@ -79,7 +79,7 @@ impl Jobs {
             Ok(([list("objects")?, list("jobs")?].concat(), abandoned))
         });
         let (mut orphans, mut doomed) = listed.await?;
-        let referred = db::references::folders(&mut *self.db.read().await?).await?;
+        let referred = db::references::folders(&mut *self.db.connection().await?).await?;
         orphans.retain(|folder| !referred.contains(folder));
         if !orphans.is_empty() {
             // An object may have been between its move and its commit. None is while this transaction is open.

@@ -87,7 +87,7 @@ impl Jobs {
         let (deadline, mut changed) =
             (tokio::time::Instant::now() + patience, self.changed.subscribe());
         loop {
-            let job = db::jobs::get(&mut *self.db.read().await?, id).await?;
+            let job = db::jobs::get(&mut *self.db.connection().await?, id).await?;
             let left = deadline.saturating_duration_since(tokio::time::Instant::now());
             if job.state.has_ended() || left.is_zero() || self.shutdown.is_cancelled() {
                 return Ok(job);

@@ -70,7 +70,9 @@ impl Runner {
 
     /// Takes back the jobs of servers that have gone silent.
     async fn reclaim(&self) -> Result<()> {
-        if db::queue::expired(&mut *self.jobs.db.read().await?, Timestamp::now()).await?.is_empty()
+        if db::queue::expired(&mut *self.jobs.db.connection().await?, Timestamp::now())
+            .await?
+            .is_empty()
         {
             return Ok(());
         }

@@ -78,7 +78,7 @@ impl Jobs {
 
     /// An input as it is now, unless a job has yet to make it or add to it.
     async fn existing(&self, kind: Kind, name: &Name) -> Result<Option<Pin>> {
-        let conn = &mut *self.db.read().await?;
+        let conn = &mut *self.db.connection().await?;
         let is_growing =
             kind == Kind::Corpus && !db::imports::pending(conn, name).await?.is_empty();
         match db::resources::holder(conn, kind, name).await? {

@@ -74,7 +74,7 @@ async fn add_imported(
     inputs.insert((Kind::Corpus, corpus.clone()), pin.clone());
     job.spec.pin_inputs(inputs)?;
     for waiter in db::imports::end(conn, &job.id).await? {
-        if !db::imports::is_waiting(conn, &waiter).await? {
+        if !db::imports::is_waiting(conn, &waiter, &corpus).await? {
             db::inputs::fulfil(conn, &waiter, Kind::Corpus, &corpus, &pin).await?;
         }
     }

@@ -11,7 +11,7 @@ mod tally;
 mod words;
 
 pub use cognitive::{CognitiveScore, Stimulus, cognitive_score};
-pub use groups::{MISSING_GROUP, MOST_GROUPS, check_group_count, group_documents};
+pub use groups::{MISSING_GROUP, check_group_count, group_documents};
 pub use metrics::{Figures, GroupMean, Metrics, ratio};
 pub use morphology::{Alignment, GoldWord, alignment};
 pub use overlap::{Overlap, TokenUse, saturation};

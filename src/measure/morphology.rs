@@ -56,9 +56,11 @@ pub fn alignment(
     gold: &[GoldWord],
 ) -> Result<Alignment> {
     let mut encoder = WordEncoder::new(tokenizer, options)?;
-    let [first, inner] = [true, false].map(|not_inner| {
-        let tokens =
-            encoder.vocabulary.plain().filter(|(_, token)| token.is_inner != Some(not_inner));
+    let [first, inner] = [false, true].map(|is_inner| {
+        let tokens = encoder
+            .vocabulary
+            .plain()
+            .filter(|(_, token)| token.is_inner.is_none_or(|its| its == is_inner));
         tokens.map(|(_, token)| &token.bytes[..]).collect::<HashSet<_>>()
     });
     let (mut words, mut right, mut made, mut wanted) = (0, 0, 0, 0);

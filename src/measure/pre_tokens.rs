@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::Tally;
 use crate::error::Result;
-use crate::tokenizer::{Ids, Scratch, Tokenizer};
+use crate::tokenizer::{Scratch, Tokenizer};
 
 #[derive(Default)]
 pub struct PreTokenTable {
@@ -28,14 +28,8 @@ impl PreTokenTable {
 
     /// The tally, without round trips, and how many of the occurrences are one token.
     pub fn tally(&self, tokenizer: &Tokenizer) -> Result<(Tally, u64)> {
-        let (mut ids, mut uses, mut whole) =
-            (Ids::new(tokenizer.id_type()), vec![0; tokenizer.id_limit()], 0);
-        for (pre_token, count) in &self.counts {
-            ids.clear();
-            tokenizer.encode_pre_token(pre_token, &mut ids)?;
-            ids.width().for_each(ids.as_bytes(), |id| uses[id as usize] += count);
-            whole += if ids.len() == 1 { *count } else { 0 };
-        }
+        let (uses, whole) =
+            tokenizer.uses(self.counts.iter().map(|(word, count)| (&word[..], *count)))?;
         let tokens = uses.iter().sum();
         Ok((
             Tally {

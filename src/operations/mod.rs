@@ -129,6 +129,6 @@ pub fn run_stage(worker: &Worker) -> Result<()> {
         sweep::SetAside, sweep::FindSeen, sweep::TrainPoints, sweep::ComparePoints,
         evaluate::Measure, evaluate::Summarize,
         pack::Encode, pack::Arrange, pack::WriteRows,
-        export::CheckTarget, export::SendFiles,
+        export::OpenTarget, export::SendFiles,
     }
 }

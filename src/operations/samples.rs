@@ -150,6 +150,7 @@ impl Stage for Weigh {
                         dealer.deal(*source, &(place, document.text.len() as u64))?;
                     }
                 }
+                task.advance(documents.text_bytes());
                 Ok(())
             })?;
             dealer.finish()

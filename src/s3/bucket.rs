@@ -7,7 +7,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::buffered::BufWriter;
 use object_store::path::Path;
-use object_store::{GetOptions, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::io::AsyncWriteExt;
 use tokio::runtime::Runtime;
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -49,18 +49,26 @@ impl Bucket {
 
     /// `None` if there is no such object.
     pub fn size(&self, key: &str) -> Result<Option<u64>> {
+        Ok(self.head(key)?.map(|object| object.size))
+    }
+
+    fn head(&self, key: &str) -> Result<Option<ObjectMeta>> {
         match self.runtime.block_on(self.client.head(&path(key)?)) {
-            Ok(object) => Ok(Some(object.size)),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(explain(&self.name, &error)),
+            found => found.map(Some).map_err(|error| explain(&self.name, &error)),
         }
     }
 
-    /// Reads ahead in parts, all of one version of the object.
-    pub fn read(&self, key: &str) -> Result<impl Read + use<>> {
+    pub fn delete(&self, key: &str) -> Result<()> {
+        self.runtime
+            .block_on(self.client.delete(&path(key)?))
+            .map_err(|error| explain(&self.name, &error))
+    }
+
+    /// Reads ahead in parts, all of one version of the object. `None` if there is no such object.
+    pub fn read(&self, key: &str) -> Result<Option<impl Read + use<>>> {
         let (name, client, path) = (self.name.clone(), self.client.clone(), path(key)?);
-        let object =
-            self.runtime.block_on(client.head(&path)).map_err(|error| explain(&name, &error))?;
+        let Some(object) = self.head(key)? else { return Ok(None) };
         let parts =
             futures_util::stream::iter((0..object.size).step_by(PART_BYTES)).map(move |start| {
                 let range = start..object.size.min(start + PART_BYTES as u64);
@@ -76,7 +84,10 @@ impl Bucket {
             .buffered(PARTS_IN_FLIGHT)
             .map(|joined| joined?)
             .map_err(move |error| io::Error::from(explain(&name, &error)));
-        Ok(SyncIoBridge::new_with_handle(StreamReader::new(parts), self.runtime.handle().clone()))
+        Ok(Some(SyncIoBridge::new_with_handle(
+            StreamReader::new(parts),
+            self.runtime.handle().clone(),
+        )))
     }
 
     /// The object appears only if `fill` succeeds. It may have 10,000 parts.

@@ -13,6 +13,7 @@ pub use bucket::Bucket;
 pub use location::Location;
 
 use crate::error::{Code, Error, Result};
+use crate::variable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum Credentials {
@@ -46,7 +47,6 @@ impl S3 {
 
     /// The only place that builds a client. Given no keys, the library would ask the metadata address.
     pub fn client(&self, bucket: &str) -> Result<AmazonS3> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let builder = match self.credentials {
             Credentials::Ambient => AmazonS3Builder::from_env(),
             // It signs nothing. The empty keys only keep it from looking for others.

@@ -69,6 +69,11 @@ impl<'a> Coordinator<'a> {
         (0..sizes.len()).map(|task| self.store.read_json(&receipt_path(&folder, task))).collect()
     }
 
+    /// A path beside the work folder, which later builds see too.
+    pub fn lasting_path(&self, name: &str) -> String {
+        format!("{}/{name}", self.folder.rsplit_once('/').map_or("", |(job, _)| job))
+    }
+
     /// Runs a stage that has exactly one task.
     pub fn run_one<S: Stage>(&mut self, stage: &S) -> Result<S::Output> {
         Ok(self.run(stage)?.pop().expect("the stage has one task"))

@@ -7,7 +7,8 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Blob, BlobReader, BlobWriter, Store};
+use super::blob::BlobReader;
+use super::{Blob, BlobWriter, Store};
 use crate::error::{Error, Result};
 
 pub struct FrameWriter<T> {

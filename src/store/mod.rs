@@ -21,7 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-pub use blob::{Blob, BlobReader, BlobWriter};
+pub use blob::{Blob, BlobWriter};
 pub use deal::{Dealer, Dealt};
 pub use digest::{Digesting, FileEntry, sha256};
 pub use frames::{FrameReader, FrameWriter};

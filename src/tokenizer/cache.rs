@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::load::Model;
+use super::fast_file::Model;
 use crate::error::Result;
 use crate::tokenizer::Ids;
 use crate::tokenizer::key::{LONG_KEY, hash_key, short_key};

@@ -11,6 +11,9 @@ use super::split::Scratch;
 use super::{Ids, Segmentation, Tokenizer};
 use crate::error::{Error, Result};
 
+/// Each merge takes 1/(1 − dropout) draws, which has no bound near 1.
+const MOST_DROPOUT: f64 = 0.9;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EncodeOptions {
     /// Read special tokens in the text as such, rather than as plain text.
@@ -31,10 +34,12 @@ impl EncodeOptions {
 
     /// What can be checked without a tokenizer.
     pub fn check(&self) -> Result<()> {
-        if !(0.0..=1.0).contains(&self.dropout) {
+        if !(0.0..=MOST_DROPOUT).contains(&self.dropout) && self.dropout != 1.0 {
             Err(Error::invalid(
                 "/dropout",
-                "`dropout` is a probability, from 0 to 1. The usual one is 0.1.",
+                format!(
+                    "`dropout` is a probability, from 0 to {MOST_DROPOUT}, or 1 for no merges. The usual one is 0.1."
+                ),
             ))
         } else if self.dropout > 0.0 && self.segmentation != Segmentation::Merges {
             Err(Error::invalid(
@@ -105,7 +110,9 @@ impl Encoder<'_> {
 
 impl Drop for Encoder<'_> {
     fn drop(&mut self) {
-        self.buffers.take().into_iter().for_each(|buffers| self.tokenizer.put_idle(buffers));
+        if let Some(buffers) = self.buffers.take() {
+            self.tokenizer.put_idle(buffers);
+        }
     }
 }
 

@@ -5,8 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::load::{File, steps};
-use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
+use super::pre_tokenizer::{GPT2, WELL_KNOWN};
+use super::schema::{File, steps};
 use super::{Ids, Tokenizer, Vocabulary};
 use crate::error::{Code, Error, Result};
 
@@ -53,7 +53,8 @@ impl Tokenizer {
                     .map(|(left, right)| format!("{left} {right}\n"));
                 format!("#version: 0.2\n{}", lines.format(""))
             }
-            _ => export.bert()?,
+            "vocab.txt" => export.bert()?,
+            other => return Err(Code::NotFound.error(format!("There is no export `{other}`."))),
         })
     }
 }
@@ -88,9 +89,9 @@ impl Export<'_> {
         )?;
         let known = match (self.tokenizer.is_fast(), &steps(&self.file.pre_tokenizer)[..]) {
             (true, [only]) => Some(if only["use_regex"] == false { r"[\s\S]+" } else { GPT2 }),
-            (true, [split, last]) if last["use_regex"] == false => [GPT2, GPT4, O200K, PUNCT, QWEN]
-                .into_iter()
-                .find(|pattern| split["pattern"]["Regex"] == *pattern),
+            (true, [split, last]) if last["use_regex"] == false => {
+                WELL_KNOWN.into_iter().find(|pattern| split["pattern"]["Regex"] == *pattern)
+            }
             _ => None,
         };
         known.ok_or_else(|| {

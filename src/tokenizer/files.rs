@@ -1,10 +1,11 @@
 //! A tokenizer as it is stored and served: the two files that `AutoTokenizer` opens.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::regex_guard::RegexGuard;
+use super::regex_guard::RegexGuards;
 use super::{BERT_TOKENS, LARGEST_VOCABULARY, Trainer, library};
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, NewObject, ObjectId, Store};
@@ -94,10 +95,12 @@ impl TokenizerFiles {
         warnings: &mut Vec<String>,
     ) -> Result<(Self, TokenizerInfo)> {
         let tokenizer = library::load(&json)?;
-        RegexGuard::new(&[
-            serde_json::to_value(tokenizer.get_normalizer())?,
-            serde_json::to_value(tokenizer.get_pre_tokenizer())?,
-        ])?;
+        let unreadable =
+            |error| Code::InvalidTokenizer.error(format!("The file cannot be read: {error}."));
+        RegexGuards::new(&serde_json::from_slice(&json).map_err(unreadable)?)?;
+        if let Some(id) = tokenizer.get_vocab(true).into_values().duplicates().min() {
+            return Err(Code::InvalidTokenizer.error(format!("Several tokens have the id {id}.")));
+        }
         let vocab_size = library::id_limit(&tokenizer);
         if !(1..=LARGEST_VOCABULARY).contains(&vocab_size) {
             let detail = format!(

@@ -1,5 +1,6 @@
 //! A tokenizer in memory: our own reading of a byte-level file, and the library's of any.
 
+use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
 
 use aho_corasick::AhoCorasick;
@@ -8,12 +9,13 @@ use tokenizers::{
 };
 
 use super::cache::Cache;
+use super::fast_file::{self, FastFile};
 use super::library::{self, CANNOT_ENCODE, guarded};
-use super::load::{File, Loaded, load};
 use super::prefixes::Prefixes;
-use super::regex_guard::RegexGuard;
+use super::regex_guard::RegexGuards;
+use super::schema::File;
 use super::segment::Segmenter;
-use super::{Encoder, IdType, Ids, Normalizer, Vocabulary, split};
+use super::{EncodeOptions, Encoder, IdType, Ids, Normalizer, Vocabulary, split};
 use crate::error::{Code, Error, Result};
 
 /// A loaded `tokenizer.json`, which threads share.
@@ -26,12 +28,12 @@ pub struct Tokenizer {
     vocabulary: OnceLock<Result<Vocabulary>>,
     by_bytes: OnceLock<Prefixes>,
     segmenter: OnceLock<Result<Segmenter>>,
-    guard: OnceLock<Result<RegexGuard>>,
+    guard: OnceLock<Result<RegexGuards>>,
     id_limit: usize,
 }
 
 struct Fast {
-    file: Loaded,
+    file: FastFile,
     /// Finds the added tokens that count without and with `allow_special`.
     added: [Option<AhoCorasick>; 2],
     /// Warm caches that no encoder holds at present.
@@ -39,10 +41,15 @@ struct Fast {
 }
 
 impl Fast {
-    fn new(file: Loaded) -> Result<Self> {
+    fn new(file: FastFile) -> Result<Self> {
+        let normalizer = file.normalizer.as_ref().and_then(Normalizer::of);
         let finder = |allow_special: bool| {
             let tokens = file.added_tokens.iter().filter(|token| allow_special || !token.special);
-            let contents: Vec<_> = tokens.map(|token| &token.content).collect();
+            // The library may look for a token in its normal form.
+            let normal = |text| normalizer.map_or(Cow::from(text), |known| known.apply(text));
+            let contents: Vec<_> = tokens
+                .flat_map(|token| [token.content.clone(), normal(token.content.as_str()).into()])
+                .collect();
             (!contents.is_empty())
                 .then(|| AhoCorasick::new(contents))
                 .transpose()
@@ -66,7 +73,7 @@ impl Fast {
 impl Tokenizer {
     /// Loads a file that [`TokenizerFiles`](super::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
-        let fast = load(&json).map(Fast::new).transpose()?;
+        let fast = fast_file::load(&json).map(Fast::new).transpose()?;
         let (library, vocabulary, by_bytes, segmenter, guard) = Default::default();
         let mut tokenizer =
             Self { json, fast, library, vocabulary, by_bytes, segmenter, guard, id_limit: 0 };
@@ -78,7 +85,7 @@ impl Tokenizer {
     }
 
     /// Our reading of the file, unless it has added tokens outside the model, which get their ids from the library.
-    fn whole_file(&self) -> Option<&Loaded> {
+    fn whole_file(&self) -> Option<&FastFile> {
         let file = &self.fast.as_ref()?.file;
         file.added_tokens
             .iter()
@@ -94,14 +101,14 @@ impl Tokenizer {
         Ok(serde_json::from_slice(&self.json)?)
     }
 
-    pub(super) fn fast_file(&self) -> Option<&Loaded> {
+    pub(super) fn fast_file(&self) -> Option<&FastFile> {
         self.fast.as_ref().map(|fast| &fast.file)
     }
 
     pub(super) fn put_idle(&self, buffers: (Cache, split::Scratch)) {
-        self.fast.iter().zip([buffers]).for_each(|(fast, buffers)| {
-            fast.idle.lock().expect("never held in a panic").push(buffers)
-        });
+        if let Some(fast) = &self.fast {
+            fast.idle.lock().expect("never held in a panic").push(buffers);
+        }
     }
 
     /// The tokens that are not special, by the text that they stand for.
@@ -131,7 +138,8 @@ impl Tokenizer {
                     &file,
                     ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
                 ),
-                None => Vocabulary::new(&file, self.library(false)?.get_vocab(true).into_iter()),
+                // Without `allow_special`, the library has Unigram's special tokens under two spellings.
+                None => Vocabulary::new(&file, self.library(true)?.get_vocab(true).into_iter()),
             })
         };
         self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
@@ -181,14 +189,15 @@ impl Tokenizer {
         Ok(())
     }
 
+    fn guards(&self) -> Result<&RegexGuards> {
+        self.guard.get_or_init(|| RegexGuards::new(&self.file()?)).as_ref().map_err(Error::clone)
+    }
+
     /// Fails if the file's regexes would take the library too long on `text`.
     pub(super) fn check_regex_cost(&self, text: &str) -> Result<()> {
-        let new = || {
-            self.file().and_then(|file| {
-                RegexGuard::new(file.normalizer.iter().chain([&file.pre_tokenizer]))
-            })
-        };
-        self.guard.get_or_init(new).as_ref().map_err(Error::clone)?.check(text)
+        let guards = self.guards()?;
+        guards.normalizer.check(|| Ok(text))?;
+        guards.pre_tokenizer.check(|| self.normalize(text))
     }
 
     /// The library normalizes `text`, and finds the added tokens.
@@ -237,6 +246,29 @@ impl Tokenizer {
         self.fast.is_some()
     }
 
+    /// Whether `text` is encoded in little more memory than its ids take. Any other way takes some 50 bytes for each of its own.
+    pub fn streams(&self, text: &str, options: EncodeOptions) -> bool {
+        let is_plain = |fast: &Fast| fast.is_plain(text, options.allow_special);
+        !options.add_special_tokens
+            && !options.is_varied()
+            && self.fast.as_ref().is_some_and(is_plain)
+    }
+
+    /// How often each id is used by `pre_tokens`, which come with their counts, and how many of those are one token.
+    pub fn uses<'a>(
+        &self,
+        pre_tokens: impl Iterator<Item = (&'a [u8], u64)>,
+    ) -> Result<(Vec<u64>, u64)> {
+        let (mut ids, mut uses, mut whole) = (Ids::new(self.id_type()), vec![0; self.id_limit], 0);
+        for (pre_token, count) in pre_tokens {
+            ids.clear();
+            self.encode_pre_token(pre_token, &mut ids)?;
+            ids.width().for_each(ids.as_bytes(), |id| uses[id as usize] += count);
+            whole += if ids.len() == 1 { count } else { 0 };
+        }
+        Ok((uses, whole))
+    }
+
     pub fn token_id(&self, token: &str) -> Result<Option<u32>> {
         match self.fast.as_ref().and_then(|fast| fast.file.vocab.get(token)) {
             Some(&id) => Ok(Some(id)),
@@ -276,6 +308,9 @@ impl Tokenizer {
             );
             return Err(Code::InvalidRequest.error(detail).at(format!("/{index}")));
         }
+        let spelled =
+            || Ok(ids.iter().filter_map(|id| library.id_to_token(*id)).collect::<String>());
+        self.guards()?.decoder.check(spelled)?;
         let decode = |ids: &[u32]| {
             guarded("The tokenizer cannot decode the ids", || library.decode(ids, false))
         };

@@ -10,6 +10,8 @@ pub const O200K: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{
 pub const PUNCT: &str = r" ?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 /// GPT-4's pattern with single digits, which Qwen's files hold.
 pub const QWEN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+/// These take linear time, and every regex engine reads them alike.
+pub const WELL_KNOWN: [&str; 5] = [GPT2, GPT4, O200K, PUNCT, QWEN];
 
 /// How text is cut into pre-tokens. No token crosses a cut.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

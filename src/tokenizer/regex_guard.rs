@@ -2,37 +2,54 @@
 
 use serde_json::Value;
 
-use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
+use super::pre_tokenizer::WELL_KNOWN;
+use super::schema::File;
 use super::split::Regex;
 use crate::error::{Code, Result};
 
 const MOST_PATTERNS: usize = 64;
 
+pub struct RegexGuards {
+    pub normalizer: RegexGuard,
+    pub pre_tokenizer: RegexGuard,
+    pub decoder: RegexGuard,
+}
+
+impl RegexGuards {
+    pub fn new(file: &File) -> Result<Self> {
+        Ok(Self {
+            normalizer: RegexGuard::new(file.normalizer.as_ref().unwrap_or_default())?,
+            pre_tokenizer: RegexGuard::new(&file.pre_tokenizer)?,
+            decoder: RegexGuard::new(&file.decoder)?,
+        })
+    }
+}
+
 pub struct RegexGuard(Vec<Regex>);
 
 impl RegexGuard {
-    /// For the patterns anywhere in `parts` of a file, the well-known ones aside.
-    pub fn new<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Result<Self> {
-        let (mut open, mut patterns) = (Vec::from_iter(parts), Vec::new());
+    /// For the patterns anywhere in `part` of a file, the well-known ones aside.
+    fn new(part: &Value) -> Result<Self> {
+        let (mut open, mut patterns) = (vec![part], Vec::new());
         while let Some(part) = open.pop() {
-            patterns.extend(
-                part["Regex"]
-                    .as_str()
-                    .filter(|pattern| ![GPT2, GPT4, O200K, PUNCT, QWEN].contains(pattern)),
-            );
+            patterns.extend(part["Regex"].as_str().filter(|pattern| !WELL_KNOWN.contains(pattern)));
             open.extend(part.as_array().into_iter().flatten());
             open.extend(part.as_object().into_iter().flat_map(|members| members.values()));
         }
         if patterns.len() > MOST_PATTERNS {
             return Err(Code::InvalidTokenizer
-                .error(format!("A tokenizer may have {MOST_PATTERNS} regexes.")));
+                .error(format!("Each part of a tokenizer may have {MOST_PATTERNS} regexes.")));
         }
         let compiled: Result<_> = patterns.into_iter().map(Regex::new).collect();
         compiled.map(Self).map_err(|error| Code::InvalidTokenizer.error(error))
     }
 
-    /// Runs each on `text` under our own limits first.
-    pub fn check(&self, text: &str) -> Result<()> {
-        self.0.iter().try_for_each(|regex| regex.split(text, &mut Vec::new()).map(drop))
+    /// Runs each pattern on `text` under our own limits first.
+    pub fn check<T: AsRef<str>>(&self, text: impl FnOnce() -> Result<T>) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let text = text()?;
+        self.0.iter().try_for_each(|regex| regex.split(text.as_ref(), &mut Vec::new()).map(drop))
     }
 }

@@ -87,7 +87,9 @@ impl Trainer {
             }
         };
         model["vocab"] = vocab;
-        merges.into_iter().for_each(|merges| model["merges"] = merges);
+        if let Some(merges) = merges {
+            model["merges"] = merges;
+        }
 
         let added_tokens = specials.iter().enumerate().map(|(id, content)| {
             json!({"id": id, "content": content, "single_word": false, "lstrip": false,

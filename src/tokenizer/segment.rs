@@ -9,7 +9,8 @@ use utoipa::ToSchema;
 
 use super::prefixes::Prefixes;
 use super::unigram::best_path;
-use super::{Ids, Tokenizer};
+use super::vocabulary::fallback_byte;
+use super::{Ids, Token, Tokenizer};
 use crate::error::{Code, Error, Result};
 
 /// How a pre-token is cut (Uzan et al. 2024).
@@ -42,10 +43,14 @@ impl Segmenter {
             ));
         }
         let prefix = file.model.continuing_subword_prefix.as_deref().unwrap_or_default();
+        // The text `<0x41>` is not the byte that is spelled so.
+        let is_fallback = |token: &Token| {
+            file.model.byte_fallback == Some(true) && fallback_byte(&token.spelling).is_some()
+        };
         let index = |is_inner: bool| {
-            let tokens = vocabulary
-                .plain()
-                .filter(|(_, token)| !token.is_added && (token.is_inner == Some(true)) == is_inner);
+            let tokens = vocabulary.plain().filter(|(_, token)| {
+                !token.is_added && !is_fallback(token) && (token.is_inner == Some(true)) == is_inner
+            });
             let skipped = if is_inner { prefix.len() } else { 0 };
             Prefixes::new(tokens.map(|(id, token)| {
                 (
@@ -105,7 +110,9 @@ impl Segmenter {
             nodes[at] = (id, nodes[at].1 + std::mem::take(&mut nodes[gone].1));
             links[at].1 = std::mem::replace(&mut links[gone].1, usize::MAX);
             let (before, after) = links[at];
-            links.get_mut(after).into_iter().for_each(|after| after.0 = at);
+            if let Some(after) = links.get_mut(after) {
+                after.0 = at;
+            }
             heap.extend(
                 dropped
                     .drain(..)

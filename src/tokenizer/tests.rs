@@ -1,7 +1,7 @@
 //! What holds for every algorithm, and the helpers for testing one against the `tokenizers` crate.
 
 use proptest::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokenizers::{Normalizer as _, OffsetReferential, OffsetType, PreTokenizer as _};
 
 use super::*;
@@ -201,4 +201,89 @@ proptest! {
         library.get_pre_tokenizer().unwrap().pre_tokenize(&mut theirs).unwrap();
         prop_assert_eq!(ours, theirs.get_splits(OffsetReferential::Normalized, OffsetType::None).iter().map(|word| word.0).collect::<Vec<_>>());
     }
+}
+
+fn small_file(model: Value, changes: Value) -> Value {
+    let mut file = train(&trainer(PreTokenizer::Gpt2, 300), &REAL_TEXT[..1]);
+    if !model.is_null() {
+        file["model"] = model;
+    }
+    file.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    file
+}
+
+fn load(file: &Value) -> Tokenizer {
+    Tokenizer::load(file.to_string().into()).unwrap()
+}
+
+#[test]
+fn an_imported_unigram_lists_its_special_tokens_as_they_are_spelled() {
+    let pieces = ["<|endoftext|>", "<|pad|>", "a"];
+    let model = json!({"type": "Unigram", "unk_id": 1, "vocab": pieces.map(|piece| (piece, -1.0))});
+    // The fault that this guards against went by hash order.
+    for _ in 0..10 {
+        let tokenizer = load(&small_file(model.clone(), json!({"pre_tokenizer": null})));
+        let tokens = tokenizer.vocabulary().unwrap().iter();
+        assert!(tokens.map(|(_, token)| &token.spelling).eq(pieces));
+    }
+}
+
+#[test]
+fn an_added_token_is_found_in_its_normal_form_and_a_sequence_of_normalizers_stays_fast() {
+    let added = json!([{"id": 300, "content": "COVID", "single_word": false, "lstrip": false, "rstrip": false, "normalized": true, "special": false}]);
+    for steps in [json!([{"type": "Lowercase"}]), json!([])] {
+        let file = small_file(
+            Value::Null,
+            json!({"normalizer": {"type": "Sequence", "normalizers": steps}, "added_tokens": added}),
+        );
+        assert_encodes_as_the_library(&file, &["a covid b", "a COVID b"]);
+        assert!(load(&file).streams("plain", EncodeOptions::default()));
+        assert!(!load(&file).streams("COVID", EncodeOptions::default()));
+    }
+}
+
+#[test]
+fn the_spelling_of_a_fallback_byte_is_text() {
+    let vocab: serde_json::Map<_, _> =
+        ["<|endoftext|>", "<|pad|>", "<0x41>", "<", "0", "x", "4", "1", ">"]
+            .into_iter()
+            .zip(0..)
+            .map(|(token, id)| (token.into(), json!(id)))
+            .collect();
+    let model = json!({"type": "BPE", "byte_fallback": true, "vocab": vocab, "merges": []});
+    let tokenizer = load(&small_file(model, json!({"pre_tokenizer": null, "decoder": null})));
+    for segmentation in [Segmentation::LongestPrefix, Segmentation::FewestTokens] {
+        let options = EncodeOptions { segmentation, ..EncodeOptions::default() };
+        assert_eq!(encode(&tokenizer, "<0x41>A", options), [3, 4, 5, 6, 7, 8, 2]);
+    }
+}
+
+#[test]
+fn a_costly_regex_is_stopped_on_normalized_text_and_in_a_decoder() {
+    let costly = json!({"Regex": "(a+)+b"});
+    let split = json!({"type": "Split", "pattern": costly, "behavior": "Removed", "invert": false});
+    let decoder = json!({"type": "Sequence", "decoders": [{"type": "Fuse"}, {"type": "Replace", "pattern": costly, "content": ""}]});
+    let tokenizer = load(&small_file(
+        Value::Null,
+        json!({"normalizer": {"type": "Lowercase"}, "pre_tokenizer": split, "decoder": decoder}),
+    ));
+    let id = |token| tokenizer.token_id(token).unwrap().unwrap();
+    let decoded = tokenizer.decode(&[vec![id("a"); 60], vec![id("!"), id("b")]].concat());
+    let checked = tokenizer.check_regex_cost(&format!("{}!B", "A".repeat(60)));
+    for error in [decoded.unwrap_err(), checked.unwrap_err()] {
+        assert!(error.detail.contains("regex"), "{error}");
+    }
+}
+
+#[test]
+fn tokens_that_share_an_id_are_refused() {
+    let mut file = small_file(Value::Null, json!({}));
+    file["model"]["vocab"]["twin"] = json!(299);
+    let imported = TokenizerFiles::import(
+        file.to_string().into(),
+        Roles::default(),
+        |_| Roles::default(),
+        &mut Vec::new(),
+    );
+    assert!(imported.is_err_and(|error| error.detail.contains("id 299")));
 }

@@ -1,7 +1,7 @@
 //! Any tokenizer's tokens as the text that they stand for, whichever way its file spells them.
 
 use super::alphabet::unspell;
-use super::load::{File, steps};
+use super::schema::{File, steps};
 
 pub struct Token {
     /// As the file has it.

@@ -33,7 +33,7 @@ fn a_base_is_extended_or_pruned_and_measured_against() {
         ["old", "new"].map(|name| server.all(&format!("/v1/tokenizers/{name}/vocabulary")));
     assert_eq!((new.len(), &new[..OLD_ROWS]), (500, &old[..]));
     let held_out: Vec<_> =
-        DOMAIN.lines().filter(|line| corpusmill::corpus::is_held_out(line, 0.3, 0)).collect();
+        DOMAIN.lines().filter(|line| corpusmill::internal::is_held_out(line, 0.3, 0)).collect();
     let [before, after] =
         ["old", "new"].map(|name| server.encode(name, &held_out).concat().len() as f64);
     assert!(after < 0.9 * before);

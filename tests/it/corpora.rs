@@ -127,3 +127,21 @@ fn parquet_export_of_no_metadata_and_of_too_much() {
         json!({"meta": "{\"k299\":299}"})
     );
 }
+
+#[test]
+fn parquet_export_keeps_a_field_with_too_many_nested_columns_as_json() {
+    let server = Server::start();
+    let keyed =
+        |value: Value| Value::Object((0..40).map(|n| (format!("k{n}"), value.clone())).collect());
+    let wide = keyed(keyed(json!(1)));
+    server
+        .put("/v1/corpora/web/files/a", json!({"text": "x", "n": 1, "wide": wide}).to_string())
+        .expect(201);
+    server
+        .put("/v1/corpora/back/files/a", server.get("/v1/corpora/web/export?format=parquet").bytes)
+        .expect(201);
+    assert_eq!(
+        server.all("/v1/corpora/back/documents")[0]["meta"],
+        json!({"n": 1, "wide": wide.to_string()})
+    );
+}

@@ -228,7 +228,12 @@ fn jobs_wait_for_the_imports_that_came_before_them() {
     server.post(&format!("{doomed}/cancel"), json!(null)).expect(200);
     assert_eq!(server.ended(&orphan, "failed")["error"]["code"], "dependency_failed");
 
+    held_import("e", "a.txt");
+    let on_two = server
+        .submit(json!({"corpus": "c", "clean": {"steps": [{"exact_dedup": {"against": "e"}}]}}));
+
     hold.release(true);
+    assert_eq!(server.ended(&on_two, "succeeded")["result"]["clean"]["documents_out"], 1);
     let cleaned = server.ended(&waiter, "succeeded");
     assert_eq!(cleaned["result"]["clean"]["documents_in"], 2);
     server.post("/v1/jobs", import(cleaned["id"].as_str().unwrap(), "a.txt")).problem(

@@ -11,6 +11,7 @@ mod evaluate;
 mod hub;
 mod import;
 mod jobs;
+mod layers;
 mod limits;
 mod pack;
 mod recovery;

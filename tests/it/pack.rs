@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, UInt16Type, UInt32Type};
-use corpusmill::store::sha256;
+use corpusmill::internal::sha256;
 use serde_json::{Value, json};
 
 use crate::support::Server;
@@ -226,7 +226,9 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
     let entry = |(path, bytes): (&String, &Vec<u8>)| json!({"path": path, "bytes": bytes.len(), "sha256": sha256(bytes)});
     let listed: Vec<_> = files
         .iter()
-        .filter(|(path, _)| !["manifest.json", "lineage.json", "README.md"].contains(&path.as_str()))
+        .filter(|(path, _)| {
+            !["manifest.json", "lineage.json", "README.md"].contains(&path.as_str())
+        })
         .map(entry)
         .collect();
     assert_eq!(

@@ -15,7 +15,7 @@ fn answer(server: &Server, path: &str) -> Value {
     let reply = server.get(path);
     assert_eq!(reply.status, 200, "{path}");
     let is_file = path.contains("/files/") || path.ends_with("/export");
-    if is_file { corpusmill::store::sha256(&reply.bytes).into() } else { reply.expect(200) }
+    if is_file { corpusmill::internal::sha256(&reply.bytes).into() } else { reply.expect(200) }
 }
 
 /// Answers may gain fields.
@@ -33,7 +33,7 @@ fn holds(now: &Value, then: &Value) -> bool {
 
 #[test]
 fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
-    for version in 1..=corpusmill::store::FORMAT_VERSION {
+    for version in 1..=corpusmill::internal::FORMAT_VERSION {
         let server = Server::restored(
             zstd::Decoder::new(File::open(format!("{FIXTURES}/format-{version}.tar.zst")).unwrap())
                 .unwrap(),
@@ -99,7 +99,7 @@ fn write_fixture() {
     fs::write(server.data_dir().join("answers.json"), json!(answers).to_string()).unwrap();
     let file = File::create_new(format!(
         "{FIXTURES}/format-{}.tar.zst",
-        corpusmill::store::FORMAT_VERSION
+        corpusmill::internal::FORMAT_VERSION
     ))
     .unwrap();
     let mut tar = tar::Builder::new(zstd::Encoder::new(file, 19).unwrap().auto_finish());

@@ -45,7 +45,7 @@ fn the_holdout_is_measured_and_never_trained_on() {
     server.upload("web", &texts);
     let job = server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 900, "holdout": 0.25, "seed": 3}}));
     let (held_out, rest): (Vec<_>, Vec<_>) =
-        texts.iter().partition(|text| corpusmill::corpus::is_held_out(text, 0.25, 3));
+        texts.iter().partition(|text| corpusmill::internal::is_held_out(text, 0.25, 3));
     assert!((0.2..0.3).contains(&(held_out.len() as f64 / texts.len() as f64)));
 
     let result = &job["result"]["train"];

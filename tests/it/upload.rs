@@ -217,7 +217,7 @@ fn a_file_is_immutable_and_sending_it_again_is_harmless() {
     let file = server.put(FILE, body.clone()).expect(200);
     assert_eq!(
         (&file["sha256"], &file["bytes"]),
-        (&json!(corpusmill::store::sha256(body.as_bytes())), &json!(body.len()))
+        (&json!(corpusmill::internal::sha256(body.as_bytes())), &json!(body.len()))
     );
     server.put(&format!("{FILE}?format=jsonl"), body.clone()).expect(200);
     server.put(FILE, numbered(4)).problem(409, "immutable", "other bytes");

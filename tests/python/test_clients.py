@@ -70,7 +70,9 @@ def stocked(tmp_path_factory):
     with serve(BINARY, tmp_path_factory.mktemp("data")) as service:
         service.upload("web", optional("TEST_DATA", "web-c4-wimbd/c4-sample.00000-of-00001.json.gz"))
         service.upload("benchmark", ROOT / "LICENSE", "?documents=paragraph")
-        parts = [(path.parent.name, part) for path in ROOT.glob("src/*/*.rs") for part in path.read_text().split("\n\n")]
+        parts = [
+            (path.parent.name, part) for path in ROOT.glob("src/*/*.rs") for part in path.read_text().split("\n\n")
+        ]
         lines = "".join(json.dumps({"source": source, "text": text}) + "\n" for source, text in sorted(parts))
         service.open("PUT", "/v1/corpora/code/files/a.jsonl", lines.encode())
         service.call("POST", "/v1/tokenizers", SCHEMAS["HubImport"]["example"])

@@ -22,7 +22,9 @@ def service(tmp_path_factory):
     pages = [" ".join(dice.choices(prose, k=dice.randrange(30, 600))) for _ in range(300)]
     noise = ["".join(dice.choices("qwxzkjvfgh;[]/¡¢£¤¥§ÐÞ ", k=900)) for _ in range(12)]
     records = [{"id": MARKUP, "source": MARKUP, "text": f"{MARKUP} {page}"} for page in pages[:20] * 2]
-    records += [{"source": "prose", "text": text} for text in [*pages[20:], *(f"{p} end" for p in pages[20:40]), *noise]]
+    records += [
+        {"source": "prose", "text": text} for text in [*pages[20:], *(f"{p} end" for p in pages[20:40]), *noise]
+    ]
     records += [{"source": "code", "text": text} for text in code]
     with serve(BINARY, tmp_path_factory.mktemp("data")) as service:
         service.open("PUT", "/v1/corpora/web/files/a", "".join(json.dumps(each) + "\n" for each in records).encode())
@@ -36,7 +38,9 @@ def job(service):
     return service.run(
         corpus="web",
         output="run1",
-        clean={"steps": [{"repair": {}}, {"gibberish": {"method": "embedding"}}, {"exact_dedup": {}}, {"near_dedup": {}}]},
+        clean={
+            "steps": [{"repair": {}}, {"gibberish": {"method": "embedding"}}, {"exact_dedup": {}}, {"near_dedup": {}}]
+        },
         train={"vocab_size": 1000, "holdout": 0.2},
         evaluate={"baseline": "small", "group_by": "source"},
         sweep={**sweep, "model": {"dim": 768, "layers": 12, "heads": 12}},

@@ -87,6 +87,7 @@ def test_from_s3_to_a_dataset_on_s3_in_one_request(file, tmp_path):
 
         assert failure(service, corpus="web", export=export)[0] == "name_taken"
         service.run(corpus="web", export={**export, "overwrite": True})
+        assert fetch("made/runs/one", tmp_path / "again")[0]["path"].endswith(".jsonl")
         for uri, files in [("s3://raw/crawl/2024 é", 2), ("s3://raw/crawl/2024 é/notes.md", 1)]:
             assert service.run(corpus=f"some{files}", **{"import": {"uri": uri}})["result"]["import"]["files"] == files
         assert "test-secret" not in service.log.read_text()

@@ -9,8 +9,9 @@ use maud::{Markup, html};
 use super::{Shown, WHOLE_JOB, link, listing, of_size, page};
 use crate::api::App;
 use crate::api::extract::{Path, Query};
-use crate::api::following::removed_examples;
-use crate::api::page::{Page, Paging};
+use crate::api::jobs::page_of_jobs;
+use crate::api::page::Paging;
+use crate::api::report::removed_examples;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState};
 use crate::error::excerpt;
@@ -31,11 +32,7 @@ fn progress(job: &JobRow) -> Markup {
 }
 
 pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown {
-    let paging = of_size(paging, 50);
-    let (limit, after) = (paging.limit()?, paging.after::<String>()?);
-    let found =
-        db::jobs::list(&mut *app.db.read().await?, None, after.as_deref(), limit + 1).await?;
-    let found = Page::of(found, limit, |job| job.id.clone());
+    let found = page_of_jobs(&app, None, of_size(paging, 50)).await?;
     let rows = found.items.iter().map(|job| {
         let operations =
             job.spec.remaining(&JobResult::default()).into_iter().map(Operation::as_str).join(", ");
@@ -60,7 +57,7 @@ pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown
 
 pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
     let job = app.jobs.wait(&id, Duration::ZERO).await?;
-    let log = db::job_log::list(&mut *app.db.read().await?, &id, 0, 10_000).await?;
+    let log = db::job_log::list(&mut *app.db.connection().await?, &id, 0, 10_000).await?;
     let result = &job.result;
     let made = [
         result

@@ -12,8 +12,8 @@ use axum::routing::get;
 use maud::{Markup, html};
 
 use super::App;
-use super::following::html_page;
 use super::page::{Page, Paging};
+use super::report::html_page;
 use crate::error::Error;
 use crate::pages;
 

@@ -59,7 +59,8 @@ pub async fn show(State(app): State<App>, Query(form): Query<Vec<(String, String
         .chars()
         .take(LONGEST_TEXT)
         .collect();
-    let known = db::resources::list(&mut *app.db.read().await?, Kind::Tokenizer, "", 200).await?;
+    let known =
+        db::resources::list(&mut *app.db.connection().await?, Kind::Tokenizer, "", 200).await?;
     let mut chosen: Vec<Name> = values("tokenizer")
         .take(MOST_TOKENIZERS)
         .map(|name| name.clone().try_into())

@@ -31,11 +31,15 @@ pub fn reshape(document: &mut Value) {
             *target = format!("{SCHEMAS}{}", page_name(target.trim_start_matches(SCHEMAS)));
         }
         // Generators know no other type of bytes.
-        if let Some(binary) = object.values().find(|body| body["schema"]["format"] == "binary").cloned() {
+        if let Some(binary) =
+            object.values().find(|body| body["schema"]["format"] == "binary").cloned()
+        {
             object.entry("application/octet-stream").or_insert(binary);
         }
         let parameter = object.get("in").and(object.get("name"));
-        if let Some((_, text)) = PARAMETERS.iter().find(|(name, _)| parameter.is_some_and(|its| its == name)) {
+        if let Some((_, text)) =
+            PARAMETERS.iter().find(|(name, _)| parameter.is_some_and(|its| its == name))
+        {
             object.entry("description").or_insert(json!(text));
         }
     });
@@ -48,14 +52,20 @@ fn page_name(name: &str) -> String {
 /// Joins an enum's plain variants into one string type, and titles each of the others after its only field.
 fn name_variants(name: &str, schema: &mut Value) {
     let Some(Value::Array(variants)) = schema.get_mut("oneOf") else { return };
-    let (plain, mut others): (Vec<_>, Vec<_>) = variants.drain(..).partition(|variant| variant["type"] == "string");
+    let (plain, mut others): (Vec<_>, Vec<_>) =
+        variants.drain(..).partition(|variant| variant["type"] == "string");
     for variant in &mut others {
         let field = variant["required"][0].as_str().unwrap_or_default();
         variant["title"] = json!(format!("{}{name}", field.to_upper_camel_case()));
     }
     if !plain.is_empty() {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let lines = plain.iter().map(|variant| format!("- `{}`: {}", text(&variant["enum"][0]), text(&variant["description"]))).join("\n");
+        let lines = plain
+            .iter()
+            .map(|variant| {
+                format!("- `{}`: {}", text(&variant["enum"][0]), text(&variant["description"]))
+            })
+            .join("\n");
         let values = plain.iter().map(|variant| &variant["enum"][0]).collect_vec();
         variants.push(json!({"title": format!("{name}Name"), "type": "string", "enum": values, "description": lines}));
     }

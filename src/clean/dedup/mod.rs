@@ -12,7 +12,7 @@ mod shingles;
 
 pub use bands::{BandKey, Banding, Member, share_buckets};
 pub use check::{Candidate, Checker};
-pub use clusters::{Cluster, ClusterSize, ClusterTally, Clusters};
+pub use clusters::{ClusterTally, Clusters};
 pub use components::Components;
 pub use minhash::Signer;
 pub use shingle_set::ShingleSet;

@@ -6,7 +6,6 @@ mod templates;
 mod verdict;
 
 pub use benchmark::Benchmark;
-pub use verdict::OverlapJudge;
 
 #[cfg(test)]
 mod tests;

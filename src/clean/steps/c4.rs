@@ -8,10 +8,10 @@ use utoipa::ToSchema;
 
 use crate::clean::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
 use crate::clean::step::at_least;
+use crate::clean::step::regex;
 use crate::clean::{DocumentStep, Page, Rejection, Verdict, words};
 
-static CITATIONS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\[(?:\d*|edit|citation needed)\]").expect("the tests use it"));
+static CITATIONS: LazyLock<Regex> = LazyLock::new(|| regex(r"\[(?:\d*|edit|citation needed)\]"));
 const POLICY_NOTICES: [&str; 6] = [
     "terms of use",
     "privacy policy",

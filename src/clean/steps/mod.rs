@@ -1,31 +1,15 @@
 //! One file for each step. A new one needs a line in the list below.
 
-mod ascii;
-mod c4;
-mod decontaminate;
-mod exact_dedup;
-mod fineweb;
-mod gopher_quality;
-mod gopher_repetition;
-mod language;
-mod length;
-mod mojibake;
-mod near_dedup;
-mod normalize;
-mod pii;
-mod repair;
-mod repeats;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use exact_dedup::TextKey;
 
-use super::{Settings, gibberish};
+use super::Settings;
 
 macro_rules! steps {
     ($($module:ident::$settings:ident,)*) => {
-        $(pub use $module::$settings;)*
+        $(mod $module; pub use $module::$settings;)*
 
         /// A cleaning step and its settings, as in `{"normalize": {"form": "nfkc"}}`.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -72,6 +56,6 @@ steps! {
 impl Step {
     /// Whether it needs the sentence transformer.
     pub fn embeds(&self) -> bool {
-        matches!(self, Self::Gibberish(step) if step.method == gibberish::Method::Embedding)
+        matches!(self, Self::Gibberish(step) if step.method == super::gibberish::Method::Embedding)
     }
 }

@@ -9,11 +9,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::clean::step::regex;
 use crate::clean::{DocumentStep, Page, Verdict};
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the tests use it")
-}
 
 /// Only formats with a prefix of their own, so that hashes and identifiers are left alone.
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,20 +26,22 @@ static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
               | [rs]k_live_[A-Za-z0-9]{20,}                          # Stripe
               | sk-(?:proj|ant|svcacct)-[\w-]{32,} | sk-[A-Za-z0-9]{40,}  # OpenAI and Anthropic
               | hf_[A-Za-z0-9]{34}\b | npm_[A-Za-z0-9]{36}\b | pypi-AgE[\w-]{50,}
-              | eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}             # JSON Web Tokens
         )"#,
     )
 });
+/// Apart from the others, since a start without an end would be scanned again for each of their matches.
+static WEB_TOKENS: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?-u)\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}"));
 static EMAILS: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"[\p{Latin}0-9_][\p{Latin}0-9._%+'-]*@(?:[\p{Latin}0-9][\p{Latin}0-9-]*\.)+[A-Za-z]{2,}")
 });
 static IP_ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?-u)\d+(?:\.\d+){3,}|[23][[:xdigit:]]{3}(?::[[:xdigit:]]{0,4}){2,7}")
+    regex(r"(?-u)\d+(?:\.\d+){3,}|[23][[:xdigit:]]{3}(?:::?[[:xdigit:]]{1,4}){1,7}(?:::)?")
 });
 /// What stands before a number that only looks like an address.
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r#"(?i)(?:version|\bver|\bv|release|build|firmware|section|\bsec|chapter|clause|paragraph|article|figure|table|\boid|§)s?[\s.:="'(]*$"#,
+        r#"(?i)(?:version|release|build|firmware|section|\b(?:ver|v|sec|chapter|clause|paragraph|article|figure|table|oid)|§)s?[\s.:="'(]*$"#,
     )
 });
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
@@ -72,6 +71,7 @@ impl DocumentStep for Pii {
     fn apply(&self, page: &Page) -> Verdict {
         let mut text = Cow::from(page.text);
         if self.secrets {
+            text = replace(text, &WEB_TOKENS, "<SECRET>", |_, _| true);
             text = replace(text, &SECRETS, "<SECRET>", |_, _| true);
         }
         if self.emails && text.contains('@') {

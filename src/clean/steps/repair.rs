@@ -8,7 +8,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::mojibake;
+use crate::clean::mojibake;
+use crate::clean::step::regex;
 use crate::clean::{DocumentStep, Page, Verdict};
 
 /// Longer lines are repaired in parts, since the library's time on one grows faster than its length.
@@ -21,10 +22,6 @@ static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u{206a}-\u{206f}\u{feff}\u{fff9}-\u{fffc}]+")
 });
 static LINE_ENDS: LazyLock<Regex> = LazyLock::new(|| regex(r"\r\n?|[\u{85}\u{2028}\u{2029}]"));
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the tests use it")
-}
 
 /// Fixes text that was damaged on its way here. What a writer may have meant is left alone by default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -135,12 +135,8 @@ async fn run_until_interrupted(
 ) -> Result<ExitCode> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let plan = Plan::new(
-        inputs::find(&files, &out)?,
-        &settings,
-        place.name.clone(),
-        place.server.is_none(),
-    )?;
+    let plan =
+        Plan::new(inputs::find(&files)?, &settings, place.name.clone(), place.server.is_none())?;
     let Some(folder) = Folder::open(&out, &plan.key)
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {

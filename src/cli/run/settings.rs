@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::error::Code;
+use crate::pack::DatasetFormat;
 
 #[derive(clap::Args)]
 #[group(id = "settings")]
@@ -34,7 +35,7 @@ pub struct Args {
     no_clean: bool,
     /// Use this tokenizer, and train none: a tokenizer.json or its folder, a Hub repository, or a name on `--server`.
     #[arg(long, value_name = "SOURCE", conflicts_with_all = ["algorithm", "vocab_size", "pre_tokenizer"], help_heading = "The job")]
-    pub tokenizer: Option<String>,
+    tokenizer: Option<String>,
     /// How the tokenizer is trained [default: bpe]
     #[arg(long, value_name = "NAME", value_parser = ["bpe", "unigram", "wordpiece"], help_heading = "The job")]
     algorithm: Option<String>,
@@ -51,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", help_heading = "The job")]
     validation_fraction: Option<f64>,
     /// The dataset's format [default: arrow]
-    #[arg(long, value_name = "NAME", value_parser = ["arrow", "parquet", "megatron", "bin"], help_heading = "The job")]
+    #[arg(long, value_name = "NAME", value_parser = DatasetFormat::NAMES.to_vec(), help_heading = "The job")]
     format: Option<String>,
     /// Picks the holdout, the validation split and the order of the rows [default: 0]
     #[arg(long, value_name = "N", help_heading = "The job")]

@@ -49,6 +49,7 @@ pub struct Plan {
     /// Tells this run from any with other files or settings.
     pub key: String,
     inputs: Vec<Input>,
+    passed_over: Vec<Value>,
     reading: Vec<(&'static str, String)>,
     corpus: String,
     tokenizer: Option<(String, Import)>,
@@ -78,7 +79,7 @@ fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<(String,
 
 impl Plan {
     pub fn new(
-        inputs: Vec<Input>,
+        (inputs, passed_over): (Vec<Input>, Vec<Value>),
         settings: &settings::Args,
         name: Option<Name>,
         is_own_server: bool,
@@ -100,6 +101,7 @@ impl Plan {
         Ok(Self {
             key: named("run", spec.to_string()),
             inputs,
+            passed_over,
             reading,
             corpus,
             tokenizer,
@@ -141,7 +143,10 @@ impl Plan {
                 .map_or_else(|| anyhow::anyhow!("job {} was canceled", job.id), Into::into));
         }
         self.fetch(client, &job, &folder.fetched(), quiet).await?;
-        std::fs::write(folder.fetched().join("inputs.json"), format!("{:#}\n", json!(files)))?;
+        std::fs::write(
+            folder.fetched().join("inputs.json"),
+            format!("{:#}\n", json!([files, self.passed_over.clone()].concat())),
+        )?;
         Ok(summary(&reading, &job.result))
     }
 

@@ -11,12 +11,14 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::metadata;
 use super::shape::Shape;
-use crate::corpus::{Corpus, Documents};
+use crate::corpus::{Corpus, Document};
 use crate::error::Result;
 use crate::store::Store;
 
 /// A row group is held in memory until it is whole.
 const ROW_GROUP_BYTES: usize = 32 << 20;
+/// The decoder sets room aside for every column of every row.
+const BATCH_ROWS: usize = 1024;
 
 pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Send)) -> Result<()> {
     let mut shape = Shape::Struct(Default::default());
@@ -25,6 +27,7 @@ pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Se
             metadata(document).map(|fields| shape.add(&fields.to_json(), 0))
         })
     })?;
+    shape.narrow();
     let columns = match (&shape, shape.data_type()) {
         (_, DataType::Struct(fields)) => Schema::new(fields),
         // Too many fields for a column each.
@@ -42,23 +45,28 @@ pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Se
         .set_write_batch_size(16);
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
     corpus.scan(store, |_, documents| {
-        let mut arrays: Vec<ArrayRef> = vec![
-            Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.id))),
-            Arc::new(StringArray::from_iter_values(documents.iter().map(|document| document.text))),
-        ];
-        arrays.extend(metadata_columns(documents, &shape, &columns)?);
-        writer.write(&RecordBatch::try_new(schema.clone(), arrays)?)?;
-        if writer.in_progress_size() >= ROW_GROUP_BYTES {
-            writer.flush().map_err(Into::into)
-        } else {
-            Ok(())
+        for documents in documents.iter().collect::<Vec<_>>().chunks(BATCH_ROWS) {
+            let mut arrays: Vec<ArrayRef> = vec![
+                Arc::new(StringArray::from_iter_values(
+                    documents.iter().map(|document| document.id),
+                )),
+                Arc::new(StringArray::from_iter_values(
+                    documents.iter().map(|document| document.text),
+                )),
+            ];
+            arrays.extend(metadata_columns(documents, &shape, &columns)?);
+            writer.write(&RecordBatch::try_new(schema.clone(), arrays)?)?;
+            if writer.in_progress_size() >= ROW_GROUP_BYTES {
+                writer.flush()?;
+            }
         }
+        Ok(())
     })?;
     Ok(writer.close().map(drop)?)
 }
 
 fn metadata_columns(
-    documents: Documents,
+    documents: &[Document],
     shape: &Shape,
     columns: &Schema,
 ) -> Result<Vec<ArrayRef>> {
@@ -66,9 +74,9 @@ fn metadata_columns(
         return Ok(Vec::new());
     }
     let mut decoder = arrow_json::ReaderBuilder::new(columns.clone().into())
-        .with_batch_size(documents.iter().len())
+        .with_batch_size(documents.len())
         .build_decoder()?;
-    for document in documents.iter() {
+    for &document in documents {
         let row = shape.fit(&metadata(document)?.to_json()).into_owned();
         let row = if *shape == Shape::Json { format!("{{\"meta\":{row}}}") } else { row };
         decoder.decode(row.as_bytes())?;

@@ -12,6 +12,7 @@ use crate::corpus::meta::quoted;
 
 /// An object with more keys than this is a map of data, not a record, and is kept as JSON.
 const MOST_KEYS: usize = 256;
+const MOST_COLUMNS: usize = 1024;
 const DEEPEST: usize = 8;
 
 #[derive(Debug, Default, PartialEq)]
@@ -77,6 +78,24 @@ impl Shape {
                 Float
             }
             _ => Json,
+        }
+    }
+
+    fn columns(&self) -> usize {
+        match self {
+            Self::List(item) => item.columns(),
+            Self::Struct(members) => members.values().map(Self::columns).sum::<usize>().max(1),
+            _ => 1,
+        }
+    }
+
+    /// Gives up the types of the widest fields, until nested ones too make no more than [`MOST_COLUMNS`].
+    pub fn narrow(&mut self) {
+        while self.columns() > MOST_COLUMNS
+            && let Self::Struct(members) = self
+            && let Some(widest) = members.values_mut().max_by_key(|shape| shape.columns())
+        {
+            *widest = Self::Json;
         }
     }
 

@@ -21,6 +21,8 @@ pub struct Batch<'a> {
     pub options: &'a ReadOptions,
     pub shard: ShardBuilder,
     pub notes: Notes,
+    /// What the shard may grow to. Past that it takes no more, and the file is refused.
+    pub room: usize,
 }
 
 /// Why a record cannot be a document, as a clause: "it is not a JSON object".
@@ -50,7 +52,9 @@ impl Batch<'_> {
             Remark::Mended,
         );
         let id = id.unwrap_or_else(|| format!("{}:{line}", self.source.name));
-        self.shard.push(Document { id: &id, text, meta });
+        if self.shard.bytes() <= self.room {
+            self.shard.push(Document { id: &id, text, meta });
+        }
         Ok(())
     }
 
@@ -80,13 +84,19 @@ impl Batch<'_> {
 
 /// `bytes` as text, or the reason that they are none.
 pub fn utf8(bytes: &[u8]) -> Result<&str, Reason> {
-    simdutf8::compat::from_utf8(bytes).map_err(|error| {
-        let at = error.valid_up_to();
-        format!("byte {} (0x{:02x}) is not UTF-8; if the file has another encoding, name it with `encoding`", at + 1, bytes[at])
-    })
+    simdutf8::compat::from_utf8(bytes).map_err(|error| not_utf8(bytes, error))
 }
 
-/// The same for one value of a binary format, which may be in the encoding that the caller named.
+pub fn not_utf8(bytes: &[u8], error: simdutf8::compat::Utf8Error) -> Reason {
+    let at = error.valid_up_to();
+    format!(
+        "byte {} (0x{:02x}) is not UTF-8; if the file has another encoding, name it with `encoding`",
+        at + 1,
+        bytes[at]
+    )
+}
+
+/// One value of a binary format as text, which may be in the encoding that the caller named.
 pub fn decode<'a>(bytes: &'a [u8], options: &ReadOptions) -> Result<Cow<'a, str>, Reason> {
     options
         .foreign_encoding()

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
+use super::batch::Source;
 use super::formats::{Format, layout::Layout};
 use super::window::lines;
 use super::{ReadOptions, decompress, lenient, record};
@@ -22,7 +23,7 @@ pub fn clutter(path: &str) -> Option<&'static str> {
 }
 
 /// The extension in lower case, compression aside.
-pub fn extension(name: &str) -> Option<String> {
+fn extension(name: &str) -> Option<String> {
     let name = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
     let parts = name
         .split('.')
@@ -31,38 +32,18 @@ pub fn extension(name: &str) -> Option<String> {
     parts.last().map(str::to_owned)
 }
 
-/// The format that the name claims, among those that do not announce themselves.
+/// The format that the name claims.
 pub fn by_name(name: &str) -> Option<Format> {
-    Some(match &*extension(name)? {
-        "jsonl" | "ndjson" | "jsonlines" => Format::Jsonl,
-        "json" => Format::Json,
-        "csv" => Format::Csv,
-        "tsv" | "tab" => Format::Tsv,
-        _ => return None,
-    })
+    let extension = extension(name)?;
+    Format::ALL.iter().copied().find(|format| format.reader().extensions.contains(&&*extension))
 }
 
-/// The formats that announce themselves.
+/// The format that announces itself in `head`.
 pub fn by_magic(head: &[u8]) -> Option<Format> {
-    match head {
-        [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Some(Format::Parquet),
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] | [0xff, 0xff, 0xff, 0xff, ..] => {
-            Some(Format::Arrow)
-        }
-        [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
-        _ if is_tar_header(head) => Some(Format::Tar),
-        _ => None,
-    }
-}
-
-/// The oldest tars have no magic, but every one has a checksum.
-fn is_tar_header(head: &[u8]) -> bool {
-    head.get(..512).is_some_and(|block| {
-        let mut header = tar::Header::from_byte_slice(block).clone();
-        let stated = header.cksum().ok();
-        header.set_cksum();
-        stated.is_some() && header.cksum().ok() == stated
-    })
+    Format::ALL
+        .iter()
+        .copied()
+        .find(|format| format.reader().has_magic.is_some_and(|has| has(head)))
 }
 
 /// What the file is, if it is not text. `head` has been decoded.
@@ -83,35 +64,33 @@ pub fn binary(head: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// The format of a caller's own file of text, whose name claims none.
-pub fn by_content(name: &str, head: &[u8], options: &ReadOptions) -> Format {
-    let opens_an_object = matches!(
-        head.iter().filter(|byte| !byte.is_ascii_whitespace()).take(2).collect::<Vec<_>>()[..],
-        [b'{', b'"'] | [b'[', b'{']
-    );
+/// The format of text whose name claims none. A member of an archive is records only on clear evidence.
+pub fn by_content(source: &Source, head: &[u8], options: &ReadOptions) -> Format {
+    let is_member = source.depth > 0;
+    let opening = head
+        .iter()
+        .copied()
+        .filter(|byte| is_member || !byte.is_ascii_whitespace())
+        .take(2)
+        .collect::<Vec<_>>();
+    let is_json = || match &opening[..] {
+        b"{\"" if is_member => json_has_text(head, options),
+        b"{\"" | b"[{" => {
+            !is_member && (extension(&source.name).is_none() || json_has_text(head, options))
+        }
+        _ => false,
+    };
+    let is_convincing =
+        || Layout::find(head, None, options).is_ok_and(|layout| layout.is_convincing);
+    let is_table = || match is_member {
+        true => (options.text_field.is_some() || options.columns.is_some()) && is_convincing(),
+        false => options.columns.is_some() || is_convincing(),
+    };
     if options.cuts_text() {
         Format::Text
-    } else if opens_an_object && (extension(name).is_none() || json_has_text(head, options)) {
+    } else if is_json() {
         json_kind(head)
-    } else if options.columns.is_some()
-        || Layout::find(head, None, options).is_ok_and(|layout| layout.is_convincing)
-    {
-        Format::Csv
-    } else {
-        Format::Text
-    }
-}
-
-/// The same for a member of an archive, which is records only on clear evidence.
-pub fn of_member(head: &[u8], options: &ReadOptions) -> Format {
-    let names_columns = options.text_field.is_some() || options.columns.is_some();
-    if options.cuts_text() {
-        Format::Text
-    } else if head.starts_with(b"{\"") && json_has_text(head, options) {
-        json_kind(head)
-    } else if names_columns
-        && Layout::find(head, None, options).is_ok_and(|layout| layout.is_convincing)
-    {
+    } else if is_table() {
         Format::Csv
     } else {
         Format::Text

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use detect::clutter;
 pub use formats::Format;
 pub use limits::FileLimits;
-pub use notes::{Skipped, SkippedLine};
+pub use notes::Skipped;
 pub use options::ReadOptions;
 pub use sink::Destination;
 

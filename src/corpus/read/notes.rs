@@ -85,7 +85,7 @@ impl Remark {
                 "{some} do not have their `Content-Length`, and were read up to the next record."
             ),
             Self::DataAsText => format!(
-                "{count} JSON or CSV members show no text field at their start, and were kept as plain text. If they hold records, set `text_field` or `format`."
+                "{some} are from JSON or CSV members that show no text field at their start, and were kept as plain text. If they hold records, set `text_field` or `format`."
             ),
         }
     }
@@ -158,7 +158,7 @@ impl Notes {
             (Some(first), _) if options.strict => format!("`strict` is set, and a record is unreadable, on {first}."),
             (Some(first), _) if count > documents => format!("{count} of its {} records are unreadable. The first is on {first}.", count + documents),
             (_, Some(first)) if documents == 0 => format!("Nothing in it is text. The first thing is on {first}."),
-            _ if self.remarks.get(&Remark::DataAsText) == Some(&documents) => {
+            _ if self.remarks.get(&Remark::DataAsText) == Some(&documents) && !options.cuts_text() => {
                 "None of its JSON or CSV members shows a text field at its start. Name it in `text_field`, or set `format` to `json`, or to `text` to keep each whole.".into()
             }
             _ => return Ok(()),

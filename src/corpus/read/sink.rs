@@ -14,7 +14,7 @@ use super::limits::{Count, FileLimits, Meter};
 use super::notes::Notes;
 use super::{ReadOptions, damaged, refusal};
 use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::store::Blob;
 
 /// How much of the file may be waiting or being parsed. A larger record goes through alone.
@@ -53,6 +53,8 @@ pub struct Sink<'a> {
     pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
+    /// Set by a reader that finds its source to be something else, as `Outcome::NotText` says it.
+    pub not_text: Option<&'static str>,
     scratch: &'a Path,
     open: Stretch,
     queue: Sender<Stretch>,
@@ -75,8 +77,8 @@ impl Sink<'_> {
         bytes: usize,
         parse: impl FnOnce(&mut Batch) + Send + 'static,
     ) -> Result<()> {
-        // Even an empty record takes some room.
-        self.open.bytes += bytes + 64;
+        // Even an empty record takes some room, and its id may repeat the source's name.
+        self.open.bytes += bytes + 64 + self.source.name.len().saturating_sub(64);
         self.open.parts.push((self.source.clone(), Box::new(parse)));
         self.submitted += 1;
         if self.wanted_bytes() == 0 {
@@ -141,8 +143,11 @@ pub fn write_shards<T>(
                     options,
                     shard: Default::default(),
                     notes: Notes::default(),
+                    room: 0,
                 };
                 for Stretch { index, bytes, parts } in &stretches {
+                    // Escapes and generated ids make documents larger than their records.
+                    batch.room = (64 << 20) + 8 * bytes;
                     let result =
                         guarded(|| write_shard(&mut batch, index, parts, destination, meter));
                     let _ = answer.send(Finished { index, bytes, result });
@@ -155,6 +160,7 @@ pub fn write_shards<T>(
             source: source.clone(),
             meter,
             submitted: 0,
+            not_text: None,
             scratch,
             open,
             queue,
@@ -201,10 +207,15 @@ fn write_shard(
     }
     let totals = batch.shard.totals();
     let write = || {
-        meter.add(Count::Stored, batch.shard.bytes())?;
+        if batch.shard.bytes() > batch.room {
+            return Err(Code::TooLarge.error("Its documents' ids, which repeat its path, are many times as long as their texts. Use a shorter path."));
+        }
         (destination.write)(index, &batch.shard)
     };
-    let blob = (totals.documents > 0).then(write).transpose();
+    // Billions of null rows take a few bytes of Parquet.
+    let metered =
+        meter.add(Count::Stored, batch.shard.bytes() + 16 * batch.notes.unreadable.count as usize);
+    let blob = metered.and_then(|()| (totals.documents > 0).then(write).transpose());
     batch.shard.clear();
     Ok((blob?.map(|blob| Shard { blob, totals }), std::mem::take(&mut batch.notes)))
 }

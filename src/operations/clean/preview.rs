@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::CleanSpec;
 use super::passes::{Cleaned, Passes};
-use crate::clean::{Change, Comparison, DocumentRef, Ledger, LedgerFilter, Removal, StepTally};
+use crate::clean::{Change, Comparison, DocumentRef, Ledger, Removal, StepTally};
 use crate::corpus::{Corpus, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::name::Name;
@@ -16,7 +16,7 @@ use crate::stages::{Allowance, Coordinator, Executor, Monitor, Work, Worker};
 use crate::store::{BlobWriter, Store};
 
 /// How many examples there are of each step's changes, and of each reason for removal.
-const EXAMPLES: usize = 5;
+const EXAMPLES: u64 = 5;
 /// How much of a corpus is deduplicated against.
 const AGAINST_BYTES: u64 = 64 << 20;
 
@@ -73,19 +73,13 @@ impl CleanSpec {
                 .collect()
         });
         let Environment { embedding_model, memory, .. } = environment;
-        let (steps, named, examples) = (self.steps(), named.collect(), EXAMPLES as u64);
+        let (steps, named, examples) = (self.steps(), named.collect(), EXAMPLES);
         let (executor, monitor) = (ThisThread(memory), Monitor::default());
         let Cleaned { mut sum, warnings } =
             Passes { name, corpus: &corpus, steps, named, embedding_model, memory, examples }
                 .run(&mut Coordinator::new(store, &executor, &monitor, folder.path.clone()))?;
 
-        let mut removed = Ledger(sum.ledger).find(store, &LedgerFilter::default(), usize::MAX)?;
-        let mut shown = HashMap::<_, usize>::new();
-        removed.retain(|removal| {
-            let count = shown.entry((removal.step.clone(), removal.reason.clone())).or_default();
-            *count += 1;
-            *count <= EXAMPLES
-        });
+        let mut removed = Ledger(sum.ledger).examples(store, &sum.tallies, EXAMPLES)?;
         // So far positions are in the sample.
         let locate = |position: &mut u64| *position = sample[*position as usize].position;
         let clusters = sum.tallies.iter_mut().flat_map(|tally| &mut tally.clusters);

@@ -5,7 +5,7 @@ mod stages;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(super) use stages::{CheckTarget, SendFiles};
+pub(super) use stages::{OpenTarget, SendFiles};
 
 use self::stages::{Content, Target};
 use super::{Context, Outcome};
@@ -52,23 +52,26 @@ type Files = Vec<(String, Content)>;
 pub(super) fn run(spec: &ExportSpec, mut context: Context) -> Result<Outcome> {
     let s3 = &context.environment.s3;
     let target = Target { location: spec.location(s3)?, s3: s3.clone() };
-    if !spec.overwrite {
-        context.stages.run_one(&CheckTarget(target.clone()))?;
-    }
+    // The mark outlives a build, so that a job which starts over is not refused for its own files.
+    let (store, mark) = (context.stages.store, context.stages.lasting_path("export-begun"));
+    let must_be_empty = !spec.overwrite && !store.path(&mark).exists();
+    context.stages.run_one(&OpenTarget { target: target.clone(), must_be_empty })?;
+    store.create_once(&mark, b"")?;
     let (kind, name, object) = context.input();
     let files = match kind {
-        Kind::Dataset => dataset_files(context.stages.store, &object)?,
+        Kind::Dataset => dataset_files(store, &object)?,
         _ => corpus_files(&context)?,
     };
-    let mut sent = context.stages.run(&SendFiles { target: target.clone(), files })?;
+    let mut sent =
+        context.stages.run(&SendFiles { target: target.clone(), files, after: Vec::new() })?;
     let manifest = match kind {
-        Kind::Dataset => text(context.stages.store, &object, MANIFEST_FILE)?,
-_ => Content::Text(format!("{:#}\n", serde_json::json!({"files": sent}))),
+        Kind::Dataset => text(store, &object, MANIFEST_FILE)?,
+        _ => Content::Text(format!("{:#}\n", serde_json::json!({"files": sent}))),
     };
     // It goes last, so a reader who finds it has everything.
-    sent.extend(
-        context.stages.run(&SendFiles { target, files: vec![(MANIFEST_FILE.into(), manifest)] })?,
-    );
+    let last =
+        SendFiles { target, files: vec![(MANIFEST_FILE.into(), manifest)], after: sent.clone() };
+    sent.extend(context.stages.run(&last)?);
     let (files, bytes) = (sent.len() as u64, sent.iter().map(|file| file.bytes).sum());
     context.outcome.result.export = Some(ExportResult {
         uri: spec.uri.clone(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::corpus::{Corpus, export_jsonl};
 use crate::error::{Code, Result};
+use crate::pack::MANIFEST_FILE;
 use crate::s3::{Bucket, Location, S3};
 use crate::stages::{Stage, Task};
 use crate::store::{Digesting, FileEntry, ObjectId, Store, damaged};
@@ -16,12 +17,15 @@ pub struct Target {
     pub location: Location,
 }
 
-/// Refuses a folder that has objects. Its receipt lets a resumed job pass over its own.
+/// Withdraws the folder's manifest, which must not stand over files that are being replaced.
 #[derive(Serialize, Deserialize)]
-pub struct CheckTarget(pub Target);
+pub struct OpenTarget {
+    pub target: Target,
+    pub must_be_empty: bool,
+}
 
-impl Stage for CheckTarget {
-    const NAME: &'static str = "check_target";
+impl Stage for OpenTarget {
+    const NAME: &'static str = "open_target";
     const UNIT: &'static str = "tasks";
     type Output = ();
 
@@ -30,9 +34,13 @@ impl Stage for CheckTarget {
     }
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<()> + Sync> {
-        let Target { s3, location } = &self.0;
+        let Target { s3, location } = &self.target;
         let bucket = Bucket::open(s3, &location.bucket)?;
         Ok(move |_: &mut Task| {
+            if !self.must_be_empty {
+                let manifest = format!("{}/{MANIFEST_FILE}", location.key);
+                return bucket.size(&manifest)?.map_or(Ok(()), |_| bucket.delete(&manifest));
+            }
             let found = bucket.list(&location.key)?.find(|object| !matches!(object, Ok((_, 0))));
             let taken = |(key, _)| {
                 Err(Code::NameTaken.error(format!("`{location}` already has objects, such as `{key}`. Empty it, choose another, or set `overwrite`.")))
@@ -56,6 +64,8 @@ pub enum Content {
 pub struct SendFiles {
     pub target: Target,
     pub files: Vec<(String, Content)>,
+    /// Sent earlier, perhaps by another attempt. Each must still be there.
+    pub after: Vec<FileEntry>,
 }
 
 impl Stage for SendFiles {
@@ -75,6 +85,13 @@ impl Stage for SendFiles {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<FileEntry> + Sync> {
         let Target { s3, location } = &self.target;
         let bucket = Bucket::open(s3, &location.bucket)?;
+        for FileEntry { path, bytes, .. } in &self.after {
+            if bucket.size(&format!("{}/{path}", location.key))? != Some(*bytes) {
+                return Err(Code::DamagedData.error(format!(
+                    "`{path}` was removed from `{location}` or changed there. Submit the job again."
+                )));
+            }
+        }
         Ok(move |task: &mut Task| {
             let (path, content) = &self.files[task.index];
             bucket.write(&format!("{}/{path}", location.key), |out| {

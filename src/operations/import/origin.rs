@@ -69,7 +69,10 @@ impl Origin {
             }
             Self::S3(s3, location) => {
                 let bucket = Bucket::open(s3, &location.bucket)?;
-                Box::new(move |found| Ok(Ok(Box::new(bucket.read(&found.name)?) as _)))
+                Box::new(move |found| {
+                    let object = bucket.read(&found.name)?.map(|object| Box::new(object) as _);
+                    Ok(object.ok_or(std::io::ErrorKind::NotFound.into()))
+                })
             }
         })
     }

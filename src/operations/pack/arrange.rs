@@ -7,13 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::PackSpec;
 use super::encode::{BATCH_BYTES, Length};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::pack::{
     DocumentLengths, Layout, LengthBin, PackStats, Part, Piece, RowShape, Rows, Split,
 };
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, FrameReader, Store};
 
+/// A document, and its piece before and after each of two sorts.
+const PIECE_BYTES: u64 = 64;
 const MOST_PARTS: usize = 99_999;
 
 /// Lays out each split as a whole, and deals its rows out to data files.
@@ -55,6 +57,7 @@ impl Stage for Arrange {
             let (mut splits, mut lengths, mut parts) =
                 (BTreeMap::new(), DocumentLengths::default(), Vec::new());
             for (split, documents) in self.documents(store)? {
+                self.check_room(task, &documents)?;
                 let layout = match self.spec.format.get().rows() {
                     Rows::Packed => Layout::new(&documents, sequence_length, strategy, seed),
                     Rows::Stream => Layout::stream(&documents, sequence_length),
@@ -85,6 +88,22 @@ impl Arrange {
             }
         }
         Ok(splits)
+    }
+
+    /// Says why, where the kernel would only kill the task.
+    fn check_room(&self, task: &Task, documents: &[Piece]) -> Result<()> {
+        let pieces: u64 = documents
+            .iter()
+            .map(|document| u64::from(document.length.div_ceil(self.spec.sequence_length)))
+            .sum();
+        let needed = pieces * PIECE_BYTES;
+        if needed <= (2 * task.room.bytes as u64).max(100 << 20) {
+            return Ok(());
+        }
+        Err(Code::TooLarge.error(format!(
+            "Arranging {pieces} pieces takes about {}, which is more than a job's share of `--memory-limit` or `--slurm-memory`. Raise that and retry, or pack the corpus in parts.",
+            bytesize::ByteSize(needed)
+        )))
     }
 
     fn deal(&self, task: &mut Task, split: Split, layout: &Layout) -> Result<Vec<PartPlan>> {

@@ -38,6 +38,7 @@ impl Stage for TrainPoints {
 
     fn memory(&self) -> u64 {
         self.runs.iter().map(|(_, table)| table.most_memory()).max().unwrap_or(0)
+            + self.unseen.bytes()
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {

@@ -43,6 +43,9 @@ impl Unseen {
         let shares = Source::divide(from, TASKS / 4);
         let expected = share_bytes(&shares).iter().sum::<u64>() as f64 * sample.fraction();
         let stage = SetAside { shares, sample, kept: (MOST_BYTES / expected.max(1.0)).min(1.0) };
+        if stage.kept < 1.0 {
+            context.warn("The points were measured on a sample of about 256 MiB of the text that was set aside.");
+        }
         let files = stage.shares.iter().map(|(source, _)| *source).zip(context.stages.run(&stage)?);
         let (files, documents): (Vec<_>, Vec<_>) =
             files.map(|(source, (file, count))| ((source, file), count)).unzip();
@@ -73,6 +76,10 @@ impl Unseen {
         }
         let detail = "There is no text to measure on that was not trained on. Raise `sweep.holdout`, or name another `eval_corpus`.";
         Err(Code::NoDocuments.error(detail).at("/sweep"))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|(_, file)| file.bytes).sum()
     }
 
     fn seen_hashes(&self, store: &Store) -> Result<HashSet<u64>> {
@@ -122,9 +129,10 @@ impl Stage for SetAside {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
-        let is_taken = |text: &&str| {
-            !text.is_empty() && self.sample.contains(text) && is_held_out(text, self.kept, u64::MAX)
-        };
+        // The seed is apart from the holdout's.
+        let is_kept = |text: &str| is_held_out(text, self.kept, u64::MAX);
+        let is_taken =
+            move |text: &&str| !text.is_empty() && self.sample.contains(text) && is_kept(text);
         Ok(move |task: &mut Task| {
             let (mut file, mut count) = (task.create_frames::<Vec<String>>("texts")?, 0);
             self.shares[task.index].1.scan(store, |_, shard| {
@@ -135,6 +143,7 @@ impl Stage for SetAside {
                     .map(String::from)
                     .collect();
                 count += texts.len() as u64;
+                task.advance(shard.text_bytes());
                 file.write(&texts)
             })?;
             Ok((file.finish()?, count))
@@ -177,6 +186,7 @@ impl Stage for FindSeen {
                         .map(|(document, _)| xxh3_64(document.text.as_bytes()))
                         .filter(|hash| wanted.contains(hash)),
                 );
+                task.advance(shard.text_bytes());
                 Ok(())
             })?;
             task.write_frame("hashes", &found)

@@ -57,7 +57,9 @@ pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
     let (sources, trainer) = (context.sources(spec.mix.as_deref())?, spec.trainer());
     let (store, base) = (context.stages.store, context.tokenizers().pop());
     let base_file = base.as_ref().map(|(_, object)| object.path(TOKENIZER_FILE));
-    base_file.iter().try_for_each(|file| spec.open_base(store.read(file)?).map(drop))?;
+    if let Some(file) = &base_file {
+        spec.open_base(store.read(file)?)?;
+    }
     let samples = Samples::draw(
         &mut context.stages,
         &sources,

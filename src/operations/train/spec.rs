@@ -115,7 +115,10 @@ impl TrainSpec {
     pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
         let (trainer, size) = (self.trainer(), self.vocab_size());
         self.check_with_base()?;
-        check_special_tokens(self.special_tokens.as_deref().unwrap_or_default())?;
+        check_special_tokens(
+            self.special_tokens.as_deref().unwrap_or_default(),
+            trainer.pre_tokenizer == PreTokenizer::Bert,
+        )?;
         let is_bert = trainer.pre_tokenizer == PreTokenizer::Bert;
         if is_bert && self.algorithm != Algorithm::Wordpiece {
             return Err(Error::invalid(
@@ -202,7 +205,7 @@ impl TrainSpec {
     }
 }
 
-fn check_special_tokens(tokens: &[String]) -> Result<()> {
+fn check_special_tokens(tokens: &[String], is_bert: bool) -> Result<()> {
     if tokens.len() > MOST_SPECIAL_TOKENS {
         return Err(Error::invalid(
             "/special_tokens",
@@ -217,6 +220,8 @@ fn check_special_tokens(tokens: &[String]) -> Result<()> {
             "is listed twice".into()
         } else if unspell(token).is_some_and(|bytes| bytes.len() == 1) {
             "is already the token of a byte; choose a longer one".into()
+        } else if is_bert && token.strip_prefix("##").unwrap_or(token).chars().count() == 1 {
+            "may be in BERT's alphabet of characters; choose a longer one".into()
         } else if token.starts_with(BYTE_LEVEL_PREFIX)
             || token.strip_prefix("##").is_some_and(|rest| rest.chars().all(char::is_alphanumeric))
         {

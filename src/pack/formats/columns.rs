@@ -12,7 +12,7 @@ use arrow_buffer::{BooleanBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, Field, SchemaRef};
 
 use super::Row;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::pack::{RowBatch, RowShape};
 use crate::tokenizer::IdType;
 
@@ -113,13 +113,4 @@ pub fn read_rows(
         start += batch.num_rows();
     }
     Ok(rows)
-}
-
-impl From<ArrowError> for Error {
-    fn from(error: ArrowError) -> Self {
-        match error {
-            ArrowError::IoError(_, error) => error.into(),
-            error => Code::DamagedData.error(format!("An Arrow file is damaged: {error}")),
-        }
-    }
 }

@@ -1,10 +1,6 @@
-//! One file for each output format.
+//! One file for each output format. A new one needs a line in the list below.
 
-mod arrow;
-mod bin;
 mod columns;
-mod megatron;
-mod parquet;
 
 use std::fs::File;
 use std::io::Write;
@@ -18,30 +14,35 @@ use crate::error::Result;
 use crate::store::{FileEntry, NewObject};
 use crate::tokenizer::IdType;
 
-/// The files that `pack` writes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DatasetFormat {
-    /// A folder for `datasets.load_from_disk`.
-    #[default]
-    Arrow,
-    /// Files for `datasets.load_dataset`.
-    Parquet,
-    /// Megatron's `.bin` and `.idx`, with a sequence for each document.
-    Megatron,
-    /// nanoGPT's `train.bin` and `val.bin`.
-    Bin,
+macro_rules! formats {
+    ($($(#[$attribute:meta])* $module:ident::$format:ident,)*) => {
+        $(mod $module;)*
+
+        /// The files that `pack` writes.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum DatasetFormat { $($(#[$attribute])* $format,)* }
+
+        impl DatasetFormat {
+            pub const NAMES: &[&str] = &[$(stringify!($module),)*];
+
+            pub fn get(self) -> &'static dyn Format {
+                match self { $(Self::$format => &$module::$format,)* }
+            }
+        }
+    };
 }
 
-impl DatasetFormat {
-    pub fn get(self) -> &'static dyn Format {
-        match self {
-            Self::Arrow => &arrow::Arrow,
-            Self::Parquet => &parquet::Parquet,
-            Self::Megatron => &megatron::Megatron,
-            Self::Bin => &bin::Bin,
-        }
-    }
+formats! {
+    /// A folder for `datasets.load_from_disk`.
+    #[default]
+    arrow::Arrow,
+    /// Files for `datasets.load_dataset`.
+    parquet::Parquet,
+    /// Megatron's `.bin` and `.idx`, with a sequence for each document.
+    megatron::Megatron,
+    /// nanoGPT's `train.bin` and `val.bin`.
+    bin::Bin,
 }
 
 /// The integer type of the ids in a dataset's files.

@@ -6,11 +6,10 @@ use std::ops::Range;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
-use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
 use super::{Batches, Format, Out, Row, Rows, columns};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::pack::{Manifest, RowShape, Split};
 
 /// Readers hold a row group whole.
@@ -60,16 +59,5 @@ impl Format for Parquet {
             .map(|(split, _)| format!("  - split: {0}\n    path: {0}-*.parquet\n", split.as_str()))
             .collect();
         format!("---\nconfigs:\n- config_name: default\n  data_files:\n{files}---\n\n")
-    }
-}
-
-impl From<ParquetError> for Error {
-    fn from(error: ParquetError) -> Self {
-        match error {
-            ParquetError::External(cause) => cause
-                .downcast::<std::io::Error>()
-                .map_or_else(Error::internal, |cause| (*cause).into()),
-            error => Error::internal(error),
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Code, Result};
-use crate::tokenizer::load::File;
+use crate::tokenizer::schema::File;
 use crate::tokenizer::split::{Scratch, Span};
 use crate::tokenizer::vocabulary::fallback_byte;
 use crate::tokenizer::{Counts, PreTokens, Token, Tokenizer, Trained, Trainer};

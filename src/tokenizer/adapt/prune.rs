@@ -7,17 +7,12 @@ use hashbrown::HashMap;
 
 use super::Base;
 use crate::error::Result;
-use crate::tokenizer::{Counts, Ids, Trained};
+use crate::tokenizer::{Counts, Trained};
 
 impl Base {
     pub(super) fn prune(&self, counts: &Counts, vocab_size: usize) -> Result<Trained> {
         let (mut tokens, limit) = (self.spellings()?, self.tokenizer.id_limit());
-        let (mut uses, mut ids) = (vec![0; limit], Ids::new(self.tokenizer.id_type()));
-        for (pre_token, count) in counts.iter() {
-            ids.clear();
-            self.tokenizer.encode_pre_token(pre_token, &mut ids)?;
-            ids.width().for_each(ids.as_bytes(), |id| uses[id as usize] += count);
-        }
+        let (mut uses, _) = self.tokenizer.uses(counts.iter())?;
         // For each token: the parts of each merge that makes it, and how many things need it.
         let (mut parts, mut needed) = (vec![Vec::new(); limit], vec![0; limit]);
         let id_of: HashMap<String, usize> =

@@ -50,7 +50,7 @@ pub fn learn_merges(
 }
 
 /// A byte-level vocabulary. Symbols number the bytes and then the merges.
-pub struct Trained {
+pub struct Merged {
     pub symbols: Vec<Vec<u8>>,
     pub merges: Vec<(u32, u32)>,
 }
@@ -61,7 +61,7 @@ pub fn train(
     counts: Counts,
     size: usize,
     progress: &dyn Fn(u64),
-) -> Result<Trained> {
+) -> Result<Merged> {
     let mut symbols: Vec<_> = BYTES_IN_ID_ORDER.iter().map(|&byte| vec![byte]).collect();
     let pairs = Pairs::new(counts, symbols.len(), |bytes, word| {
         word.extend(bytes.iter().map(|byte| u32::from(ID_OF_BYTE[usize::from(*byte)])));
@@ -69,7 +69,12 @@ pub fn train(
     let may_be_token = trainer.token_filter();
     let merges = learn_merges(pairs, size - symbols.len(), trainer.min_frequency, |left, right| {
         let token = [&symbols[left][..], &symbols[right]].concat();
-        may_be_token(&token).then(|| symbols.push(token)).inspect(|()| progress(1)).is_some()
+        let is_taken = may_be_token(&token);
+        if is_taken {
+            symbols.push(token);
+            progress(1);
+        }
+        is_taken
     });
-    Ok(Trained { symbols, merges })
+    Ok(Merged { symbols, merges })
 }

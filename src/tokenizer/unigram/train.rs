@@ -18,7 +18,7 @@ const EM_ROUNDS: usize = 2;
 const SCORE_STEPS: f64 = 1024.0;
 
 /// Each token and its log probability: the bytes in the order of their ids, then the likeliest first.
-pub type Trained<'a> = Vec<(&'a [u8], f64)>;
+pub type Scored<'a> = Vec<(&'a [u8], f64)>;
 
 #[derive(Clone)]
 struct State<'a> {
@@ -35,7 +35,7 @@ pub fn train(
     counts: &Counts,
     sizes: &[usize],
     progress: &dyn Fn(u64),
-    mut emit: impl FnMut(usize, Trained) -> Result<()>,
+    mut emit: impl FnMut(usize, Scored) -> Result<()>,
 ) -> Result<()> {
     let (mut seeds, may_be_token) = (
         seeds(counts, trainer.longest_token, trainer.min_frequency.max(2)),
@@ -153,7 +153,7 @@ impl<'a> State<'a> {
         Self { tokens, pieces: Pieces { list, of_seed }, expected: Vec::new() }
     }
 
-    fn finish(self) -> Trained<'a> {
+    fn finish(self) -> Scored<'a> {
         let steps = self
             .pieces
             .list

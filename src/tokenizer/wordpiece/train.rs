@@ -83,7 +83,12 @@ pub fn train(
     let may_be_token = trainer.token_filter();
     learn_merges(pairs, size - symbols.len(), trainer.min_frequency, |left, right| {
         let token = (symbols[left].0, [&symbols[left].1[..], &symbols[right].1].concat());
-        may_be_token(&token.1).then(|| symbols.push(token)).inspect(|()| progress(1)).is_some()
+        let is_taken = may_be_token(&token.1);
+        if is_taken {
+            symbols.push(token);
+            progress(1);
+        }
+        is_taken
     });
     let spelled = symbols.into_iter().map(|(is_inner, bytes)| {
         let (prefix, text) = match alphabet {

@@ -66,7 +66,7 @@ impl Server {
     }
 
     pub fn execute(&self, sql: &'static str) {
-        let default = || corpusmill::db::Db::default_url(self.data_dir());
+        let default = || corpusmill::internal::Db::default_url(self.data_dir());
         super::database::execute(
             &self.state.1.as_ref().map_or_else(default, Database::url),
             sql.into(),

@@ -6,13 +6,20 @@ use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
 
+use super::Reader;
 use super::columns::Columns;
 use crate::corpus::read::sink::Sink;
 use crate::corpus::read::window::Window;
 use crate::corpus::read::{damaged, unreadable};
 use crate::error::{Error, Result};
 
-pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader {
+    extensions: &["arrow", "feather"],
+    has_magic: Some(|head| head.starts_with(b"ARROW1\0") || head.starts_with(&[0xff; 4])),
+    read,
+};
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     if input.peek(6)?.starts_with(b"ARROW1") {
         // The index is at the end.
         return read_batches(

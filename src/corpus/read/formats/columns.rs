@@ -53,6 +53,8 @@ impl Columns {
             .zip(rest.columns())
             .map(|(field, column)| make_encoder(field, column, &options));
         let mut encoders = encoders.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
+        // Each document's metadata repeats them.
+        let name_bytes: usize = rest.fields().iter().map(|field| field.name().len()).sum();
         for (row, text) in texts.as_binary_view().iter().enumerate() {
             let encode = |encoder: &mut NullableEncoder| {
                 let mut json = Vec::new();
@@ -67,8 +69,8 @@ impl Columns {
             let (text, values) =
                 (text.map(<[u8]>::to_vec), encoders.iter_mut().map(encode).collect::<Vec<_>>());
             let (number, fields) = (self.rows, rest.fields().clone());
-            let bytes = text.iter().chain(&values).map(|value| value.len() + 32).sum();
-            sink.submit(bytes, move |batch| {
+            let bytes: usize = text.iter().chain(&values).map(|value| value.len() + 32).sum();
+            sink.submit(bytes + name_bytes, move |batch| {
                 batch.record(number, |batch| keep(text, &fields, &values, number, batch))
             })?;
         }

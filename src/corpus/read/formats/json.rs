@@ -5,6 +5,7 @@
 
 use memchr::memchr3;
 
+use super::Reader;
 use super::{LONGEST_RECORD, jsonl};
 use crate::corpus::read::batch::{Batch, Reason, utf8};
 use crate::corpus::read::notes::Remark;
@@ -13,7 +14,9 @@ use crate::corpus::read::window::{Window, count_line_ends};
 use crate::corpus::read::{damaged, lenient, refusal};
 use crate::error::{Result, excerpt};
 
-pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader { extensions: &["json"], has_magic: None, read };
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let (mut in_array, mut line, mut number) = (false, 1, 0);
     loop {
         let mut gap = 0;

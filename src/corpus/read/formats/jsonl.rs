@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use super::LONGEST_RECORD;
+use super::Reader;
 use crate::corpus::Fields;
 use crate::corpus::read::batch::{Batch, Reason, utf8};
 use crate::corpus::read::notes::Remark;
@@ -11,7 +12,10 @@ use crate::corpus::read::window::{Window, count_line_ends, lines};
 use crate::corpus::read::{lenient, record};
 use crate::error::Result;
 
-pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader =
+    Reader { extensions: &["jsonl", "ndjson", "jsonlines"], has_magic: None, read };
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let mut next_line = 1;
     while !input.peek(1)?.is_empty() {
         let (chunk, overlong) = whole_lines(&mut input, sink.wanted_bytes())?;
@@ -62,7 +66,7 @@ pub(super) fn parse_line(line: &[u8], number: u64, batch: &mut Batch) -> Result<
                     .and_then(|length| rest.get(length..));
                 let next =
                     after.filter(|after| after.trim_start_matches([',', ' ']).starts_with('{'));
-                let reason = describe(&error, rest);
+                let reason = describe(&error, &rest[..rest.len() - next.map_or(0, str::len)]);
                 let Some(next) = next else { return Err(reason) };
                 batch.skip(number, reason);
                 rest = next;

@@ -1,16 +1,9 @@
-//! One file for each input format, and the choice among them.
+//! One file for each input format, and the choice among them. A new one needs a line in the list below.
 
-mod archive;
-mod arrow;
 mod columns;
-mod json;
-mod jsonl;
 pub(super) mod layout;
-mod parquet;
+mod member;
 mod row;
-mod table;
-mod text;
-mod wet;
 
 use std::io::Read;
 
@@ -20,7 +13,6 @@ use utoipa::ToSchema;
 
 use self::layout::Layout;
 use super::detect::{self, HEAD_BYTES};
-use super::notes::Remark;
 use super::sink::Sink;
 use super::window::Window;
 use super::{damaged, decompress};
@@ -30,24 +22,48 @@ use crate::error::Result;
 /// The most bytes that one record may take in a file. Escapes can triple a text.
 const LONGEST_RECORD: usize = 4 * LONGEST_DOCUMENT;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Format {
+/// What a format's file provides, as its `READER`.
+pub struct Reader {
+    pub extensions: &'static [&'static str],
+    /// Whether a file's first 512 bytes are this format's. A format without it gets its input as UTF-8.
+    pub has_magic: Option<fn(&[u8]) -> bool>,
+    pub read: fn(Window, &mut Sink) -> Result<()>,
+}
+
+macro_rules! formats {
+    ($($(#[$attribute:meta])* $module:ident::$format:ident,)*) => {
+        $(mod $module;)*
+
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Format { $($(#[$attribute])* $format,)* }
+
+        impl Format {
+            pub(super) const ALL: &[Self] = &[$(Self::$format,)*];
+
+            pub(super) fn reader(self) -> Reader {
+                match self { $(Self::$format => $module::READER,)* }
+            }
+        }
+    };
+}
+
+formats! {
     #[serde(alias = "ndjson")]
-    Jsonl,
+    jsonl::Jsonl,
     /// An array, or objects one after another.
-    Json,
-    Parquet,
+    json::Json,
+    parquet::Parquet,
     /// Arrow IPC, as a file or a stream.
-    Arrow,
-    Csv,
-    Tsv,
+    arrow::Arrow,
+    csv::Csv,
+    tsv::Tsv,
     #[serde(alias = "txt")]
-    Text,
+    text::Text,
+    zip::Zip,
+    tar::Tar,
     /// Common Crawl's extracted text.
-    Wet,
-    Tar,
-    Zip,
+    wet::Wet,
 }
 
 pub enum Outcome {
@@ -56,28 +72,38 @@ pub enum Outcome {
     NotText(&'static str),
 }
 
+impl Format {
+    fn is_archive(self) -> bool {
+        matches!(self, Self::Tar | Self::Zip)
+    }
+}
+
+/// The format that the caller named. An archive's is not that of its members.
+fn named(sink: &Sink) -> Option<Format> {
+    sink.options.format.filter(|format| sink.source.depth == 0 || !format.is_archive())
+}
+
+/// That, or else the one that the source's name claims.
+fn claimed(sink: &Sink) -> Option<Format> {
+    named(sink).or(detect::by_name(&sink.source.name))
+}
+
 /// Reads the sink's current source, whatever its format and compression.
 pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Outcome> {
     let mut input = decompress::open(Window::new(input), sink.meter)?;
-    let is_archive = |format: &Format| matches!(format, Format::Tar | Format::Zip);
-    let named = sink.options.format.filter(|format| sink.source.depth == 0 || !is_archive(format));
     let magic = detect::by_magic(input.peek(512)?);
-    let format = match magic.filter(is_archive).or(named).or(magic) {
-        Some(Format::Tar) => archive::read_tar(input, sink).map(|()| Format::Tar),
-        Some(Format::Zip) => return archive::read_zip(input, sink),
-        Some(Format::Parquet) => parquet::read(input, sink).map(|()| Format::Parquet),
-        Some(Format::Arrow) => arrow::read(input, sink).map(|()| Format::Arrow),
-        named => return read_textual(input, named, sink),
-    };
-    format.map(Outcome::Read)
+    match magic.filter(|format| format.is_archive()).or(named(sink)).or(magic) {
+        Some(format) if format.reader().has_magic.is_some() => {
+            (format.reader().read)(input, sink)?;
+            Ok(sink.not_text.take().map_or(Outcome::Read(format), Outcome::NotText))
+        }
+        _ => read_textual(input, sink),
+    }
 }
 
-fn read_textual(mut input: Window, named: Option<Format>, sink: &mut Sink) -> Result<Outcome> {
-    let (options, source) = (sink.options, sink.source.clone());
-    // Its records have lengths in bytes, so it cannot be decoded as a whole.
-    if named == Some(Format::Wet) || (named.is_none() && wet::begins_record(input.peek(16)?)) {
-        return wet::read(input, sink).map(|()| Outcome::Read(Format::Wet));
-    }
+fn read_textual(input: Window, sink: &mut Sink) -> Result<Outcome> {
+    let (options, source, named, claimed) =
+        (sink.options, sink.source.clone(), named(sink), claimed(sink));
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder
         .encoding(options.foreign_encoding())
@@ -88,19 +114,15 @@ fn read_textual(mut input: Window, named: Option<Format>, sink: &mut Sink) -> Re
     let head = input.peek(HEAD_BYTES)?;
     let head = &head[..head.len().min(HEAD_BYTES)];
 
-    let claimed = named.or(detect::by_name(&source.name));
     // A stray NUL in a file of records costs one record at most.
-    let is_records = claimed.is_some_and(|format| format != Format::Text)
+    let is_records = claimed
+        .is_some_and(|format| format != Format::Text && format.reader().has_magic.is_none())
         && head.iter().filter(|byte| **byte == 0).count() * 20 < head.len();
     let forced = named.is_some() && source.depth == 0;
     if let Some(what) = detect::binary(head).filter(|_| !is_records && !forced) {
         return Ok(Outcome::NotText(what));
     }
-    let should_announce_itself = matches!(
-        detect::extension(&source.name).as_deref(),
-        Some("parquet" | "arrow" | "feather" | "zip" | "tar" | "tgz" | "wet")
-    );
-    if should_announce_itself && named.is_none() && !head.is_empty() {
+    if claimed.is_some_and(|format| format.reader().has_magic.is_some()) && !head.is_empty() {
         return Err(damaged(
             "it does not begin as its name says it should; if the name is wrong, set `format`",
         ));
@@ -118,22 +140,13 @@ fn read_textual(mut input: Window, named: Option<Format>, sink: &mut Sink) -> Re
         _ if is_source_file => Format::Text,
         Some(Format::Jsonl) if named.is_some() => Format::Jsonl,
         Some(Format::Json | Format::Jsonl) => detect::json_kind(head),
-        Some(format) => format,
-        None if source.depth > 0 => detect::of_member(head, options),
-        None => detect::by_content(&source.name, head, options),
+        Some(format) if format.reader().has_magic.is_none() => format,
+        _ => detect::by_content(&source, head, options),
     };
     if source.depth == 0 {
         warn_of_surprises(claimed, format, sink)?;
     }
-    match format {
-        Format::Jsonl => jsonl::read(input, sink)?,
-        Format::Json => json::read(input, sink)?,
-        Format::Csv | Format::Tsv => table::read(input, claimed, sink)?,
-        _ => text::read(input, sink)?,
-    }
-    if is_source_file {
-        sink.submit(0, |batch| batch.remark_if(true, Remark::DataAsText))?;
-    }
+    (format.reader().read)(input, sink)?;
     Ok(Outcome::Read(format))
 }
 

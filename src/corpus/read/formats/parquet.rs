@@ -8,6 +8,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Type;
 
+use super::Reader;
 use super::columns::Columns;
 use crate::corpus::read::damaged;
 use crate::corpus::read::sink::Sink;
@@ -18,7 +19,13 @@ use crate::error::Result;
 /// memory, and some rows are a thousand times the average.
 const BATCH_BYTES: i128 = 64 << 10;
 
-pub fn read(input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader {
+    extensions: &["parquet"],
+    has_magic: Some(|head| matches!(head, [b'P', b'A', b'R', b'1', 0..=0x1f, ..])),
+    read,
+};
+
+fn read(input: Window, sink: &mut Sink) -> Result<()> {
     // The index is at the end.
     let file = sink.spool(input)?;
     let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;

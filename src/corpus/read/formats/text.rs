@@ -5,21 +5,26 @@
 use memchr::memmem::Finder;
 use memchr::{memchr2, memrchr};
 
+use super::{Format, Reader, claimed};
 use crate::corpus::LONGEST_DOCUMENT;
 use crate::corpus::meta::quoted;
-use crate::corpus::read::batch::utf8;
+use crate::corpus::read::batch::not_utf8;
+use crate::corpus::read::notes::Remark;
 use crate::corpus::read::options::TextUnit;
 use crate::corpus::read::sink::Sink;
 use crate::corpus::read::window::{Window, count_line_ends};
 use crate::error::Result;
 
-pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader { extensions: &[], has_magic: None, read };
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let separator =
         sink.options.separator.as_ref().map(|separator| separator.replace("\r\n", "\n"));
     let separator = separator.as_ref().map(Finder::new);
     let unit = sink.options.documents.unwrap_or(TextUnit::File);
     let mut cutter = Cutter {
         trims: separator.is_some() || unit != TextUnit::File,
+        is_data: matches!(claimed(sink), Some(Format::Json | Format::Csv | Format::Tsv)),
         pending: Vec::new(),
         line: 1,
         documents: 0,
@@ -105,6 +110,8 @@ fn cut_point(text: &[u8]) -> usize {
 struct Cutter {
     /// Whether the line breaks around a document belong to the file rather than to it.
     trims: bool,
+    /// Whether it is named like a file of records, and showed no text field.
+    is_data: bool,
     pending: Vec<u8>,
     /// The line on which the next document begins.
     line: u64,
@@ -130,19 +137,26 @@ impl Cutter {
         }
         self.documents += 1;
         let text = text.to_vec();
+        let is_data = self.is_data;
         sink.submit(text.len(), move |batch| {
-            let bad_line = |error: simdutf8::compat::Utf8Error| {
-                line + count_line_ends(&text[..error.valid_up_to()])
+            let text = match simdutf8::compat::from_utf8(&text) {
+                Ok(text) => text,
+                Err(error) => {
+                    return batch.skip(
+                        line + count_line_ends(&text[..error.valid_up_to()]),
+                        not_utf8(&text, error),
+                    );
+                }
             };
-            let place = simdutf8::compat::from_utf8(&text).map_or_else(bad_line, |_| line);
-            batch.record(place, |batch| {
+            batch.record(line, |batch| {
                 let meta = batch
                     .source
                     .member
                     .as_ref()
                     .map_or("{}".into(), |path| format!("{{\"path\":{}}}", quoted(path)));
-                batch.keep(line, None, utf8(&text)?, &meta)?;
+                batch.keep(line, None, text, &meta)?;
                 batch.notes.text_members += u64::from(batch.source.member.is_some());
+                batch.remark_if(is_data, Remark::DataAsText);
                 Ok(())
             })
         })

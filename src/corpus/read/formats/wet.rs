@@ -6,6 +6,7 @@
 use memchr::memmem;
 
 use super::LONGEST_RECORD;
+use super::Reader;
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
 use crate::corpus::read::batch::{Batch, Reason, decode};
@@ -17,14 +18,16 @@ use crate::error::{Result, excerpt};
 
 const LONGEST_HEADER: usize = 1 << 20;
 
-pub fn begins_record(bytes: &[u8]) -> bool {
+fn begins_record(bytes: &[u8]) -> bool {
     matches!(
         bytes.strip_prefix(b"WARC/"),
         Some([b'1', b'.', _, b'\r' | b'\n', ..] | [b'0', b'.', _, _, b'\r' | b'\n', ..])
     )
 }
 
-pub fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader { extensions: &["wet"], has_magic: Some(begins_record), read };
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     for number in 1.. {
         input.skip_while(|byte| byte.is_ascii_whitespace())?;
         if input.peek(16)?.is_empty() {

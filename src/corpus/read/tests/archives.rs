@@ -34,7 +34,7 @@ fn text_members_become_documents_and_the_rest_are_counted() {
             "logo.png:1 it is binary",
             "__init__.py:1 it is empty",
         ];
-        read.assert_notes(&skips, &["1 JSON or CSV members"]);
+        read.assert_notes(&skips, &["1 of 4 documents are from JSON or CSV members"]);
     }
 }
 
@@ -89,4 +89,11 @@ fn members_are_known_by_their_content_too() {
     let read = read("a.tar?text_field=body", archive);
     assert_eq!(read.texts, ["a", "b", "c"]);
     read.assert_notes(&["d.parquet:1 It is damaged"], &[]);
+}
+
+#[test]
+fn an_empty_data_file_does_not_refuse_the_text_beside_it() {
+    let read = read("a.tar", tar(&[("a.json", ""), ("b.txt", "text")]));
+    assert_eq!(read.texts, ["text"]);
+    read.assert_notes(&["a.json:1 it is empty"], &[]);
 }

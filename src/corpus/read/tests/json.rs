@@ -81,3 +81,10 @@ fn json_that_holds_no_records_is_refused_with_the_cause() {
     assert_refused("a.jsonl", &utf16, "`encoding`");
     assert_eq!(read("a.jsonl?encoding=utf_16_le", &utf16).texts, ["a"]);
 }
+
+#[test]
+fn ids_that_dwarf_their_records_are_refused_before_they_fill_the_memory() {
+    let error = try_read(&format!("{}.jsonl", "n".repeat(8000)), "{\"text\":\"\"}".repeat(20_000))
+        .unwrap_err();
+    assert!(error.code == Code::TooLarge && error.detail.contains("shorter path"));
+}

@@ -8,6 +8,7 @@ mod write;
 
 use serde_json::Value;
 
+use super::notes::SkippedLine;
 use super::*;
 use crate::corpus::{Corpus, ShardBuilder};
 use crate::store::{NewObject, Store};

@@ -71,8 +71,10 @@ impl Comparing {
             (Comparison::Near(step), _) => {
                 Keying::Bands(step.shingler(), Signer::new(step.banding()))
             }
-            (_, Some(benchmark)) => Keying::Ngrams(benchmark),
-            _ => Keying::Text,
+            (Comparison::Overlap(_), benchmark) => {
+                Keying::Ngrams(benchmark.expect("the stage has read it"))
+            }
+            (Comparison::Exact(_), _) => Keying::Text,
         };
         Ok(Keyer { keying, dealer: task.create_dealer("keys", self.parts())? })
     }

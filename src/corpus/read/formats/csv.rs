@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::LONGEST_RECORD;
+use super::Reader;
 use super::layout::Layout;
 use super::row::{Quoting, Row};
-use super::{Format, LONGEST_RECORD};
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
 use crate::corpus::read::batch::{Batch, Reason, utf8};
@@ -22,23 +23,31 @@ struct Columns {
     is_tsv: bool,
 }
 
-pub fn read(mut input: Window, claimed: Option<Format>, sink: &mut Sink) -> Result<()> {
+pub const READER: Reader = Reader { extensions: &["csv"], has_magic: None, read };
+
+fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let head = input.peek(HEAD_BYTES)?;
     let head = &head[..head.len().min(HEAD_BYTES)];
     if head.trim_ascii().is_empty() && head.len() < HEAD_BYTES {
         return Ok(());
     }
     let Layout { mut reader, names, text_column, header, title_rows, .. } =
-        Layout::find(head, claimed, sink.options).map_err(|why| refusal(why + "."))?;
+        Layout::find(head, super::claimed(sink), sink.options).map_err(|why| refusal(why + "."))?;
     let (header, header_end) =
         header.unwrap_or_else(|| (names.iter().map(|name| name.clone().into()).collect(), 0));
     utf8(&header.concat()).map_err(|why| refusal(format!("In its header, {why}.")))?;
     let mut line = 1 + count_line_ends(input.advance(header_end));
     if title_rows > 0 {
         sink.warn(format!("The header is on line {}. The {title_rows} rows above it were taken for a title, and not read.", line - 1))?;
+        sink.submit(0, move |batch| {
+            (1..=title_rows as u64)
+                .for_each(|row| batch.pass_over(row, "it is a title above the header".into()))
+        })?;
     }
 
     let columns = Arc::new(Columns { names, text: text_column, is_tsv: reader.delimiter == b'\t' });
+    // Each document's metadata repeats them.
+    let name_bytes: usize = columns.names.iter().map(String::len).sum();
     let (mut read, mut scanned) = (0, 0);
     reader.columns = columns.names.len();
     while input.skip_bom().and(input.peek(1)).map(|ahead| !ahead.is_empty())? {
@@ -62,7 +71,7 @@ pub fn read(mut input: Window, claimed: Option<Format>, sink: &mut Sink) -> Resu
         if row.cells == header && columns.names.len() > 1 {
             sink.submit(0, move |batch| batch.pass_over(number, "it repeats the header".into()))?;
         } else if !row.is_blank() {
-            sink.submit(row.length + 32 * row.cells.len(), move |batch| {
+            sink.submit(row.length + 32 * row.cells.len() + name_bytes, move |batch| {
                 batch.record(number, |batch| keep(&row, &columns, number, batch))
             })?;
         }

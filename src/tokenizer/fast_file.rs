@@ -1,16 +1,13 @@
 //! Recognises the byte-level files whose ids our own encoder reproduces exactly.
 
-use std::borrow::Cow;
-
 use hashbrown::HashMap;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::alphabet::{byte_of, stand_in, unspell};
 use super::pre_tokenizer::GPT2;
 use super::prefixes::Prefixes;
 use super::save::{byte_level_decoder, word_cutter};
+use super::schema::{AddedToken, File, ModelFields, steps};
 use super::split::{Cut, Splitter};
 use super::{Ids, bpe, unigram, wordpiece};
 
@@ -37,7 +34,7 @@ impl Model {
 }
 
 /// What our encoder needs of a file.
-pub struct Loaded {
+pub struct FastFile {
     pub model: Model,
     pub splitter: Splitter,
     pub normalizer: Option<Value>,
@@ -50,76 +47,7 @@ pub struct Loaded {
 
 type Vocab = HashMap<Box<str>, u32>;
 
-#[derive(Deserialize)]
-pub struct AddedToken {
-    pub content: String,
-    pub special: bool,
-}
-
-/// A `tokenizer.json`, with its bulk still unread.
-#[derive(Deserialize)]
-pub struct File<'a> {
-    #[serde(default)]
-    pub added_tokens: Vec<AddedToken>,
-    pub normalizer: Option<Value>,
-    #[serde(default)]
-    pub pre_tokenizer: Value,
-    #[serde(default)]
-    pub decoder: Value,
-    #[serde(borrow)]
-    pub model: ModelFields<'a>,
-}
-
-#[derive(Deserialize)]
-pub struct ModelFields<'a> {
-    r#type: Option<String>,
-    pub unk_token: Option<String>,
-    pub unk_id: Option<u32>,
-    pub continuing_subword_prefix: Option<String>,
-    pub end_of_word_suffix: Option<String>,
-    max_input_chars_per_word: Option<usize>,
-    pub byte_fallback: Option<bool>,
-    pub ignore_merges: Option<bool>,
-    #[serde(borrow)]
-    vocab: &'a RawValue,
-    #[serde(borrow)]
-    merges: Option<Vec<MergeText<'a>>>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum MergeText<'a> {
-    Line(#[serde(borrow)] Cow<'a, str>),
-    Pair(#[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>),
-}
-
-impl ModelFields<'_> {
-    /// The two tokens of each merge, in order. Only BPE has any.
-    pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
-        let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
-            MergeText::Line(line) if line.starts_with("#version") => None,
-            MergeText::Line(line) => Some(line.split_once(' ')),
-            MergeText::Pair(left, right) => Some(Some((&**left, &**right))),
-        });
-        merges.collect()
-    }
-
-    /// What marks a token that goes on a word, or ends one.
-    pub fn has_affix(&self) -> bool {
-        let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
-        affixes.into_iter().flatten().any(|affix| !affix.is_empty())
-    }
-}
-
-/// The steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
-pub fn steps(part: &Value) -> Vec<&Value> {
-    let listed = ["normalizers", "pretokenizers", "decoders"]
-        .iter()
-        .find_map(|field| part[field].as_array());
-    listed.map_or_else(|| vec![part], |listed| listed.iter().flat_map(steps).collect())
-}
-
-pub fn load(json: &[u8]) -> Option<Loaded> {
+pub fn load(json: &[u8]) -> Option<FastFile> {
     let File { added_tokens, normalizer, pre_tokenizer, decoder, model: fields } =
         serde_json::from_slice(json).ok()?;
     let (kind, mut cuts) = (fields.r#type.as_deref().unwrap_or("BPE"), steps(&pre_tokenizer));
@@ -179,7 +107,13 @@ pub fn load(json: &[u8]) -> Option<Loaded> {
         decoder["type"] == "ByteLevel"
     };
     let is_lossless = decodes && has_bytes("");
-    Some(Loaded { model, splitter, normalizer, added_tokens, vocab, is_lossless })
+    // Some files wrap one normalizer, or none, in a `Sequence`.
+    let normalizer = normalizer.and_then(|whole| match steps(&whole)[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        _ => Some(whole),
+    });
+    Some(FastFile { model, splitter, normalizer, added_tokens, vocab, is_lossless })
 }
 
 fn bpe_model(
@@ -203,7 +137,7 @@ fn bpe_model(
             });
         }
     }
-    let whole = vocab.iter().take_while(|_| fields.ignore_merges == Some(true));
+    let whole = (fields.ignore_merges == Some(true)).then_some(vocab).into_iter().flatten();
     Some(bpe::Model::new(
         byte_ids,
         &rules,

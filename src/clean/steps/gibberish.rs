@@ -1,0 +1,3 @@
+//! The step's settings are beside its classifiers.
+
+pub use crate::clean::gibberish::Gibberish;

@@ -1,0 +1,56 @@
+//! A member of an archive. It is read as a file of its own, and nothing is ever written by its name.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use super::Outcome;
+use crate::corpus::read::batch::Source;
+use crate::corpus::read::sink::Sink;
+use crate::corpus::read::{clutter, refusal};
+use crate::error::{Code, Error, Result, excerpt};
+
+const DEEPEST: usize = 4;
+
+pub enum Member<'a> {
+    File(&'a mut dyn Read),
+    /// Why it holds no text.
+    Other(&'static str),
+    Unopened(Error),
+}
+
+impl Member<'_> {
+    pub fn read(self, path: &str, sink: &mut Sink) -> Result<()> {
+        let (path, outer) = (excerpt(path.trim_start_matches("./"), 4096), sink.source.clone());
+        let within = outer.member.as_ref().map_or(path.clone(), |outer| format!("{outer}/{path}"));
+        sink.source = Arc::new(Source {
+            name: format!("{}/{path}", outer.name),
+            member: Some(within),
+            depth: outer.depth + 1,
+        });
+        let submitted = sink.submitted;
+        let passed_over = match clutter(&path).map_or(self, Self::Other) {
+            Self::Other(why) => Ok(Some(why.to_owned())),
+            _ if outer.depth == DEEPEST => {
+                Err(refusal(format!("It lies within more than {DEEPEST} archives.")))
+            }
+            Self::Unopened(error) => Err(error),
+            Self::File(input) => super::read(input, sink).map(|outcome| match outcome {
+                Outcome::Read(_) => None,
+                Outcome::NotText(what) => {
+                    Some(format!("it is {}", what.split([';', ',']).next().unwrap_or(what)))
+                }
+            }),
+        };
+        let result = match passed_over {
+            Ok(None) => Ok(()),
+            Ok(Some(why)) => sink.submit(0, |batch| batch.pass_over(1, why)),
+            Err(error) if error.code != Code::UnreadableFile => Err(error),
+            // A member that gave nothing is one bad record. One that gave a part cannot be taken back.
+            Err(error) if sink.submitted == submitted => sink
+                .submit(0, move |batch| batch.skip(1, error.detail.trim_end_matches('.').into())),
+            Err(error) => Err(refusal(format!("Its member `{path}` is unreadable. {error}"))),
+        };
+        sink.source = outer;
+        result
+    }
+}

@@ -1,0 +1,76 @@
+//! The fields of a `tokenizer.json` that we read ourselves.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+#[derive(Deserialize)]
+pub struct AddedToken {
+    pub content: String,
+    pub special: bool,
+}
+
+/// A `tokenizer.json`, with its bulk still unread.
+#[derive(Deserialize)]
+pub struct File<'a> {
+    #[serde(default)]
+    pub added_tokens: Vec<AddedToken>,
+    pub normalizer: Option<Value>,
+    #[serde(default)]
+    pub pre_tokenizer: Value,
+    #[serde(default)]
+    pub decoder: Value,
+    #[serde(borrow)]
+    pub model: ModelFields<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct ModelFields<'a> {
+    pub r#type: Option<String>,
+    pub unk_token: Option<String>,
+    pub unk_id: Option<u32>,
+    pub continuing_subword_prefix: Option<String>,
+    pub end_of_word_suffix: Option<String>,
+    pub max_input_chars_per_word: Option<usize>,
+    pub byte_fallback: Option<bool>,
+    pub ignore_merges: Option<bool>,
+    #[serde(borrow)]
+    pub vocab: &'a RawValue,
+    #[serde(borrow)]
+    merges: Option<Vec<MergeText<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum MergeText<'a> {
+    Line(#[serde(borrow)] Cow<'a, str>),
+    Pair(#[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>),
+}
+
+impl ModelFields<'_> {
+    /// The two tokens of each merge, in order. Only BPE has any.
+    pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
+        let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
+            MergeText::Line(line) if line.starts_with("#version") => None,
+            MergeText::Line(line) => Some(line.split_once(' ')),
+            MergeText::Pair(left, right) => Some(Some((&**left, &**right))),
+        });
+        merges.collect()
+    }
+
+    /// What marks a token that goes on a word, or ends one.
+    pub fn has_affix(&self) -> bool {
+        let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
+        affixes.into_iter().flatten().any(|affix| !affix.is_empty())
+    }
+}
+
+/// The steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
+pub fn steps(part: &Value) -> Vec<&Value> {
+    let listed = ["normalizers", "pretokenizers", "decoders"]
+        .iter()
+        .find_map(|field| part[field].as_array());
+    listed.map_or_else(|| vec![part], |listed| listed.iter().flat_map(steps).collect())
+}

@@ -1,0 +1,61 @@
+//! Imports point one way.
+
+use std::path::Path;
+
+/// A module may name only those in later rows.
+const LAYERS: [&[&str]; 12] = [
+    &["cli"],
+    &["api", "checkpoint"],
+    &["jobs", "pages"],
+    &["db"],
+    &["operations"],
+    &["stages", "s3", "resource"],
+    &["clean", "measure", "pack"],
+    &["tokenizer", "corpus"],
+    &["store"],
+    &["name", "commit_point"],
+    &["error"],
+    &["testing"],
+];
+const DOMAIN: [&str; 6] = ["clean", "measure", "pack", "tokenizer", "corpus", "store"];
+
+/// Each file's top module, path and text.
+fn sources() -> Vec<(String, String, String)> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let paths = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    let read = |path: std::path::PathBuf| {
+        let name = path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
+        let module = name.split(['/', '.']).next().unwrap().to_owned();
+        (module, name, std::fs::read_to_string(&path).unwrap())
+    };
+    let files = paths.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
+    files.map(read).filter(|(module, ..)| module != "lib" && module != "main").collect()
+}
+
+#[test]
+fn a_module_names_only_those_below_it() {
+    let layer = |module: &str| LAYERS.iter().position(|row| row.contains(&module));
+    let named = regex::Regex::new(r"\bcrate::(\w+|\{)").unwrap();
+    for (module, path, text) in sources() {
+        let own = layer(&module).unwrap_or_else(|| panic!("give `{module}` a layer"));
+        for (_, [other]) in named.captures_iter(&text).map(|found| found.extract()) {
+            assert_ne!(other, "{", "{path} must import each module on a line of its own");
+            assert!(
+                other == module || layer(other).is_none_or(|its| its > own),
+                "{path} names `{other}`"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_domain_knows_no_server_and_only_db_knows_sql() {
+    for (module, path, text) in sources() {
+        let names = |library: &str| text.contains(&format!("{library}::"));
+        assert!(
+            !DOMAIN.contains(&&*module) || !["axum", "tokio", "tokio_util"].into_iter().any(names),
+            "{path}"
+        );
+        assert!(module == "db" || !names("sqlx"), "{path}");
+    }
+}
