@@ -45,7 +45,7 @@ pub struct Axes {
 fn short(number: f64) -> String {
     let (scale, suffix) = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")]
         .into_iter()
-        .find(|(scale, _)| number.abs() >= *scale)
+        .find(|(scale, _)| number.abs() >= f64::max(*scale, 1e4))
         .unwrap_or((1.0, ""));
     let scaled = number / scale;
     let digits = format!("{scaled:.*}", if scaled.abs() < 10.0 { 3 } else { 1 });

@@ -104,7 +104,7 @@ fn dropout_follows_its_seed_and_loses_no_text() {
     server.post("/v1/tokenizers/t/encode", json!({"texts": ["a"], "dropout": 10})).problem(
         422,
         "invalid_request",
-        "from 0 to 1",
+        "from 0 to 0.9",
     );
 }
 

@@ -86,7 +86,6 @@ def test_a_spec_runs_and_the_client_reads_its_job(stocked, client, path, monkeyp
 
     spec = json.loads(path.read_text())
     validate(spec, "JobSpec")
-    # The client sends the schema's defaults too, which must change nothing.
     resolved = stocked.call("POST", "/v1/jobs/validate", JobSpec.from_dict(spec).to_dict())
     assert resolved == stocked.call("POST", "/v1/jobs/validate", spec)
     job = stocked.run(**spec)

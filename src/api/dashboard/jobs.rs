@@ -82,7 +82,8 @@ pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
         report::title(&job),
         html! {
             (report::report(&job, &removed_examples(&app, &job).await?, beneath))
-            details { summary { "Log" } pre { @for line in &log { (line.message) "\n" } } }
+            h2 { "Log" }
+            details { summary { "Attempts and stages" } pre { @for line in &log { (line.message) "\n" } } }
         },
     )
 }

@@ -18,6 +18,7 @@ pub fn reshape(document: &mut Value) {
     let schemas = document["components"]["schemas"].take().as_object().cloned().unwrap_or_default();
     let schemas = schemas.into_iter().map(|(name, mut schema)| {
         name_variants(&name, &mut schema);
+        describe_defaults(&mut schema);
         if let Some(item) = name.strip_prefix("Page_") {
             schema["properties"]["items"]["items"] = json!({"$ref": format!("{SCHEMAS}{item}")});
         }
@@ -70,6 +71,24 @@ fn name_variants(name: &str, schema: &mut Value) {
         variants.push(json!({"title": format!("{name}Name"), "type": "string", "enum": values, "description": lines}));
     }
     variants.extend(others);
+}
+
+/// Given a `default`, TypeScript's generator makes the field required, and Python's always sends it.
+fn describe_defaults(schema: &mut Value) {
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
+    for (_, field) in fields {
+        each_object(field, &|field| {
+            if let Some(default) =
+                field.shift_remove("default").filter(|default| !default.is_null())
+            {
+                let text = field.get("description").and_then(Value::as_str).unwrap_or_default();
+                field.insert(
+                    "description".into(),
+                    format!("{text} By default `{default}`.").trim_start().into(),
+                );
+            }
+        });
+    }
 }
 
 fn each_object(value: &mut Value, change: &impl Fn(&mut Map<String, Value>)) {

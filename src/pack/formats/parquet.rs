@@ -49,7 +49,7 @@ impl Format for Parquet {
     }
 
     fn loader(&self, _: &Manifest) -> String {
-        "import datasets; data = datasets.load_dataset(\".\")".into()
+        "import datasets, os; data = datasets.load_dataset(os.getcwd())".into()
     }
 
     /// Without it, `load_dataset` would guess which files are data.

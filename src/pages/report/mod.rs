@@ -29,8 +29,8 @@ pub fn report(job: &JobRow, examples: &[Removal], beneath: Markup) -> Markup {
             "Job " (job.id) @if let Some(corpus) = &job.spec.corpus { " on the corpus " (corpus) } ", submitted " (job.created_at)
         }
         (beneath)
-        @if let Some(error) = &job.error { p.notice.failed { b { (error.code.name()) ": " } (error.detail) } }
-        @for warning in &job.warnings { p.notice { (warning) } }
+        @if let Some(error) = &job.error { p.notice.failed { b { (error.code.name()) ": " } (message(&error.detail)) } }
+        @for warning in &job.warnings { p.notice { (message(warning)) } }
         @if let Some(import) = &result.import { (imported(import)) }
         @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
         @if let Some(train) = &result.train { (tokenizers::trained(train)) }
@@ -44,6 +44,11 @@ pub fn report(job: &JobRow, examples: &[Removal], beneath: Markup) -> Markup {
         h2 { "Spec" }
         details { summary { "With every default" } pre { (format!("{:#}", serde_json::json!(job.spec))) } }
     }
+}
+
+/// What stands between backticks is code.
+fn message(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 fn heading(name: &str, seconds: f64) -> Markup {

@@ -64,7 +64,7 @@ pub fn swept(sweep: &SweepResult) -> Markup {
         div.plots { (over_vocabulary(sweep)) (optima(sweep)) (over_data(sweep)) }
         details open[sweep.points.len() <= 12] {
             summary { "Every point" }
-            (table([">Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"], rows))
+            (table(["~>Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"], rows))
         }
     }
 }

@@ -36,7 +36,10 @@ fn every_way_of_saving_a_table_gives_the_same_documents() {
             ("123".into(), &json!({"score": "1.5"})),
             "{body}"
         );
-        read.assert_notes(&[], warnings);
+        let titles = read.skips();
+        assert!(titles.iter().all(|skip| skip.ends_with("title above the header")));
+        assert_eq!(!titles.is_empty(), warnings == titled, "{body}");
+        read.assert_notes(&vec![":"; titles.len()], warnings);
     }
 }
 
