@@ -25,6 +25,7 @@ mod report;
 mod resources;
 mod serving;
 mod stream;
+mod tokenizer_imports;
 mod tokenizers;
 mod vocabulary;
 
@@ -102,6 +103,7 @@ pub fn router(app: App, access: Access) -> Router {
         .merge(report::routes())
         .merge(preview::routes())
         .merge(tokenizers::routes())
+        .merge(tokenizer_imports::routes())
         .merge(encoding::routes())
         .merge(vocabulary::routes())
         .merge(datasets::routes())

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use self::config::IdMap;
+use crate::pack::TOKENIZER_FOLDER;
 use crate::tokenizer::{
     CONFIG_FILE, Roles, TOKENIZER_FILE, Tokenizer, TokenizerFiles, transfer_sources,
 };
@@ -52,8 +53,11 @@ fn read_json(path: &Path) -> Result<Value> {
     serde_json::from_slice(&bytes).with_context(|| format!("{} is not JSON", path.display()))
 }
 
-/// A `tokenizer.json`, with the roles that the files beside it give.
-pub fn read_tokenizer(file: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
+/// A `tokenizer.json`, with the roles that the files beside it give. `path` is the file, its folder, or a dataset's.
+pub fn read_tokenizer(path: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
+    let in_dataset = path.join(TOKENIZER_FOLDER).join(TOKENIZER_FILE);
+    let in_folder = if path.is_dir() { path.join(TOKENIZER_FILE) } else { path.into() };
+    let file = if !in_folder.exists() && in_dataset.exists() { &in_dataset } else { &in_folder };
     let json = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let configs: Vec<_> =
         Roles::FILES.iter().filter_map(|name| read_json(&file.with_file_name(name)).ok()).collect();
@@ -84,11 +88,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
     );
 
     let (old_files, old) = read_tokenizer(&model.join(TOKENIZER_FILE))?;
-    let (new_files, new) = read_tokenizer(&if tokenizer.is_dir() {
-        tokenizer.join(TOKENIZER_FILE)
-    } else {
-        tokenizer.into()
-    })?;
+    let (new_files, new) = read_tokenizer(tokenizer)?;
     let sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
     let ids = IdMap::new((&old, &old_files.roles), (&new, &new_files.roles), &sources)?;
     let old_rows = config::vocab_size(&read_json(&model.join(MODEL_CONFIG))?)

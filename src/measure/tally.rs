@@ -69,22 +69,27 @@ impl<'a> Tallier<'a> {
 
     pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
         let (mut tally, mut seen) = (Tally::default(), Vec::new());
+        // With much text, one look at every count costs less than a test at each token.
+        let is_dense = texts.iter().map(|text| text.len()).sum::<usize>() > self.counts.len();
         for text in texts {
             tally.round_trips +=
                 u64::from(self.encoder.round_trip(text, self.options, &mut self.ids)?);
-            let counts = &mut self.counts[..];
-            self.ids.width().for_each(self.ids.as_bytes(), |id| {
-                if counts[id as usize] == 0 {
-                    seen.push(id);
-                }
-                counts[id as usize] += 1;
-            });
+            let (counts, width, ids) =
+                (&mut self.counts[..], self.ids.width(), self.ids.as_bytes());
+            width.for_each(ids, |id| counts[id as usize] += 1);
+            if !is_dense {
+                width.for_each(ids, |id| seen.push(id));
+            }
             tally.add_text(text);
             tally.tokens += self.ids.len() as u64;
+        }
+        if is_dense {
+            seen.extend(self.counts.iter().positions(|count| *count > 0).map(|id| id as u32));
         }
         seen.sort_unstable();
         tally.histogram = seen
             .into_iter()
+            .dedup()
             .map(|id| (id, std::mem::take(&mut self.counts[id as usize])))
             .collect();
         Ok(tally)

@@ -37,8 +37,10 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
     (tmp_path / "raw/photo.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(100))
     (tmp_path / "more/a.txt").write_text((ROOT / "LICENSE").read_text())
     (tmp_path / "more/left out.md").write_text("Not in the glob.")
+    (tmp_path / "raw/dangling.txt").symlink_to("nowhere")
+    (tmp_path / "raw/.DS_Store").touch()
     done = run(file, "raw", "m*/*.txt", "--out", "out", *SMALL)
-    for line in ("Read 3,001 documents", "Skipped 1 record and 1 file", "Kept 1,501", "1,500  exact_dedup: duplicate"):
+    for line in ("Read 3,001 documents", "Skipped 1 record and 2 files", "Kept 1,501", "1,500  exact_dedup: duplicate"):
         assert line in done.stdout
     assert "bytes per token" in done.stdout and "fewer than concatenation" in done.stdout
     assert "read: " in done.stderr and "photo.png" in done.stderr and "\x1b" not in done.stderr
@@ -46,22 +48,35 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
     rows = load_from_disk("out")["train"]
     assert "License" in AutoTokenizer.from_pretrained("out/tokenizer").decode(rows[0]["input_ids"])
     assert len((tmp_path / "out/removed.jsonl").read_text().splitlines()) == 1500
-    assert len(json.loads((tmp_path / "out/inputs.json").read_text())) == 4
+    assert len(json.loads((tmp_path / "out/inputs.json").read_text())) == 6
     assert "<svg" in (tmp_path / "out/report.html").read_text()
     assert os.listdir("out/.corpusmill") == ["run"]
 
     assert "already holds" in run(file, "raw", "m*/*.txt", "--out", "out", *SMALL).stdout
     assert "other files or settings" in run(file, "--out", "out", code=2).stderr
-    run(file, "--out", "again", "--tokenizer", "out/tokenizer", "--format", "bin", "--no-clean")
-    assert (tmp_path / "again/train.bin").stat().st_size
+    run(file, "--out", "again", "--tokenizer", "out", "--format", "bin", "--no-clean")
+    (tmp_path / "again/train.bin").unlink()
+    assert (
+        "train.bin" in run(file, "--out", "again", "--tokenizer", "out", "--format", "bin", "--no-clean", code=2).stderr
+    )
+
+    spec = {
+        "train": {"base": "out", "vocab_size": 600},
+        "evaluate": {"baseline": "out"},
+        "pack": {"format": "megatron"},
+    }
+    summary = run(file, "--out", "adapted", "--no-clean", "--spec", json.dumps(spec)).stdout
+    assert summary.count("Measured") == 2 and "vocabulary of 600" in summary and "concatenation" not in summary
+    assert "Read 1 document" in run(file, "--out", "whole", "--input-format", "text", "--no-clean", *SMALL).stdout
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["absent.jsonl"], "absent.jsonl"),
+        (["absent.jsonl"], "No such file"),
+        (["a.jsonl", "--tokenizer", "x", "--spec", '{"train": {}}'], "train.base"),
         (["*.parquet"], "no regular file"),
-        (["a.jsonl", "--text-field", "body"], "`body`"),
+        (["a.jsonl", "--text-field", "body"], "`--text-field`"),
         (["a.jsonl", "--validation-fraction", "10"], "validation_fraction"),
         (["a.jsonl", "--spec", '{"trian": {}}'], "trian"),
         (["a.jsonl", "--spec", "absent.json"], "absent.json"),
@@ -100,7 +115,7 @@ def test_a_terminal_gets_a_bar(file):
 
 def test_a_named_server_does_the_work_and_keeps_the_results(file, tmp_path):
     with serve(BINARY, tmp_path / "data", "--token", "secret") as service:
-        arguments = [file, "--out", "out", "--server", service.url, "--name", "run1", *SMALL]
+        arguments = [file, "--out", "out", "--server", service.url.removeprefix("http://"), "--name", "run1", *SMALL]
         assert "token" in run(*arguments, code=1).stderr
         run(*arguments, "--token", "secret")
     with serve(BINARY, tmp_path / "data") as service:

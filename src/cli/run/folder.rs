@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Code, Result};
+use crate::pack::{MANIFEST_FILE, Manifest};
 
 pub const OWN_FOLDER: &str = ".corpusmill";
 /// Holds the key of the run whose files are all fetched.
@@ -41,7 +42,7 @@ impl Folder {
         let folder = Self { out: out.into(), _lock };
         if !is_free {
             // It may have been stopped while it moved its files.
-            return folder.finish(key).map(|()| None);
+            return folder.finish(key).and_then(|()| check_whole(out)).map(|()| None);
         }
         fs::create_dir_all(folder.work())?;
         // An earlier run may have had other settings.
@@ -70,4 +71,18 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// Fails if a file of the dataset has gone, or has another size.
+fn check_whole(out: &Path) -> Result<()> {
+    let Ok(manifest) = fs::read(out.join(MANIFEST_FILE)) else { return Ok(()) };
+    for file in serde_json::from_slice::<Manifest>(&manifest)?.files {
+        if !out.join(&file.path).metadata().is_ok_and(|found| found.len() == file.bytes) {
+            return Err(Code::NameTaken.error(format!(
+                "it held this run, but {} has changed or gone. Remove the folder, and run again.",
+                file.path
+            )));
+        }
+    }
+    Ok(())
 }

@@ -44,8 +44,17 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
         let is_match = |path: &Path| glob.as_ref().is_none_or(|glob| glob.matches(path));
         while let Some(entry) = walk.next() {
             let entry = match entry {
-                Err(error) if error.path().is_none_or(is_match) => return Err(invalid(&error)),
-                Err(_) => continue,
+                Err(error) => {
+                    let why = error
+                        .io_error()
+                        .map_or("its links form a loop".into(), ToString::to_string);
+                    match error.path().filter(|_| error.depth() > 0) {
+                        None => return Err(invalid(&why)),
+                        Some(path) if is_match(path) => passed.push(json!({"name": path.to_string_lossy(), "refused": format!("`{}` cannot be read: {why}", path.display())})),
+                        Some(_) => {}
+                    }
+                    continue;
+                }
                 Ok(entry) => entry,
             };
             let (path, fault) = (entry.path(), passed_over(&entry).filter(|_| entry.depth() > 0));
@@ -70,7 +79,9 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
             }
         }
         if matches == 0 {
-            return Err(invalid(&"it names no regular file"));
+            return Err(invalid(
+                &"it names no regular file. A pipe must be saved to one first, so that the run can resume",
+            ));
         }
     }
     Ok((found.into_values().sorted_by(|a, b| a.name.cmp(&b.name)).collect(), passed))

@@ -1,12 +1,15 @@
 //! `corpusmill run`: the whole job in one command, as a client of a server that is its own unless one is named.
 
 mod client;
+mod fetch;
 mod folder;
 mod inputs;
+mod job;
+mod plan;
 mod progress;
 mod settings;
-mod steps;
 mod summary;
+mod upload;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -19,7 +22,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::client::Client;
 use self::folder::Folder;
-use self::steps::Plan;
+use self::plan::Plan;
 use super::{access, serve};
 use crate::error::Error;
 use crate::name::Name;
@@ -55,7 +58,7 @@ pub struct Args {
 #[command(next_help_heading = "Where it runs")]
 struct Place {
     /// Use this server, and leave the corpora, tokenizer and dataset there too.
-    #[arg(long, env = "CORPUSMILL_SERVER", value_name = "URL")]
+    #[arg(long, env = "CORPUSMILL_SERVER", value_name = "URL", value_parser = parse_server)]
     server: Option<url::Url>,
     /// That server's token.
     #[arg(long, env = "CORPUSMILL_TOKEN", hide_env_values = true)]
@@ -72,6 +75,11 @@ struct Place {
     /// As in `8GiB` [default: three quarters of the machine's]
     #[arg(long, value_name = "SIZE", conflicts_with = "server", value_parser = super::limits::parse_size)]
     memory_limit: Option<u64>,
+}
+
+/// As curl does, it takes an address without a scheme for HTTP.
+fn parse_server(address: &str) -> Result<url::Url, url::ParseError> {
+    if address.contains("://") { address.parse() } else { format!("http://{address}").parse() }
 }
 
 impl Place {
@@ -122,7 +130,7 @@ pub fn run(args: Args) -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", settings::in_flags(format!("{error:#}")));
         let is_callers = error
             .downcast_ref::<Error>()
             .is_some_and(|error| matches!(error.code.status(), 400 | 409 | 413 | 422));
@@ -165,7 +173,7 @@ async fn run_until_interrupted(
             println!(
                 "{summary}Wrote {}. The report is {}.",
                 out.display(),
-                out.join(steps::REPORT_FILE).display()
+                out.join(fetch::REPORT_FILE).display()
             );
             Ok(ExitCode::SUCCESS)
         }

@@ -78,7 +78,6 @@ impl Progress {
     }
 }
 
-/// A warning may quote a file, whose escape sequences are not for the terminal.
 pub fn warn(warning: impl std::fmt::Display) {
-    eprintln!("warning: {}", warning.to_string().replace(char::is_control, " "));
+    eprintln!("warning: {}", super::settings::in_flags(warning));
 }

@@ -11,6 +11,9 @@ use crate::pack::DatasetFormat;
 #[derive(clap::Args)]
 #[group(id = "settings")]
 pub struct Args {
+    /// The files' format, such as `jsonl`, `csv` or `text` [default: told from each file]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    input_format: Option<String>,
     /// The field that holds the text [default: `text`, `content` or `contents`]
     #[arg(long, value_name = "FIELD", help_heading = "Reading")]
     text_field: Option<String>,
@@ -66,6 +69,7 @@ impl Args {
     pub fn reading(&self) -> Vec<(&'static str, String)> {
         let strict = self.strict.then(|| "true".into());
         let options = [
+            ("format", &self.input_format),
             ("text_field", &self.text_field),
             ("id_field", &self.id_field),
             ("documents", &self.documents),
@@ -94,7 +98,10 @@ impl Args {
     pub fn spec(&self) -> Result<Value> {
         let mut spec = self.given_spec()?;
         if let Some(name) = &self.tokenizer {
-            (spec["tokenizer"], spec["train"]) = (json!(name), Value::Null);
+            if !spec["train"].is_null() {
+                Err(Code::InvalidRequest.error("--tokenizer trains none, but --spec has `train`. To adapt a tokenizer, name it in `train.base`."))?;
+            }
+            spec["tokenizer"] = json!(name);
         }
         for (operation, is_default) in
             [("clean", true), ("train", spec["tokenizer"].is_null()), ("pack", true)]
@@ -121,11 +128,28 @@ impl Args {
                 Some(settings) => settings.insert(field.into(), value),
                 None if field == "seed" => None,
                 None => Err(Code::InvalidRequest.error(format!(
-                    "--{} is for `{operation}`, which --spec leaves out",
+                    "--{} is for `{operation}`, which --spec leaves out, by null or by naming a `tokenizer`",
                     field.replace('_', "-")
                 )))?,
             };
         }
         Ok(spec)
     }
+}
+
+/// A message of the server's, with its options spelled as our flags.
+pub fn in_flags(message: impl std::fmt::Display) -> String {
+    let flags = [
+        ("`format=", "`--input-format="),
+        ("set `format`", "set `--input-format`"),
+        ("`text_field`", "`--text-field`"),
+        ("`id_field`", "`--id-field`"),
+        ("`encoding`", "`--encoding`"),
+        ("`strict`", "`--strict`"),
+        ("`documents` and `separator` cut", "`--documents` cuts"),
+        ("`/v1/preview`", "A server's `/v1/preview`"),
+    ];
+    // A message may quote a file, whose escape sequences are not for the terminal.
+    let message = message.to_string().replace(char::is_control, " ");
+    flags.iter().fold(message, |message, (option, flag)| message.replace(option, flag))
 }

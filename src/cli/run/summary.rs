@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::job::Job;
 use crate::error::{Code, Result};
-use crate::operations::JobResult;
-use crate::pages::parts::{count, percent, size};
+use crate::pages::parts::{count, decimal, percent, size, word};
 
 pub struct Reading {
     files: u64,
@@ -51,7 +51,7 @@ fn several(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
-pub fn summary(reading: &Reading, result: &JobResult) -> String {
+pub fn summary(reading: &Reading, Job { spec, result, .. }: &Job) -> String {
     let mut lines = vec![format!(
         "Read {}, with {} of text, from {}.",
         several(reading.documents, "document"),
@@ -93,6 +93,33 @@ pub fn summary(reading: &Reading, result: &JobResult) -> String {
         lines
             .push(format!("Trained a vocabulary of {}{measured}.", count(train.vocab_size as u64)));
     }
+    for row in result
+        .evaluate
+        .iter()
+        .flat_map(|evaluate| &evaluate.metrics)
+        .filter(|row| row.group.is_none())
+    {
+        lines.push(format!(
+            "Measured {} at {} bytes per token.",
+            row.tokenizer,
+            decimal(row.figures.bytes_per_token)
+        ));
+    }
+    if let Some(sweep) = &result.sweep {
+        lines.push(format!(
+            "Swept {}, which the report compares.",
+            several(sweep.points.len() as u64, "tokenizer")
+        ));
+        lines.extend(sweep.recommendation.iter().flatten().map(|found| {
+            let [memory, time] = [found.sizing.memory_optimal, found.sizing.inference_optimal]
+                .map(|size| count(size as u64));
+            format!(
+                "For {} with {}, memory is least at {memory} tokens, and time at {time}.",
+                word(&found.algorithm),
+                word(&found.pre_tokenizer)
+            )
+        }));
+    }
     if let Some(total) = result.pack.as_ref().map(|pack| pack.total) {
         let text_bytes = result.clean.as_ref().map_or(reading.text_bytes, |clean| clean.bytes_out);
         lines.push(format!(
@@ -101,7 +128,9 @@ pub fn summary(reading: &Reading, result: &JobResult) -> String {
             text_bytes as f64 / total.tokens as f64,
             several(total.sequences, "sequence")
         ));
-        if let Some(saved @ 1..) = total.concatenation.cuts.checked_sub(total.cuts) {
+        if let Some(saved @ 1..) = total.concatenation.cuts.checked_sub(total.cuts)
+            && spec["pack"]["strategy"] == "best_fit"
+        {
             lines.push(format!(
                 "That took {}, {} fewer than concatenation's {}.",
                 several(total.cuts, "cut"),

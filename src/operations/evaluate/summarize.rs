@@ -167,7 +167,9 @@ impl Summarize {
             .values()
             .filter(|tallies| tallies[0].documents != reference[0].documents)
             .count();
-        if unlike > 0 {
+        if self.holdout {
+            warnings.push("A holdout has other documents in each group, and a token premium means something only on parallel text. For that, evaluate in a job of its own.".into());
+        } else if unlike > 0 {
             warnings.push(format!("{unlike} groups have more or fewer documents than `{name}`. A token premium means something only on parallel text."));
         }
         Ok(Some(reference))
