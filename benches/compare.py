@@ -136,7 +136,8 @@ def summary(timings: list[Timing]) -> tuple[float, str]:
 def print_stages(timings: list[Timing], one_thread: list[Timing]) -> None:
     for index, (name, _) in enumerate(timings[0].stages):
         every, one = (statistics.median(run.stages[index][1] for run in runs) for runs in (timings, one_thread))
-        print(f"| {name} | {every:.2f} | | one thread | {one:.2f} | | {one / every:.2f} |")
+        if every > 0.005:
+            print(f"| {name} | {every:.2f} | | one thread | {one:.2f} | | {one / every:.2f} |")
 
 
 def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:

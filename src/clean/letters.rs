@@ -1,10 +1,13 @@
 //! The characters that count when two texts are compared: letters, digits and marks, without case.
 
+use std::sync::LazyLock;
+
 use icu_properties::CodePointMapData;
 use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
 
 use super::script::is_unspaced;
 
+#[derive(Clone, Copy)]
 pub enum Letter {
     /// It goes on the word before it, if there is one.
     Joined(char),
@@ -30,8 +33,17 @@ const COUNTED: GeneralCategoryGroup = GeneralCategoryGroup::Letter
     .union(GeneralCategoryGroup::Number)
     .union(GeneralCategoryGroup::Mark);
 
+/// For the Basic Multilingual Plane.
+static LETTERS: LazyLock<Vec<Letter>> = LazyLock::new(|| {
+    (0..1 << 16).map(|code| char::from_u32(code).map_or(Letter::Gap, classify)).collect()
+});
+
 #[inline]
 pub fn letter(c: char) -> Letter {
+    LETTERS.get(c as usize).copied().unwrap_or_else(|| classify(c))
+}
+
+fn classify(c: char) -> Letter {
     match CodePointMapData::<GeneralCategory>::new().get(c) {
         GeneralCategory::UppercaseLetter | GeneralCategory::TitlecaseLetter => {
             Letter::Joined(c.to_lowercase().next().unwrap_or(c))

@@ -54,7 +54,12 @@ fn roles(table: &[Roles], c: char) -> Roles {
 /// Whether `text` has a C1 control character, or characters that one encoding would make a UTF-8 sequence of.
 pub fn may_be_in(text: &str) -> bool {
     let (table, mut chars) = (&ROLES[..], text.chars());
-    while let Some(c) = chars.find(|c| !c.is_ascii()) {
+    while let Some(c) = chars.next() {
+        if c.is_ascii() {
+            let rest = chars.as_str();
+            chars = rest[encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes())..].chars();
+            continue;
+        }
         let Roles { begins, .. } = roles(table, c);
         if c <= '\u{9f}' {
             return true;

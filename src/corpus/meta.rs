@@ -16,6 +16,14 @@ impl<'a> Fields<'a> {
         serde_json::from_str(json)
     }
 
+    /// An object whose `key` is one string, as that string and the other fields. It reads the string once, not twice.
+    pub fn parse_with_text(json: &'a str, key: &str) -> Option<(String, Self)> {
+        let mut parser = serde_json::Deserializer::from_str(json);
+        let (text, fields) = parser.deserialize_map(FieldsVisitor { text_key: Some(key) }).ok()?;
+        Some((text?, fields))
+            .filter(|(_, fields)| parser.end().is_ok() && fields.position(key).is_none())
+    }
+
     pub fn keys(&self) -> impl Iterator<Item = &str> + Clone {
         self.0.iter().map(|(key, _)| &**key)
     }
@@ -74,27 +82,33 @@ pub fn quoted(text: &str) -> String {
 
 impl<'de> Deserialize<'de> for Fields<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(FieldsVisitor { text_key: None }).map(|(_, fields)| fields)
+    }
+}
+
+struct FieldsVisitor<'k> {
+    text_key: Option<&'k str>,
+}
+
+impl<'de> Visitor<'de> for FieldsVisitor<'_> {
+    type Value = (Option<String>, Fields<'de>);
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         #[derive(serde::Deserialize)]
         struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        struct FieldsVisitor;
-
-        impl<'de> Visitor<'de> for FieldsVisitor {
-            type Value = Fields<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a JSON object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Fields<'de>, A::Error> {
-                let mut fields = Vec::new();
-                while let Some((Key(key), value)) = map.next_entry::<Key, &RawValue>()? {
-                    fields.push((key, value.get().into()));
-                }
-                Ok(Fields(fields))
+        let (mut text, mut fields) = (None, Vec::new());
+        while let Some(Key(key)) = map.next_key()? {
+            if text.is_none() && self.text_key == Some(&key) {
+                text = Some(map.next_value()?);
+            } else {
+                fields.push((key, map.next_value::<&RawValue>()?.get().into()));
             }
         }
-
-        deserializer.deserialize_map(FieldsVisitor)
+        Ok((text, Fields(fields)))
     }
 }

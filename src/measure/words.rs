@@ -2,15 +2,20 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use crate::error::Result;
 use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary};
 
 /// How many runs of other characters lie between Unicode's white space.
 pub fn count_words(text: &str) -> u64 {
-    static WIDE_SPACE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\s--[:ascii:]]").expect("a test runs it"));
+    static WIDE_SPACES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let spaces = ('\u{80}'..='\u{3000}').filter(|c| c.is_whitespace()).map(String::from);
+        AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(spaces)
+            .expect("a few short patterns")
+    });
     // Without branches and in bytes, so that it compiles to vector instructions.
     let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
     let between_ascii_spaces = |part: &str| {
@@ -26,11 +31,14 @@ pub fn count_words(text: &str) -> u64 {
         };
         u64::from(!is_space(first)) + blocks.map(starts).sum::<u64>()
     };
-    if text.is_ascii() {
-        between_ascii_spaces(text)
-    } else {
-        WIDE_SPACE.split(text).map(between_ascii_spaces).sum()
+    let (mut words, mut start) = (0, 0);
+    if !text.is_ascii() {
+        for space in WIDE_SPACES.find_iter(text) {
+            words += between_ascii_spaces(&text[start..space.start()]);
+            start = space.end();
+        }
     }
+    words + between_ascii_spaces(&text[start..])
 }
 
 pub struct WordEncoder<'a> {

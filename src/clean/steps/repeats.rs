@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::script::{self, is_symbol};
+use crate::clean::step::check_within;
 use crate::clean::{DocumentStep, Page, Verdict};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// Removes runs of one punctuation mark or symbol, unless they are structure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,14 +29,8 @@ impl Default for Repeats {
 
 impl DocumentStep for Repeats {
     fn check_settings(&self) -> Result<()> {
-        if self.min_length < 4 {
-            Err(Error::invalid(
-                "/min_length",
-                "`min_length` must be at least 4, or ellipses would go too.",
-            ))
-        } else {
-            Ok(())
-        }
+        // With less, ellipses would go too.
+        check_within("min_length", self.min_length, 4..=u32::MAX)
     }
 
     fn apply(&self, page: &Page) -> Verdict {
@@ -69,16 +64,22 @@ impl Repeats {
     /// Looks only at every few bytes, which still meets each run with two more of its symbols ahead.
     fn may_have_run(&self, text: &str) -> bool {
         let bytes = text.as_bytes();
-        (0..bytes.len())
-            .step_by(self.min_length as usize - 2)
-            .filter(|at| !bytes[*at].is_ascii_alphanumeric())
-            .any(|at| {
-                let at = text.floor_char_boundary(at + usize::from(bytes[at] == b' '));
-                text[at..]
-                    .chars()
-                    .next()
-                    .is_some_and(|c| c != ' ' && run_at(&text[at..], c, 3).1 == 3 && is_symbol(c))
-            })
+        let is_run = |at: usize| {
+            let at = text.floor_char_boundary(at + usize::from(bytes[at] == b' '));
+            text[at..]
+                .chars()
+                .next()
+                .is_some_and(|c| c != ' ' && run_at(&text[at..], c, 3).1 == 3 && is_symbol(c))
+        };
+        // Rules most ASCII out, without the branches that would be mispredicted.
+        let recurs = |at: usize| match bytes[at..].first_chunk() {
+            Some(&[a, b, c]) if a.is_ascii() => {
+                let opens = (a == b' ') & (b != b' ') & !b.is_ascii_alphanumeric();
+                opens | ((a != b' ') & !a.is_ascii_alphanumeric() & ((a == b) | (a == c)))
+            }
+            _ => true,
+        };
+        (0..bytes.len()).step_by(self.min_length as usize - 2).any(|at| recurs(at) && is_run(at))
     }
 
     fn runs<'a>(&'a self, line: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -135,13 +136,15 @@ impl Repeats {
 
 /// The length in bytes of the run of `symbol` that `text` begins with, and how many it has, up to `most`.
 fn run_at(text: &str, symbol: char, most: usize) -> (usize, usize) {
-    let (mut rest, mut count) = (text, 0);
-    while count < most
-        && let Some(after) = rest.strip_prefix(' ').unwrap_or(rest).strip_prefix(symbol)
-    {
-        (rest, count) = (after, count + 1);
+    let (mut rest, mut count) = (text.chars(), 0);
+    while count < most {
+        let mut ahead = rest.clone();
+        if ahead.next().filter(|c| *c != ' ').or_else(|| ahead.next()) != Some(symbol) {
+            break;
+        }
+        (rest, count) = (ahead, count + 1);
     }
-    (text.len() - rest.len(), count)
+    (text.len() - rest.as_str().len(), count)
 }
 
 /// Whether `rule` has about the length of `heading`.

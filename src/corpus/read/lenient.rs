@@ -2,13 +2,12 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use regex::Regex;
 
 const NOT_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
-static SUSPECT: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::new(["NaN", "Infinity", "\\ud", "\\uD"]).expect("a few short patterns")
-});
+static SUSPECT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"NaN|Infinity|\\u[dD]").expect("the tests use it"));
 
 /// `json` with those numbers as `null` and those escapes as U+FFFD, or `None` if it has none.
 pub fn mend(json: &str) -> Option<String> {

@@ -42,6 +42,17 @@ pub fn no_text<'a>(names: impl Iterator<Item = &'a str>, options: &ReadOptions) 
     )
 }
 
+/// The same as [`keep_object`] for the usual record, and sooner. `None` if `json` is any other.
+pub fn keep_usual(json: &str, line: u64, batch: &mut Batch) -> Option<Result<(), Reason>> {
+    let named = batch.options.text_field.as_deref();
+    let (text, fields) = Fields::parse_with_text(json, named.unwrap_or(TEXT_FIELDS[0]))?;
+    let kept = keep(&text, fields, line, batch);
+    if kept.is_ok() && named.is_none() {
+        *batch.notes.text_fields.entry(TEXT_FIELDS[0]).or_default() += 1;
+    }
+    Some(kept)
+}
+
 /// Makes a document of the JSON object on `line`.
 pub fn keep_object(mut fields: Fields, line: u64, batch: &mut Batch) -> Result<(), Reason> {
     let options = batch.options;

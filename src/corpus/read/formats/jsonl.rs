@@ -51,6 +51,11 @@ fn whole_lines(input: &mut Window, wanted: usize) -> io::Result<(Vec<u8>, bool)>
 pub(super) fn parse_line(line: &[u8], number: u64, batch: &mut Batch) -> Result<(), Reason> {
     let line = utf8(line)?;
     let mended = lenient::mend(line);
+    if mended.is_none()
+        && let Some(kept) = record::keep_usual(line, number, batch)
+    {
+        return kept;
+    }
     let mut rest = mended.as_deref().unwrap_or(line);
     loop {
         // Joined files leave byte-order marks in the middle, and DOS ends a file with Ctrl-Z.
