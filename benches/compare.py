@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,7 +48,9 @@ def upload(service: Service, file: Path) -> object:
 
 
 def recipe(service: Service, file: Path) -> object:
-    service.upload("raw", file)
+    """From a gzip file for each core, as the peer has them."""
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda part: service.upload("raw", part), sorted(file.iterdir())))
     return service.run(corpus="raw", tokenizer="gpt2", output="out", clean={}, pack={})
 
 
@@ -55,7 +58,7 @@ ONE_GIB = ("--memory-limit", "1GiB")
 SWEEP_BYTES = [58_000_000 * step for step in range(1, 6)]
 SWEEP_SIZES = [8192 * step for step in range(1, 9)]
 CASES = {
-    "recipe": Case("recipe", recipe, "mix.jsonl.gz"),
+    "recipe": Case("recipe", recipe, "mix.parts"),
     "upload": Case("compress-zstd", upload),
     "upload-gzip": Case(None, upload, "mix.jsonl.gz"),
     "upload-parquet": Case(None, upload, "mix.parquet"),
@@ -152,7 +155,7 @@ def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
     for _ in range(args.runs):
         ours.append(time_ours(case, args, data_dir))
         if peer:
-            theirs.append(time_peer(peer, args.corpus / case.file.removesuffix(".gz")))
+            theirs.append(time_peer(peer, args.corpus / case.file.replace(".parts", ".jsonl")))
     our_median, our_cells = summary(ours)
     if args.stages:
         print_stages(ours, [time_ours(case, args, data_dir, "--threads", "1") for _ in range(args.runs)])

@@ -45,6 +45,11 @@ def ensure_form(file: Path) -> bool:
         synthetic.write(partial, shape, int(size))
     elif shape == "sample":
         sample(file.with_name("large.jsonl"), partial, int(size) * 10**6)
+    elif file.suffix == ".parts":
+        rows, cores = source.read_bytes().splitlines(keepends=True), len(os.sched_getaffinity(0))
+        partial.mkdir(exist_ok=True)
+        for core in range(cores):
+            (partial / f"{core}.jsonl.gz").write_bytes(gzip.compress(b"".join(rows[core::cores]), 1))
     elif file.suffix == ".gz":
         with source.open("rb") as plain, gzip.open(partial, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)
