@@ -1,10 +1,10 @@
 //! Best-fit-decreasing packing (Ding et al. 2024), in time linear in the number of pieces.
 
 use super::Piece;
-use super::layout::counting_sort;
+use super::layout::{scatter, sizes_to_starts};
 
-/// Each piece and its row, longest piece first.
-pub fn place(documents: &[Piece], row_length: u32) -> Vec<(Piece, usize)> {
+/// The pieces, longest first, and the row of each.
+pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {
     let cut = move |document: &Piece| {
         let Piece { start, length } = *document;
         let piece = move |offset: u32| Piece {
@@ -13,12 +13,15 @@ pub fn place(documents: &[Piece], row_length: u32) -> Vec<(Piece, usize)> {
         };
         (0..length).step_by(row_length as usize).map(piece)
     };
-    let by_slack =
-        documents.iter().flat_map(cut).map(|piece| ((row_length - piece.length) as usize, piece));
-    let (pieces, _) = counting_sort(by_slack, row_length as usize);
+    let (pieces, slack) =
+        (documents.iter().flat_map(cut), |piece: &Piece| (row_length - piece.length) as usize);
+    let mut sizes = vec![0; row_length as usize];
+    pieces.clone().for_each(|piece| sizes[slack(&piece)] += 1);
+    let total = sizes_to_starts(&mut sizes);
+    let pieces = scatter(pieces.map(|piece| (slack(&piece), piece)), sizes, total);
 
     let (mut open, mut rows) = (OpenRows::new(row_length as usize), 0);
-    let place = |piece: Piece| {
+    let place = |piece: &Piece| {
         let length = piece.length as usize;
         let (row, space) = open.take_tightest(length).unwrap_or_else(|| {
             rows += 1;
@@ -27,9 +30,10 @@ pub fn place(documents: &[Piece], row_length: u32) -> Vec<(Piece, usize)> {
         if space > length {
             open.put(row, space - length);
         }
-        (piece, row)
+        row
     };
-    pieces.into_iter().map(place).collect()
+    let rows = pieces.iter().map(place).collect();
+    (pieces, rows)
 }
 
 /// Rows by their free space. Rows with equal space are interchangeable, so only spaces are searched.

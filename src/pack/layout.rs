@@ -36,16 +36,21 @@ pub struct Layout {
 impl Layout {
     /// Lays out `documents`, none of them empty, and shuffles the rows by `seed`.
     pub fn new(documents: &[Piece], row_length: u32, strategy: Strategy, seed: u64) -> Self {
-        let placed = match strategy {
+        let (pieces, rows): (Vec<_>, Vec<_>) = match strategy {
             Strategy::BestFit => best_fit::place(documents, row_length),
-            Strategy::Concatenate => concatenate(documents, row_length).collect(),
+            Strategy::Concatenate => concatenate(documents, row_length).unzip(),
         };
-        let rows = placed.iter().map(|(_, row)| row + 1).max().unwrap_or(0);
-        let mut shuffled: Vec<usize> = (0..rows).collect();
+        // Neighbouring pieces go in neighbouring rows, so tables are kept in the order before the shuffle.
+        let mut sizes = vec![0; rows.iter().max().map_or(0, |last| last + 1)];
+        rows.iter().for_each(|row| sizes[*row] += 1);
+        let mut shuffled: Vec<usize> = (0..sizes.len()).collect();
         fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
-        let (pieces, row_ends) =
-            counting_sort(placed.iter().map(|&(piece, row)| (shuffled[row], piece)), rows);
-        Self { pieces, row_ends }
+        let mut bounds = vec![0; sizes.len() + 1];
+        shuffled.iter().zip(sizes).for_each(|(place, size)| bounds[*place] = size);
+        let total = sizes_to_starts(&mut bounds);
+        let starts = shuffled.into_iter().map(|place| bounds[place]).collect();
+        bounds.remove(0);
+        Self { pieces: scatter(rows.into_iter().zip(pieces), starts, total), row_ends: bounds }
     }
 
     /// The documents in order, cut wherever a row ends.
@@ -119,18 +124,21 @@ fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Pi
     })
 }
 
-/// A stable sort by keys below `keys`. Also returns where each key's pieces end.
-pub(super) fn counting_sort(
-    keyed: impl Iterator<Item = (usize, Piece)> + Clone,
-    keys: usize,
-) -> (Vec<Piece>, Vec<usize>) {
-    let mut ends = vec![0; keys];
-    keyed.clone().for_each(|(key, _)| ends[key] += 1);
-    let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+/// Returns their sum.
+pub(super) fn sizes_to_starts(sizes: &mut [usize]) -> usize {
+    sizes.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start))
+}
+
+/// The second half of a counting sort: puts each key's pieces in order from its start on.
+pub(super) fn scatter(
+    keyed: impl Iterator<Item = (usize, Piece)>,
+    mut starts: Vec<usize>,
+    total: usize,
+) -> Vec<Piece> {
     let mut sorted = vec![Piece::default(); total];
-    for (key, piece) in keyed {
-        sorted[ends[key]] = piece;
-        ends[key] += 1;
-    }
-    (sorted, ends)
+    keyed.for_each(|(key, piece)| {
+        sorted[starts[key]] = piece;
+        starts[key] += 1;
+    });
+    sorted
 }

@@ -8,6 +8,7 @@ use std::io::{self, BufRead};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::LONGEST_PRE_TOKEN;
+use super::key::SHORT;
 
 #[derive(Clone, Default)]
 pub struct Counts {
@@ -82,9 +83,10 @@ pub fn most_thinning(pre_token: &[u8], count: u64) -> u64 {
 /// The next record of a run.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Head {
-    /// The first eight bytes, which settle most comparisons.
-    prefix: u64,
-    pre_token: Vec<u8>,
+    /// The first 15 bytes, and the length up to 16. They settle the order of all but long pre-tokens.
+    key: u128,
+    /// Those after the first 15, if any. `None` compares without a call.
+    tail: Option<Vec<u8>>,
     count: u64,
     run: usize,
 }
@@ -94,13 +96,15 @@ impl Head {
         if run.fill_buf()?.is_empty() {
             return Ok(false);
         }
-        let (mut length, mut count, mut prefix) = ([0; 2], [0; 8], [0; 8]);
+        let (mut length, mut count, mut key) = ([0; 2], [0; 8], [0; 16]);
         run.read_exact(&mut length)?;
         run.read_exact(&mut count)?;
-        self.pre_token.resize(u16::from_le_bytes(length).into(), 0);
-        run.read_exact(&mut self.pre_token)?;
-        prefix.iter_mut().zip(&self.pre_token).for_each(|(to, from)| *to = *from);
-        (self.prefix, self.count) = (u64::from_be_bytes(prefix), u64::from_le_bytes(count));
+        let length = usize::from(u16::from_le_bytes(length));
+        run.read_exact(&mut key[..length.min(SHORT)])?;
+        key[SHORT] = length.min(SHORT + 1) as u8;
+        self.tail = (length > SHORT).then(|| vec![0; length - SHORT]);
+        run.read_exact(self.tail.as_deref_mut().unwrap_or_default())?;
+        (self.key, self.count) = (u128::from_be_bytes(key), u64::from_le_bytes(count));
         Ok(true)
     }
 }
@@ -117,21 +121,22 @@ pub fn merge_runs(
             heads.push(Reverse(head));
         }
     }
-    let (mut pre_token, mut count) = (Vec::new(), 0);
-    while let Some(mut least) = heads.peek_mut() {
-        let Reverse(head) = &mut *least;
-        if head.pre_token != pre_token {
-            if count > 0 {
-                visit(&pre_token, std::mem::take(&mut count));
+    let mut pre_token = Vec::new();
+    while let Some(Reverse(first)) = heads.peek() {
+        let (key, mut count) = (first.key, 0);
+        pre_token.clear();
+        pre_token.extend(&key.to_be_bytes()[..SHORT.min(key as u8 as usize)]);
+        pre_token.extend(first.tail.as_deref().unwrap_or_default());
+        while let Some(mut least) = heads.peek_mut()
+            && least.0.key == key
+            && least.0.tail.as_ref().is_none_or(|tail| *tail == pre_token[SHORT..])
+        {
+            let Reverse(head) = &mut *least;
+            count += head.count;
+            if !head.advance(&mut runs[head.run])? {
+                PeekMut::pop(least);
             }
-            std::mem::swap(&mut pre_token, &mut head.pre_token);
         }
-        count += head.count;
-        if !head.advance(&mut runs[head.run])? {
-            PeekMut::pop(least);
-        }
-    }
-    if count > 0 {
         visit(&pre_token, count);
     }
     Ok(())

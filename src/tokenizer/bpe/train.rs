@@ -16,6 +16,43 @@ struct Candidate {
     pair: PairId,
 }
 
+/// Most pairs are too rare ever to be merged, so they wait outside the heap until it runs down to them.
+struct Queue {
+    heap: BinaryHeap<Candidate>,
+    /// Pairs whose counts are under `floor`.
+    waiting: Vec<PairId>,
+    floor: u64,
+    /// A rarer pair is forgotten.
+    least: u64,
+}
+
+impl Queue {
+    fn push(&mut self, pairs: &Pairs, pair: PairId) {
+        let (count, symbols) = pairs.get(pair);
+        if count >= self.floor {
+            self.heap.push(Candidate { count, symbols: Reverse(symbols), pair });
+        } else if count >= self.least {
+            self.waiting.push(pair);
+        }
+    }
+
+    fn pop(&mut self, pairs: &Pairs) -> Option<Candidate> {
+        loop {
+            match self.heap.pop() {
+                Some(best) if pairs.get(best.pair).0 == best.count => return Some(best),
+                // Counts only fall, so a stale entry is put back rather than kept up to date.
+                Some(stale) => self.push(pairs, stale.pair),
+                None => {
+                    let waiting = std::mem::take(&mut self.waiting);
+                    self.floor =
+                        self.least.max(waiting.iter().map(|pair| pairs.get(*pair).0).max()? / 16);
+                    waiting.into_iter().for_each(|pair| self.push(pairs, pair));
+                }
+            }
+        }
+    }
+}
+
 /// Merges the commonest pair up to `wanted` times. `accept` is offered each pair's two symbols, and
 /// if it says yes, they become the next symbol.
 pub fn learn_merges(
@@ -24,25 +61,18 @@ pub fn learn_merges(
     min_frequency: u64,
     mut accept: impl FnMut(usize, usize) -> bool,
 ) -> Vec<(u32, u32)> {
-    let candidate = |pairs: &Pairs, pair: PairId| {
-        let (count, symbols) = pairs.get(pair);
-        (count >= min_frequency.max(1)).then_some(Candidate {
-            count,
-            symbols: Reverse(symbols),
-            pair,
-        })
+    let mut queue = Queue {
+        heap: BinaryHeap::new(),
+        waiting: pairs.ids().collect(),
+        floor: u64::MAX,
+        least: min_frequency.max(1),
     };
-    let mut queue: BinaryHeap<_> = pairs.ids().filter_map(|pair| candidate(&pairs, pair)).collect();
     let mut merges = Vec::new();
-    while merges.len() < wanted {
-        let Some(best) = queue.pop() else { break };
-        let Reverse((left, right)) = best.symbols;
-        // Counts only fall, so a stale entry is put back rather than kept up to date.
-        if pairs.get(best.pair).0 != best.count {
-            queue.extend(candidate(&pairs, best.pair));
-        } else if accept(left as usize, right as usize) {
-            let formed = pairs.merge(best.pair);
-            queue.extend(formed.filter_map(|pair| candidate(&pairs, pair)));
+    while merges.len() < wanted
+        && let Some(Candidate { symbols: Reverse((left, right)), pair, .. }) = queue.pop(&pairs)
+    {
+        if accept(left as usize, right as usize) {
+            pairs.merge(pair).for_each(|formed| queue.push(&pairs, formed));
             merges.push((left, right));
         }
     }
