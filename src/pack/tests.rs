@@ -71,7 +71,8 @@ proptest! {
 
     #[test]
     fn each_piece_goes_to_the_tightest_row_that_holds_it((row_length, lengths) in cases()) {
-        let placed = best_fit::place(&documents(&lengths), row_length);
+        let (pieces, rows) = best_fit::place(&documents(&lengths), row_length);
+ let placed: Vec<_> = pieces.into_iter().zip(rows).collect();
         prop_assert!(placed.is_sorted_by_key(|(piece, _)| std::cmp::Reverse(piece.length)));
         let mut spaces: Vec<u32> = Vec::new();
         for (piece, row) in placed {

@@ -1,7 +1,7 @@
 """Checks with Python's real readers.
 
 TEST_BINARY is the server. TEST_DATA is a folder of public samples and TEST_MIX the benchmark's corpus;
-the checks on each are skipped without it.
+TEST_MEGATRON_PYTHON is a Python with megatron-core. The checks on each are skipped without it.
 """
 
 import gzip
