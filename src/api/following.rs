@@ -31,7 +31,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// Each event's data is the job as JSON: first as it is, and then whenever it changes. The stream
 /// closes when the job has ended. If it closes sooner, connect again.
 #[utoipa::path(get, path = "/v1/jobs/{id}/events", tag = "jobs", params(("id" = String, Path)),
-    responses((status = 200, description = "The events.", body = String, content_type = "text/event-stream")))]
+    responses((status = 200, description = "The events.", content(("text/event-stream")))))]
 async fn stream_job_events(State(app): State<App>, Path(id): Path<Name>) -> Result<Response> {
     let first = app.jobs.wait(&id, Duration::ZERO).await?;
     // The state is the job to send if it is known, and what was sent last.

@@ -48,7 +48,8 @@ def figures(tokenizer, texts):
 
 
 def assert_has(row, expected):
-    assert {key: row[key] for key in expected} == approx(expected, rel=1e-9)
+    for key, value in expected.items():
+        assert row[key] == (None if value is None else approx(value, rel=1e-9)), key
 
 
 def prose(language, characters):
