@@ -56,8 +56,12 @@ pub fn load(json: &[u8]) -> Option<FastFile> {
     }
     let splitter = splitter(&cuts)?;
     let (vocab, scores): (Vocab, Vec<f64>) = if kind == "Unigram" {
-        let pieces: Vec<(Box<str>, f64)> = serde_json::from_str(fields.vocab.get()).ok()?;
-        pieces.into_iter().zip(0..).map(|((token, score), id)| ((token, id), score)).unzip()
+        fields
+            .pieces()?
+            .into_iter()
+            .zip(0..)
+            .map(|((token, score), id)| ((token.into(), id), score))
+            .unzip()
     } else {
         (serde_json::from_str(fields.vocab.get()).ok()?, Vec::new())
     };

@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokenizers::ModelWrapper;
 use tokenizers::models::unigram::Unigram;
 
+use super::schema::File;
 use crate::error::{Code, Result};
 
 pub const CANNOT_ENCODE: &str = "The tokenizer cannot encode the text";
@@ -24,15 +25,32 @@ pub fn guarded<T>(failure: &str, call: impl FnOnce() -> tokenizers::Result<T>) -
 
 pub fn load(json: &[u8]) -> Result<tokenizers::Tokenizer> {
     guarded("The file is not a `tokenizer.json` that can be loaded", || {
-        tokenizers::Tokenizer::from_bytes(json).map_err(|error| {
-            match serde_json::from_slice::<Value>(json) {
+        let mut tokenizer =
+            tokenizers::Tokenizer::from_bytes(json).map_err(
+                |error| {
+                    match serde_json::from_slice::<Value>(json) {
                 Ok(other) if other.get("model").is_none() => {
                     "it has no `model`, so it may be a `tokenizer_config.json` or a `vocab.json`"
                         .into()
                 }
                 _ => error,
             }
-        })
+                },
+            )?;
+        if let ModelWrapper::Unigram(_) = tokenizer.get_model() {
+            // This build of the library reads the scores more exactly than the one that users have.
+            let File { model, .. } = serde_json::from_slice(json)?;
+            let (pieces, unknown) = (
+                model.pieces().ok_or("its scores are not numbers")?,
+                model.unk_id.map(|id| id as usize),
+            );
+            tokenizer.with_model(Unigram::from(
+                pieces,
+                unknown,
+                model.byte_fallback == Some(true),
+            )?);
+        }
+        Ok(tokenizer)
     })
 }
 

@@ -60,10 +60,28 @@ impl ModelFields<'_> {
         merges.collect()
     }
 
+    /// A Unigram model's pieces, with their scores as [`score`] reads them.
+    pub fn pieces(&self) -> Option<Vec<(String, f64)>> {
+        let pieces: Vec<(String, &RawValue)> = serde_json::from_str(self.vocab.get()).ok()?;
+        pieces.into_iter().map(|(piece, number)| Some((piece, score(number.get())?))).collect()
+    }
+
     /// What marks a token that goes on a word, or ends one.
     pub fn has_affix(&self) -> bool {
         let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
         affixes.into_iter().flatten().any(|affix| !affix.is_empty())
+    }
+}
+
+/// Hugging Face's wheels divide a number's digits by a power of ten, which can be a bit off the nearest float.
+/// That bit decides ties, as between the ways to cut a row of dashes.
+fn score(number: &str) -> Option<f64> {
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    match format!("{whole}{fraction}").parse::<i64>() {
+        Ok(digits) if fraction.len() <= 22 => {
+            Some(digits as f64 / 10f64.powi(fraction.len() as i32))
+        }
+        _ => number.parse().ok(),
     }
 }
 

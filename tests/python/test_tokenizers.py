@@ -107,6 +107,14 @@ def test_other_models_load_back_with_the_same_ids(service, hub, eos, pad, tmp_pa
     )
 
 
+def test_unigram_breaks_ties_as_the_library_does(service):
+    service.call("POST", "/v1/tokenizers", {"name": "t5-ties", "hub": "google-t5/t5-small"})
+    library = Tokenizer.from_file(hf_hub_download("google-t5/t5-small", "tokenizer.json"))
+    rules = [f"a {mark * length} b" for mark in "-.=*!" for length in range(1, 100)]
+    for allow_special in (False, True):
+        assert_same_ids(service, "t5-ties", library_ids(library), rules, allow_special=allow_special)
+
+
 @pytest.mark.parametrize("hub", HUB_MODELS)
 def test_hub_models_give_the_librarys_ids_on_small_beside_mix(service, hub):
     with optional("TEST_MIX").with_name("small.jsonl").open() as lines:
