@@ -100,12 +100,7 @@ fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
     );
     assert!(job["error"]["detail"].as_str().unwrap().contains("memory"));
     server.delete(&path).expect(204);
-    assert!(
-        server
-            .stored_files()
-            .iter()
-            .all(|file| file.starts_with(server.data_dir().join("objects")))
-    );
+    assert_eq!(server.stored_files(), server.object_files());
 }
 
 #[test]
@@ -131,7 +126,7 @@ fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
 fn a_damaged_shard_fails_the_job_and_is_named() {
     let server = Server::start();
     server.upload("web", &["some text"]);
-    let shard = server.stored_files().remove(0);
+    let shard = server.object_files().remove(0);
     let bytes = std::fs::read(&shard).unwrap();
     std::fs::write(
         &shard,

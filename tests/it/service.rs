@@ -139,7 +139,7 @@ fn a_query_that_would_be_ignored_is_refused() {
 fn reading_what_was_just_deleted_is_no_sign_of_damage() {
     let server = Server::start();
     server.upload("web", &["a"]);
-    let object = server.stored_files().remove(0).parent().unwrap().to_owned();
+    let object = server.object_files().remove(0).parent().unwrap().to_owned();
     std::fs::remove_file(object.join("000000.shard")).unwrap();
     server.get("/v1/corpora/web/documents").problem(500, "damaged_data", "000000.shard");
     // This is what a request sees that found the corpus just before it was deleted.

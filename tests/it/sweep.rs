@@ -43,9 +43,9 @@ fn a_kept_point_is_what_train_gives_and_outlives_its_job() {
         "invalid_request",
         "0 to 15",
     );
-    let files = server.stored_files().len();
+    let files = server.object_files().len();
     server.delete(&path).expect(204);
-    assert_eq!(server.stored_files().len(), files - 17);
+    assert_eq!(server.object_files().len(), files - 17);
     assert_eq!(server.get("/v1/tokenizers/kept3").expect(200)["lineage"]["sweep_point"], 3);
     assert_eq!(server.encode("kept3", &["the License"]), server.encode("alone3", &["the License"]));
 }

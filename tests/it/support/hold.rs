@@ -7,7 +7,7 @@ use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
 
-use super::{Server, files_under};
+use super::Server;
 
 pub struct Hold {
     shard: PathBuf,
@@ -17,7 +17,7 @@ pub struct Hold {
 impl Hold {
     /// Blocks whoever reads the last shard of the file that was uploaded last.
     pub fn last_shard(server: &Server) -> Self {
-        let files = files_under(&server.data_dir().join("objects"));
+        let files = server.object_files();
         let shard =
             files.into_iter().rfind(|path| path.extension().is_some_and(|e| e == "shard")).unwrap();
         let bytes = fs::read(&shard).unwrap();

@@ -3,18 +3,20 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 use super::database::Database;
 
 pub struct Server {
     pub url: String,
     process: Child,
-    log: Arc<Mutex<Vec<Value>>>,
+    /// A file, so that a line written before an answer can be read as soon as that has come.
+    log: NamedTempFile,
     state: Arc<(tempfile::TempDir, Option<Database>)>,
 }
 
@@ -99,26 +101,13 @@ impl Server {
         flags: &[&str],
         variables: &[(&str, &str)],
     ) -> Self {
-        let mut process = Self::command(&state)
+        let log = NamedTempFile::new().unwrap();
+        let process = Self::command(&state)
             .args(flags)
             .envs(variables.iter().copied())
-            .stderr(Stdio::piped())
+            .stderr(log.reopen().unwrap())
             .spawn()
             .unwrap();
-        let (log, lines) = (
-            Arc::<Mutex<Vec<Value>>>::default(),
-            BufReader::new(process.stderr.take().unwrap()).lines(),
-        );
-        std::thread::spawn({
-            let log = log.clone();
-            move || {
-                for line in lines.map_while(Result::ok) {
-                    // The test harness shows this only for a test that fails.
-                    eprintln!("{line}");
-                    log.lock().unwrap().push(serde_json::from_str(&line).unwrap_or_default());
-                }
-            }
-        });
         let mut server = Self { url: String::new(), process, log, state };
         server.url = eventually("the server to listen", || {
             assert_eq!(server.process.try_wait().unwrap(), None, "the server ended");
@@ -130,7 +119,11 @@ impl Server {
     }
 
     pub fn log(&self) -> Vec<Value> {
-        self.log.lock().unwrap().clone()
+        self.log_text().lines().map(|line| serde_json::from_str(line).unwrap_or_default()).collect()
+    }
+
+    fn log_text(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into_owned()
     }
 
     pub fn on_postgres(&self) -> bool {
@@ -141,7 +134,12 @@ impl Server {
         self.state.0.path()
     }
 
-    /// Every file that holds a resource or unfinished work.
+    /// Every file that holds a resource.
+    pub fn object_files(&self) -> Vec<PathBuf> {
+        files_under(&self.data_dir().join("objects"))
+    }
+
+    /// Those, and unfinished work. A job's work is removed a moment after it has ended.
     pub fn stored_files(&self) -> Vec<PathBuf> {
         ["objects", "jobs", "staging"]
             .iter()
@@ -169,6 +167,9 @@ impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();
+        if std::thread::panicking() {
+            eprintln!("The log of {}:\n{}", self.url, self.log_text());
+        }
     }
 }
 
