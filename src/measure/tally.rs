@@ -53,8 +53,8 @@ pub struct Tallier<'a> {
     encoder: Encoder<'a>,
     options: EncodeOptions,
     ids: Ids,
-    /// A count for each id; all zero between calls.
-    counts: Vec<u64>,
+    /// A count for each id; all zero between calls. Narrow, to stay in the processor's cache.
+    counts: Vec<u32>,
 }
 
 impl<'a> Tallier<'a> {
@@ -67,6 +67,7 @@ impl<'a> Tallier<'a> {
         Ok(Self { encoder, options, ids, counts: vec![0; tokenizer.id_limit()] })
     }
 
+    /// `texts` are of one shard, and so have far fewer tokens than a count can hold.
     pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
         let (mut tally, mut seen) = (Tally::default(), Vec::new());
         // With much text, one look at every count costs less than a test at each token.
@@ -90,7 +91,7 @@ impl<'a> Tallier<'a> {
         tally.histogram = seen
             .into_iter()
             .dedup()
-            .map(|id| (id, std::mem::take(&mut self.counts[id as usize])))
+            .map(|id| (id, std::mem::take(&mut self.counts[id as usize]).into()))
             .collect();
         Ok(tally)
     }

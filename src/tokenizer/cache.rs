@@ -1,19 +1,23 @@
 //! Remembers the ids of pre-tokens, since nearly every one has been seen before.
 //!
 //! Both tables have a fixed size and hold keys and ids inline, so a probe is one trip to memory,
-//! and it is begun a batch ahead of its use.
+//! and it is begun a batch ahead of its use. What they lack goes to the model many at a time.
+
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::fast_file::Model;
 use crate::error::Result;
-use crate::tokenizer::Ids;
 use crate::tokenizer::key::{LONG_KEY, hash_key, short_key};
 use crate::tokenizer::memory::{Table, prefetch};
 use crate::tokenizer::split::Span;
+use crate::tokenizer::{IdType, Ids};
 
+/// How many pre-tokens are probed for together, and of how many the misses are encoded together.
 const BATCH: usize = 128;
+const STRETCH: usize = 4096;
 
 /// A short pre-token. Its ids take up to 15 bytes, and the last byte says how many.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -26,55 +30,89 @@ struct Short {
 /// Any other pre-token whose bytes and ids fit: their two lengths, then both.
 type Long = [u8; 128];
 
+/// A pre-token that the short table lacks.
+struct Miss {
+    span: Span,
+    key: u128,
+    hash: usize,
+    /// How many bytes of hits come before it.
+    place: usize,
+    /// The first miss with the same bytes, and if it is that one, where its ids were put.
+    first: usize,
+    ids: Range<usize>,
+}
+
 pub struct Cache {
     /// Two entries share a cache line. The one hit last comes first, and newcomers replace the second.
     short: Table<[Short; 2]>,
     long: Table<Long>,
-    long_mask: usize,
+    /// The ids of a stretch's hits, its misses, and their ids.
+    hits: Vec<u8>,
+    misses: Vec<Miss>,
+    missed: Ids,
+    /// The misses that the model must encode, and by hash the last of them.
+    unknown: Vec<usize>,
+    last_unknown: [u16; 512],
 }
 
 impl Cache {
     /// A cache in proportion to the text that it will see, from 1 MiB to 64 MiB.
-    pub fn for_text(bytes: u64) -> Result<Self> {
+    pub fn for_text(bytes: u64, id_type: IdType) -> Result<Self> {
         let buckets = (bytes as usize / 256).clamp(1 << 13, 1 << 19).next_power_of_two();
-        let (short, long) = (Table::zeroed(buckets)?, Table::zeroed(buckets / 2)?);
-        Ok(Self { short, long, long_mask: buckets / 2 - 1 })
+        Ok(Self {
+            short: Table::zeroed(buckets)?,
+            long: Table::zeroed(buckets / 2)?,
+            hits: vec![0; STRETCH * 16],
+            misses: Vec::new(),
+            missed: Ids::new(id_type),
+            unknown: Vec::new(),
+            last_unknown: [0; _],
+        })
     }
 
     pub fn encode(&mut self, model: &Model, text: &[u8], spans: &[Span], ids: &mut Ids) {
-        let (short, long) = (&mut *self.short, &mut *self.long);
-        let short_mask = short.len() - 1;
-        let mut probes = [(0, 0); BATCH];
-        // Hits gather here, where the write position can live in a register.
-        let mut hits = [0; BATCH * 16];
+        for stretch in spans.chunks(STRETCH) {
+            let filled = self.probe(text, stretch);
+            self.recall_misses(text);
+            self.encode_unknown(model, text);
+            let mut copied = 0;
+            for Miss { place, first, .. } in &self.misses {
+                ids.extend_bytes(&self.hits[copied..*place]);
+                ids.extend_bytes(&self.missed.as_bytes()[self.misses[*first].ids.clone()]);
+                copied = *place;
+            }
+            ids.extend_bytes(&self.hits[copied..filled]);
+            self.misses.clear();
+            self.missed.clear();
+            self.missed.shrink_to(STRETCH * 16);
+        }
+    }
+
+    /// Sorts `spans` into hits and misses, and says how many bytes the hits' ids take.
+    #[inline(never)]
+    fn probe(&mut self, text: &[u8], spans: &[Span]) -> usize {
+        let (short, long, hits) = (&mut *self.short, &*self.long, &mut self.hits[..]);
+        let (short_mask, long_mask) = (short.len() - 1, long.len() - 1);
+        let (mut probes, mut filled) = ([(0, 0); BATCH], 0);
         for batch in spans.chunks(BATCH) {
             for (probe, &span) in probes.iter_mut().zip(batch) {
                 let key = short_key(text, span);
-                let slot = if key == LONG_KEY {
-                    let slot = xxh3_64(&text[span.range()]) as usize & self.long_mask;
-                    prefetch(&long[slot]);
-                    slot
-                } else {
-                    let slot = hash_key(key) as usize & short_mask;
-                    prefetch(&short[slot]);
-                    slot
-                };
+                let slot = hash_key(key) as usize & short_mask;
+                prefetch(&short[slot]);
                 *probe = (key, slot);
             }
-
-            let mut filled = 0;
-            for (&(key, slot), span) in probes.iter().zip(batch) {
+            for (&(key, slot), &span) in probes.iter().zip(batch) {
                 let bucket = &mut short[slot];
                 if bucket[0].key != key {
                     if bucket[1].key != key {
-                        ids.extend_bytes(&hits[..filled]);
-                        filled = 0;
-                        let pre_token = &text[span.range()];
-                        if key == LONG_KEY {
-                            encode_long(&mut long[slot], model, pre_token, ids);
+                        let hash = if key == LONG_KEY {
+                            xxh3_64(&text[span.range()])
                         } else {
-                            encode_short(bucket, key, long, model, pre_token, ids);
-                        }
+                            hash_key(key)
+                        } as usize;
+                        prefetch(&long[hash & long_mask]);
+                        let first = self.misses.len();
+                        self.misses.push(Miss { span, key, hash, place: filled, first, ids: 0..0 });
                         continue;
                     }
                     bucket.swap(0, 1);
@@ -82,48 +120,62 @@ impl Cache {
                 hits[filled..filled + 16].copy_from_slice(&bucket[0].ids);
                 filled += usize::from(bucket[0].ids[15]);
             }
-            ids.extend_bytes(&hits[..filled]);
+        }
+        filled
+    }
+
+    /// Finds each miss in the long table or among the earlier ones, or else lists it as unknown.
+    #[inline(never)]
+    fn recall_misses(&mut self, text: &[u8]) {
+        let Self { long, misses, missed, unknown, last_unknown, .. } = self;
+        let long = &**long;
+        for index in 0..misses.len() {
+            let Miss { span, hash, .. } = misses[index];
+            let (pre_token, last) =
+                (&text[span.range()], &mut last_unknown[hash % last_unknown.len()]);
+            if let Some(known) = recall(&long[hash & (long.len() - 1)], pre_token) {
+                let start = missed.as_bytes().len();
+                missed.extend_bytes(known);
+                misses[index].ids = start..start + known.len();
+            // `last` may be of another stretch, so only the bytes can tell.
+            } else if let Some(earlier) = misses[..index].get(usize::from(*last))
+                && earlier.hash == hash
+                && text[earlier.span.range()] == *pre_token
+            {
+                misses[index].first = earlier.first;
+            } else {
+                *last = index as u16;
+                unknown.push(index);
+            }
         }
     }
-}
 
-/// Encodes a short pre-token that `bucket` lacks. If its ids are too many, the long table keeps it.
-#[inline(never)]
-fn encode_short(
-    bucket: &mut [Short; 2],
-    key: u128,
-    long: &mut [Long],
-    model: &Model,
-    pre_token: &[u8],
-    ids: &mut Ids,
-) {
-    let overflow = &mut long[hash_key(key) as usize & (long.len() - 1)];
-    // Only a pre-token with more bytes than a short entry has room for ids can have overflowed.
-    if pre_token.len() * ids.width().bytes() > 15
-        && let Some(known) = recall(overflow, pre_token)
-    {
-        return ids.extend_bytes(known);
+    /// Has the model encode the unknown pre-tokens, and keeps each in the table that has room for it.
+    #[inline(never)]
+    fn encode_unknown(&mut self, model: &Model, text: &[u8]) {
+        let Self { short, long, misses, missed, unknown, .. } = self;
+        let (short, long) = (&mut **short, &mut **long);
+        let pre_tokens: Vec<_> =
+            unknown.iter().map(|index| &text[misses[*index].span.range()]).collect();
+        let (mut start, mut indexes) = (missed.as_bytes().len(), unknown.drain(..));
+        model.encode_all(pre_tokens.into_iter(), missed, |missed| {
+            let miss = &mut misses[indexes.next().expect("there is one for each pre-token")];
+            let new = &missed.as_bytes()[start..];
+            (miss.ids, start) = (start..start + new.len(), start + new.len());
+            if miss.key == LONG_KEY || new.len() > 15 {
+                return remember(
+                    &mut long[miss.hash & (long.len() - 1)],
+                    &text[miss.span.range()],
+                    new,
+                );
+            }
+            let bucket = &mut short[miss.hash & (short.len() - 1)];
+            let entry = &mut bucket[usize::from(bucket[0].key != 0)];
+            entry.key = miss.key;
+            entry.ids[..new.len()].copy_from_slice(new);
+            entry.ids[15] = new.len() as u8;
+        });
     }
-    let start = ids.as_bytes().len();
-    model.encode(pre_token, ids);
-    let new = &ids.as_bytes()[start..];
-    if new.len() > 15 {
-        return remember(overflow, pre_token, new);
-    }
-    let entry = &mut bucket[usize::from(bucket[0].key != 0)];
-    entry.key = key;
-    entry.ids[..new.len()].copy_from_slice(new);
-    entry.ids[15] = new.len() as u8;
-}
-
-#[inline(never)]
-fn encode_long(entry: &mut Long, model: &Model, pre_token: &[u8], ids: &mut Ids) {
-    if let Some(known) = recall(entry, pre_token) {
-        return ids.extend_bytes(known);
-    }
-    let start = ids.as_bytes().len();
-    model.encode(pre_token, ids);
-    remember(entry, pre_token, &ids.as_bytes()[start..]);
 }
 
 fn recall<'a>(entry: &'a Long, pre_token: &[u8]) -> Option<&'a [u8]> {

@@ -24,11 +24,23 @@ impl Model {
         if matches!(self, Self::Wordpiece(_)) { wordpiece::LONGEST_WORD } else { usize::MAX }
     }
 
-    pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
+    /// Appends the ids of each pre-token to `ids`, and then calls `ended`. BPE is quicker on many at once.
+    pub fn encode_all<'a>(
+        &self,
+        pre_tokens: impl Iterator<Item = &'a [u8]>,
+        ids: &mut Ids,
+        mut ended: impl FnMut(&Ids),
+    ) {
         match self {
-            Self::Bpe(model) => model.encode(pre_token, ids),
-            Self::Unigram(model) => model.encode(pre_token, ids),
-            Self::Wordpiece(model) => model.encode(pre_token, ids),
+            Self::Bpe(model) => model.encode_all(pre_tokens, ids, ended),
+            Self::Unigram(model) => pre_tokens.for_each(|pre_token| {
+                model.encode(pre_token, ids);
+                ended(ids);
+            }),
+            Self::Wordpiece(model) => pre_tokens.for_each(|pre_token| {
+                model.encode(pre_token, ids);
+                ended(ids);
+            }),
         }
     }
 }
@@ -127,7 +139,7 @@ fn bpe_model(
 ) -> Option<bpe::Model> {
     let (id, mut rules, mut joined) =
         (|token: &str| vocab.get(token).copied(), Vec::new(), String::new());
-    for (left, right) in fields.merges()? {
+    for (left, right) in fields.merges().filter(|merges| merges.len() <= bpe::MOST_RULES)? {
         joined.clear();
         joined.extend([left, right]);
         let seam = [left.chars().next_back()?, right.chars().next()?];

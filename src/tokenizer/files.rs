@@ -94,7 +94,7 @@ impl TokenizerFiles {
         suggest: impl FnOnce(&tokenizers::Tokenizer) -> Roles,
         warnings: &mut Vec<String>,
     ) -> Result<(Self, TokenizerInfo)> {
-        let tokenizer = library::load(&json)?;
+        let tokenizer = library::load(&json, true)?;
         let unreadable =
             |error| Code::InvalidTokenizer.error(format!("The file cannot be read: {error}."));
         RegexGuards::new(&serde_json::from_slice(&json).map_err(unreadable)?)?;

@@ -57,6 +57,16 @@ impl Ids {
     }
 
     #[inline]
+    pub(super) fn extend(&mut self, ids: &[u32]) {
+        match self.width {
+            IdType::Uint16 => {
+                self.bytes.extend(ids.iter().flat_map(|id| (*id as u16).to_le_bytes()))
+            }
+            IdType::Uint32 => self.bytes.extend(ids.iter().flat_map(|id| id.to_le_bytes())),
+        }
+    }
+
+    #[inline]
     pub(super) fn extend_bytes(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
@@ -79,6 +89,11 @@ impl Ids {
 
     pub fn clear(&mut self) {
         self.bytes.clear();
+    }
+
+    /// Gives back what memory it has beyond `bytes`.
+    pub(super) fn shrink_to(&mut self, bytes: usize) {
+        self.bytes.shrink_to(bytes);
     }
 
     pub fn to_vec(&self) -> Vec<u32> {

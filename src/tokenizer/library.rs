@@ -23,53 +23,40 @@ pub fn guarded<T>(failure: &str, call: impl FnOnce() -> tokenizers::Result<T>) -
     Err(Code::InvalidTokenizer.error(format!("{failure}: {cause}.")))
 }
 
-pub fn load(json: &[u8]) -> Result<tokenizers::Tokenizer> {
+/// Without `allow_special`, the tokenizer reads special tokens as plain text.
+pub fn load(json: &[u8], allow_special: bool) -> Result<tokenizers::Tokenizer> {
     guarded("The file is not a `tokenizer.json` that can be loaded", || {
         let mut tokenizer =
-            tokenizers::Tokenizer::from_bytes(json).map_err(
-                |error| {
-                    match serde_json::from_slice::<Value>(json) {
-                Ok(other) if other.get("model").is_none() => {
-                    "it has no `model`, so it may be a `tokenizer_config.json` or a `vocab.json`"
-                        .into()
-                }
-                _ => error,
-            }
-                },
-            )?;
+            tokenizers::Tokenizer::from_bytes(json).map_err(|error| explain(json, error))?;
+        tokenizer.set_encode_special_tokens(!allow_special);
         if let ModelWrapper::Unigram(_) = tokenizer.get_model() {
             // This build of the library reads the scores more exactly than the one that users have.
             let File { model, .. } = serde_json::from_slice(json)?;
-            let (pieces, unknown) = (
-                model.pieces().ok_or("its scores are not numbers")?,
-                model.unk_id.map(|id| id as usize),
-            );
-            tokenizer.with_model(Unigram::from(
-                pieces,
-                unknown,
-                model.byte_fallback == Some(true),
-            )?);
+            let mut pieces = model.pieces().ok_or("its scores are not numbers")?;
+            // The model would still find special tokens among its own pieces, so there they get another spelling.
+            for (id, token) in tokenizer.get_added_tokens_decoder() {
+                if let Some((piece, _)) = pieces.get_mut(id as usize)
+                    && token.special
+                    && !allow_special
+                {
+                    *piece = format!("\u{10ffff}\0{id}");
+                }
+            }
+            let unknown = model.unk_id.map(|id| id as usize);
+            let has_bytes = model.byte_fallback == Some(true);
+            tokenizer.with_model(Unigram::from(pieces, unknown, has_bytes)?);
         }
         Ok(tokenizer)
     })
 }
 
-/// Has `tokenizer` read special tokens as plain text.
-pub fn ignore_special_tokens(tokenizer: &mut tokenizers::Tokenizer) -> Result<()> {
-    tokenizer.set_encode_special_tokens(true);
-    // A Unigram model would still find them among its own pieces, so there they get another spelling.
-    if let ModelWrapper::Unigram(unigram) = tokenizer.get_model() {
-        let mut model = serde_json::to_value(unigram)?;
-        for (id, _) in
-            tokenizer.get_added_tokens_decoder().into_iter().filter(|(_, token)| token.special)
-        {
-            if let Some(piece) = model["vocab"].get_mut(id as usize) {
-                piece[0] = format!("\u{10ffff}\0{id}").into();
-            }
+fn explain(json: &[u8], error: tokenizers::Error) -> tokenizers::Error {
+    match serde_json::from_slice::<Value>(json) {
+        Ok(other) if other.get("model").is_none() => {
+            "it has no `model`, so it may be a `tokenizer_config.json` or a `vocab.json`".into()
         }
-        tokenizer.with_model(serde_json::from_str::<Unigram>(&model.to_string())?);
+        _ => error,
     }
-    Ok(())
 }
 
 /// One more than the highest id, which is the vocabulary's size unless its ids have gaps.

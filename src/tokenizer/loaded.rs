@@ -179,7 +179,7 @@ impl Tokenizer {
 
     pub fn encode_pre_token(&self, pre_token: &[u8], ids: &mut Ids) -> Result<()> {
         if let Some(fast) = &self.fast {
-            fast.file.model.encode(pre_token, ids);
+            fast.file.model.encode_all(std::iter::once(pre_token), ids, |_| {});
             return Ok(());
         }
         let (model, text) = (self.library(false)?.get_model(), String::from_utf8_lossy(pre_token));
@@ -290,7 +290,10 @@ impl Tokenizer {
         let buffers = self.fast.as_ref().map(|fast| {
             let warm = fast.idle.lock().expect("never held in a panic").pop();
             warm.map_or_else(
-                || Cache::for_text(expected_bytes).map(|cache| (cache, Default::default())),
+                || {
+                    Cache::for_text(expected_bytes, self.id_type())
+                        .map(|cache| (cache, Default::default()))
+                },
                 Ok,
             )
         });
@@ -328,13 +331,8 @@ impl Tokenizer {
     }
 
     pub(super) fn library(&self, allow_special: bool) -> Result<&tokenizers::Tokenizer> {
-        let loaded = self.library[usize::from(allow_special)].get_or_init(|| {
-            let mut tokenizer = library::load(&self.json)?;
-            if !allow_special {
-                library::ignore_special_tokens(&mut tokenizer)?;
-            }
-            Ok(tokenizer)
-        });
+        let loaded = self.library[usize::from(allow_special)]
+            .get_or_init(|| library::load(&self.json, allow_special));
         loaded.as_ref().map_err(Error::clone)
     }
 }

@@ -61,12 +61,16 @@ impl Stage for Summarize {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Summary> + Sync> {
         Ok(|task: &mut Task| {
-            let (mut groups, mut pooled) =
-                (Groups::default(), vec![Tally::default(); self.tokenizers.len()]);
-            for blob in &self.tallies {
-                let part: Groups = FrameReader::open(store, blob)?.read()?;
-                part.0.into_iter().try_for_each(|(group, tallies)| groups.add(group, &tallies))?;
-            }
+            let load = |(_, file): &(Name, String)| -> Result<Tokenizer> {
+                let tokenizer = Tokenizer::load(store.read(file)?)?;
+                tokenizer.vocabulary()?;
+                Ok(tokenizer)
+            };
+            // The two take about as long.
+            let (groups, first) =
+                rayon::join(|| self.sum_tallies(store), || load(&self.tokenizers[0]));
+            let loaded = std::iter::once(first).chain(self.tokenizers[1..].iter().map(load));
+            let (mut groups, mut pooled) = (groups?, vec![Tally::default(); self.tokenizers.len()]);
             for tallies in groups.0.values() {
                 pooled.iter_mut().zip(tallies).for_each(|(sum, tally)| sum.add(tally));
             }
@@ -82,8 +86,8 @@ impl Stage for Summarize {
             let stimuli = stimuli
                 .map(|(spec, corpus)| spec.read(store, corpus, &mut summary.warnings))
                 .transpose()?;
-            for (index, (name, file)) in self.tokenizers.iter().enumerate() {
-                let tokenizer = Tokenizer::load(store.read(file)?)?;
+            for (index, tokenizer) in loaded.enumerate() {
+                let (tokenizer, (name, _)) = (tokenizer?, &self.tokenizers[index]);
                 let vocabulary = tokenizer.vocabulary()?;
                 let of_group = |(group, tallies): (&String, &Vec<Tally>)| Metrics {
                     group_by: self.spec.group_by.clone(),
@@ -123,6 +127,15 @@ impl Stage for Summarize {
 }
 
 impl Summarize {
+    fn sum_tallies(&self, store: &Store) -> Result<Groups> {
+        let mut groups = Groups::default();
+        for blob in &self.tallies {
+            let part: Groups = FrameReader::open(store, blob)?.read()?;
+            part.0.into_iter().try_for_each(|(group, tallies)| groups.add(group, &tallies))?;
+        }
+        Ok(groups)
+    }
+
     fn row(&self, index: usize, vocabulary: &Vocabulary, tallies: &[Tally]) -> Metrics {
         let baseline =
             self.tokenizers.iter().position(|(name, _)| Some(name) == self.spec.baseline.as_ref());

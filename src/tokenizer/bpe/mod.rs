@@ -4,7 +4,7 @@ mod model;
 mod pairs;
 mod train;
 
-pub(super) use model::{Model, Rule};
+pub(super) use model::{MOST_RULES, Model, Rule};
 pub(super) use pairs::{MOST_CELLS, Pairs};
 pub(super) use train::{learn_merges, train};
 

@@ -1,27 +1,44 @@
-//! Applies merges to one pre-token: always the earliest merge that fits, and leftmost first.
+//! Applies merges to pre-tokens: always the earliest merge that fits, and leftmost first.
+//!
+//! Each merge waits on a lookup in a table too large for the nearest caches. So many pre-tokens are
+//! merged side by side, one merge each in a round, and their lookups overlap.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hashbrown::HashMap;
+use wide::i32x4;
 
 use crate::tokenizer::Ids;
+use crate::tokenizer::memory::prefetch;
 
-/// A merge's rank in the high half and the id that it makes in the low, so that they order by rank.
-type Merge = u64;
-const NO_MERGE: Merge = Merge::MAX;
+/// A merge's index, shifted up to leave room for a position, so that one minimum finds both.
+type Rank = i32;
+const POSITION_BITS: u32 = 6;
+pub const MOST_RULES: usize = (Rank::MAX >> POSITION_BITS) as usize;
+const NO_MERGE: Rank = Rank::MAX;
+/// Two bytes that no merge ever joins. Less its sign, it is [`NO_MERGE`].
+const APART: Rank = -1;
+/// The symbol at a position that a merge has taken in.
+const GONE: u32 = u32::MAX;
 
 /// Up to this length, scanning for the best merge beats keeping a heap.
-const SCAN_LIMIT: usize = 32;
+const SCAN_LIMIT: usize = 1 << POSITION_BITS;
+/// How many ranks are scanned at once.
+const LANES: usize = 16;
+/// About how many symbols are merged side by side.
+const BATCH_SYMBOLS: usize = 4096;
 
 pub struct Model {
     /// A vocabulary may lack some bytes. The library drops those from the text, and so do we.
     byte_ids: [Option<u32>; 256],
-    merges: HashMap<u64, Merge>,
-    /// The merge for each pair of bytes, which is every lookup at the start.
-    byte_merges: Vec<Merge>,
-    /// For each pair of bytes, whether any merge joins across it. Text falls apart where none does.
-    joinable: Vec<bool>,
+    ranks: HashMap<(u32, u32), Rank>,
+    /// The rank for each pair of bytes, which is every lookup at the start.
+    byte_ranks: Box<[Rank; 1 << 16]>,
+    /// The id that each merge makes.
+    merged: Vec<u32>,
     /// With `ignore_merges`, pre-tokens that are tokens already and skip the merges.
     whole: HashMap<Vec<u8>, u32>,
 }
@@ -35,137 +52,254 @@ pub struct Rule {
     pub seam: [u8; 2],
 }
 
-fn pair_key(left: u32, right: u32) -> u64 {
-    u64::from(left) << 32 | u64::from(right)
+/// Pre-tokens end to end, with a position for each byte.
+#[derive(Default)]
+struct Batch {
+    symbols: Vec<u32>,
+    /// Of the merge of each symbol with the next.
+    ranks: Vec<Rank>,
+    /// Where each pre-token ends.
+    ends: Vec<usize>,
+    parts: Vec<Part>,
+    /// The positions of the pairs that a round has formed.
+    formed: Vec<[usize; 2]>,
 }
 
-fn byte_pair(bytes: &[u8]) -> usize {
-    usize::from(bytes[0]) << 8 | usize::from(bytes[1])
+/// A stretch of a pre-token that merges by itself, since it is [`APART`] from the rest.
+#[derive(Clone, Copy, Default)]
+struct Part {
+    offset: usize,
+    length: u32,
+    /// Its earliest merge, with the position.
+    best: Rank,
+    /// A bit for each position at which a symbol still starts.
+    starts: u64,
+}
+
+thread_local! {
+    /// An empty batch, for its buffers. One that a panic left half done never comes back.
+    static SPARE: Cell<Batch> = Cell::default();
+}
+
+fn byte_pair(first: u8, second: u8) -> usize {
+    usize::from(first) << 8 | usize::from(second)
 }
 
 impl Model {
+    /// There are at most [`MOST_RULES`].
     pub fn new(byte_ids: [Option<u32>; 256], rules: &[Rule], whole: HashMap<Vec<u8>, u32>) -> Self {
-        let mut merges = HashMap::with_capacity(rules.len());
-        let (mut byte_merges, mut joinable) = (vec![NO_MERGE; 1 << 16], vec![false; 1 << 16]);
-        for (rank, rule) in rules.iter().enumerate() {
-            let merge = (rank as u64) << 32 | u64::from(rule.merged);
-            merges.insert(pair_key(rule.left, rule.right), merge);
-            joinable[byte_pair(&rule.seam)] = true;
-            if rule.seam.map(|byte| byte_ids[usize::from(byte)])
-                == [Some(rule.left), Some(rule.right)]
-            {
-                byte_merges[byte_pair(&rule.seam)] = merge;
-            }
+        let (mut ranks, mut byte_ranks) =
+            (HashMap::with_capacity(rules.len()), vec![APART; 1 << 16]);
+        for (&Rule { left, right, seam, .. }, index) in rules.iter().zip(0..) {
+            let (rank, of_seam) =
+                (index << POSITION_BITS, &mut byte_ranks[byte_pair(seam[0], seam[1])]);
+            ranks.insert((left, right), rank);
+            let joins_bytes =
+                seam.map(|byte| byte_ids[usize::from(byte)]) == [Some(left), Some(right)];
+            *of_seam = if joins_bytes { rank } else { *of_seam & NO_MERGE };
         }
-        Self { byte_ids, merges, byte_merges, joinable, whole }
+        let byte_ranks = byte_ranks.try_into().expect("it has that length");
+        Self {
+            byte_ids,
+            ranks,
+            byte_ranks,
+            merged: rules.iter().map(|rule| rule.merged).collect(),
+            whole,
+        }
     }
 
-    pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
-        if let Some(&id) = self.whole.get(pre_token) {
-            return ids.push(id);
+    /// Appends the ids of each pre-token to `ids`, and then calls `ended`.
+    pub fn encode_all<'a>(
+        &self,
+        pre_tokens: impl Iterator<Item = &'a [u8]>,
+        ids: &mut Ids,
+        mut ended: impl FnMut(&Ids),
+    ) {
+        let mut batch = SPARE.take();
+        for pre_token in pre_tokens {
+            if let Some(&id) = self.whole.get(pre_token) {
+                batch.symbols.push(id);
+                batch.ranks.push(APART);
+            } else {
+                let mut rest = &*self.known_bytes(pre_token);
+                while !rest.is_empty() {
+                    rest = self.add(rest, &mut batch);
+                    if batch.symbols.len() >= BATCH_SYMBOLS {
+                        self.finish(&mut batch, ids, &mut ended);
+                    }
+                }
+            }
+            batch.ends.push(batch.symbols.len());
         }
-        let known = |byte: &u8| self.byte_ids[usize::from(*byte)].is_some();
-        if pre_token.iter().all(known) {
-            self.merge(pre_token, ids);
+        self.finish(&mut batch, ids, &mut ended);
+        SPARE.set(batch);
+    }
+
+    fn known_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let is_known = |byte: &u8| self.byte_ids[usize::from(*byte)].is_some();
+        if bytes.iter().all(is_known) {
+            bytes.into()
         } else {
-            self.merge(&pre_token.iter().copied().filter(known).collect::<Vec<_>>(), ids);
+            bytes.iter().copied().filter(is_known).collect()
         }
     }
 
-    fn merge(&self, bytes: &[u8], ids: &mut Ids) {
-        for part in bytes.chunk_by(|&a, &b| self.joinable[byte_pair(&[a, b])]) {
-            match part.len() {
-                1 => ids.push(self.byte_id(part[0])),
-                2..=SCAN_LIMIT => self.merge_by_scan(part, ids),
-                _ => self.merge_by_heap(part, ids),
+    /// Adds `bytes`, or about a batch of them if they can be cut, and returns the rest.
+    fn add<'a>(&self, bytes: &'a [u8], Batch { symbols, ranks, .. }: &mut Batch) -> &'a [u8] {
+        let rank = |first, second| self.byte_ranks[byte_pair(first, second)];
+        let cut = (BATCH_SYMBOLS..bytes.len()).find(|&at| rank(bytes[at - 1], bytes[at]) == APART);
+        let (bytes, rest) = bytes.split_at(cut.unwrap_or(bytes.len()));
+        symbols
+            .extend(bytes.iter().map(|byte| self.byte_ids[usize::from(*byte)].unwrap_or_default()));
+        ranks.extend(bytes.array_windows().map(|&[first, second]| rank(first, second)));
+        ranks.push(APART);
+        rest
+    }
+
+    /// Merges the batch, and empties it into `ids`.
+    fn finish(&self, batch: &mut Batch, ids: &mut Ids, ended: &mut impl FnMut(&Ids)) {
+        self.find_parts(batch);
+        while !batch.parts.is_empty() {
+            self.merge_once(batch);
+        }
+        let Batch { symbols, ranks, ends, .. } = batch;
+        let append = |ids: &mut Ids, symbols: &mut [u32]| {
+            let count = retain_evenly(symbols, |symbol| *symbol != GONE);
+            ids.extend(&symbols[..count]);
+        };
+        let mut start = 0;
+        for end in ends.drain(..) {
+            append(ids, &mut symbols[start..end]);
+            ended(ids);
+            start = end;
+        }
+        append(ids, &mut symbols[start..]);
+        symbols.clear();
+        symbols.shrink_to(4 * BATCH_SYMBOLS);
+        ranks.clear();
+        ranks.shrink_to(4 * BATCH_SYMBOLS);
+    }
+
+    /// Lists the parts that can be scanned, and merges the others.
+    fn find_parts(&self, Batch { symbols, ranks, parts, .. }: &mut Batch) {
+        let mut offset = 0;
+        for block in (0..ranks.len()).step_by(64) {
+            let mut cuts = 0u64;
+            for (rank, at) in ranks[block..].iter_mut().zip(0..64) {
+                cuts |= u64::from(*rank == APART) << at;
+                *rank &= NO_MERGE;
+            }
+            while cuts != 0 {
+                let end = block + cuts.trailing_zeros() as usize + 1;
+                let length = end - offset;
+                if length > SCAN_LIMIT {
+                    self.merge_by_heap(&mut symbols[offset..end], &mut ranks[offset..end]);
+                } else {
+                    let starts = u64::MAX >> (64 - length);
+                    parts.push(Part { offset, length: length as u32, best: NO_MERGE, starts });
+                }
+                (offset, cuts) = (end, cuts & (cuts - 1));
             }
         }
+        let count = retain_evenly(parts, |part| part.length > 1);
+        parts.truncate(count);
+        ranks.extend([NO_MERGE; LANES]);
     }
 
-    fn byte_id(&self, byte: u8) -> u32 {
-        self.byte_ids[usize::from(byte)].expect("unknown bytes were dropped")
-    }
+    /// Makes the earliest merge of each part, and forgets the parts that have none.
+    fn merge_once(&self, Batch { symbols, ranks, parts, formed, .. }: &mut Batch) {
+        let open = retain_evenly(parts, |part| {
+            part.best = earliest(&ranks[part.offset..], part.length as Rank);
+            let index = (part.best >> POSITION_BITS) as usize;
+            prefetch(&self.merged[index.min(self.merged.len() - 1)]);
+            part.best != NO_MERGE
+        });
+        parts.truncate(open);
 
-    fn lookup(&self, left: u32, right: u32) -> Merge {
-        self.merges.get(&pair_key(left, right)).copied().unwrap_or(NO_MERGE)
-    }
-
-    fn merge_by_scan(&self, bytes: &[u8], ids: &mut Ids) {
-        let (mut symbols, mut merges) = ([0; SCAN_LIMIT], [NO_MERGE; SCAN_LIMIT]);
-        symbols.iter_mut().zip(bytes).for_each(|(symbol, &byte)| *symbol = self.byte_id(byte));
-        let first_merges = bytes.windows(2).map(|pair| self.byte_merges[byte_pair(pair)]);
-        merges.iter_mut().zip(first_merges).for_each(|(to, merge)| *to = merge);
-        // A bit for each position at which a symbol still starts.
-        let mut starts = u64::MAX >> (64 - bytes.len());
-        let next = |starts: u64, at: usize| at + 1 + (starts >> (at + 1)).trailing_zeros() as usize;
-        loop {
-            let ranked =
-                merges[..bytes.len() - 1].iter().zip(0..).map(|(merge, at)| merge >> 32 << 32 | at);
-            let at = ranked.min().unwrap_or_default() as u32 as usize;
-            if merges[at] == NO_MERGE {
-                break;
-            }
-            let gone = next(starts, at);
-            symbols[at] = merges[at] as u32;
-            merges[gone] = NO_MERGE;
-            starts ^= 1 << gone;
-            let after = symbols.get(next(starts, at));
-            merges[at] = after.map_or(NO_MERGE, |&after| self.lookup(symbols[at], after));
-            if let Some(before) = (starts & ((1 << at) - 1)).checked_ilog2() {
-                merges[before as usize] = self.lookup(symbols[before as usize], symbols[at]);
-            }
+        formed.resize(formed.len().max(2 * open), [0; 2]);
+        let mut count = 0;
+        for Part { offset, best, starts, .. } in parts {
+            let at = *best as u32 % SCAN_LIMIT as u32;
+            let (earlier, later) = (*starts & ((1 << at) - 1), *starts & (!1 << at));
+            let (gone, later) = (later.trailing_zeros(), later & (later - 1));
+            *starts ^= 1 << gone;
+            let [before, at, gone, after] =
+                [(earlier | 1).ilog2(), at, gone, later.trailing_zeros()]
+                    .map(|at| *offset + at as usize);
+            (symbols[at], symbols[gone]) = (self.made_by(*best), GONE);
+            (ranks[at], ranks[gone]) = (NO_MERGE, NO_MERGE);
+            // A pair with no neighbour is written over, which spares a branch.
+            formed[count] = [before, at];
+            count += usize::from(earlier != 0);
+            formed[count] = [at, after];
+            count += usize::from(later != 0);
         }
-        while starts != 0 {
-            ids.push(symbols[starts.trailing_zeros() as usize]);
-            starts &= starts - 1;
+        for &[left, right] in &formed[..count] {
+            ranks[left] = self.rank(symbols[left], symbols[right]);
         }
+    }
+
+    fn rank(&self, left: u32, right: u32) -> Rank {
+        self.ranks.get(&(left, right)).copied().unwrap_or(NO_MERGE)
+    }
+
+    fn made_by(&self, rank: Rank) -> u32 {
+        self.merged[(rank >> POSITION_BITS) as usize]
     }
 
     /// O(n log n), so that a megabyte of one letter stays quick.
-    fn merge_by_heap(&self, bytes: &[u8], ids: &mut Ids) {
-        struct Node {
-            merge: Merge,
-            symbol: u32,
-            /// The symbol's length, and that of the one before it.
-            length: u32,
-            length_before: u32,
-        }
-        let node = |(at, &byte): (usize, &u8)| Node {
-            merge: bytes.get(at..at + 2).map_or(NO_MERGE, |pair| self.byte_merges[byte_pair(pair)]),
-            symbol: self.byte_id(byte),
-            length: 1,
-            length_before: 1,
-        };
-        let mut nodes: Vec<Node> = bytes.iter().enumerate().map(node).collect();
-        let entry = |merge: Merge, at: usize| {
-            (merge != NO_MERGE).then_some(Reverse(merge >> 32 << 32 | at as u64))
-        };
+    fn merge_by_heap(&self, symbols: &mut [u32], ranks: &mut [Rank]) {
+        let entry =
+            |rank: Rank, at: usize| (rank != NO_MERGE).then_some(Reverse((rank, at as u32)));
         let mut heap: BinaryHeap<_> =
-            nodes.iter().enumerate().filter_map(|(at, n)| entry(n.merge, at)).collect();
-
-        while let Some(best) = heap.pop() {
-            let at = best.0 as u32 as usize;
-            if entry(nodes[at].merge, at) != Some(best) {
+            ranks.iter().zip(0..).filter_map(|(rank, at)| entry(*rank, at)).collect();
+        // Each symbol's length, at its first position and at its last.
+        let mut lengths = vec![1u32; symbols.len()];
+        while let Some(Reverse((rank, at))) = heap.pop() {
+            let at = at as usize;
+            if ranks[at] != rank {
                 continue;
             }
-            let gone = at + nodes[at].length as usize;
-            let (symbol, length) = (nodes[at].merge as u32, nodes[at].length + nodes[gone].length);
-            nodes[gone].merge = NO_MERGE;
-            let merge = nodes.get_mut(at + length as usize).map_or(NO_MERGE, |after| {
-                after.length_before = length;
-                self.lookup(symbol, after.symbol)
-            });
-            nodes[at] = Node { merge, symbol, length, ..nodes[at] };
-            heap.extend(entry(merge, at));
-            if let Some(before) = at.checked_sub(nodes[at].length_before as usize) {
-                nodes[before].merge = self.lookup(nodes[before].symbol, symbol);
-                heap.extend(entry(nodes[before].merge, before));
+            let gone = at + lengths[at] as usize;
+            let length = lengths[at] + lengths[gone];
+            let after = at + length as usize;
+            (lengths[at], lengths[after - 1]) = (length, length);
+            (symbols[at], symbols[gone]) = (self.made_by(rank), GONE);
+            (ranks[at], ranks[gone]) = (NO_MERGE, NO_MERGE);
+            let before = at.checked_sub(1).map(|last| [at - lengths[last] as usize, at]);
+            for [left, right] in
+                before.into_iter().chain((after < symbols.len()).then_some([at, after]))
+            {
+                ranks[left] = self.rank(symbols[left], symbols[right]);
+                heap.extend(entry(ranks[left], left));
             }
         }
-        let mut at = 0;
-        while let Some(node) = nodes.get(at) {
-            ids.push(node.symbol);
-            at += node.length as usize;
+    }
+}
+
+/// The least of the first `length` ranks, with its position. [`LANES`] more must follow them.
+#[inline(always)]
+fn earliest(ranks: &[Rank], length: Rank) -> Rank {
+    let (mut best, mut positions) = (i32x4::splat(NO_MERGE), i32x4::from_array([0, 1, 2, 3]));
+    for lanes in &ranks.as_chunks::<LANES>().0[..(length as usize).div_ceil(LANES)] {
+        for &four in lanes.as_chunks().0 {
+            let beyond = positions.simd_gt(i32x4::splat(length - 1)) & i32x4::splat(NO_MERGE);
+            best = best.min(i32x4::from_array(four) | positions | beyond);
+            positions += i32x4::splat(4);
         }
     }
+    best.reduce_min()
+}
+
+/// Moves the items to `keep` to the front, and counts them. Unlike `Vec::retain`, it has no branch to mispredict.
+#[inline(always)]
+fn retain_evenly<T: Copy>(items: &mut [T], mut keep: impl FnMut(&mut T) -> bool) -> usize {
+    let mut count = 0;
+    for index in 0..items.len() {
+        let mut item = items[index];
+        let is_kept = keep(&mut item);
+        items[count] = item;
+        count += usize::from(is_kept);
+    }
+    count
 }

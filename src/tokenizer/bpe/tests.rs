@@ -123,6 +123,16 @@ fn more_pre_tokens_than_the_cache_holds_keep_their_ids() {
     ));
 }
 
+#[test]
+fn parts_of_every_length_in_a_pre_token_of_many_batches_keep_their_ids() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let words: Vec<String> =
+        (0..400).map(|index| (0..index % 80).map(|_| random.char('a'..='c')).collect()).collect();
+    // No merge has a dash, so the text falls apart at each.
+    let file = train(&trainer(PreTokenizer::Identity, 600), &words);
+    assert!(assert_encodes_as_the_library(&file, &[words.join("-"), words.concat()]));
+}
+
 type Variation = fn(&mut Value);
 
 /// Changes to a file of ours that other people's files have, and whether our encoder still serves it.
