@@ -3,9 +3,10 @@
 use std::hash::BuildHasher;
 use std::io::{self, Write};
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashTable;
 
 use super::key::{LONG_KEY, key_bytes, short_key};
+use super::memory::prefetch;
 use super::split::Span;
 
 /// Longer pre-tokens are cut for training. They are noise, and would hold a trainer's memory.
@@ -14,10 +15,66 @@ pub const LONGEST_PRE_TOKEN: usize = 4096;
 /// Counts the pre-tokens of the texts given to it.
 #[derive(Default)]
 pub struct Counter {
-    short: HashMap<u128, u64>,
+    short: ShortCounts,
     long: LongCounts,
     /// How many pre-tokens were over [`LONGEST_PRE_TOKEN`].
     pub cut: u64,
+}
+
+/// How many pre-tokens are looked up together, so that their trips to memory overlap.
+const BATCH: usize = 128;
+
+/// Entries are in the order first seen, which keeps the common ones on few pages of memory.
+#[derive(Default)]
+struct ShortCounts {
+    entries: Vec<([u8; 16], u64)>,
+    /// One more than an entry's index, at or after the slot that its key hashes to. Under half are in use.
+    slots: Vec<u32>,
+    hasher: hashbrown::DefaultHashBuilder,
+}
+
+impl ShortCounts {
+    fn add(&mut self, keys: &[u128]) {
+        if 2 * (self.entries.len() + keys.len()) >= self.slots.len() {
+            self.grow();
+        }
+        let (entries, slots) = (&mut self.entries, &mut self.slots[..]);
+        let (mask, mut homes) = (slots.len() - 1, [0; BATCH]);
+        for (home, key) in homes.iter_mut().zip(keys) {
+            *home = self.hasher.hash_one(key) as usize & mask;
+            prefetch(&slots[*home]);
+        }
+        for home in &homes[..keys.len()] {
+            entries.get(slots[*home].saturating_sub(1) as usize).into_iter().for_each(prefetch);
+        }
+        for (&(mut slot), key) in homes.iter().zip(keys) {
+            loop {
+                match entries.get_mut((slots[slot] as usize).wrapping_sub(1)) {
+                    Some((known, count)) if u128::from_le_bytes(*known) == *key => {
+                        break *count += 1;
+                    }
+                    Some(_) => slot = (slot + 1) & mask,
+                    None => {
+                        entries.push((key.to_le_bytes(), 1));
+                        break slots[slot] = entries.len() as u32;
+                    }
+                }
+            }
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.slots = vec![0; (2 * self.slots.len()).max(4 * BATCH)];
+        let mask = self.slots.len() - 1;
+        for ((key, _), number) in self.entries.iter().zip(1..) {
+            let mut slot = self.hasher.hash_one(u128::from_le_bytes(*key)) as usize & mask;
+            while self.slots[slot] != 0 {
+                slot = (slot + 1) & mask;
+            }
+            self.slots[slot] = number;
+        }
+    }
 }
 
 /// Keeps its keys in one buffer, to spare an allocation for each.
@@ -47,26 +104,35 @@ impl LongCounts {
 impl Counter {
     pub fn add(&mut self, text: &str, spans: &[Span]) {
         let text = text.as_bytes();
-        for &span in spans {
-            let key = short_key(text, span);
-            if key != LONG_KEY {
-                *self.short.entry(key).or_default() += 1;
-                continue;
+        let mut keys = [0; BATCH];
+        for batch in spans.chunks(BATCH) {
+            let mut short = 0;
+            for &span in batch {
+                let key = short_key(text, span);
+                if key != LONG_KEY {
+                    keys[short] = key;
+                    short += 1;
+                    continue;
+                }
+                let pre_token = &text[span.range()];
+                self.cut += u64::from(pre_token.len() > LONGEST_PRE_TOKEN);
+                pre_token.chunks(LONGEST_PRE_TOKEN).for_each(|piece| self.long.add(piece));
             }
-            let pre_token = &text[span.range()];
-            self.cut += u64::from(pre_token.len() > LONGEST_PRE_TOKEN);
-            pre_token.chunks(LONGEST_PRE_TOKEN).for_each(|piece| self.long.add(piece));
+            self.short.add(&keys[..short]);
         }
     }
 
     /// About how many bytes it holds.
     pub fn memory(&self) -> usize {
-        self.short.allocation_size() + self.long.entries.allocation_size() + self.long.bytes.len()
+        size_of_val(&self.short.entries[..])
+            + size_of_val(&self.short.slots[..])
+            + self.long.entries.allocation_size()
+            + self.long.bytes.len()
     }
 
     /// Writes the counts as a run, sorted by pre-token, for [`merge_runs`](super::merge_runs).
     pub fn write_run(self, out: &mut impl Write) -> io::Result<()> {
-        let mut short: Vec<_> = self.short.into_iter().map(|(k, n)| (k.to_le_bytes(), n)).collect();
+        let mut short = self.short.entries;
         short.sort_unstable_by_key(|(key, _)| u128::from_be_bytes(*key));
         let LongCounts { bytes, entries, .. } = self.long;
         let mut long: Vec<_> = entries.into_iter().map(|(range, n)| (&bytes[range], n)).collect();
@@ -82,5 +148,40 @@ impl Counter {
             out.write_all(&record)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+    use crate::tokenizer::merge_runs;
+
+    proptest! {
+        #![proptest_config(seeded(30))]
+
+        /// Many of the words share their first 15 bytes, or differ only by a final NUL.
+        #[test]
+        fn merged_runs_give_each_count_in_order(tasks in prop::collection::vec(prop::collection::vec("(a{12})?[\0abc]{1,6}", 0..900), 0..7)) {
+            let (mut expected, mut runs) = (BTreeMap::<_, u64>::new(), Vec::new());
+            for words in &tasks {
+                let (mut counter, mut spans, mut run) = (Counter::default(), Vec::<Span>::new(), Vec::new());
+                for word in words {
+                    let start = spans.last().map_or(0, |span| span.end);
+                    spans.push(Span::new(start, start + word.len() as u32));
+                    *expected.entry(word.as_bytes().to_vec()).or_default() += 1;
+                }
+                counter.add(&words.concat(), &spans);
+                counter.write_run(&mut run).unwrap();
+                runs.push(io::Cursor::new(run));
+            }
+            let mut merged = Vec::new();
+            merge_runs(runs, |word, count| merged.push((word.to_vec(), count))).unwrap();
+            prop_assert_eq!(merged, Vec::from_iter(expected));
+        }
     }
 }

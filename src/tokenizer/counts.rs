@@ -1,8 +1,5 @@
 //! The table of pre-tokens and their counts, which is all that a trainer sees of a corpus.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::io::{self, BufRead};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -81,20 +78,24 @@ pub fn most_thinning(pre_token: &[u8], count: u64) -> u64 {
 }
 
 /// The next record of a run.
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Default)]
 struct Head {
     /// The first 15 bytes, and the length up to 16. They settle the order of all but long pre-tokens.
     key: u128,
-    /// Those after the first 15, if any. `None` compares without a call.
-    tail: Option<Vec<u8>>,
+    /// Those after the first 15.
+    tail: Vec<u8>,
     count: u64,
-    run: usize,
 }
 
+/// The key of a run that has ended, which no length makes.
+const ENDED: u128 = u128::MAX;
+
 impl Head {
-    fn advance(&mut self, run: &mut impl BufRead) -> io::Result<bool> {
+    fn advance(&mut self, run: &mut impl BufRead) -> io::Result<()> {
+        self.tail.clear();
         if run.fill_buf()?.is_empty() {
-            return Ok(false);
+            self.key = ENDED;
+            return Ok(());
         }
         let (mut length, mut count, mut key) = ([0; 2], [0; 8], [0; 16]);
         run.read_exact(&mut length)?;
@@ -102,10 +103,20 @@ impl Head {
         let length = usize::from(u16::from_le_bytes(length));
         run.read_exact(&mut key[..length.min(SHORT)])?;
         key[SHORT] = length.min(SHORT + 1) as u8;
-        self.tail = (length > SHORT).then(|| vec![0; length - SHORT]);
-        run.read_exact(self.tail.as_deref_mut().unwrap_or_default())?;
+        if length > SHORT {
+            self.tail.resize(length - SHORT, 0);
+            run.read_exact(&mut self.tail)?;
+        }
         (self.key, self.count) = (u128::from_be_bytes(key), u64::from_le_bytes(count));
-        Ok(true)
+        Ok(())
+    }
+
+    fn is_before(&self, other: &Self) -> bool {
+        if !self.tail.is_empty() && self.key == other.key {
+            self.tail < other.tail
+        } else {
+            self.key < other.key
+        }
     }
 }
 
@@ -114,30 +125,36 @@ pub fn merge_runs(
     mut runs: Vec<impl BufRead>,
     mut visit: impl FnMut(&[u8], u64),
 ) -> io::Result<()> {
-    let mut heads = BinaryHeap::new();
-    for (index, run) in runs.iter_mut().enumerate() {
-        let mut head = Head { run: index, ..Head::default() };
-        if head.advance(run)? {
-            heads.push(Reverse(head));
-        }
-    }
-    let mut pre_token = Vec::new();
-    while let Some(Reverse(first)) = heads.peek() {
-        let (key, mut count) = (first.key, 0);
-        pre_token.clear();
-        pre_token.extend(&key.to_be_bytes()[..SHORT.min(key as u8 as usize)]);
-        pre_token.extend(first.tail.as_deref().unwrap_or_default());
-        while let Some(mut least) = heads.peek_mut()
-            && least.0.key == key
-            && least.0.tail.as_ref().is_none_or(|tail| *tail == pre_token[SHORT..])
+    let mut heads = vec![Head::default(); runs.len()];
+    heads.iter_mut().zip(&mut runs).try_for_each(|(head, run)| head.advance(run))?;
+    // A tournament, which mispredicts less than a heap: node n names the winner of nodes 2n and 2n + 1.
+    let mut winners: Vec<_> = (0..runs.len()).chain(0..runs.len()).collect();
+    let play = |winners: &mut [usize], heads: &[Head], node: usize| {
+        let (left, right) = (winners[2 * node], winners[2 * node + 1]);
+        winners[node] =
+            std::hint::select_unpredictable(heads[right].is_before(&heads[left]), right, left);
+    };
+    (1..runs.len()).rev().for_each(|node| play(&mut winners, &heads, node));
+
+    let (mut first, mut pre_token) = (Head::default(), Vec::new());
+    while let Some(&least) = winners.get(1).filter(|least| heads[**least].key != ENDED) {
+        (first.key, first.count) = (heads[least].key, 0);
+        first.tail.clone_from(&heads[least].tail);
+        while let run = winners[1]
+            && !first.is_before(&heads[run])
         {
-            let Reverse(head) = &mut *least;
-            count += head.count;
-            if !head.advance(&mut runs[head.run])? {
-                PeekMut::pop(least);
+            first.count += heads[run].count;
+            heads[run].advance(&mut runs[run])?;
+            let mut node = (runs.len() + run) / 2;
+            while node > 0 {
+                play(&mut winners, &heads, node);
+                node /= 2;
             }
         }
-        visit(&pre_token, count);
+        pre_token.clear();
+        pre_token.extend(&first.key.to_be_bytes()[..SHORT.min(first.key as u8 as usize)]);
+        pre_token.extend(&first.tail);
+        visit(&pre_token, first.count);
     }
     Ok(())
 }

@@ -24,8 +24,8 @@ const INNER: u32 = 1 << 31;
 pub const MOST_CELLS: usize = (1 << 30) - (1 << 18);
 /// Pairs of this many first symbols are numbered by arithmetic, and others by a hash table.
 const DENSE: u32 = 512;
-/// How many positions ahead a merge starts loading cells.
-const LOOKAHEAD: usize = 16;
+/// How many positions ahead a merge starts loading cells. Halfway, it starts on the pairs in them.
+const LOOKAHEAD: usize = 24;
 
 #[derive(Clone, Copy)]
 struct Pair {
@@ -63,8 +63,8 @@ impl Pairs {
         let dense_pair = |id: u32| Pair { count: 0, left: id / dense, right: id % dense };
         let mut pairs: Vec<_> = (0..dense * dense).map(dense_pair).collect();
         let (mut sparse, mut word) = (hashbrown::HashMap::new(), Vec::new());
-        let mut order: Vec<u32> = (0..counts.len() as u32).collect();
-        order.sort_by_key(|&index| Reverse(counts.get(index as usize).1));
+        let mut order: Vec<_> = counts.iter().collect();
+        order.sort_by_key(|(_, count)| Reverse(*count));
 
         // The first cell stands before every pre-token, so that looking left needs no check.
         let mut table = Table::zeroed(counts.total_bytes() + 1)?;
@@ -72,8 +72,10 @@ impl Pairs {
         cells[0] = LAST;
         let (mut weights, mut bounds) = (Vec::<(u32, u64)>::new(), vec![0u32; pairs.len() + 1]);
         let mut position = 1;
-        for index in order {
-            let (bytes, count) = counts.get(index as usize);
+        for (index, &(bytes, count)) in order.iter().enumerate() {
+            if let Some((ahead, _)) = order.get(index + LOOKAHEAD) {
+                prefetch(&ahead[0]);
+            }
             word.clear();
             spell(bytes, &mut word);
             if word.len() < 2 {
@@ -99,6 +101,7 @@ impl Pairs {
             weights.pop_if(|(_, last)| *last == count);
             weights.push((position as u32, count));
         }
+        drop(order);
         drop(counts);
 
         let mut postings = Vec::new();
@@ -145,21 +148,22 @@ impl Pairs {
         formed.clear();
 
         // Moves `weight` from `old` to the pair that the new symbol forms on that side.
-        let mut replace = |old: PairId, on_right: bool, weight: u64, position: usize| {
-            let was = &mut pairs[old as usize];
-            was.count -= weight;
-            let neighbour = if on_right { was.right } else { was.left };
-            let new = &mut neighbours[neighbour as usize][usize::from(on_right)];
-            if *new < first_new {
-                *new = pairs.len() as PairId;
-                let (left, right) =
-                    if on_right { (symbol, neighbour) } else { (neighbour, symbol) };
-                pairs.push(Pair { count: 0, left, right });
-            }
-            pairs[*new as usize].count += weight;
-            formed.push((*new, position as u32));
-            *new
-        };
+        let mut replace =
+            |pairs: &mut Vec<Pair>, old: PairId, on_right: bool, weight: u64, position: usize| {
+                let was = &mut pairs[old as usize];
+                was.count -= weight;
+                let neighbour = if on_right { was.right } else { was.left };
+                let new = &mut neighbours[neighbour as usize][usize::from(on_right)];
+                if *new < first_new {
+                    *new = pairs.len() as PairId;
+                    let (left, right) =
+                        if on_right { (symbol, neighbour) } else { (neighbour, symbol) };
+                    pairs.push(Pair { count: 0, left, right });
+                }
+                pairs[*new as usize].count += weight;
+                formed.push((*new, position as u32));
+                *new
+            };
 
         let positions =
             &postings[bounds[pair as usize] as usize..bounds[pair as usize + 1] as usize];
@@ -168,6 +172,12 @@ impl Pairs {
         for (index, &position) in positions.iter().enumerate() {
             if let Some(&ahead) = positions.get(index + LOOKAHEAD) {
                 prefetch(&cells[ahead as usize]);
+            }
+            if let Some(&ahead) = positions.get(index + LOOKAHEAD / 2) {
+                for neighbour in [start_before(cells, ahead as usize), ahead as usize + left_length]
+                {
+                    prefetch(&pairs[(cells[neighbour] as usize).min(pairs.len() - 1)]);
+                }
             }
             let start = position as usize;
             if cells[start] != pair {
@@ -178,14 +188,13 @@ impl Pairs {
             }
             let weight = groups[0].1;
 
-            let way_back = cells[start - 1].saturating_sub(INNER);
-            let before = start - 1 - way_back as usize;
+            let before = start_before(cells, start);
             if cells[before] != LAST {
-                cells[before] = replace(cells[before], false, weight, before);
+                cells[before] = replace(pairs, cells[before], false, weight, before);
             }
             cells[start] = match cells[start + left_length] {
                 LAST => LAST,
-                after => replace(after, true, weight, start),
+                after => replace(pairs, after, true, weight, start),
             };
             cells[start + left_length] = INNER;
             cells[start + length - 1] = INNER | (length as u32 - 1);
@@ -199,6 +208,12 @@ impl Pairs {
         file_postings(postings, sizes, first_new, formed.iter().copied());
         first_new..pairs.len() as PairId
     }
+}
+
+/// The first cell of the symbol that ends before `position`.
+#[inline(always)]
+fn start_before(cells: &[u32], position: usize) -> usize {
+    position - 1 - cells[position - 1].saturating_sub(INNER) as usize
 }
 
 /// Appends occurrences to `postings` by a counting sort. `sizes` comes in with how many each pair
