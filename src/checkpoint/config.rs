@@ -79,3 +79,29 @@ impl IdMap {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_field_that_holds_ids_follows_the_new_vocabulary() {
+        let ids = IdMap {
+            vocab_size: 9,
+            heirs: [(10, 1), (20, 2)].into(),
+            roles: [("eos_token_id".into(), 7)].into(),
+        };
+        let mut config = json!({
+            "text_config": {"vocab_size": 50, "eos_token_id": [10, 30]},
+            "eos_token_id": 10, "bos_token_id": 20, "pad_token_id": 30, "image_token_index": 10,
+            "begin_suppress_tokens": [30, 20], "bad_words_ids": [[10, 20]], "hidden_size": 10,
+        });
+        ids.update(&mut config);
+        let expected = json!({
+            "text_config": {"vocab_size": 9, "eos_token_id": [7, 1]},
+            "eos_token_id": 7, "bos_token_id": 2, "pad_token_id": null, "image_token_index": 1,
+            "begin_suppress_tokens": [2], "bad_words_ids": null, "hidden_size": 10,
+        });
+        assert_eq!(config, expected);
+    }
+}

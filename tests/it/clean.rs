@@ -324,3 +324,12 @@ fn without_the_model_the_job_fails_and_says_how_to_supply_it() {
         );
     }
 }
+
+#[test]
+fn metadata_counts_towards_the_size_of_a_preview() {
+    let server = Server::start();
+    let record = format!("{}\n", json!({"text": "short", "html": "x".repeat(1 << 20)}));
+    server.put("/v1/corpora/web/files/a.jsonl", record.repeat(24)).expect(201);
+    let preview = server.post("/v1/preview", json!({"corpus": "web"})).expect(200);
+    assert_eq!(preview["documents_in"], 15);
+}

@@ -107,6 +107,8 @@ fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
 fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
     let (server, hold, path) = interrupted();
     if !server.on_postgres() {
+        // A second server that got as far as the migrations would stumble over this.
+        server.execute("UPDATE _sqlx_migrations SET version = 77 WHERE version = 1");
         return assert!(server.refusal(&[]).contains("another server is using"));
     }
     server.signal(Signal::STOP);

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 import os
+import shutil
 import socket
 import socketserver
 import subprocess
@@ -129,9 +130,23 @@ def test_what_is_not_allowed_or_not_there_says_why(tmp_path, monkeypatch):
         assert service.run(corpus="open", **{"import": {"uri": "s3://public"}})["result"]["import"]["documents"] == 1
 
 
-class Dropping(socketserver.BaseRequestHandler):
-    """Passes bytes on, and in each direction cuts the first two connections that carry a megabyte."""
+def test_an_export_that_starts_over_after_an_upgrade_is_not_refused_for_its_own_files(tmp_path):
+    with serve(BINARY, tmp_path / "data", *ALLOWED) as service:
+        service.open("PUT", "/v1/corpora/web/files/a.txt", b"text")
+        (shard,) = tmp_path.glob("data/objects/*/*.shard")
+        shard.rename(tmp_path / "aside")
+        job = service.call("POST", "/v1/jobs?wait=300", {"corpus": "web", "export": {"uri": "s3://made/runs/twice"}})
+        assert job["error"]["code"] == "damaged_data"
+        (tmp_path / "aside").rename(shard)
+        s3("PUT", "made/runs/twice/part-00000-of-00001.jsonl", b"from the first attempt")
+        # Another build has a work folder of its own.
+        (work,) = tmp_path.glob("data/jobs/*/export-*+*")
+        shutil.rmtree(work)
+        assert service.call("POST", f"/v1/jobs/{job['id']}/retry?wait=300")["state"] == "succeeded"
+    assert len(fetch("made/runs/twice", tmp_path)) == 1
 
+
+class Relay(socketserver.BaseRequestHandler):
     def handle(self):
         with socket.create_connection(("127.0.0.1", 8333)) as upstream:
             threading.Thread(target=self.pump, args=(self.request, upstream, "up"), daemon=True).start()
@@ -142,8 +157,7 @@ class Dropping(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError):
             while chunk := source.recv(1 << 16):
                 carried += len(chunk)
-                if carried > 1 << 20 and self.server.cuts.count(direction) < 2:
-                    self.server.cuts.append(direction)
+                if self.server.cuts(direction, chunk, carried):
                     break
                 sink.sendall(chunk)
         for side in (source, sink):
@@ -151,21 +165,47 @@ class Dropping(socketserver.BaseRequestHandler):
                 side.shutdown(socket.SHUT_RDWR)
 
 
+@contextlib.contextmanager
+def serve_through_relay(data_dir, cuts):
+    """`cuts` sees each chunk on its way to or from S3, and says whether to drop the connection."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.cuts, relay.daemon_threads = cuts, True
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{relay.server_address[1]}"
+        with serve(BINARY, data_dir, *ALLOWED, "--s3-endpoint", endpoint) as service:
+            yield service
+        relay.shutdown()
+
+
+def test_an_object_that_vanishes_after_the_listing_costs_only_itself(tmp_path):
+    for name in ("gone", "kept"):
+        s3("PUT", f"raw/crawl/pair/{name}.txt", name.encode())
+
+    def delete_first(direction, chunk, carried):
+        if chunk.startswith(b"HEAD /raw/crawl/pair/gone.txt"):
+            s3("DELETE", "raw/crawl/pair/gone.txt")
+
+    with serve_through_relay(tmp_path, delete_first) as service:
+        job = service.run(corpus="web", **{"import": {"uri": "s3://raw/crawl/pair"}})
+    assert job["result"]["import"]["documents"] == 1
+    assert "gone.txt" in json.dumps(job["result"]["import"])
+
+
 def test_large_files_go_in_parts_and_dropped_connections_are_retried(file, tmp_path):
     s3("PUT", "raw/crawl/large.jsonl", file.read_bytes() * 15)
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Dropping) as proxy:
-        proxy.cuts, proxy.daemon_threads = [], True
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        with serve(
-            BINARY, tmp_path / "data", *ALLOWED, "--s3-endpoint", f"http://127.0.0.1:{proxy.server_address[1]}"
-        ) as service:
-            job = service.run(
-                corpus="web",
-                export={"uri": "s3://made/runs/large"},
-                **{"import": {"uri": "s3://raw/crawl/large.jsonl"}},
-            )
-        proxy.shutdown()
-    assert set(proxy.cuts) == {"down", "up"} and job["attempt"] == 1
+    dropped = []
+
+    def twice_each_way(direction, chunk, carried):
+        is_due = carried > 1 << 20 and dropped.count(direction) < 2
+        if is_due:
+            dropped.append(direction)
+        return is_due
+
+    with serve_through_relay(tmp_path / "data", twice_each_way) as service:
+        job = service.run(
+            corpus="web", export={"uri": "s3://made/runs/large"}, **{"import": {"uri": "s3://raw/crawl/large.jsonl"}}
+        )
+    assert set(dropped) == {"down", "up"} and job["attempt"] == 1
     (part,) = fetch("made/runs/large", tmp_path)
     texts = [[json.loads(line)["text"] for line in path.open()] for path in (tmp_path / part["path"], file)]
     assert part["bytes"] > 16 << 20 and texts[0] == texts[1] * 15
