@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 use std::io;
+use std::ops::Bound::{Included, Unbounded};
+use std::ops::RangeBounds;
 
 use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
@@ -170,6 +172,21 @@ impl From<ParquetError> for Error {
             error => Error::internal(error),
         }
     }
+}
+
+/// Checks that the setting `name` is in `range`, which is `least..=most` or `least..`.
+pub fn check_within<T: PartialOrd + Display>(
+    name: &str,
+    value: T,
+    range: impl RangeBounds<T>,
+) -> Result<()> {
+    let allowed = match (range.start_bound(), range.end_bound()) {
+        _ if range.contains(&value) => return Ok(()),
+        (Included(least), Included(most)) => format!("from {least} to {most}"),
+        (Included(least), Unbounded) => format!("at least {least}"),
+        _ => unreachable!("no setting has such a range"),
+    };
+    Err(Error::invalid(format!("/{name}"), format!("`{name}` is {value}, but must be {allowed}.")))
 }
 
 /// The start of `text`, for quoting in a message or a ledger.

@@ -13,7 +13,7 @@ use super::extract::JsonBody;
 use super::{App, documents};
 use crate::clean::Step;
 use crate::corpus::Corpus;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result, check_within};
 use crate::jobs::blocking;
 use crate::name::Name;
 use crate::operations::{CleanSpec, Preview};
@@ -61,12 +61,7 @@ async fn preview_cleaning(
     let PreviewRequest { corpus: name, mut clean, documents } = request;
     clean.resolve(&name)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
-    if !(1..=MOST_DOCUMENTS).contains(&wanted) {
-        return Err(Error::invalid(
-            "/documents",
-            format!("`documents` must be from 1 to {MOST_DOCUMENTS}."),
-        ));
-    }
+    check_within("documents", wanted, 1..=MOST_DOCUMENTS)?;
     if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
         wanted = wanted.min(MOST_EMBEDDED);
     }

@@ -54,7 +54,7 @@ fn read_json(path: &Path) -> Result<Value> {
 }
 
 /// A `tokenizer.json`, with the roles that the files beside it give. `path` is the file, its folder, or a dataset's.
-pub fn read_tokenizer(path: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
+pub fn read_tokenizer(path: &Path) -> Result<TokenizerFiles> {
     let in_dataset = path.join(TOKENIZER_FOLDER).join(TOKENIZER_FILE);
     let in_folder = if path.is_dir() { path.join(TOKENIZER_FILE) } else { path.into() };
     let file = if !in_folder.exists() && in_dataset.exists() { &in_dataset } else { &in_folder };
@@ -68,8 +68,7 @@ pub fn read_tokenizer(path: &Path) -> Result<(TokenizerFiles, Tokenizer)> {
         &mut Vec::new(),
     )
     .with_context(|| format!("cannot load {}", file.display()))?;
-    let tokenizer = Tokenizer::load(files.json.clone())?;
-    Ok((files, tokenizer))
+    Ok(files)
 }
 
 /// Writes the folder `out`, whole or not at all. `tokenizer` is a `tokenizer.json`, or a folder with one.
@@ -87,8 +86,10 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
         "--out is inside the model folder, which is never changed"
     );
 
-    let (old_files, old) = read_tokenizer(&model.join(TOKENIZER_FILE))?;
-    let (new_files, new) = read_tokenizer(tokenizer)?;
+    let old_files = read_tokenizer(&model.join(TOKENIZER_FILE))?;
+    let new_files = read_tokenizer(tokenizer)?;
+    let (old, new) =
+        (Tokenizer::load(old_files.json.clone())?, Tokenizer::load(new_files.json.clone())?);
     let sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
     let ids = IdMap::new((&old, &old_files.roles), (&new, &new_files.roles), &sources)?;
     let old_rows = config::vocab_size(&read_json(&model.join(MODEL_CONFIG))?)

@@ -1,7 +1,5 @@
 //! What a cleaning step must provide.
 
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -161,16 +159,6 @@ pub fn check_range(name: &str, min: impl Into<f64>, max: impl Into<f64>) -> Resu
         format!("/min_{name}"),
         format!("`min_{name}` is {min}, but must be from 0 to `max_{name}`, which is {max}."),
     ))
-}
-
-/// Checks that the setting `name` is in `range`.
-pub fn check_within(name: &str, value: u32, range: RangeInclusive<u32>) -> Result<()> {
-    let allowed = match range.clone().into_inner() {
-        _ if range.contains(&value) => return Ok(()),
-        (least, u32::MAX) => format!("at least {least}"),
-        (least, most) => format!("from {least} to {most}"),
-    };
-    Err(Error::invalid(format!("/{name}"), format!("`{name}` is {value}, but must be {allowed}.")))
 }
 
 /// A number from 0 to 1.

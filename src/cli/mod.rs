@@ -4,6 +4,7 @@ mod access;
 mod executor;
 mod limits;
 mod run;
+mod runtime;
 mod s3;
 mod serve;
 mod transfer;

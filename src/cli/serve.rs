@@ -8,11 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::TaskTracker;
 use tracing_subscriber::EnvFilter;
 
-use super::{access, executor, limits, s3};
+use super::{access, executor, limits, runtime, s3};
 use crate::BUILD;
 use crate::api::{self, App, Connections};
 use crate::corpus::ImportRoots;
@@ -103,21 +102,13 @@ pub fn run(args: Args) -> Result<()> {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
     }
-    let runtime = tokio::runtime::Runtime::new()?;
-    let served = runtime.block_on(serve(args));
-    // Uploads that were cut off get a moment to remove their files.
-    runtime.shutdown_timeout(Duration::from_secs(2));
-    served
+    runtime::block_on(serve(args))
 }
 
 async fn serve(args: Args) -> Result<()> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let stop_signal = runtime::stop_signal()?;
     let server = Server::start(args).await?;
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
+    stop_signal.await;
     tracing::info!("stopping; running jobs will resume at the next start");
     server.stop().await;
     Ok(())

@@ -9,6 +9,7 @@ mod roots;
 mod sample;
 mod shard;
 mod spread;
+mod walk;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,7 @@ pub use meta::Fields;
 pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
+pub use walk::{Seen, walk};
 
 use crate::error::Result;
 use crate::store::{NewObject, ObjectId, Store};

@@ -4,10 +4,9 @@ use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
-use super::Glob;
 use super::read::clutter;
+use super::{Glob, Seen, walk};
 use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -52,46 +51,17 @@ impl ImportRoots {
             return Err(outside());
         }
 
-        let begin = top.join(&start);
-        let mut walk = begin
+        let entries = top
+            .join(&start)
             .exists()
-            .then(|| WalkDir::new(begin).follow_links(true).sort_by_file_name().into_iter());
-        Ok(std::iter::from_fn(move || {
-            loop {
-                let entry = walk.as_mut()?.next()?;
-                let path = entry
-                    .as_ref()
-                    .map_or_else(|error| error.path(), |entry| Some(entry.path()))
-                    .unwrap_or(top);
-                let name = path.strip_prefix(top).unwrap_or(path);
-                let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
-                let fault = match &entry {
-                    Ok(entry) => self.fault(entry, name),
-                    Err(error) => Some(format!(
-                        "it cannot be read: {}",
-                        error
-                            .io_error()
-                            .map_or("its links form a loop".into(), |error| error.to_string())
-                    )),
-                };
-                let is_match = glob.as_ref().is_none_or(|glob| glob.matches(name));
-                if is_folder
-                    && (fault.is_some() || glob.as_ref().is_some_and(|glob| glob.rules_out(name)))
-                {
-                    walk.as_mut()?.skip_current_dir();
-                }
-                if is_match && (fault.is_some() || !is_folder) {
-                    let bytes = fault.map_or_else(
-                        || {
-                            path.metadata()
-                                .map(|metadata| metadata.len())
-                                .map_err(|error| error.to_string())
-                        },
-                        Err,
-                    );
-                    return Some(Found { name: name.to_string_lossy().into(), root, bytes });
-                }
-            }
+            .then(|| walk(top, start, glob, |entry, name| self.fault(entry, name)));
+        Ok(entries.into_iter().flatten().map(move |(name, seen)| {
+            let bytes = match seen {
+                Seen::File(metadata) => Ok(metadata.len()),
+                Seen::PassedOver(why) => Err(why.into()),
+                Seen::Unreadable(why) => Err(format!("it cannot be read: {why}")),
+            };
+            Found { name: name.to_string_lossy().into(), root, bytes }
         }))
     }
 
@@ -137,21 +107,17 @@ impl ImportRoots {
         allowed.into_iter().find_map(|(_, root)| Some((&**root, real.strip_prefix(root).ok()?)))
     }
 
-    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<String> {
-        let fault = match name.to_str() {
+    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<&'static str> {
+        match name.to_str() {
             _ if !entry.path().canonicalize().is_ok_and(|real| self.root_of(&real).is_some()) => {
-                LEADS_OUTSIDE
+                Some(LEADS_OUTSIDE)
             }
-            None => "its name is not UTF-8",
+            None => Some("its name is not UTF-8"),
             Some(name) if name.len() > 1024 || name.contains(char::is_control) => {
-                "its name is over 1,024 bytes long, or has control characters"
+                Some("its name is over 1,024 bytes long, or has control characters")
             }
-            _ if !entry.file_type().is_dir() && !entry.file_type().is_file() => {
-                "it is not a regular file"
-            }
-            Some(name) => clutter(name)?,
-        };
-        Some(fault.into())
+            Some(name) => clutter(name),
+        }
     }
 }
 

@@ -151,7 +151,6 @@ impl Attempt {
         if held {
             db::job_log::append(&mut transaction, &self.job.id, &monitor.take_log()).await?;
             self.job.progress = progress(operation, monitor).or(self.job.progress.take());
-            self.job.due_at = db::Timestamp::after(self.runner.lease);
             let was_stopped = outcome.is_err() && jobs.shutdown.is_cancelled();
             match self.advance(&mut transaction, outcome).await {
                 Ok(()) => finished = true,
@@ -163,7 +162,7 @@ impl Attempt {
                 }
             }
         }
-        // Recording a large import may have taken longer than a lease.
+        // Saving the job put its old `due_at` back, and recording a large import may outlast a lease.
         db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
         jobs.commit(transaction).await?;
 

@@ -3,7 +3,7 @@
 use axum::extract::State;
 use maud::{Markup, html};
 
-use super::{Shown, WHOLE_JOB, link, listing, next, of_size, page};
+use super::{Shown, link, listing, next, of_size, page};
 use crate::api::App;
 use crate::api::corpora::{Corpus, get_corpus, list_corpora};
 use crate::api::documents::{RemovedQuery, list_documents, list_removed};
@@ -26,12 +26,7 @@ pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
             corpus.created_at.to_string()
         ]
     });
-    listing(
-        "Corpora",
-        &found,
-        table(["Name", ">Documents", ">Text", "~Origin", "~Made"], rows),
-        WHOLE_JOB,
-    )
+    listing("Corpora", &found, table(["Name", ">Documents", ">Text", "~Origin", "~Made"], rows))
 }
 
 fn head(corpus: &Corpus) -> Markup {

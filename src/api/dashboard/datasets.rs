@@ -3,7 +3,7 @@
 use axum::extract::State;
 use maud::html;
 
-use super::{Shown, WHOLE_JOB, link, listing, next, page};
+use super::{Shown, link, listing, next, page};
 use crate::api::App;
 use crate::api::datasets::{SequencesQuery, get_dataset, list_datasets, list_sequences};
 use crate::api::extract::{Path, Query};
@@ -24,12 +24,7 @@ pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
             dataset.created_at.to_string()
         ]
     });
-    listing(
-        "Datasets",
-        &found,
-        table(["Name", ">Tokens", "~>Sequences", "Format", "~Made"], rows),
-        WHOLE_JOB,
-    )
+    listing("Datasets", &found, table(["Name", ">Tokens", "~>Sequences", "Format", "~Made"], rows))
 }
 
 pub async fn show(

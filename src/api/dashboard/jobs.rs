@@ -6,7 +6,7 @@ use axum::extract::State;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{Shown, WHOLE_JOB, link, listing, of_size, page};
+use super::{Shown, link, listing, of_size, page};
 use crate::api::App;
 use crate::api::extract::{Path, Query};
 use crate::api::jobs::page_of_jobs;
@@ -15,6 +15,7 @@ use crate::api::report::removed_examples;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState};
 use crate::error::excerpt;
+use crate::jobs::blocking;
 use crate::name::Name;
 use crate::operations::{JobResult, Operation};
 use crate::pages::parts::{cells, table};
@@ -51,7 +52,6 @@ pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown
         "Jobs",
         &found,
         table(["Output", "~Corpus", "~Operations", "~Submitted", "State"], rows),
-        WHOLE_JOB,
     )
 }
 
@@ -77,11 +77,13 @@ pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
         }
         (progress(&job))
     };
+    let (title, examples) = (report::title(&job).to_owned(), removed_examples(&app, &job).await?);
+    let report = blocking(move || Ok(report::report(&job, &examples, beneath))).await?;
     page(
         "Jobs",
-        report::title(&job),
+        &title,
         html! {
-            (report::report(&job, &removed_examples(&app, &job).await?, beneath))
+            (report)
             h2 { "Log" }
             details { summary { "Attempts and stages" } pre { @for line in &log { (line.message) "\n" } } }
         },

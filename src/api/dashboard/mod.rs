@@ -70,13 +70,13 @@ fn link(path: String, name: impl std::fmt::Display) -> Markup {
 }
 
 /// A section's list, or else how to get its first item.
-fn listing<T>(section: &str, found: &Page<T>, table: Markup, how_to_begin: &str) -> Shown {
+fn listing<T>(section: &str, found: &Page<T>, table: Markup) -> Shown {
     page(
         section,
         section,
         html! {
             h1 { (section) }
-            @if found.items.is_empty() { p { "There are none yet. To begin:" } pre { (how_to_begin) } } @else { (table) (next(found, "")) }
+            @if found.items.is_empty() { p { "There are none yet. To begin:" } pre { (WHOLE_JOB) } } @else { (table) (next(found, "")) }
         },
     )
 }

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::check_within;
 use crate::clean::{Comparison, Settings, Share};
-use crate::error::Result;
+use crate::error::{Result, check_within};
 use crate::name::Name;
 
 const LONGEST_NGRAM: u32 = 200;
@@ -40,8 +39,8 @@ impl Settings for Decontaminate {
     fn check(&self) -> Result<()> {
         check_within("ngram_size", self.ngram_size, 2..=LONGEST_NGRAM)?;
         check_within("min_words", self.min_words, 1..=LONGEST_NGRAM)?;
-        check_within("max_documents", self.max_documents, 1..=u32::MAX)?;
-        self.max_items.map_or(Ok(()), |most| check_within("max_items", most, 1..=u32::MAX))
+        check_within("max_documents", self.max_documents, 1..)?;
+        self.max_items.map_or(Ok(()), |most| check_within("max_items", most, 1..))
     }
 
     fn comparison(&self) -> Option<Comparison<'_>> {

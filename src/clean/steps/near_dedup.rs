@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::dedup::{Banding, ShingleUnit, Shingler};
-use crate::clean::step::check_within;
 use crate::clean::{Comparison, Settings, Share};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_within};
 use crate::name::Name;
 
 const LONGEST_SHINGLE: u32 = 256;

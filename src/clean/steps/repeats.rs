@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::script::{self, is_symbol};
-use crate::clean::step::check_within;
 use crate::clean::{DocumentStep, Page, Verdict};
-use crate::error::Result;
+use crate::error::{Result, check_within};
 
 /// Removes runs of one punctuation mark or symbol, unless they are structure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -30,7 +29,7 @@ impl Default for Repeats {
 impl DocumentStep for Repeats {
     fn check_settings(&self) -> Result<()> {
         // With less, ellipses would go too.
-        check_within("min_length", self.min_length, 4..=u32::MAX)
+        check_within("min_length", self.min_length, 4..)
     }
 
     fn apply(&self, page: &Page) -> Verdict {

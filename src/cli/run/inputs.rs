@@ -7,10 +7,9 @@ use std::time::SystemTime;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
-use walkdir::WalkDir;
 
-use crate::corpus::Glob;
 use crate::corpus::read::clutter;
+use crate::corpus::{Glob, Seen, walk};
 use crate::error::{Code, Result};
 
 #[derive(Serialize)]
@@ -24,10 +23,11 @@ pub struct Input {
 }
 
 /// Why an entry that was not named itself is no input.
-fn passed_over(entry: &walkdir::DirEntry) -> Option<&'static str> {
+fn passed_over(entry: &walkdir::DirEntry, _: &Path) -> Option<&'static str> {
     let is_output = entry.path().join(super::folder::OWN_FOLDER).exists();
     clutter(&entry.file_name().to_string_lossy())
         .or(is_output.then_some("it is the output of a run"))
+        .filter(|_| entry.depth() > 0)
 }
 
 /// In order of name, each file once, and the name and reason of what was passed over.
@@ -39,43 +39,23 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
         };
         let argument: PathBuf = Path::new(".").join(argument).components().collect();
         let (start, glob) = Glob::split(&argument, argument.exists())?;
-        let (mut walk, mut matches) =
-            (WalkDir::new(&start).follow_links(true).sort_by_file_name().into_iter(), 0);
-        let is_match = |path: &Path| glob.as_ref().is_none_or(|glob| glob.matches(path));
-        while let Some(entry) = walk.next() {
-            let entry = match entry {
-                Err(error) => {
-                    let why = error
-                        .io_error()
-                        .map_or("its links form a loop".into(), ToString::to_string);
-                    match error.path().filter(|_| error.depth() > 0) {
-                        None => return Err(invalid(&why)),
-                        Some(path) if is_match(path) => passed.push(json!({"name": path.to_string_lossy(), "refused": format!("`{}` cannot be read: {why}", path.display())})),
-                        Some(_) => {}
-                    }
-                    continue;
+        start.metadata().map_err(|error| invalid(&error))?;
+        let mut matches = 0;
+        for (path, seen) in walk(Path::new(""), start.clone(), glob, passed_over) {
+            let name: String = path.strip_prefix(".").unwrap_or(&path).to_string_lossy().into();
+            match seen {
+                Seen::File(metadata) => {
+                    let (real, bytes, modified) =
+                        (path.canonicalize()?, metadata.len(), metadata.modified()?);
+                    found.entry(real).or_insert(Input { path, name, bytes, modified });
+                    matches += 1;
                 }
-                Ok(entry) => entry,
-            };
-            let (path, fault) = (entry.path(), passed_over(&entry).filter(|_| entry.depth() > 0));
-            let name: String = path.strip_prefix(".").unwrap_or(path).to_string_lossy().into();
-            if entry.file_type().is_dir()
-                && (fault.is_some() || glob.as_ref().is_some_and(|glob| glob.rules_out(path)))
-            {
-                walk.skip_current_dir();
-            }
-            if let Some(why) = fault {
-                passed.extend(is_match(path).then(|| json!({"name": name, "passed_over": why})));
-            } else if entry.file_type().is_file() && is_match(path) {
-                let metadata = entry.metadata().map_err(|error| invalid(&error))?;
-                let input = Input {
-                    path: path.into(),
-                    name,
-                    bytes: metadata.len(),
-                    modified: metadata.modified()?,
-                };
-                found.entry(path.canonicalize()?).or_insert(input);
-                matches += 1;
+                Seen::PassedOver(why) => passed.push(json!({"name": name, "passed_over": why})),
+                Seen::Unreadable(why) if path == start => return Err(invalid(&why)),
+                Seen::Unreadable(why) => {
+                    let refused = format!("`{name}` cannot be read: {why}");
+                    passed.push(json!({"name": name, "refused": refused}));
+                }
             }
         }
         if matches == 0 {

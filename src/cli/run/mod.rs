@@ -14,16 +14,14 @@ mod upload;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args as _, FromArgMatches};
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::client::Client;
 use self::folder::Folder;
 use self::plan::Plan;
-use super::{access, serve};
+use super::{access, runtime, serve};
 use crate::error::Error;
 use crate::name::Name;
 
@@ -124,12 +122,7 @@ impl Place {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(run_until_interrupted(args));
-        runtime.shutdown_timeout(Duration::from_secs(2));
-        outcome
-    });
-    outcome.unwrap_or_else(|error| {
+    runtime::block_on(run_until_interrupted(args)).unwrap_or_else(|error| {
         eprintln!("error: {}", settings::in_flags(format!("{error:#}")));
         let is_callers = error
             .downcast_ref::<Error>()
@@ -141,8 +134,7 @@ pub fn run(args: Args) -> ExitCode {
 async fn run_until_interrupted(
     Args { files, out, quiet, settings, place }: Args,
 ) -> Result<ExitCode> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let stop_signal = runtime::stop_signal()?;
     let plan =
         Plan::new(inputs::find(&files)?, &settings, place.name.clone(), place.server.is_none())?;
     let Some(folder) = Folder::open(&out, &plan.key)
@@ -159,8 +151,7 @@ async fn run_until_interrupted(
     };
     let outcome = tokio::select! {
         outcome = plan.carry_out(&client, &folder, quiet) => Ok(outcome),
-        _ = interrupt.recv() => Err(130),
-        _ = terminate.recv() => Err(143),
+        code = stop_signal => Err(code),
     };
     drop(client);
     if let Some(server) = server {

@@ -48,7 +48,7 @@ fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<(String,
             (named(source.rsplit('/').next().unwrap_or(source), source), Import::Hub(source.into()))
         }));
     }
-    let (files, _) = crate::checkpoint::read_tokenizer(path)
+    let files = crate::checkpoint::read_tokenizer(path)
         .map_err(|error| Code::InvalidTokenizer.error(format!("{error:#}")))?;
     Ok(Some((
         named("file", [&files.json, json!(files.roles).to_string().as_bytes()].concat()),

@@ -17,7 +17,8 @@ pub struct Target {
     pub location: Location,
 }
 
-/// Withdraws the folder's manifest, which must not stand over files that are being replaced.
+/// Refuses a folder that has objects, if it must be empty. Otherwise withdraws its manifest, which
+/// must not stand over files that are being replaced.
 #[derive(Serialize, Deserialize)]
 pub struct OpenTarget {
     pub target: Target,

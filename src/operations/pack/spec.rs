@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, check_within, excerpt};
 use crate::operations::spec::check_fraction;
 use crate::pack::{DatasetFormat, Rows, Strategy};
 use crate::tokenizer::{EncodeOptions, Roles, Tokenizer};
@@ -85,20 +85,11 @@ impl PackSpec {
                 ));
             }
         }
-        if self.max_file_bytes.is_some_and(|bytes| bytes < SMALLEST_FILE) {
-            return Err(Error::invalid(
-                "/pack/max_file_bytes",
-                format!("`max_file_bytes` must be at least {SMALLEST_FILE}."),
-            ));
-        }
-        if !(2..=LONGEST_SEQUENCE).contains(&self.sequence_length) {
-            let detail = format!(
-                "`sequence_length` is {}, but must be from 2 to {LONGEST_SEQUENCE}.",
-                self.sequence_length
-            );
-            return Err(Error::invalid("/pack/sequence_length", detail));
-        }
-        self.options().check().map_err(|error| error.within("/pack"))?;
+        self.max_file_bytes
+            .map_or(Ok(()), |bytes| check_within("max_file_bytes", bytes, SMALLEST_FILE..))
+            .and(check_within("sequence_length", self.sequence_length, 2..=LONGEST_SEQUENCE))
+            .and(self.options().check())
+            .map_err(|error| error.within("/pack"))?;
         check_fraction("/pack/validation_fraction", self.validation_fraction)
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::corpus::Sample;
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, check_within, excerpt};
 use crate::name::Name;
 use crate::operations::samples::{MixPart, check_mix};
 use crate::operations::spec::check_fraction;
@@ -115,11 +115,8 @@ impl TrainSpec {
     pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
         let (trainer, size) = (self.trainer(), self.vocab_size());
         self.check_with_base()?;
-        check_special_tokens(
-            self.special_tokens.as_deref().unwrap_or_default(),
-            trainer.pre_tokenizer == PreTokenizer::Bert,
-        )?;
         let is_bert = trainer.pre_tokenizer == PreTokenizer::Bert;
+        check_special_tokens(self.special_tokens.as_deref().unwrap_or_default(), is_bert)?;
         if is_bert && self.algorithm != Algorithm::Wordpiece {
             return Err(Error::invalid(
                 "/pre_tokenizer",
@@ -144,12 +141,7 @@ impl TrainSpec {
         } else {
             LONGEST_PRE_TOKEN
         };
-        if !(1..=longest).contains(&trainer.longest_token) {
-            return Err(Error::invalid(
-                "/max_token_bytes",
-                format!("`max_token_bytes` must be from 1 to {longest}."),
-            ));
-        }
+        check_within("max_token_bytes", trainer.longest_token, 1..=longest)?;
         (self.vocab_size, self.max_token_bytes) = (Some(size), Some(trainer.longest_token));
         if self.base.is_none() {
             (self.pre_tokenizer, self.special_tokens) =
@@ -195,12 +187,8 @@ impl TrainSpec {
                 "/max_bytes",
                 "A `mix` needs the number of bytes that its corpora are to share.",
             ));
-        } else if self.thinning.is_some_and(|thinning| !(1..=MOST_THINNING).contains(&thinning)) {
-            return Err(Error::invalid(
-                "/thinning",
-                format!("`thinning` must be from 1 to {MOST_THINNING}."),
-            ));
         }
+        check_within("thinning", self.thinning.unwrap_or(1), 1..=MOST_THINNING)?;
         check_fraction("/holdout", self.holdout)
     }
 }
