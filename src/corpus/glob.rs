@@ -6,20 +6,29 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Code, Result};
 
+/// The beginnings of a longer pattern would take too long to compile.
+const MOST_PARTS: usize = 32;
+
 pub struct Glob {
     matcher: GlobMatcher,
-    /// The most parts in a path that it matches.
-    depth: usize,
+    /// The pattern's beginnings, which match the folders on the way to a match. Without them,
+    /// as where a brace holds a slash, any folder may be.
+    folders: Option<Vec<GlobMatcher>>,
+}
+
+fn compile(pattern: &Path) -> Result<GlobMatcher> {
+    let text = pattern.to_string_lossy();
+    let glob = GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| {
+        Code::InvalidRequest.error(format!("`{text}` is not a valid glob: {}.", error.kind()))
+    })?;
+    Ok(glob.compile_matcher())
 }
 
 impl Glob {
     pub fn new(pattern: &Path) -> Result<Self> {
-        let text = pattern.to_string_lossy();
-        let glob = GlobBuilder::new(&text).literal_separator(true).build().map_err(|error| {
-            Code::InvalidRequest.error(format!("`{text}` is not a valid glob: {}.", error.kind()))
-        })?;
-        let depth = if text.contains("**") { usize::MAX } else { pattern.components().count() };
-        Ok(Self { matcher: glob.compile_matcher(), depth })
+        let beginnings = || pattern.ancestors().skip(1).map(|part| compile(part).ok()).collect();
+        let folders = (pattern.iter().count() <= MOST_PARTS).then(beginnings).flatten();
+        Ok(Self { matcher: compile(pattern)?, folders })
     }
 
     /// Where a walk for `path` starts, and its pattern if it has one. A path that `exists` has none.
@@ -41,8 +50,9 @@ impl Glob {
         path.ancestors().any(|path| self.matcher.is_match(path))
     }
 
-    /// Whether nothing in `folder` can match.
-    pub fn rules_out(&self, folder: &Path) -> bool {
-        folder.components().count() >= self.depth && !self.matches(folder)
+    /// Whether anything in `folder` could match.
+    pub fn reaches(&self, folder: &Path) -> bool {
+        let leads = |folders: &Vec<GlobMatcher>| folders.iter().any(|part| part.is_match(folder));
+        self.folders.as_ref().is_none_or(leads) || self.matches(folder)
     }
 }

@@ -20,7 +20,7 @@ pub use meta::Fields;
 pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
 pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
-pub use walk::{Seen, walk};
+pub use walk::{Skip, walk};
 
 use crate::error::Result;
 use crate::store::{NewObject, ObjectId, Store};

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::read::clutter;
-use super::{Glob, Seen, walk};
+use super::{Glob, Skip, walk};
 use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Found {
     pub name: String,
     pub root: usize,
     /// Its size, or why it will not be read.
-    pub bytes: Result<u64, String>,
+    pub bytes: Result<u64, Skip>,
 }
 
 impl ImportRoots {
@@ -56,11 +56,7 @@ impl ImportRoots {
             .exists()
             .then(|| walk(top, start, glob, |entry, name| self.fault(entry, name)));
         Ok(entries.into_iter().flatten().map(move |(name, seen)| {
-            let bytes = match seen {
-                Seen::File(metadata) => Ok(metadata.len()),
-                Seen::PassedOver(why) => Err(why.into()),
-                Seen::Unreadable(why) => Err(format!("it cannot be read: {why}")),
-            };
+            let bytes = seen.map(|metadata| metadata.len());
             Found { name: name.to_string_lossy().into(), root, bytes }
         }))
     }
@@ -107,17 +103,23 @@ impl ImportRoots {
         allowed.into_iter().find_map(|(_, root)| Some((&**root, real.strip_prefix(root).ok()?)))
     }
 
-    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<&'static str> {
-        match name.to_str() {
-            _ if !entry.path().canonicalize().is_ok_and(|real| self.root_of(&real).is_some()) => {
-                Some(LEADS_OUTSIDE)
-            }
-            None => Some("its name is not UTF-8"),
-            Some(name) if name.len() > 1024 || name.contains(char::is_control) => {
-                Some("its name is over 1,024 bytes long, or has control characters")
-            }
-            Some(name) => clutter(name),
+    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<Skip> {
+        if let Some(why) = clutter(&name.to_string_lossy()) {
+            return Some(Skip::PassedOver(why.into()));
         }
+        let real = entry.path().canonicalize().unwrap_or_default();
+        let fault = match name.to_str() {
+            _ if real == self.data_dir => {
+                return Some(Skip::PassedOver("it is the server's data directory".into()));
+            }
+            _ if self.root_of(&real).is_none() => LEADS_OUTSIDE,
+            None => "its name is not UTF-8",
+            Some(name) if name.len() > 1024 || name.contains(char::is_control) => {
+                "its name is over 1,024 bytes long, or has control characters"
+            }
+            Some(_) => return None,
+        };
+        Some(Skip::Unreadable(fault.into()))
     }
 }
 

@@ -2,25 +2,27 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, Metadata, WalkDir};
 
 use super::Glob;
 
-/// What a path turned out to be.
-pub enum Seen {
-    File(Metadata),
-    PassedOver(&'static str),
+/// Why a file gives no documents.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Skip {
+    /// It may hold some, so this fails what is `strict`.
     Unreadable(String),
+    PassedOver(String),
 }
 
-/// Each path under `start` that `glob` matches, in order of name, following links. The paths given
-/// and those returned are relative to `top`. `fault` says why an entry, with all in it, is passed over.
+/// Each path under `start` that `glob` matches, and each unreadable one that may hide a match,
+/// following links. Paths are relative to `top`. `fault` says why an entry, with all in it, is skipped.
 pub fn walk<'a>(
     top: &'a Path,
     start: PathBuf,
     glob: Option<Glob>,
-    fault: impl Fn(&DirEntry, &Path) -> Option<&'static str> + 'a,
-) -> impl Iterator<Item = (PathBuf, Seen)> + 'a {
+    fault: impl Fn(&DirEntry, &Path) -> Option<Skip> + 'a,
+) -> impl Iterator<Item = (PathBuf, Result<Metadata, Skip>)> + 'a {
     let mut entries =
         WalkDir::new(top.join(start)).follow_links(true).sort_by_file_name().into_iter();
     std::iter::from_fn(move || {
@@ -30,25 +32,25 @@ pub fn walk<'a>(
             let path = path.map_or(Path::new(""), |path| path.strip_prefix(top).unwrap_or(path));
             let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
             let seen = match &entry {
-                Err(error) => Some(unreadable(error)),
+                Err(error) => Some(Err(unreadable(error))),
                 Ok(entry) => match fault(entry, path) {
-                    Some(why) => Some(Seen::PassedOver(why)),
+                    Some(skip) => Some(Err(skip)),
                     None if is_folder => None,
                     None if !entry.file_type().is_file() => {
-                        Some(Seen::PassedOver("it is not a regular file"))
+                        Some(Err(Skip::PassedOver("it is not a regular file".into())))
                     }
-                    None => {
-                        Some(entry.metadata().map_or_else(|error| unreadable(&error), Seen::File))
-                    }
+                    None => Some(entry.metadata().map_err(|error| unreadable(&error))),
                 },
             };
-            if is_folder
-                && (seen.is_some() || glob.as_ref().is_some_and(|glob| glob.rules_out(path)))
-            {
+            // A broken link may have led to a folder.
+            let is_reached = (is_folder || entry.is_err())
+                && glob.as_ref().is_none_or(|glob| glob.reaches(path));
+            if is_folder && (seen.is_some() || !is_reached) {
                 entries.skip_current_dir();
             }
+            let may_hide = is_reached && matches!(seen, Some(Err(Skip::Unreadable(_))));
             if let Some(seen) = seen
-                && glob.as_ref().is_none_or(|glob| glob.matches(path))
+                && (may_hide || glob.as_ref().is_none_or(|glob| glob.matches(path)))
             {
                 return Some((path.into(), seen));
             }
@@ -56,6 +58,7 @@ pub fn walk<'a>(
     })
 }
 
-fn unreadable(error: &walkdir::Error) -> Seen {
-    Seen::Unreadable(error.io_error().map_or("its links form a loop".into(), ToString::to_string))
+fn unreadable(error: &walkdir::Error) -> Skip {
+    let cause = error.io_error().map_or("its links form a loop".into(), ToString::to_string);
+    Skip::Unreadable(format!("it cannot be read: {cause}"))
 }

@@ -55,6 +55,11 @@ fn a_base_is_extended_or_pruned_and_measured_against() {
         "not BPE",
     );
     refused(json!({"base": "none", "vocab_size": 500})).problem(422, "unknown_input", "none");
+    refused(json!({"base": "old", "vocab_size": 100})).problem(
+        422,
+        "invalid_request",
+        "down to 258",
+    );
     refused(json!({"base": "old"})).problem(422, "invalid_request", "give `vocab_size`");
     refused(json!({"base": "old", "vocab_size": OLD_ROWS})).problem(
         422,

@@ -67,7 +67,7 @@ fn an_import_gives_what_uploads_give_and_later_operations_read_it() {
 fn paths_folders_and_globs() {
     let names = ["2024/a.txt", "2024/deep/b.txt", "2025/a.txt", "2025/c.md", "[x].txt"];
     let (server, folder) = with_root(&names.map(|name| (name, name.as_bytes())));
-    let cases: [(&str, &[usize]); 7] = [
+    let cases: [(&str, &[usize]); 10] = [
         ("2025/a.txt", &[2]),
         ("2024/", &[0, 1]),
         ("*/*.txt", &[0, 2]),
@@ -75,6 +75,9 @@ fn paths_folders_and_globs() {
         ("202{4,5}/a.*", &[0, 2]),
         ("20?5", &[2, 3]),
         ("[x].txt", &[4]),
+        ("{2024/deep,2025}/*.txt", &[1, 2]),
+        ("**/deep/*", &[1]),
+        ("2024/**/*.txt", &[0, 1]),
     ];
     for (index, (uri, matches)) in cases.into_iter().enumerate() {
         let corpus = format!("c{index}");
@@ -144,8 +147,33 @@ fn nothing_outside_a_root_can_be_reached() {
     let skipped = job["result"]["import"]["skipped_files"]["examples"].as_array().unwrap();
     assert_eq!(
         skipped.iter().map(|file| &file["file"]).collect::<Vec<_>>(),
-        ["in/.git", "in/file", "in/folder", "in/loop"]
+        ["in/file", "in/folder", "in/loop", "in/.git"]
     );
+}
+
+#[test]
+fn what_may_hide_a_match_is_listed_and_fails_a_strict_import() {
+    let (server, folder) = with_root(&[("raw/2025/a.txt", b"a"), ("raw/2025/.git/b.md", b"b")]);
+    for (target, link) in
+        [(folder.path(), "2026"), (Path::new("absent"), "2027"), (Path::new("absent"), "other")]
+    {
+        symlink(target, folder.path().join("root/raw").join(link)).unwrap();
+    }
+    let strict = |uri: &str| json!({"corpus": "strict", "import": {"uri": uri, "strict": true}});
+    for (uri, skipped) in [
+        ("raw/20*/*.txt", &["raw/2026", "raw/2027"][..]),
+        ("raw/**/*.txt", &["raw/2026", "raw/2027", "raw/other"]),
+        ("raw/{2025,other}", &["raw/other", "raw/2025/.git"]),
+    ] {
+        let job = server.run(import("c", uri));
+        let examples = job["result"]["import"]["skipped_files"]["examples"].as_array().unwrap();
+        assert_eq!(examples.iter().map(|file| &file["file"]).collect::<Vec<_>>(), skipped, "{uri}");
+        assert_eq!(
+            server.ended(&server.submit(strict(uri)), "failed")["error"]["code"],
+            "unreadable_file"
+        );
+    }
+    server.run(strict("raw/*5/*"));
 }
 
 #[test]

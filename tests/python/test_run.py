@@ -16,6 +16,7 @@ from helpers import eventually
 from service import serve
 from transformers import AutoTokenizer
 
+ONLY_CLEAN = ["--spec", '{"train": null, "pack": null}']
 SMALL = ["--vocab-size", "500", "--sequence-length", "256"]
 
 
@@ -24,8 +25,8 @@ def in_its_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(*arguments, code=0):
-    done = subprocess.run([BINARY, "run", *arguments], capture_output=True, text=True)
+def run(*arguments, code=0, within=()):
+    done = subprocess.run([*within, BINARY, "run", *arguments], capture_output=True, text=True)
     assert done.returncode == code, done.stderr
     return done
 
@@ -75,7 +76,10 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
     [
         (["absent.jsonl"], "No such file"),
         (["a.jsonl", "--tokenizer", "x", "--spec", '{"train": {}}'], "train.base"),
-        (["*.parquet"], "no regular file"),
+        (["*.parquet"], "no file matches"),
+        (["/dev/null"], "no regular file"),
+        (["a.jsonl", "--spec", '{"import": {"uri": "x"}}'], "files that it is given"),
+        (["a.jsonl", "--spec", '{"clean": {"steps": [{"decontaminate": {"against": "b"}}]}}'], "--server"),
         (["a.jsonl", "--text-field", "body"], "`--text-field`"),
         (["a.jsonl", "--validation-fraction", "10"], "validation_fraction"),
         (["a.jsonl", "--spec", '{"trian": {}}'], "trian"),
@@ -116,12 +120,54 @@ def test_a_terminal_gets_a_bar(file):
 def test_a_named_server_does_the_work_and_keeps_the_results(file, tmp_path):
     with serve(BINARY, tmp_path / "data", "--token", "secret") as service:
         arguments = [file, "--out", "out", "--server", service.url.removeprefix("http://"), "--name", "run1", *SMALL]
-        assert "token" in run(*arguments, code=1).stderr
+        assert "`--token`" in run(*arguments, code=1).stderr
         run(*arguments, "--token", "secret")
     with serve(BINARY, tmp_path / "data") as service:
         assert service.call("GET", "/v1/datasets/run1")["splits"]["train"]["sequences"] == len(
             load_from_disk("out")["train"]
         )
+
+
+def test_what_cannot_be_opened_is_reported_and_odd_names_stay_apart(tmp_path):
+    for name in ("2025/a.txt", "2025/caf\udce8.txt", "2025/caf\udce9.txt", "2025/locked.txt", "2026/a.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"This is the file {name!r}.")
+    (tmp_path / "2025/link.txt").symlink_to("a.txt")
+    for name in ("2025/locked.txt", "2026"):
+        (tmp_path / name).chmod(0)
+    # Root would read them all the same.
+    bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    done = run("20*/*.txt", "--out", "out", *ONLY_CLEAN, within=bound)
+    assert "Read 3 documents" in done.stdout and "locked.txt" in done.stderr and "`2026`" in done.stderr
+    assert "same file as `2025/a.txt`" in (tmp_path / "out/inputs.json").read_text()
+    assert "locked.txt" in run("20*/*.txt", "--out", "strict", "--strict", code=2, within=bound).stderr
+    assert "Permission denied" in run("2026/*.txt", "--out", "none", code=2, within=bound).stderr
+    (tmp_path / "2026").chmod(0o700)
+
+
+def test_a_named_server_never_gives_a_stale_or_another_runs_result(tmp_path):
+    texts = {name: f"The text of {name}." for name in ("a.txt", "b.txt")}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    with serve(BINARY, tmp_path / "data") as service:
+
+        def cleaned(out, *arguments):
+            run(*arguments, "--out", out, "--server", service.url)
+            return [json.loads(line)["text"] for line in (tmp_path / out / "corpus.jsonl").open()]
+
+        latest = ["--name", "latest", *ONLY_CLEAN]
+        assert cleaned("first", "a.txt", *latest) == [texts["a.txt"]]
+        service.call("DELETE", "/v1/corpora/latest")
+        assert cleaned("second", "b.txt", *latest) == [texts["b.txt"]]
+        assert "latest" in run("a.txt", *latest, "--out", "third", "--server", service.url, code=2).stderr
+        service.call("DELETE", "/v1/corpora/latest")
+        assert cleaned("third", "a.txt", *latest) == [texts["a.txt"]]
+
+        spec = json.dumps({"clean": {"steps": [{"exact_dedup": {"against": "seen"}}]}, "train": None, "pack": None})
+        service.open("PUT", "/v1/corpora/seen/files/other.txt", b"Something else.")
+        assert cleaned("before", *texts, "--spec", spec) == list(texts.values())
+        service.upload("seen", tmp_path / "a.txt")
+        assert cleaned("after", *texts, "--spec", spec) == [texts["b.txt"]]
 
 
 def test_bash_completes_a_flag():

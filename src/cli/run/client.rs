@@ -11,6 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::error::{Code, Error};
+use crate::name::Kind;
 use crate::store::{Digesting, FileEntry};
 
 const MOST_TRIES: usize = 6;
@@ -19,6 +20,16 @@ pub struct Client {
     http: reqwest::Client,
     server: Url,
     token: Option<String>,
+}
+
+/// `None` for a refusal with this code.
+pub fn unless<T>(code: Code, answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.downcast_ref::<Error>().is_some_and(|error| error.code == code) => {
+            Ok(None)
+        }
+        answer => answer.map(Some),
+    }
 }
 
 impl Client {
@@ -74,6 +85,16 @@ impl Client {
 
     pub async fn json<T: DeserializeOwned>(&self, make: impl Fn() -> RequestBuilder) -> Result<T> {
         self.send(|| Ok(make())).await?.json().await.context("the answer is not corpusmill's")
+    }
+
+    /// The resource of this kind and name, if there is one.
+    pub async fn resource(&self, kind: Kind, name: &str) -> Result<Option<Value>> {
+        let list = match kind {
+            Kind::Corpus => "corpora",
+            Kind::Tokenizer => "tokenizers",
+            Kind::Dataset => "datasets",
+        };
+        unless(Code::NotFound, self.json(|| self.request(Method::GET, &[list, name])).await)
     }
 
     /// Calls `visit` with each item of a list.

@@ -5,11 +5,12 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::client::Client;
+use super::client::{Client, unless};
 use super::plan::Plan;
 use super::progress::Progress;
 use crate::db::jobs::{self, JobState};
-use crate::error::Error;
+use crate::error::{Code, Error};
+use crate::name::Kind;
 use crate::operations::JobResult;
 
 #[derive(Deserialize)]
@@ -21,6 +22,25 @@ pub struct Job {
     pub result: JobResult,
     pub warnings: Vec<String>,
     pub error: Option<Error>,
+}
+
+impl Job {
+    /// Whether what it made is all still there, and not another job's under the same name.
+    pub async fn has_its_outputs(&self, client: &Client) -> Result<bool> {
+        let JobResult { clean, train, pack, .. } = &self.result;
+        let made = [
+            clean.as_ref().map(|clean| (Kind::Corpus, &clean.corpus)),
+            train.as_ref().map(|train| (Kind::Tokenizer, &train.tokenizer)),
+            pack.as_ref().map(|pack| (Kind::Dataset, &pack.dataset)),
+        ];
+        for (kind, name) in made.into_iter().flatten() {
+            let found = client.resource(kind, name.as_str()).await?;
+            if found.is_none_or(|found| found["lineage"]["job"] != self.id) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 impl Plan {
@@ -42,19 +62,27 @@ impl Plan {
                     .await;
             }
         }
-        let job: Job = client
-            .json(|| {
+        let mut key = self.key.clone();
+        loop {
+            let submit = || {
                 client
                     .request(Method::POST, &["jobs"])
-                    .header("idempotency-key", &self.key)
+                    .header("idempotency-key", &key)
                     .json(&self.spec)
-            })
-            .await?;
-        match job.state {
-            JobState::Failed | JobState::Canceled => {
-                client.json(|| client.request(Method::POST, &["jobs", &job.id, "retry"])).await
+            };
+            let job: Job = client.json(submit).await?;
+            // The key outlives what its job read and made. If some of that has gone, another job must start over.
+            key = format!("{}-after-{}", self.key, job.id);
+            if job.state.has_ended() && !job.has_its_outputs(client).await? {
+                continue;
+            } else if !matches!(job.state, JobState::Failed | JobState::Canceled) {
+                return Ok(job);
             }
-            _ => Ok(job),
+            let retried =
+                client.json(|| client.request(Method::POST, &["jobs", &job.id, "retry"])).await;
+            if let Some(job) = unless(Code::UnknownInput, retried)? {
+                return Ok(job);
+            }
         }
     }
 

@@ -134,19 +134,24 @@ pub fn run(args: Args) -> ExitCode {
 async fn run_until_interrupted(
     Args { files, out, quiet, settings, place }: Args,
 ) -> Result<ExitCode> {
-    let stop_signal = runtime::stop_signal()?;
+    let connect = |url| {
+        Client::new(
+            url,
+            access::read_token("--token", place.token.clone(), place.token_file.clone())?,
+        )
+    };
+    let named = place.server.clone().map(connect).transpose()?;
     let plan =
-        Plan::new(inputs::find(&files)?, &settings, place.name.clone(), place.server.is_none())?;
+        Plan::new(inputs::find(&files)?, &settings, place.name.clone(), named.as_ref()).await?;
     let Some(folder) = Folder::open(&out, &plan.key)
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {
         println!("{} already holds this run.", out.display());
         return Ok(ExitCode::SUCCESS);
     };
-    let (server, client) = match place.server.clone() {
-        Some(url) => {
-            (None, Client::new(url, access::read_token("--token", place.token, place.token_file)?)?)
-        }
+    let stop_signal = runtime::stop_signal()?;
+    let (server, client) = match named {
+        Some(client) => (None, client),
         None => place.start_server(&folder).await.map(|(server, client)| (Some(server), client))?,
     };
     let outcome = tokio::select! {

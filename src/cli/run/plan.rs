@@ -14,7 +14,8 @@ use super::settings;
 use super::summary::summary;
 use crate::db::jobs::JobState;
 use crate::error::Code;
-use crate::name::Name;
+use crate::name::{Kind, Name};
+use crate::operations::{InputRef, JobResult};
 use crate::store::sha256;
 use crate::tokenizer::Roles;
 
@@ -25,7 +26,7 @@ enum Import {
 }
 
 pub struct Plan {
-    /// Tells this run from any with other files or settings.
+    /// Tells this run from any with other files, settings or inputs on the server.
     pub key: String,
     pub inputs: Vec<Input>,
     pub passed_over: Vec<Value>,
@@ -56,13 +57,50 @@ fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<(String,
     )))
 }
 
+/// Checks `spec`, and gives the fingerprint of each input that the run does not send itself.
+async fn fingerprints_on_server(
+    spec: &Value,
+    sent: &[(String, Import)],
+    server: Option<&Client>,
+) -> Result<Vec<Option<Value>>> {
+    let mut spec = crate::api::spec_of(spec.clone())?;
+    if spec.import.is_some() {
+        Err(Code::InvalidRequest
+            .error("--spec has `import`, but `run` reads the files that it is given."))?;
+    }
+    spec.resolve()?;
+    let mut fingerprints = Vec::new();
+    for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
+        let is_sent = match kind {
+            Kind::Corpus => spec.corpus.as_ref() == Some(&name),
+            _ => sent.iter().any(|(sent, _)| sent == name.as_str()),
+        };
+        if !is_sent {
+            let server = server.ok_or_else(|| {
+                Code::UnknownInput.error(format!(
+                    "--spec names the {kind} `{name}`. Upload it to a server, and use --server."
+                ))
+            })?;
+            fingerprints.push(
+                server
+                    .resource(kind, name.as_str())
+                    .await?
+                    .map(|mut found| found["fingerprint"].take()),
+            );
+        }
+    }
+    Ok(fingerprints)
+}
+
 impl Plan {
-    pub fn new(
+    /// `server` is the one that the caller named.
+    pub async fn new(
         (inputs, passed_over): (Vec<Input>, Vec<Value>),
         settings: &settings::Args,
         name: Option<Name>,
-        is_own_server: bool,
+        server: Option<&Client>,
     ) -> Result<Self> {
+        let is_own_server = server.is_none();
         let (mut spec, reading) = (settings.spec()?, settings.reading());
         let listed = 0..spec["evaluate"]["tokenizers"].as_array().map_or(0, Vec::len);
         let pointers = ["/tokenizer", "/train/base", "/evaluate/baseline"].map(String::from);
@@ -79,19 +117,15 @@ impl Plan {
         }
         let corpus = named("files", serde_json::to_vec(&(&inputs, &reading))?);
         spec["corpus"] = json!(corpus);
-        let output = name.map(|name| json!(name)).or(spec.get("output").cloned());
-        spec["output"] = output.unwrap_or_else(|| named("run", spec.to_string()).into());
-        crate::api::spec_of(spec.clone())?.resolve()?;
-        Ok(Self {
-            key: named("run", spec.to_string()),
-            inputs,
-            passed_over,
-            reading,
-            corpus,
-            tokenizers,
-            spec,
-            is_own_server,
-        })
+        if let Some(name) = name {
+            spec["output"] = json!(name);
+        }
+        let fingerprints = fingerprints_on_server(&spec, &tokenizers, server).await?;
+        let key = named("run", json!([spec, fingerprints]).to_string());
+        if spec["output"].is_null() {
+            spec["output"] = json!(key);
+        }
+        Ok(Self { key, inputs, passed_over, reading, corpus, tokenizers, spec, is_own_server })
     }
 
     /// Leaves the files in [`Folder::fetched`], and returns the summary.
@@ -117,6 +151,10 @@ impl Plan {
                 .map_or_else(|| anyhow::anyhow!("job {} was canceled", job.id), Into::into));
         }
         self.fetch(client, &job, &folder.fetched(), quiet).await?;
+        anyhow::ensure!(
+            job.has_its_outputs(client).await?,
+            "the job's outputs were deleted on the server while they were saved"
+        );
         std::fs::write(folder.fetched().join("inputs.json"), format!("{:#}\n", json!(files)))?;
         Ok(summary(&reading, &job))
     }

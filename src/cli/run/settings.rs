@@ -147,6 +147,7 @@ pub fn in_flags(message: impl std::fmt::Display) -> String {
         ("`encoding`", "`--encoding`"),
         ("`strict`", "`--strict`"),
         ("`documents` and `separator` cut", "`--documents` cuts"),
+        ("as `Authorization: Bearer TOKEN`", "with `--token`"),
         ("`/v1/preview`", "A server's `/v1/preview`"),
     ];
     // A message may quote a file, whose escape sequences are not for the terminal.

@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use tokio_util::io::ReaderStream;
 
-use super::client::Client;
+use super::client::{Client, unless};
 use super::inputs::Input;
 use super::plan::Plan;
 use super::progress::Progress;
@@ -31,16 +31,7 @@ impl Plan {
             present.insert(file["name"].as_str().unwrap_or_default().to_owned(), file);
             Ok(())
         };
-        match client.each(&["corpora", &self.corpus, "files"], note).await {
-            Err(error)
-                if error
-                    .downcast_ref::<Error>()
-                    .is_none_or(|error| error.code != Code::NotFound) =>
-            {
-                return Err(error);
-            }
-            _ => {}
-        }
+        unless(Code::NotFound, client.each(&["corpora", &self.corpus, "files"], note).await)?;
         let bytes = |wanted: &dyn Fn(&Input) -> bool| {
             self.inputs.iter().filter(|input| wanted(input)).map(|input| input.bytes).sum()
         };

@@ -9,10 +9,10 @@ use utoipa::ToSchema;
 pub(super) use stages::{ListFiles, ReadFiles};
 
 use self::origin::Origin;
-use self::stages::{ReadFile, Skip};
+use self::stages::ReadFile;
 use super::{Context, Outcome};
 use crate::corpus::read::{Format, ReadOptions};
-use crate::corpus::{Corpus, Found, ImportRoots};
+use crate::corpus::{Corpus, Found, ImportRoots, Skip};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::resource::CorpusFile;
@@ -86,31 +86,27 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
         .map_err(|error| error.at("/import/uri"))?;
     let listed =
         context.stages.run_one(&ListFiles { spec: spec.clone(), origin: origin.clone() })?;
-    let (readable, mut passed_over): (Vec<_>, Vec<_>) =
-        listed.into_iter().partition(|found| found.bytes.is_ok());
-    let outputs = context.stages.run(&ReadFiles::new(
-        &readable,
-        spec.options.clone(),
-        origin,
-        environment.file_limits,
-    ))?;
+    let readable: Vec<_> = listed.iter().filter(|found| found.bytes.is_ok()).cloned().collect();
+    let stage = ReadFiles::new(&readable, spec.options.clone(), origin, environment.file_limits);
+    let mut outputs = context.stages.run(&stage)?.into_iter().flatten();
 
-    let (mut read, mut skipped, mut unreadable_bytes) = (Vec::new(), Vec::new(), 0);
-    for (found, output) in readable.into_iter().zip(outputs.into_iter().flatten()) {
-        match output {
-            Ok(file) => read.push((found.name, file)),
-            Err(Skip::NotText(reason)) => passed_over.push(Found { bytes: Err(reason), ..found }),
+    let (mut read, mut skipped, mut passed_over) = (Vec::new(), Vec::new(), Vec::new());
+    let mut unreadable_bytes = 0;
+    for Found { name: file, bytes, .. } in listed {
+        match bytes
+            .clone()
+            .and_then(|_| outputs.next().expect("there is one for each that was read"))
+        {
+            Ok(output) => read.push((file, output)),
+            Err(Skip::PassedOver(reason)) => passed_over.push(SkippedFile { file, reason }),
             Err(Skip::Unreadable(reason)) => {
-                unreadable_bytes += found.bytes.unwrap_or(0);
-                skipped.push(SkippedFile { file: found.name, reason });
+                unreadable_bytes += bytes.unwrap_or(0);
+                skipped.push(SkippedFile { file, reason });
             }
         }
     }
     let unreadable = skipped.len();
-    skipped.extend(passed_over.into_iter().map(|found| SkippedFile {
-        file: found.name,
-        reason: found.bytes.err().unwrap_or_default(),
-    }));
+    skipped.extend(passed_over);
     let bytes = read.iter().map(|(_, file)| file.report.bytes).sum();
     if let Some(SkippedFile { file, reason }) = skipped.first() {
         let summary = format!(

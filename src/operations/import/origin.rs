@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::read::clutter;
-use crate::corpus::{Found, Glob, ImportRoots};
+use crate::corpus::{Found, Glob, ImportRoots, Skip};
 use crate::error::Result;
 use crate::s3::{Bucket, Location, S3};
 
@@ -39,7 +39,13 @@ impl Origin {
 
     pub fn find(&self) -> Result<Vec<Found>> {
         let (s3, Location { bucket, key }) = match self {
-            Self::Folders(roots, uri) => return Ok(roots.find(uri)?.collect()),
+            Self::Folders(roots, uri) => {
+                // A walk gives the paths that it cannot read in no fixed order.
+                return Ok(roots
+                    .find(uri)?
+                    .sorted_by(|a, b| Path::new(&a.name).cmp(Path::new(&b.name)))
+                    .collect());
+            }
             Self::S3(s3, location) => (s3, location),
         };
         let (bucket, glob) = (Bucket::open(s3, bucket)?, Glob::new(Path::new(key))?);
@@ -55,7 +61,7 @@ impl Origin {
         let files = objects.into_iter().filter(|(_, size)| *size > 0).sorted();
         Ok(files
             .map(|(name, size)| Found {
-                bytes: clutter(&name).map_or(Ok(size), |why| Err(why.into())),
+                bytes: clutter(&name).map_or(Ok(size), |why| Err(Skip::PassedOver(why.into()))),
                 name,
                 root: 0,
             })

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::ImportSpec;
 use super::origin::{Opener, Origin};
 use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
-use crate::corpus::{Found, Shard, ShardBuilder};
+use crate::corpus::{Found, Shard, ShardBuilder, Skip};
 use crate::error::{Code, Result};
 use crate::stages::{Stage, Task};
 use crate::store::Store;
@@ -54,13 +54,6 @@ pub struct ReadFiles {
 pub struct ReadFile {
     pub shards: Vec<Shard>,
     pub report: FileReport,
-}
-
-/// Why a file gave no documents.
-#[derive(Serialize, Deserialize)]
-pub enum Skip {
-    Unreadable(String),
-    NotText(String),
 }
 
 fn size(files: &[Found]) -> u64 {
@@ -110,7 +103,7 @@ impl ReadFiles {
             &Destination { write: &write, scratch: store.root(), threads, limits: self.limits },
         ) {
             Ok(Ok((shards, report))) => Ok(Ok(ReadFile { shards, report })),
-            Ok(Err(what)) => Ok(Err(Skip::NotText(format!("it is {what}")))),
+            Ok(Err(what)) => Ok(Err(Skip::PassedOver(format!("it is {what}")))),
             Err(error) if matches!(error.code, Code::UnreadableFile | Code::TooLarge) => {
                 Ok(Err(Skip::Unreadable(error.detail)))
             }

@@ -129,8 +129,11 @@ impl TrainSpec {
             ));
         }
         Splitter::new(&trainer.pre_tokenizer).map_err(|error| error.at("/pre_tokenizer/regex"))?;
-        let least = if self.base.is_some() { 256 } else { trainer.least_vocab_size() };
-        if !(least..=LARGEST_VOCABULARY).contains(&size) {
+        let least = trainer.least_vocab_size();
+        if self.base.is_some() {
+            // The least is known once the base is opened.
+            check_within("vocab_size", size, 0..=LARGEST_VOCABULARY)?;
+        } else if !(least..=LARGEST_VOCABULARY).contains(&size) {
             let detail = format!(
                 "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {LARGEST_VOCABULARY}."
             );
