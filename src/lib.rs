@@ -12,12 +12,14 @@ mod db;
 mod error;
 mod jobs;
 mod measure;
+mod models;
 mod name;
 mod operations;
 mod pack;
 mod pages;
 mod resource;
 mod s3;
+mod shuffle;
 mod stages;
 mod store;
 #[cfg(test)]
@@ -37,12 +39,13 @@ fn variable(name: &str) -> Option<String> {
 /// For this repository's own tests, fuzzers and tools. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::clean::gibberish::{Embedder, logistic, ngram};
-    pub use crate::clean::{Fate, Models, Pass, Step, passes};
+    pub use crate::clean::gibberish::{logistic, ngram};
+    pub use crate::clean::{Outcome, Models, Pass, Step, passes};
     pub use crate::corpus::read::{Destination, FileLimits, ingest};
     pub use crate::corpus::{Document, ShardBuilder, is_held_out};
     pub use crate::db::Db;
     pub use crate::error::Code;
+    pub use crate::models::Embedder;
     pub use crate::pack::{Layout, Piece, Strategy};
     pub use crate::store::{FORMAT_VERSION, sha256};
     pub use crate::tokenizer::{

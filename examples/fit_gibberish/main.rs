@@ -1,4 +1,4 @@
-//! Fits the weights that the `gibberish` step ships with. `docs/cleaning.md` names the data.
+//! Fits the weights that the `gibberish` step ships with. `docs/gibberish.md` names the data.
 
 mod synthetic;
 mod windows;
@@ -91,7 +91,7 @@ fn main() -> Result<()> {
     let embedder = Embedder::load(folder)?;
     let example = |(window, is_gibberish): (String, bool)| {
         Ok(Example {
-            features: embedder.features(&window)?,
+            features: corpusmill::internal::logistic::dense(embedder.embed(&window)?),
             is_gibberish,
             importance: importance(is_gibberish),
         })

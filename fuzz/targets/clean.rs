@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use corpusmill::internal::Document;
-use corpusmill::internal::{Fate, Models, Pass, Step, passes};
+use corpusmill::internal::{Outcome, Models, Pass, Step, passes};
 use serde_json::json;
 
 static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {
@@ -15,7 +15,7 @@ static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (steps, text) = corpusmill_fuzz::choose(&STEPS, data);
     let document = Document { id: "d", text: &String::from_utf8_lossy(text), meta: "{}" };
-    let (models, mut fate) = (Models::default(), Fate::default());
+    let (models, mut fate) = (Models::default(), Outcome::default());
     for (range, _) in passes(steps) {
         Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();
     }

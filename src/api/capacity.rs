@@ -11,10 +11,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::App;
 use super::access::is_open;
-use super::encoding::LARGEST_BODY;
+use super::encoding::MAX_BODY_BYTES;
 use super::extract::{MIB, broken_off};
 use crate::error::{Code, Result};
-use crate::jobs::hub::LARGEST_FILE;
+use crate::models::MAX_FILE_BYTES;
 
 /// Each takes a thread, as an upload does.
 const STREAMED_DOWNLOADS: usize = 128;
@@ -112,7 +112,7 @@ pub async fn hold_body(State(app): State<App>, request: Request, next: Next) -> 
     }
     let (parts, mut body) = request.into_parts();
     let (largest, mut room) =
-        (if parts.method == "PUT" { LARGEST_FILE } else { LARGEST_BODY }, Vec::new());
+        (if parts.method == "PUT" { MAX_FILE_BYTES } else { MAX_BODY_BYTES }, Vec::new());
     let mut make_room = |bytes: usize| -> Result<()> {
         while SMALL_BODY + room.len() * MIB < bytes {
             room.push(app.capacity.bodies.take()?);

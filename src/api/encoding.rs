@@ -13,12 +13,12 @@ use crate::error::{Code, Result};
 use crate::name::Name;
 use crate::tokenizer::{EncodeOptions, Healed, Ids, Segmentation, Tokenizer};
 
-pub(super) const LARGEST_BODY: usize = 32 * MIB;
-const MOST_TEXTS: usize = 100_000;
+pub(super) const MAX_BODY_BYTES: usize = 32 * MIB;
+const MAX_TEXTS: usize = 100_000;
 /// Of the texts for which `tokens` or `offsets` are given, and of one text that the `tokenizers` crate encodes.
 /// Either takes about a hundred times that in memory.
-const MOST_DETAILED_BYTES: usize = 4 * MIB;
-const MOST_DECODED_BYTES: usize = 256 * MIB;
+const MAX_DETAILED_BYTES: usize = 4 * MIB;
+const MAX_DECODED_BYTES: usize = 256 * MIB;
 /// Sizes the cache of an encoder that serves many requests.
 const EXPECTED_BYTES: u64 = 16 << 20;
 
@@ -86,10 +86,10 @@ fn check_limit(amount: usize, most: usize, what: &str) -> Result<()> {
 }
 
 fn check_length(tokenizer: &Tokenizer, options: EncodeOptions, text: &str) -> Result<()> {
-    if text.len() <= MOST_DETAILED_BYTES || tokenizer.streams(text, options) {
+    if text.len() <= MAX_DETAILED_BYTES || tokenizer.streams(text, options) {
         return Ok(());
     }
-    check_limit(text.len(), MOST_DETAILED_BYTES, "bytes in one text")
+    check_limit(text.len(), MAX_DETAILED_BYTES, "bytes in one text")
 }
 
 /// Encode texts.
@@ -98,16 +98,16 @@ fn check_length(tokenizer: &Tokenizer, options: EncodeOptions, text: &str) -> Re
 async fn encode(
     State(app): State<App>,
     Path(name): Path<Name>,
-    JsonBody(request): JsonBody<EncodeRequest, LARGEST_BODY>,
+    JsonBody(request): JsonBody<EncodeRequest, MAX_BODY_BYTES>,
 ) -> Result<Response> {
     let EncodeRequest {
         texts, allow_special, add_special_tokens, segmentation, dropout, seed, ..
     } = request;
-    check_limit(texts.len(), MOST_TEXTS, "texts")?;
+    check_limit(texts.len(), MAX_TEXTS, "texts")?;
     if request.tokens || request.offsets {
         check_limit(
             texts.iter().map(String::len).sum(),
-            MOST_DETAILED_BYTES,
+            MAX_DETAILED_BYTES,
             "bytes with `tokens` or `offsets`",
         )?;
     }
@@ -157,15 +157,15 @@ async fn encode(
 async fn decode(
     State(app): State<App>,
     Path(name): Path<Name>,
-    JsonBody(request): JsonBody<TokenIds, LARGEST_BODY>,
+    JsonBody(request): JsonBody<TokenIds, MAX_BODY_BYTES>,
 ) -> Result<Response> {
     app.answer_with_tokenizer(&name, move |tokenizer| {
-        check_limit(request.ids.len(), MOST_TEXTS, "lists of ids")?;
+        check_limit(request.ids.len(), MAX_TEXTS, "lists of ids")?;
         let vocabulary = tokenizer.vocabulary()?;
         let tokens = request.ids.iter().flatten().filter_map(|id| vocabulary.get(*id));
         check_limit(
             tokens.map(|token| token.bytes.len()).sum(),
-            MOST_DECODED_BYTES,
+            MAX_DECODED_BYTES,
             "bytes of text",
         )?;
         let decode = |(index, ids): (usize, &Vec<u32>)| {
@@ -193,7 +193,7 @@ struct HealRequest {
 async fn heal(
     State(app): State<App>,
     Path(name): Path<Name>,
-    JsonBody(HealRequest { prompt, allow_special }): JsonBody<HealRequest, LARGEST_BODY>,
+    JsonBody(HealRequest { prompt, allow_special }): JsonBody<HealRequest, MAX_BODY_BYTES>,
 ) -> Result<Response> {
     app.answer_with_tokenizer(&name, move |tokenizer| {
         let (options, mut ids) =

@@ -19,7 +19,7 @@ use tower::ServiceExt;
 use super::linger::watch;
 
 /// More wait in the kernel's queue.
-const MOST_CONNECTIONS: usize = 10_000;
+const MAX_CONNECTIONS: usize = 10_000;
 const LARGEST_HEAD: usize = 256 << 10;
 
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub struct Connections {
 impl Connections {
     /// It goes on during shutdown, so that a probe is told of that and not just refused.
     pub async fn accept(self, mut listener: TcpListener) {
-        let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         while let Ok(slot) = slots.clone().acquire_owned().await {
             let (stream, _) = Listener::accept(&mut listener).await;
             let (this, is_late) = (self.clone(), self.shutdown.is_cancelled());

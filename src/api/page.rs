@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::error::{Code, Result};
 
 const DEFAULT_LIMIT: usize = 100;
-const MOST_ITEMS: usize = 1000;
+const MAX_ITEMS: usize = 1000;
 /// A page of documents or rows ends early once it has about this much text.
 pub const PAGE_BYTES: usize = 16 << 20;
 
@@ -36,7 +36,7 @@ impl Paging {
     pub fn limit(&self) -> Result<usize> {
         match self.limit {
             Some(0) => Err(Code::InvalidRequest.error("`limit` must be at least 1.")),
-            limit => Ok(limit.unwrap_or(DEFAULT_LIMIT).min(MOST_ITEMS)),
+            limit => Ok(limit.unwrap_or(DEFAULT_LIMIT).min(MAX_ITEMS)),
         }
     }
 

@@ -19,9 +19,9 @@ use crate::name::Name;
 use crate::operations::{CleanSpec, Preview};
 
 const DEFAULT_DOCUMENTS: usize = 1000;
-const MOST_DOCUMENTS: usize = 10_000;
+const MAX_DOCUMENTS: usize = 10_000;
 /// Embedding takes a good part of a second for each document.
-const MOST_EMBEDDED: usize = 25;
+const MAX_EMBEDDED: usize = 25;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(preview_cleaning))
@@ -61,9 +61,9 @@ async fn preview_cleaning(
     let PreviewRequest { corpus: name, mut clean, documents } = request;
     clean.resolve(&name)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
-    check_within("documents", wanted, 1..=MOST_DOCUMENTS)?;
+    check_within("documents", wanted, 1..=MAX_DOCUMENTS)?;
     if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
-        wanted = wanted.min(MOST_EMBEDDED);
+        wanted = wanted.min(MAX_EMBEDDED);
     }
     let mut corpora = HashMap::from([(name.clone(), open(&app, &name, "/corpus").await?)]);
     for input in clean.reads().collect::<Vec<_>>() {

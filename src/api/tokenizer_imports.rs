@@ -17,7 +17,7 @@ use crate::db;
 use crate::db::resources::Holder;
 use crate::error::{Code, Error, Result};
 use crate::jobs::blocking;
-use crate::jobs::hub::LARGEST_FILE;
+use crate::models::MAX_FILE_BYTES;
 use crate::name::Name;
 use crate::resource::{Lineage, NewResource, TokenizerContents};
 use crate::store::NewObject;
@@ -56,7 +56,7 @@ async fn upload_tokenizer(
     body: Body,
 ) -> Result<Imported> {
     let RolesQuery { eos_token, pad_token, bos_token } = roles;
-    let json = read_text(body, LARGEST_FILE).await?;
+    let json = read_text(body, MAX_FILE_BYTES).await?;
     let named = Roles { eos_token, pad_token, bos_token };
     import(app, name, move |warnings| {
         let (files, info) =

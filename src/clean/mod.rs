@@ -17,7 +17,7 @@ mod words;
 pub use gibberish::Models;
 pub use ledger::{DocumentRef, Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
 pub use page::Page;
-pub use pass::{Change, Duplicate, Fate, Pass, passes};
+pub use pass::{Change, Duplicate, Outcome, Pass, passes};
 pub use preset::Preset;
 pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Share, Verdict};
 pub use steps::Step;

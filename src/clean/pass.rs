@@ -19,13 +19,13 @@ pub const EXCERPT_CHARACTERS: usize = 200;
 
 /// What has become of a document so far.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Fate {
+pub struct Outcome {
     text: Option<String>,
     meta: Option<String>,
     pub removal: Option<Box<Removal>>,
 }
 
-impl Fate {
+impl Outcome {
     /// The document as it is by now, unless it was removed.
     pub fn of<'a>(&'a self, original: Document<'a>) -> Option<Document<'a>> {
         let (text, meta) = (
@@ -96,18 +96,18 @@ impl<'a> Pass<'a> {
     }
 
     /// Carries out a verdict of the step just before this pass.
-    pub fn remove_duplicate(&mut self, duplicate: Duplicate, original: Document, fate: &mut Fate) {
+    pub fn remove_duplicate(&mut self, duplicate: Duplicate, original: Document, fate: &mut Outcome) {
         let comparison = self.steps[self.first - 1].settings().comparison();
         let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
         let document = fate.of(original).unwrap_or(original);
         let mut removal = self.remove(self.first - 1, why, duplicate.position, document);
         (removal.duplicate_of, removal.similarity) =
             (Some(duplicate.of), Some(duplicate.similarity));
-        *fate = Fate { removal: Some(removal), ..Fate::default() };
+        *fate = Outcome { removal: Some(removal), ..Outcome::default() };
     }
 
     /// Updates the fate of one document.
-    pub fn run(&mut self, position: u64, original: Document, fate: &mut Fate) -> Result<()> {
+    pub fn run(&mut self, position: u64, original: Document, fate: &mut Outcome) -> Result<()> {
         let mut steps = self.first..self.first + self.judges.len();
         // Each turn lasts for as long as the text stays the same, and so shares its scans.
         while let Some(document) = fate.of(original).filter(|_| !steps.is_empty()) {
@@ -138,8 +138,8 @@ impl<'a> Pass<'a> {
                 break;
             }
             *fate = match removal {
-                Some(_) => Fate { removal, ..Fate::default() },
-                None => Fate {
+                Some(_) => Outcome { removal, ..Outcome::default() },
+                None => Outcome {
                     text: text.or(fate.text.take()),
                     meta: meta.or(fate.meta.take()),
                     removal,

@@ -16,7 +16,7 @@ const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ
 
 /// The text that `steps` leave, or the removal as `step reason`.
 fn run(steps: &[Step], text: &str) -> Result<String, String> {
-    let (models, mut fate) = (Models::default(), Fate::default());
+    let (models, mut fate) = (Models::default(), Outcome::default());
     let document = Document { id: "d", text, meta: "{}" };
     for (range, _) in passes(steps) {
         Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();

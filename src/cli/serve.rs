@@ -16,7 +16,7 @@ use crate::BUILD;
 use crate::api::{self, App, Connections};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
-use crate::jobs::hub::Hub;
+use crate::models::{EmbeddingFiles, Hub};
 use crate::jobs::{Config, Jobs, Runner};
 use crate::store::Store;
 use crate::variable;
@@ -155,9 +155,9 @@ impl Server {
             s3,
             import_roots: ImportRoots::new(&args.import_root, store.root())?,
             file_limits: limits.files(),
-            longest_queue: limits.max_queue,
+            max_queued_jobs: limits.max_queue,
             hub: Hub { endpoint: args.hub_endpoint, token: variable("HF_TOKEN") },
-            embedding_model: args.embedding_model.map(std::path::absolute).transpose()?,
+            embedding_model: EmbeddingFiles::new(args.embedding_model.map(std::path::absolute).transpose()?),
             memory,
         };
         let jobs = Jobs::new(db, store, config);

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use crate::error::{Code, Result};
 
 /// The beginnings of a longer pattern would take too long to compile.
-const MOST_PARTS: usize = 32;
+const MAX_COMPONENTS: usize = 32;
 
 pub struct Glob {
     matcher: GlobMatcher,
@@ -27,7 +27,7 @@ fn compile(pattern: &Path) -> Result<GlobMatcher> {
 impl Glob {
     pub fn new(pattern: &Path) -> Result<Self> {
         let beginnings = || pattern.ancestors().skip(1).map(|part| compile(part).ok()).collect();
-        let folders = (pattern.iter().count() <= MOST_PARTS).then(beginnings).flatten();
+        let folders = (pattern.iter().count() <= MAX_COMPONENTS).then(beginnings).flatten();
         Ok(Self { matcher: compile(pattern)?, folders })
     }
 

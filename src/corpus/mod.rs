@@ -26,7 +26,7 @@ use crate::error::Result;
 use crate::store::{NewObject, ObjectId, Store};
 
 /// The longest text that a document may have.
-pub const LONGEST_DOCUMENT: usize = 64 << 20;
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 
 const INDEX_FILE: &str = "shards.json";
 

@@ -4,7 +4,7 @@ use super::{Corpus, Document};
 use crate::error::Result;
 use crate::store::Store;
 
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// How much is read to draw it. Small shards count for little, so that a corpus of small files is seen widely.
 const READ_BYTES: u64 = 128 << 20;
 
@@ -28,7 +28,7 @@ impl Corpus {
         let shards: Vec<_> =
             self.shards().step_by(stored.div_ceil(READ_BYTES).max(1) as usize).collect();
         let available: u64 = shards.iter().map(|(_, shard)| shard.totals.documents).sum();
-        let affordable = (MOST_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
+        let affordable = (MAX_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
         let wanted = (wanted as u64).min(affordable).min(available);
 
         let (mut sample, mut buffer, mut passed, mut bytes) = (Vec::new(), Vec::new(), 0, 0);
@@ -40,7 +40,7 @@ impl Corpus {
                 while let Some(index) = picks.next_if(|pick| *pick < end).map(|pick| pick - passed)
                 {
                     let Document { id, text, meta } = documents.get(index as usize);
-                    if bytes <= MOST_BYTES {
+                    if bytes <= MAX_BYTES {
                         sample.push(OwnedDocument {
                             position: start + index,
                             id: id.into(),

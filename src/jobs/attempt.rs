@@ -9,7 +9,7 @@ use crate::commit_point::CommitPoint;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::{Code, Result};
-use crate::operations::{CleanSpec, Context, Inputs, Operation, Outcome};
+use crate::operations::{CleanSpec, Context, Inputs, Operation, OperationOutput};
 use crate::stages::{Coordinator, Monitor};
 use crate::store::ObjectId;
 
@@ -33,7 +33,7 @@ impl Attempt {
             let (monitor, started) = (Arc::new(Monitor::default()), Instant::now());
             monitor.log(format!("Attempt {} begins `{}`.", self.job.attempt, operation.as_str()));
             let outcome = self.supervise(operation, &monitor).await;
-            let objects = outcome.as_ref().map(Outcome::objects).unwrap_or_default();
+            let objects = outcome.as_ref().map(OperationOutput::objects).unwrap_or_default();
             if outcome.is_ok() {
                 metrics::histogram!("corpusmill_operation_duration_seconds", "operation" => operation.as_str()).record(started.elapsed());
             }
@@ -61,7 +61,7 @@ impl Attempt {
     }
 
     /// Runs `operation`, renewing the lease until it returns.
-    async fn supervise(&self, operation: Operation, monitor: &Arc<Monitor>) -> Result<Outcome> {
+    async fn supervise(&self, operation: Operation, monitor: &Arc<Monitor>) -> Result<OperationOutput> {
         let (runner, job, inputs) = (self.runner.clone(), self.job.clone(), self.inputs.clone());
         let (folder, shared_monitor) = (self.folder(operation), monitor.clone());
         let mut work = std::pin::pin!(async move {
@@ -140,7 +140,7 @@ impl Attempt {
     async fn record(
         &mut self,
         operation: Operation,
-        outcome: Result<Outcome>,
+        outcome: Result<OperationOutput>,
         monitor: &Monitor,
     ) -> Result<bool> {
         let jobs = self.runner.jobs.clone();
@@ -182,7 +182,7 @@ impl Attempt {
     async fn advance(
         &mut self,
         transaction: &mut db::Transaction,
-        outcome: Result<Outcome>,
+        outcome: Result<OperationOutput>,
     ) -> Result<()> {
         let (outcome, mut job) = (outcome?, self.job.clone());
         self.runner.jobs.admit(transaction, &outcome.objects()).await?;

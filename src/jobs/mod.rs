@@ -2,19 +2,16 @@
 
 mod attempt;
 mod control;
-mod embedding_model;
 pub mod files;
 mod housekeeping;
-pub mod hub;
 mod runner;
 mod submit;
 mod transitions;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Mutex, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use runner::Runner;
@@ -26,6 +23,7 @@ use crate::corpus::read::FileLimits;
 use crate::db::jobs::JobRow;
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
+use crate::models::{EmbeddingFiles, Hub};
 use crate::name::Name;
 use crate::operations::Environment;
 use crate::s3::S3;
@@ -41,10 +39,9 @@ pub struct Config {
     pub s3: S3,
     pub file_limits: FileLimits,
     /// How many jobs may be queued.
-    pub longest_queue: u64,
-    pub hub: hub::Hub,
-    /// A folder with the sentence transformer, in place of the Hub's.
-    pub embedding_model: Option<PathBuf>,
+    pub max_queued_jobs: u64,
+    pub hub: Hub,
+    pub embedding_model: EmbeddingFiles,
     /// The bytes of memory that one job may use.
     pub memory: u64,
 }
@@ -56,7 +53,6 @@ pub struct Jobs {
     pub store: Store,
     pub tokenizers: LoadedTokenizers,
     pub config: Arc<Config>,
-    fetching_model: Arc<Mutex<()>>,
     /// Canceled when the server is told to stop.
     pub shutdown: CancellationToken,
     /// Wakes this server's waiters as soon as it changes a job.
@@ -65,14 +61,13 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(db: Db, store: Store, config: Config) -> Self {
-        let (tokenizers, fetching_model, shutdown, changed) = Default::default();
-        Self { db, store, tokenizers, config: Arc::new(config), fetching_model, shutdown, changed }
+        Self { db, store, tokenizers: LoadedTokenizers::default(), config: Arc::new(config), shutdown: CancellationToken::new(), changed: watch::Sender::default() }
     }
 
     /// What an operation with these cleaning `steps` is given.
     pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
-        let Config { import_roots, s3, file_limits, memory, .. } = &*self.config;
-        let embedding_model = self.embedding_model(steps).await?;
+        let Config { import_roots, s3, file_limits, hub, embedding_model, memory, .. } = &*self.config;
+        let embedding_model = if steps.iter().any(Step::embeds) { Some(embedding_model.folder(hub, &self.store).await?) } else { None };
         Ok(Environment {
             import_roots: import_roots.clone(),
             s3: s3.clone(),

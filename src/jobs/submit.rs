@@ -69,7 +69,7 @@ impl Jobs {
     }
 
     pub(super) async fn check_queue(&self, conn: &mut Conn) -> Result<()> {
-        let most = self.config.longest_queue;
+        let most = self.config.max_queued_jobs;
         if db::jobs::count(conn, JobState::Queued).await? < most {
             return Ok(());
         }

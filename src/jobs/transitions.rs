@@ -7,14 +7,14 @@ use crate::db::jobs::{JobRow, JobState};
 use crate::db::{self, Conn, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::name::Kind;
-use crate::operations::{Inputs, Outcome};
+use crate::operations::{Inputs, OperationOutput};
 use crate::resource::CorpusFile;
 use crate::store::ObjectId;
 
 /// How many attempts in a row may be lost before the job fails.
-const MOST_FAILURES: i64 = 3;
+const MAX_FAILURES: i64 = 3;
 /// A server's death is seldom the job's doing, so it ends only a job that has been started this often.
-const MOST_ATTEMPTS: i64 = 100;
+const MAX_ATTEMPTS: i64 = 100;
 
 /// Records a finished operation, and in the same act makes its output visible. Returns the objects
 /// that turned out not to be needed. After an error the transaction must be rolled back.
@@ -22,7 +22,7 @@ pub async fn advance(
     conn: &mut Conn,
     job: &mut JobRow,
     inputs: &mut Inputs,
-    outcome: Outcome,
+    outcome: OperationOutput,
 ) -> Result<Vec<ObjectId>> {
     let mut unneeded = Vec::new();
     if !outcome.imported.is_empty() {
@@ -90,7 +90,7 @@ pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Re
     // These two need the operator.
     if !error.code.retryable()
         || matches!(error.code, Code::DiskFull | Code::ModelUnavailable)
-        || job.failures >= MOST_FAILURES
+        || job.failures >= MAX_FAILURES
     {
         return end(conn, job, JobState::Failed, Some(error)).await;
     }
@@ -106,7 +106,7 @@ pub async fn lose_server(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
         &[format!("The server of attempt {} went silent.", job.attempt)],
     )
     .await?;
-    if job.attempt < MOST_ATTEMPTS {
+    if job.attempt < MAX_ATTEMPTS {
         return requeue(conn, job, Duration::ZERO).await;
     }
     let error = Code::WorkerLost

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, excerpt};
 /// The group of documents that lack the field.
 pub const MISSING_GROUP: &str = "(missing)";
 /// Each group becomes a row for each tokenizer, so a field such as a URL is refused.
-pub const MOST_GROUPS: usize = 1000;
+pub const MAX_GROUPS: usize = 1000;
 
 /// The texts of `documents` by their value of `field`. With no field, all are in the group `whole`.
 pub fn group_documents<'a>(
@@ -34,9 +34,9 @@ pub fn group_documents<'a>(
 }
 
 pub fn check_group_count(groups: usize) -> Result<()> {
-    if groups > MOST_GROUPS {
+    if groups > MAX_GROUPS {
         let detail =
-            format!("The `group_by` field has over {MOST_GROUPS} values. Group by one with fewer.");
+            format!("The `group_by` field has over {MAX_GROUPS} values. Group by one with fewer.");
         return Err(Error::invalid("/evaluate/group_by", detail));
     }
     Ok(())

@@ -38,10 +38,10 @@ pub struct Context<'a> {
     /// What this operation reads. Unless that is a mix, its corpus is first.
     reads: Vec<(Kind, Name, &'a Pin)>,
     started: Instant,
-    pub(super) outcome: Outcome,
+    pub(super) outcome: OperationOutput,
 }
 
-pub struct Outcome {
+pub struct OperationOutput {
     /// The job's result so far, with this operation's member.
     pub result: JobResult,
     pub made: Option<NewResource>,
@@ -53,7 +53,7 @@ pub struct Outcome {
     pub warnings: Vec<String>,
 }
 
-impl Outcome {
+impl OperationOutput {
     /// The objects that were made, which are still in the staging folder.
     pub fn objects(&self) -> Vec<ObjectId> {
         let imported = self.imported.iter().map(|file| file.object.clone());
@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
             ))),
         };
         let reads = spec.reads(operation, job).into_iter().map(pinned).collect::<Result<_>>()?;
-        let outcome = Outcome {
+        let outcome = OperationOutput {
             result,
             made: None,
             kept: None,

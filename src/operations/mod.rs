@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use clean::{CleanResult, CleanSpec, Preview};
-pub use context::{Context, Environment, Inputs, Outcome};
+pub use context::{Context, Environment, Inputs, OperationOutput};
 pub use evaluate::{EvaluateResult, EvaluateSpec};
 pub use export::{ExportResult, ExportSpec};
 pub use import::{ImportResult, ImportSpec};
@@ -78,7 +78,7 @@ impl Operation {
     }
 
     /// Runs the operation, or resumes it. What it makes is durable, but has no name yet.
-    pub fn run(self, context: Context) -> Result<Outcome> {
+    pub fn run(self, context: Context) -> Result<OperationOutput> {
         let (spec, absent) = (context.spec, || Error::internal("The spec lacks this operation."));
         match self {
             Self::Import => import::run(spec.import.as_ref().ok_or_else(absent)?, context),

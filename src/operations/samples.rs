@@ -11,9 +11,10 @@ use crate::corpus::{Corpus, Sample};
 use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::stages::{Coordinator, Stage, Task};
-use crate::store::{Dealt, Store};
+use crate::shuffle::PartitionedFile;
+use crate::store::Store;
 
-const MOST_CORPORA: usize = 256;
+const MAX_CORPORA: usize = 256;
 
 /// One corpus of a mix.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,10 +26,10 @@ pub struct MixPart {
 }
 
 pub fn check_mix(pointer: &str, mix: &[MixPart]) -> Result<()> {
-    if !(1..=MOST_CORPORA).contains(&mix.len()) {
+    if !(1..=MAX_CORPORA).contains(&mix.len()) {
         return Err(Error::invalid(
             pointer,
-            format!("List from 1 to {MOST_CORPORA} corpora in `mix`."),
+            format!("List from 1 to {MAX_CORPORA} corpora in `mix`."),
         ));
     }
     let mut seen = HashSet::new();
@@ -134,7 +135,7 @@ pub struct Weigh {
 impl Stage for Weigh {
     const NAME: &'static str = "weigh";
     const UNIT: &'static str = "bytes";
-    type Output = Option<Dealt>;
+    type Output = Option<PartitionedFile>;
 
     fn sizes(&self) -> Vec<u64> {
         share_bytes(&self.shares)
@@ -143,17 +144,17 @@ impl Stage for Weigh {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let (source, share) = &self.shares[task.index];
-            let mut dealer = task.create_dealer("weights", self.samples.ends.len())?;
+            let mut writer = task.create_partitioned("weights", self.samples.ends.len())?;
             share.scan(store, |start, documents| {
                 for (document, position) in documents.iter().zip(start..) {
                     if let Some(place) = self.samples.place(position, document.text) {
-                        dealer.deal(*source, &(place, document.text.len() as u64))?;
+                        writer.write(*source, &(place, document.text.len() as u64))?;
                     }
                 }
                 task.advance(documents.text_bytes());
                 Ok(())
             })?;
-            dealer.finish()
+            writer.finish()
         })
     }
 }
@@ -161,7 +162,7 @@ impl Stage for Weigh {
 /// Finds where each source's shuffle passes each of its budgets.
 #[derive(Serialize, Deserialize)]
 pub struct Draw {
-    weights: Vec<Dealt>,
+    weights: Vec<PartitionedFile>,
     budgets: Vec<Vec<u64>>,
 }
 
@@ -177,11 +178,11 @@ impl Stage for Draw {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<u64>> + Sync> {
         Ok(|task: &mut Task| {
             let (budgets, mut ends, mut filled) = (&self.budgets[task.index], Vec::new(), 0);
-            for document in Dealt::sorted(
+            for document in PartitionedFile::sorted(
                 store,
                 &self.weights,
                 task.index,
-                task.room.clone(),
+                task.budget.clone(),
                 <(u64, u64)>::clone,
             )? {
                 let (place, bytes) = document?;

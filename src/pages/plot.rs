@@ -17,7 +17,7 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(86, 180, 233),
     RGBColor(60, 60, 60),
 ];
-const MOST_TICKS: usize = 7;
+const MAX_TICKS: usize = 7;
 
 pub struct Series {
     pub name: String,
@@ -67,7 +67,7 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
         ticks.extend(
             ticks
                 .last()
-                .is_none_or(|last| x - last > (width.end - width.start) / (MOST_TICKS + 1) as f64)
+                .is_none_or(|last| x - last > (width.end - width.start) / (MAX_TICKS + 1) as f64)
                 .then_some(x),
         );
     }

@@ -8,7 +8,7 @@ use super::Event;
 use crate::error::{Code, Result, excerpt};
 
 /// Of the lines that wait to be taken.
-const MOST_LINES: usize = 200;
+const MAX_QUEUED_LOG_LINES: usize = 200;
 
 /// How far the current stage is.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ impl Monitor {
     /// Adds a line to the job's log.
     pub fn log(&self, line: impl AsRef<str>) {
         let mut lines = self.lines.lock().expect("never held in a panic");
-        if lines.len() < MOST_LINES {
+        if lines.len() < MAX_QUEUED_LOG_LINES {
             lines.push(excerpt(line.as_ref(), 1000));
         }
     }

@@ -16,7 +16,7 @@ use crate::error::{Code, Result, excerpt};
 use crate::store::sha256;
 
 /// How many arrays in a row may end without finishing a task.
-const MOST_BARREN_ARRAYS: usize = 3;
+const MAX_BARREN_ARRAYS: usize = 3;
 /// How long the controller may be out of reach.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -78,7 +78,7 @@ impl SlurmExecutor {
             }
             logs.wait(name, monitor)?;
             barren = if work.unfinished()?.len() < before { 0 } else { barren + 1 };
-            if barren == MOST_BARREN_ARRAYS {
+            if barren == MAX_BARREN_ARRAYS {
                 return Err(Code::WorkerLost.error(format!(
                     "{barren} Slurm arrays in a row ended without finishing a task. Check `--slurm-time` and `--slurm-memory`, and that \
                      the nodes see the binary and the data directory. The last output was: {:?}",

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::{Allowance, receipt_path};
 use crate::commit_point::CommitPoint;
 use crate::error::Result;
-use crate::store::{Blob, BlobWriter, Dealer, FrameWriter, Room, Store};
+use crate::shuffle::{PartitionWriter, FrameWriter, MemoryBudget};
+use crate::store::{Blob, BlobWriter, Store};
 
 pub struct Task<'a> {
     pub index: usize,
@@ -15,7 +16,7 @@ pub struct Task<'a> {
     /// How many threads the process has for all its tasks.
     pub threads: usize,
     /// For its working data. An output file's buffer may take a quarter as much again.
-    pub room: Room,
+    pub budget: MemoryBudget,
     folder: &'a str,
     attempt: String,
     /// Outputs that are not committed yet. They are removed if the task never is.
@@ -34,8 +35,8 @@ impl<'a> Task<'a> {
     ) -> Self {
         let attempt = uuid::Uuid::now_v7().simple().to_string();
         // The other half is for shards, and for what the allocator keeps.
-        let room = Room { bytes: memory as usize / 2, folder: store.path(folder) };
-        Self { index, store, threads, room, folder, attempt, files: Vec::new(), progress }
+        let budget = MemoryBudget { bytes: memory as usize / 2, spill_folder: store.path(folder) };
+        Self { index, store, threads, budget, folder, attempt, files: Vec::new(), progress }
     }
 
     /// Begins an output file.
@@ -56,8 +57,8 @@ impl<'a> Task<'a> {
     }
 
     /// Begins an output file with a part for each task of a later stage.
-    pub fn create_dealer(&mut self, extension: &str, parts: usize) -> Result<Dealer> {
-        Ok(Dealer::new(self.create(extension)?, parts, &self.room.part(4)))
+    pub fn create_partitioned(&mut self, extension: &str, parts: usize) -> Result<PartitionWriter> {
+        Ok(PartitionWriter::new(self.create(extension)?, parts, &self.budget.divided_by(4)))
     }
 
     pub fn write_bytes(&mut self, extension: &str, bytes: &[u8]) -> Result<Blob> {

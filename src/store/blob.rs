@@ -49,7 +49,7 @@ impl Blob {
         Ok(BlobReader { blob: self.clone(), file, hasher: Box::default(), read: 0 })
     }
 
-    pub(super) fn mismatch(&self) -> Error {
+    pub fn mismatch(&self) -> Error {
         damaged(&self.path, "does not match its checksum")
     }
 }

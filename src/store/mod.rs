@@ -5,12 +5,9 @@
 //! holds a name that a caller chose.
 
 mod blob;
-mod deal;
 mod digest;
-mod frames;
 mod identity;
 mod object;
-mod spill;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -21,13 +18,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-pub use blob::{Blob, BlobWriter};
-pub use deal::{Dealer, Dealt};
+pub use blob::{Blob, BlobReader, BlobWriter};
 pub use digest::{Digesting, FileEntry, sha256};
-pub use frames::{FrameReader, FrameWriter};
 pub use identity::{FORMAT_VERSION, Identity};
 pub use object::{NewObject, ObjectId};
-pub use spill::{Room, Sorter, SpillArray};
 
 use crate::error::{Code, Error, Result};
 

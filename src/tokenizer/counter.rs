@@ -10,14 +10,14 @@ use super::memory::prefetch;
 use super::split::Span;
 
 /// Longer pre-tokens are cut for training. They are noise, and would hold a trainer's memory.
-pub const LONGEST_PRE_TOKEN: usize = 4096;
+pub const MAX_PRE_TOKEN_BYTES: usize = 4096;
 
 /// Counts the pre-tokens of the texts given to it.
 #[derive(Default)]
 pub struct Counter {
     short: ShortCounts,
     long: LongCounts,
-    /// How many pre-tokens were over [`LONGEST_PRE_TOKEN`].
+    /// How many pre-tokens were over [`MAX_PRE_TOKEN_BYTES`].
     pub cut: u64,
 }
 
@@ -115,8 +115,8 @@ impl Counter {
                     continue;
                 }
                 let pre_token = &text[span.range()];
-                self.cut += u64::from(pre_token.len() > LONGEST_PRE_TOKEN);
-                pre_token.chunks(LONGEST_PRE_TOKEN).for_each(|piece| self.long.add(piece));
+                self.cut += u64::from(pre_token.len() > MAX_PRE_TOKEN_BYTES);
+                pre_token.chunks(MAX_PRE_TOKEN_BYTES).for_each(|piece| self.long.add(piece));
             }
             self.short.add(&keys[..short]);
         }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::LONGEST_PRE_TOKEN;
+use super::MAX_PRE_TOKEN_BYTES;
 use super::key::SHORT;
 
 #[derive(Clone, Default)]
@@ -15,9 +15,9 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Appends a pre-token of at most [`LONGEST_PRE_TOKEN`] bytes.
+    /// Appends a pre-token of at most [`MAX_PRE_TOKEN_BYTES`] bytes.
     pub fn push(&mut self, pre_token: &[u8], count: u64) {
-        assert!((1..=LONGEST_PRE_TOKEN).contains(&pre_token.len()));
+        assert!((1..=MAX_PRE_TOKEN_BYTES).contains(&pre_token.len()));
         self.bytes.extend_from_slice(pre_token);
         self.entries.push((self.bytes.len(), count));
     }
@@ -72,7 +72,7 @@ impl Counts {
 /// Under a thinning of T, a pre-token with a count c below T stays with a chance of c / T, which its
 /// hash decides, and then counts as T. So every pair's expected count is unchanged. This is the most
 /// that it survives.
-pub fn most_thinning(pre_token: &[u8], count: u64) -> u64 {
+pub fn max_thinning(pre_token: &[u8], count: u64) -> u64 {
     let scaled = (u128::from(count) << 64) / (u128::from(xxh3_64(pre_token)) + 1);
     scaled.try_into().unwrap_or(u64::MAX)
 }

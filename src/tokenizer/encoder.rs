@@ -12,7 +12,7 @@ use super::{Ids, Segmentation, Tokenizer};
 use crate::error::{Error, Result};
 
 /// Each merge takes 1/(1 − dropout) draws, which has no bound near 1.
-const MOST_DROPOUT: f64 = 0.9;
+const MAX_DROPOUT: f64 = 0.9;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EncodeOptions {
@@ -34,11 +34,11 @@ impl EncodeOptions {
 
     /// What can be checked without a tokenizer.
     pub fn check(&self) -> Result<()> {
-        if !(0.0..=MOST_DROPOUT).contains(&self.dropout) && self.dropout != 1.0 {
+        if !(0.0..=MAX_DROPOUT).contains(&self.dropout) && self.dropout != 1.0 {
             Err(Error::invalid(
                 "/dropout",
                 format!(
-                    "`dropout` is a probability, from 0 to {MOST_DROPOUT}, or 1 for no merges. The usual one is 0.1."
+                    "`dropout` is a probability, from 0 to {MAX_DROPOUT}, or 1 for no merges. The usual one is 0.1."
                 ),
             ))
         } else if self.dropout > 0.0 && self.segmentation != Segmentation::Merges {

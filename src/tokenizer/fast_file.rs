@@ -139,7 +139,7 @@ fn bpe_model(
 ) -> Option<bpe::Model> {
     let (id, mut rules, mut joined) =
         (|token: &str| vocab.get(token).copied(), Vec::new(), String::new());
-    for (left, right) in fields.merges().filter(|merges| merges.len() <= bpe::MOST_RULES)? {
+    for (left, right) in fields.merges().filter(|merges| merges.len() <= bpe::MAX_RULES)? {
         joined.clear();
         joined.extend([left, right]);
         let seam = [left.chars().next_back()?, right.chars().next()?];

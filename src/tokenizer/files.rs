@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::regex_guard::RegexGuards;
-use super::{BERT_TOKENS, LARGEST_VOCABULARY, Trainer, library};
+use super::{BERT_TOKENS, MAX_VOCAB_SIZE, Trainer, library};
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, NewObject, ObjectId, Store};
 
@@ -102,9 +102,9 @@ impl TokenizerFiles {
             return Err(Code::InvalidTokenizer.error(format!("Several tokens have the id {id}.")));
         }
         let vocab_size = library::id_limit(&tokenizer);
-        if !(1..=LARGEST_VOCABULARY).contains(&vocab_size) {
+        if !(1..=MAX_VOCAB_SIZE).contains(&vocab_size) {
             let detail = format!(
-                "A vocabulary needs from 1 to {LARGEST_VOCABULARY} ids, and this has {vocab_size}."
+                "A vocabulary needs from 1 to {MAX_VOCAB_SIZE} ids, and this has {vocab_size}."
             );
             return Err(Code::InvalidTokenizer.error(detail));
         }

@@ -31,8 +31,8 @@ mod vocabulary;
 mod wordpiece;
 
 pub use adapt::{Base, transfer_sources};
-pub use counter::{Counter, LONGEST_PRE_TOKEN};
-pub use counts::{Counts, merge_runs, most_thinning};
+pub use counter::{Counter, MAX_PRE_TOKEN_BYTES};
+pub use counts::{Counts, merge_runs, max_thinning};
 pub use encoder::{EncodeOptions, Encoder};
 pub use export::EXPORTS;
 pub use files::{CONFIG_FILE, Roles, TOKENIZER_FILE, TokenizerFiles, TokenizerInfo};
@@ -49,9 +49,9 @@ pub use vocabulary::{Token, Vocabulary};
 pub use wordpiece::{BERT_TOKENS, BYTE_LEVEL_PREFIX};
 
 /// The most tokens that a vocabulary may have. Tables with an entry for each id rely on it.
-pub const LARGEST_VOCABULARY: usize = 1 << 22;
+pub const MAX_VOCAB_SIZE: usize = 1 << 22;
 /// The most bytes of distinct pre-tokens that a trainer takes.
-pub const LARGEST_TABLE: usize = bpe::MOST_CELLS;
+pub const MAX_TABLE_BYTES: usize = bpe::MAX_CELLS;
 
 #[cfg(test)]
 mod tests;

@@ -7,7 +7,7 @@ use super::schema::File;
 use super::split::Regex;
 use crate::error::{Code, Result};
 
-const MOST_PATTERNS: usize = 64;
+const MAX_PATTERNS: usize = 64;
 
 pub struct RegexGuards {
     pub normalizer: RegexGuard,
@@ -36,9 +36,9 @@ impl RegexGuard {
             open.extend(part.as_array().into_iter().flatten());
             open.extend(part.as_object().into_iter().flat_map(|members| members.values()));
         }
-        if patterns.len() > MOST_PATTERNS {
+        if patterns.len() > MAX_PATTERNS {
             return Err(Code::InvalidTokenizer
-                .error(format!("Each part of a tokenizer may have {MOST_PATTERNS} regexes.")));
+                .error(format!("Each part of a tokenizer may have {MAX_PATTERNS} regexes.")));
         }
         let compiled: Result<_> = patterns.into_iter().map(Regex::new).collect();
         compiled.map(Self).map_err(|error| Code::InvalidTokenizer.error(error))

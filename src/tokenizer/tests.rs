@@ -15,7 +15,7 @@ pub type Settings = (Trainer, usize);
 
 pub fn trainer(pre_tokenizer: PreTokenizer, vocab_size: usize) -> Settings {
     let longest_token =
-        if pre_tokenizer == PreTokenizer::Identity { 128 } else { LONGEST_PRE_TOKEN };
+        if pre_tokenizer == PreTokenizer::Identity { 128 } else { MAX_PRE_TOKEN_BYTES };
     let special_tokens = vec!["<|endoftext|>".into(), "<|pad|>".into()];
     let (algorithm, normalizer, min_frequency) = Default::default();
     (
@@ -161,9 +161,9 @@ fn unigram_does_not_depend_on_the_threads_and_takes_long_words() {
 
 #[test]
 fn thinning_keeps_the_expected_count() {
-    let kept = (0..40_000u32).filter(|word| most_thinning(&word.to_le_bytes(), 3) >= 16).count();
+    let kept = (0..40_000u32).filter(|word| max_thinning(&word.to_le_bytes(), 3) >= 16).count();
     assert!((kept * 16).abs_diff(120_000) < 4000, "{kept}");
-    assert!((0..1000u32).all(|word| most_thinning(&word.to_le_bytes(), 16) >= 16));
+    assert!((0..1000u32).all(|word| max_thinning(&word.to_le_bytes(), 16) >= 16));
 }
 
 proptest! {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A module may name only those in later rows.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 14] = [
     &["cli"],
     &["api", "checkpoint"],
     &["jobs", "pages"],
@@ -11,13 +11,15 @@ const LAYERS: [&[&str]; 12] = [
     &["operations"],
     &["stages", "s3", "resource"],
     &["clean", "measure", "pack"],
+    &["models"],
     &["tokenizer", "corpus"],
+    &["shuffle"],
     &["store"],
     &["name", "commit_point"],
     &["error"],
     &["testing"],
 ];
-const DOMAIN: [&str; 6] = ["clean", "measure", "pack", "tokenizer", "corpus", "store"];
+const DOMAIN: [&str; 7] = ["clean", "measure", "pack", "tokenizer", "corpus", "shuffle", "store"];
 
 /// Each file's top module, path and text.
 fn sources() -> Vec<(String, String, String)> {

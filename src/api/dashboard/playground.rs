@@ -16,7 +16,7 @@ const SAMPLE: &str = "Tokenizers cut the same text in different places.\n\ndef m
 /// So that the text fits in a URL.
 const LONGEST_TEXT: usize = 4000;
 /// As many as stay loaded.
-const MOST_TOKENIZERS: usize = 8;
+const MAX_TOKENIZERS: usize = 8;
 
 /// Tokens that share a character are one span, with their number beside it.
 fn coloured(tokenizer: &Tokenizer, text: &str) -> Result<(usize, Markup)> {
@@ -62,7 +62,7 @@ pub async fn show(State(app): State<App>, Query(form): Query<Vec<(String, String
     let known =
         db::resources::list(&mut *app.db.connection().await?, Kind::Tokenizer, "", 200).await?;
     let mut chosen: Vec<Name> = values("tokenizer")
-        .take(MOST_TOKENIZERS)
+        .take(MAX_TOKENIZERS)
         .map(|name| name.clone().try_into())
         .try_collect()?;
     if form.is_empty() {
@@ -87,7 +87,7 @@ pub async fn show(State(app): State<App>, Query(form): Query<Vec<(String, String
                     fieldset aria-label="Tokenizers" { @for name in known.iter().map(|tokenizer| &tokenizer.name).chain(&chosen).unique() {
                         label { input type="checkbox" name="tokenizer" value=(name) checked[chosen.contains(name)]; " " (name) }
                     } }
-                    button { "Tokenize" } span.faint { " Up to " (MOST_TOKENIZERS) " at once. Point at a token for its id." }
+                    button { "Tokenize" } span.faint { " Up to " (MAX_TOKENIZERS) " at once. Point at a token for its id." }
                 }
             }
             div.plots { @for (name, outcome) in columns { figure { @match outcome {

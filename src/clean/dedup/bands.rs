@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::check::MOST_KEPT_IN_BUCKET;
+use super::check::MAX_KEPT_IN_BUCKET;
 use crate::error::Result;
 
-const MOST_HASHES: usize = 128;
+const MAX_HASHES: usize = 128;
 /// The least chance that two documents just at the threshold share a bucket.
 const RECALL: f64 = 0.99;
 
@@ -21,10 +21,10 @@ impl Banding {
         let with_rows = |rows: usize| {
             let missed = 1.0 - threshold.powi(rows as i32);
             let bands =
-                (1..=MOST_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
+                (1..=MAX_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
             Some(Self { bands, rows })
         };
-        (1..=MOST_HASHES).rev().find_map(with_rows).unwrap_or(Self { bands: MOST_HASHES, rows: 1 })
+        (1..=MAX_HASHES).rev().find_map(with_rows).unwrap_or(Self { bands: MAX_HASHES, rows: 1 })
     }
 }
 
@@ -59,7 +59,7 @@ pub fn share_buckets(
                 waiting.push(next.number);
             }
             Some(_) if next.number < first_own => {
-                waiting.extend((waiting.len() < MOST_KEPT_IN_BUCKET).then_some(next.number));
+                waiting.extend((waiting.len() < MAX_KEPT_IN_BUCKET).then_some(next.number));
             }
             Some(first) => {
                 let mut numbers = waiting.drain(..).chain([next.number]);

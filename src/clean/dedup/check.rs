@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::shingle_set::{jaccard, least_difference, most_difference, sketch_words};
 use super::{ShingleSet, Twin};
 use crate::error::Result;
-use crate::store::{Room, SpillArray};
+use crate::shuffle::{MemoryBudget, SpillArray};
 
 /// Keeps the work linear where thousands of pages share a template. Twins among those also share
 /// buckets that their own words decide, and these are small.
-pub(super) const MOST_KEPT_IN_BUCKET: usize = 128;
+pub(super) const MAX_KEPT_IN_BUCKET: usize = 128;
 
 /// A document that shares a bucket with another.
 #[derive(Serialize, Deserialize)]
@@ -43,8 +43,8 @@ pub struct Checker {
 
 impl Checker {
     /// Candidates number their buckets from 0 to `buckets`.
-    pub fn new(threshold: f64, buckets: u64, room: &Room) -> Result<Self> {
-        let array = |len| SpillArray::zeros(len, room.part(4));
+    pub fn new(threshold: f64, buckets: u64, budget: &MemoryBudget) -> Result<Self> {
+        let array = |len| SpillArray::zeros(len, budget.divided_by(4));
         Ok(Self {
             threshold,
             buckets: array(2 * buckets)?,
@@ -86,7 +86,7 @@ impl Checker {
         let mut stored = None;
         for bucket in &candidate.buckets {
             let [listed, latest] = self.buckets.get(2 * bucket)?;
-            if listed < MOST_KEPT_IN_BUCKET as u64 {
+            if listed < MAX_KEPT_IN_BUCKET as u64 {
                 let entry = *stored.insert(stored.map_or_else(|| self.store(candidate), Ok)?);
                 let link = self.links.push(&[entry, latest])?;
                 self.buckets.set(2 * bucket, &[listed + 1, link])?;

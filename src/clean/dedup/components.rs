@@ -1,14 +1,14 @@
 //! Connected components, by union-find.
 
 use crate::error::Result;
-use crate::store::{Room, SpillArray};
+use crate::shuffle::{MemoryBudget, SpillArray};
 
 /// For each document, how far before it its parent is. Zero marks a root.
 pub struct Components(SpillArray);
 
 impl Components {
-    pub fn new(documents: u64, room: Room) -> Result<Self> {
-        SpillArray::zeros(documents, room).map(Self)
+    pub fn new(documents: u64, budget: MemoryBudget) -> Result<Self> {
+        SpillArray::zeros(documents, budget).map(Self)
     }
 
     /// The first document of the component.

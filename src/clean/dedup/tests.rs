@@ -7,11 +7,11 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::clean::letters::{Letter, letter};
-use crate::store::Room;
+use crate::shuffle::MemoryBudget;
 use crate::testing::{seeded, tricky_text};
 
-fn room(bytes: usize) -> Room {
-    Room { bytes, folder: std::env::temp_dir() }
+fn budget(bytes: usize) -> MemoryBudget {
+    MemoryBudget { bytes, spill_folder: std::env::temp_dir() }
 }
 
 fn candidate(number: usize, shingles: &[u64], buckets: Vec<u64>) -> Candidate {
@@ -65,7 +65,7 @@ proptest! {
     ) {
         let sets: Vec<Vec<u64>> = cuts.iter().map(|(start, length)| (*start..start + length).map(|n| fastrand::Rng::with_seed(n).u64(..)).collect()).collect();
         let (threshold, mut kept) = (f64::from(tenths) / 10.0, Vec::new());
-        let mut checker = Checker::new(threshold, 1, &room(bytes)).unwrap();
+        let mut checker = Checker::new(threshold, 1, &budget(bytes)).unwrap();
         for (number, set) in sets.iter().enumerate() {
             let like = kept.iter().map(|kept: &usize| (*kept, plain_jaccard(set, &sets[*kept]))).find(|(_, similarity)| *similarity >= threshold);
             let twin = checker.check(&candidate(number, set, vec![0])).unwrap();
@@ -76,7 +76,7 @@ proptest! {
 
     #[test]
     fn components_are_named_by_their_first_document(edges in prop::collection::vec((0..30u64, 0..30u64), 0..40), bytes in 0..300usize) {
-        let (mut components, mut labels) = (Components::new(30, room(bytes)).unwrap(), (0..30).collect_vec());
+        let (mut components, mut labels) = (Components::new(30, budget(bytes)).unwrap(), (0..30).collect_vec());
         for (a, b) in edges {
             components.join(a, b).unwrap();
             let (a, b) = (labels[a as usize], labels[b as usize]);
@@ -113,9 +113,9 @@ fn the_comparisons_for_each_document_are_bounded() {
     let mut random = fastrand::Rng::with_seed(2);
     let page = (0..40).map(|_| random.u64(..)).collect_vec();
     for (changed, removed, most_comparisons) in
-        [(1, 1999, 1), (10, 0, check::MOST_KEPT_IN_BUCKET as u64)]
+        [(1, 1999, 1), (10, 0, check::MAX_KEPT_IN_BUCKET as u64)]
     {
-        let mut checker = Checker::new(0.8, 1, &room(1 << 20)).unwrap();
+        let mut checker = Checker::new(0.8, 1, &budget(1 << 20)).unwrap();
         let twins = (0..2000).filter_map(|number| {
             let copy = page[changed..]
                 .iter()

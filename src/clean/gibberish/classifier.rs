@@ -6,11 +6,12 @@ use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::logistic::{Example, Logistic, sigmoid};
+use super::logistic::{Example, Logistic, dense, sigmoid};
 use super::windows::windows;
-use super::{Embedder, Gibberish, Method, ngram};
+use super::{Gibberish, Method, ngram};
 use crate::corpus::Corpus;
 use crate::error::{Code, Error, Result};
+use crate::models::Embedder;
 use crate::store::Store;
 
 const NGRAM_WINDOWS: usize = 8;
@@ -80,7 +81,7 @@ impl Weights {
         weights.ngram.fit(&examples(4000, &|window| Ok(ngram::features(window)))?, 20, 8.0);
         if let Some(embedder) = embedder {
             weights.embedding.fit(
-                &examples(Self::EMBEDDED_WINDOWS, &|window| embedder.features(window))?,
+                &examples(Self::EMBEDDED_WINDOWS, &|window| embedder.embed(window).map(dense))?,
                 20,
                 1.0,
             );
@@ -141,7 +142,7 @@ impl<'a> Classifier<'a> {
         let embedder = self.models.embedder()?;
         mean(
             windows(text, EMBEDDING_WINDOWS)
-                .map(|window| Ok(self.weights.embedding.logit(&embedder.features(window)?))),
+                .map(|window| Ok(self.weights.embedding.logit(&dense(embedder.embed(window)?)))),
         )
     }
 }

@@ -3,6 +3,11 @@
 /// A sparse vector: each feature's index and value.
 pub type Features = Vec<(u32, f32)>;
 
+/// Numbers the values of a dense vector, such as an embedding.
+pub fn dense(values: Vec<f32>) -> Features {
+    (0..).zip(values).collect()
+}
+
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Logistic {
     pub weights: Vec<f32>,

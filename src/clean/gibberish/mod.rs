@@ -4,7 +4,6 @@
 //! tell it from real text: one on character n-grams, and one on a sentence transformer's embedding.
 
 mod classifier;
-mod embedding;
 pub mod logistic;
 pub mod ngram;
 mod projection;
@@ -14,7 +13,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use classifier::{Models, Weights};
-pub use embedding::{Embedder, MODEL_FILES, MODEL_REPOSITORY};
 pub use projection::{Point, Specimens};
 
 use self::classifier::Classifier;

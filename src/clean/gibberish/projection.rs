@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Embedder;
-use super::embedding::DIMENSIONS;
 use super::windows::windows;
 use crate::clean::pass::EXCERPT_CHARACTERS;
 use crate::corpus::Document;
@@ -93,7 +91,7 @@ impl Specimens {
 
 /// Finds the direction of most variance by power iteration, removes it from `vectors`, and returns their places along it.
 fn take_component(vectors: &mut [Vec<f32>]) -> Vec<f32> {
-    let mut direction: Vec<f32> = (0..DIMENSIONS).map(|index| (index as f32).sin()).collect();
+    let mut direction: Vec<f32> = (0..EMBEDDING_DIMENSIONS).map(|index| (index as f32).sin()).collect();
     for _ in 0..100 {
         direction = combine(vectors, |vector| dot(vector, &direction));
         let length = dot(&direction, &direction).sqrt().max(1e-12);
@@ -117,7 +115,7 @@ fn subtract(from: &mut [f32], other: &[f32], times: f32) {
 
 /// The sum of `vectors`, each times its `weight`.
 fn combine(vectors: &[Vec<f32>], weight: impl Fn(&[f32]) -> f32) -> Vec<f32> {
-    let mut sum = vec![0.0; DIMENSIONS];
+    let mut sum = vec![0.0; EMBEDDING_DIMENSIONS];
     vectors.iter().for_each(|vector| subtract(&mut sum, vector, -weight(vector)));
     sum
 }

@@ -9,8 +9,8 @@ use crate::error::{Error, Result, check_within};
 use crate::name::Name;
 
 const LONGEST_SHINGLE: u32 = 256;
-const MOST_BANDS: u32 = 512;
-const MOST_HASHES: u32 = 16_384;
+const MAX_BANDS: u32 = 512;
+const MAX_HASHES: u32 = 16_384;
 
 /// Finds candidates by MinHash, and removes those that are truly similar to a kept document.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -96,8 +96,8 @@ impl Settings for NearDedup {
         match (self.bands, self.rows) {
             (None, None) => Ok(()),
             (Some(bands), Some(rows)) => {
-                check_within("bands", bands, 1..=MOST_BANDS)?;
-                check_within("rows", rows, 1..=MOST_HASHES / bands)
+                check_within("bands", bands, 1..=MAX_BANDS)?;
+                check_within("rows", rows, 1..=MAX_HASHES / bands)
             }
             (bands, _) => Err(Error::invalid(
                 if bands.is_some() { "/rows" } else { "/bands" },

@@ -14,7 +14,7 @@ use crate::error::{Code, Error};
 use crate::name::Kind;
 use crate::store::{Digesting, FileEntry};
 
-const MOST_TRIES: usize = 6;
+const MAX_TRIES: usize = 6;
 
 pub struct Client {
     http: reqwest::Client,
@@ -75,7 +75,7 @@ impl Client {
                     true,
                 ),
             };
-            if !may_pass || tries == MOST_TRIES {
+            if !may_pass || tries == MAX_TRIES {
                 return Err(error);
             }
             tokio::time::sleep(Duration::from_millis(125 << tries)).await;

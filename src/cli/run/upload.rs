@@ -17,7 +17,7 @@ use super::summary::Reading;
 use crate::error::{Code, Error};
 
 const UPLOADS_AT_ONCE: usize = 4;
-const MOST_WARNINGS: usize = 10;
+const MAX_WARNINGS: usize = 10;
 
 impl Plan {
     /// Also returns what the server said of each file.
@@ -73,7 +73,7 @@ impl Plan {
                 .chain(file.get("refused"))
                 .map(move |warning| (file, warning))
         });
-        for (file, warning) in warnings.take(MOST_WARNINGS) {
+        for (file, warning) in warnings.take(MAX_WARNINGS) {
             let name = file["name"]
                 .as_str()
                 .filter(|_| file.get("refused").is_none())

@@ -11,8 +11,8 @@ use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
 
 /// An object with more keys than this is a map of data, not a record, and is kept as JSON.
-const MOST_KEYS: usize = 256;
-const MOST_COLUMNS: usize = 1024;
+const MAX_KEYS: usize = 256;
+const MAX_COLUMNS: usize = 1024;
 const DEEPEST: usize = 8;
 
 #[derive(Debug, Default, PartialEq)]
@@ -55,7 +55,7 @@ impl Shape {
                 for (key, value) in Fields::parse(json).unwrap_or_default().0 {
                     members.entry(key.into_owned()).or_default().add(&value, depth + 1);
                 }
-                if members.len() > MOST_KEYS { Json } else { Struct(members) }
+                if members.len() > MAX_KEYS { Json } else { Struct(members) }
             }
             (shape @ (Null | Integer { .. } | Float), b'-' | b'0'..=b'9') => {
                 shape.with_number(json)
@@ -89,9 +89,9 @@ impl Shape {
         }
     }
 
-    /// Gives up the types of the widest fields, until nested ones too make no more than [`MOST_COLUMNS`].
+    /// Gives up the types of the widest fields, until nested ones too make no more than [`MAX_COLUMNS`].
     pub fn narrow(&mut self) {
-        while self.columns() > MOST_COLUMNS
+        while self.columns() > MAX_COLUMNS
             && let Self::Struct(members) = self
             && let Some(widest) = members.values_mut().max_by_key(|shape| shape.columns())
         {

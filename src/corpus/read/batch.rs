@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ReadOptions;
 use super::notes::{Notes, Remark, SkippedLine};
-use crate::corpus::{Document, LONGEST_DOCUMENT, ShardBuilder};
+use crate::corpus::{Document, MAX_DOCUMENT_BYTES, ShardBuilder};
 
 /// The file, or the member of an archive, that is being read.
 pub struct Source {
@@ -43,7 +43,7 @@ impl Batch<'_> {
         text: &str,
         meta: &str,
     ) -> Result<(), Reason> {
-        if text.len() > LONGEST_DOCUMENT {
+        if text.len() > MAX_DOCUMENT_BYTES {
             return Err(format!("its text is {} bytes long, and the limit is 64 MiB", text.len()));
         }
         // Converting from another encoding replaces what it cannot read.

@@ -15,10 +15,10 @@ use crate::error::Result;
 pub const EXTENSIONS: [&str; 7] = ["gz", "gzip", "zst", "zstd", "bz2", "bzip2", "xz"];
 
 /// A proxy or a careless script may compress a compressed file again, but not this often.
-const MOST_LAYERS: usize = 4;
+const MAX_LAYERS: usize = 4;
 
 pub fn open<'a>(mut input: Window<'a>, meter: &Meter) -> Result<Window<'a>> {
-    for _ in 0..=MOST_LAYERS {
+    for _ in 0..=MAX_LAYERS {
         let layer: Box<dyn Read> = match input.peek(10)? {
             [0x1f, 0x8b, ..] => {
                 members(input, |input| Ok(GzDecoder::new(input)), GzDecoder::into_inner)?
@@ -36,7 +36,7 @@ pub fn open<'a>(mut input: Window<'a>, meter: &Meter) -> Result<Window<'a>> {
         };
         input = Window::new(meter.reading(Count::Decompressed, layer));
     }
-    Err(refusal(format!("It is compressed more than {MOST_LAYERS} times over.")))
+    Err(refusal(format!("It is compressed more than {MAX_LAYERS} times over.")))
 }
 
 fn zstd_frame(input: Window<'_>) -> io::Result<zstd::Decoder<'static, Window<'_>>> {

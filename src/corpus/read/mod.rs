@@ -23,7 +23,7 @@ pub use notes::Skipped;
 pub use options::ReadOptions;
 pub use sink::Destination;
 
-use self::formats::Outcome;
+use self::formats::Detected;
 use self::limits::{Count, Meter};
 use super::Shard;
 use crate::error::{Code, Error, Result};
@@ -68,8 +68,8 @@ pub fn ingest_if_text(
         formats::read(&mut input, sink)
     });
     let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
-        (shards, notes, Outcome::Read(format)) => (shards, notes, format),
-        (.., Outcome::NotText(what)) => return Ok(Err(what)),
+        (shards, notes, Detected::Read(format)) => (shards, notes, format),
+        (.., Detected::NotText(what)) => return Ok(Err(what)),
     };
     let documents = shards.iter().map(|shard| shard.totals.documents).sum();
     let (skipped, warnings) =

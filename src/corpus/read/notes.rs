@@ -9,8 +9,8 @@ use utoipa::ToSchema;
 use super::{ReadOptions, refusal};
 use crate::error::Result;
 
-const MOST_EXAMPLES: usize = 100;
-const MOST_WARNINGS: usize = 20;
+const MAX_EXAMPLES: usize = 100;
+const MAX_WARNINGS: usize = 20;
 
 /// The records of a file, and the members of an archive, that did not become documents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -37,7 +37,7 @@ impl Skipped {
 
     fn append(&mut self, later: Skipped) {
         self.count += later.count;
-        let room = MOST_EXAMPLES.saturating_sub(self.examples.len());
+        let room = MAX_EXAMPLES.saturating_sub(self.examples.len());
         self.examples.extend(later.examples.into_iter().take(room));
     }
 
@@ -119,7 +119,7 @@ impl Notes {
             .for_each(|(field, n)| *self.text_fields.entry(field).or_default() += n);
         self.text_members += later.text_members;
         self.warnings.extend(later.warnings);
-        self.warnings.truncate(MOST_WARNINGS);
+        self.warnings.truncate(MAX_WARNINGS);
     }
 
     /// Refuses the file, or gives what was skipped and the warnings.

@@ -53,7 +53,7 @@ pub struct Sink<'a> {
     pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
-    /// Set by a reader that finds its source to be something else, as `Outcome::NotText` says it.
+    /// Set by a reader that finds its source to be something else, as `Detected::NotText` says it.
     pub not_text: Option<&'static str>,
     scratch: &'a Path,
     open: Stretch,

@@ -9,11 +9,12 @@ use super::compare::{Comparing, Source};
 use super::gibberish::ModelFiles;
 use super::writer::CleanedWriter;
 use crate::clean::gibberish::Specimens;
-use crate::clean::{Change, Duplicate, Fate, LedgerFile, Models, Pass, Step, StepTally};
+use crate::clean::{Change, Duplicate, Outcome, LedgerFile, Models, Pass, Step, StepTally};
 use crate::corpus::{Documents, Shard};
 use crate::error::Result;
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, Dealt, Store};
+use crate::shuffle::PartitionedFile;
+use crate::store::{Blob, Store};
 
 #[derive(Serialize, Deserialize)]
 pub struct ApplySteps {
@@ -22,7 +23,7 @@ pub struct ApplySteps {
     pub models: ModelFiles,
     pub range: Range<usize>,
     /// What the step just before `range` found, with a part for each source.
-    pub duplicates: Vec<Dealt>,
+    pub duplicates: Vec<PartitionedFile>,
     /// The step just after `range`. Without one this is the last pass.
     pub comparing: Option<Comparing>,
     pub examples: u64,
@@ -36,7 +37,7 @@ pub struct PassOutput {
     pub changes: Vec<Change>,
     /// From every pass but the last.
     pub fates: Option<Blob>,
-    pub keys: Option<Dealt>,
+    pub keys: Option<PartitionedFile>,
     /// From the last pass: what was kept and what was removed.
     pub shards: Vec<Shard>,
     pub ledger: Vec<LedgerFile>,
@@ -97,11 +98,11 @@ impl ApplySteps {
         &self,
         models: &Models,
         task: &mut Task,
-        mut emit: impl FnMut(&mut Task, u64, Documents, Vec<Fate>) -> Result<()>,
+        mut emit: impl FnMut(&mut Task, u64, Documents, Vec<Outcome>) -> Result<()>,
     ) -> Result<PassOutput> {
         let (store, order) = (task.store, |duplicate: &Duplicate| duplicate.position);
         let mut duplicates =
-            Dealt::sorted(store, &self.duplicates, task.index, task.room.part(2), order)?
+            PartitionedFile::sorted(store, &self.duplicates, task.index, task.budget.divided_by(2), order)?
                 .peekable();
         let (mut pass, mut losses) =
             (Pass::new(&self.steps, self.range.clone(), models), Vec::new());

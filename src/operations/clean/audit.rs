@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::clean::StepTally;
 use crate::error::{Code, Error, Result};
 
-const MOST_FILE_WARNINGS: usize = 10;
+const MAX_FILE_WARNINGS: usize = 10;
 
 /// How many documents a step removed from one shard.
 #[derive(Serialize, Deserialize)]
@@ -75,8 +75,8 @@ pub fn audit_files(
         )
     };
     let mut warnings: Vec<_> = heavy.map(warning).collect();
-    if warnings.len() > MOST_FILE_WARNINGS {
-        let more = warnings.split_off(MOST_FILE_WARNINGS).len();
+    if warnings.len() > MAX_FILE_WARNINGS {
+        let more = warnings.split_off(MAX_FILE_WARNINGS).len();
         warnings.push(format!("A step removed most of {more} more files."));
     }
     warnings

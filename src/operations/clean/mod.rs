@@ -19,7 +19,7 @@ pub use preview::Preview;
 use self::apply_steps::PassOutput;
 use self::audit::{audit_corpus, audit_files};
 use self::passes::{Cleaned, Passes};
-use super::{Context, InputRef, Outcome};
+use super::{Context, InputRef, OperationOutput};
 use crate::clean::gibberish::Point;
 use crate::clean::{Comparison, Ledger, Preset, Step, StepTally};
 use crate::corpus::Corpus;
@@ -27,7 +27,7 @@ use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::store::NewObject;
 
-const MOST_STEPS: usize = 64;
+const MAX_STEPS: usize = 64;
 
 /// A preset or a list of steps. With neither, the `default` preset.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -79,11 +79,11 @@ impl CleanSpec {
                     "These are not the preset's steps. Give `preset` or `steps`, not both.",
                 ));
             }
-            (_, Some(steps)) if !(1..=MOST_STEPS).contains(&steps.len()) => {
+            (_, Some(steps)) if !(1..=MAX_STEPS).contains(&steps.len()) => {
                 return Err(Error::invalid(
                     "/clean/steps",
                     format!(
-                        "List from 1 to {MOST_STEPS} steps, or leave `steps` out for the default preset."
+                        "List from 1 to {MAX_STEPS} steps, or leave `steps` out for the default preset."
                     ),
                 ));
             }
@@ -107,7 +107,7 @@ pub struct CleanResult {
     pub seconds: f64,
 }
 
-pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &CleanSpec, mut context: Context) -> Result<OperationOutput> {
     let (name, corpus) = context.corpus()?;
     let named = |step: &Step| {
         step.settings().corpora().into_iter().map(|(_, name)| context.corpus_named(name)).collect()

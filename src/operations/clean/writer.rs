@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::clean::{Fate, LedgerFile};
+use crate::clean::{Outcome, LedgerFile};
 use crate::corpus::{Document, SHARD_BYTES, Shard, ShardBuilder};
 use crate::error::Result;
 use crate::stages::Task;
@@ -17,7 +17,7 @@ pub struct CleanedWriter {
 }
 
 impl CleanedWriter {
-    pub fn write(&mut self, task: &mut Task, document: Document, fate: &Fate) -> Result<()> {
+    pub fn write(&mut self, task: &mut Task, document: Document, fate: &Outcome) -> Result<()> {
         if let Some(kept) = fate.of(document) {
             self.builder.push(kept);
         }

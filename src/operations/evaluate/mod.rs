@@ -13,15 +13,15 @@ pub(super) use summarize::Summarize;
 use self::summarize::{Summary, Unused};
 use self::word_lists::{CognitiveSpec, MorphologySpec};
 use super::samples::Source;
-use super::{Context, InputRef, Outcome, TASKS};
+use super::{Context, InputRef, OperationOutput, TASKS};
 use crate::corpus::Sample;
 use crate::error::{Error, Result};
 use crate::measure::{MISSING_GROUP, Metrics};
 use crate::name::Name;
 use crate::tokenizer::{EncodeOptions, Segmentation, TOKENIZER_FILE};
 
-const MOST_TOKENIZERS: usize = 32;
-const MOST_UNUSED: usize = 1_000_000;
+const MAX_TOKENIZERS: usize = 32;
+const MAX_UNUSED: usize = 1_000_000;
 
 /// Measures tokenizers on the corpus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -64,9 +64,9 @@ impl Default for EvaluateSpec {
 
 impl EvaluateSpec {
     pub(super) fn check(&self) -> Result<()> {
-        let most_unused = MOST_UNUSED / (self.tokenizers.len() + 2);
-        let (field, detail) = if self.tokenizers.len() > MOST_TOKENIZERS {
-            ("tokenizers", format!("List at most {MOST_TOKENIZERS} tokenizers in one job."))
+        let most_unused = MAX_UNUSED / (self.tokenizers.len() + 2);
+        let (field, detail) = if self.tokenizers.len() > MAX_TOKENIZERS {
+            ("tokenizers", format!("List at most {MAX_TOKENIZERS} tokenizers in one job."))
         } else if self.list_unused > most_unused {
             (
                 "list_unused",
@@ -118,7 +118,7 @@ pub struct EvaluateResult {
     pub seconds: f64,
 }
 
-pub(super) fn run(spec: &EvaluateSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &EvaluateSpec, mut context: Context) -> Result<OperationOutput> {
     let has_holdout =
         context.outcome.result.train.as_ref().is_some_and(|train| train.metrics.is_some());
     let sample = match &context.spec.train {
@@ -145,7 +145,7 @@ pub(super) fn run(spec: &EvaluateSpec, mut context: Context) -> Result<Outcome> 
     }
     context.outcome.result.evaluate =
         Some(EvaluateResult { metrics: metrics.clone(), unused, seconds: context.seconds() });
-    Ok(Outcome { metrics, ..context.outcome })
+    Ok(OperationOutput { metrics, ..context.outcome })
 }
 
 /// What is measured on what.

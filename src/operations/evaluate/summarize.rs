@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::measure::{Figures, GroupMean, Metrics, Tally, alignment, cognitive_score, ratio};
 use crate::name::Name;
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, FrameReader, Store};
+use crate::shuffle::FrameReader;
+use crate::store::{Blob, Store};
 use crate::tokenizer::{Tokenizer, Vocabulary};
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 pub(super) use stages::{OpenTarget, SendFiles};
 
 use self::stages::{Content, Target};
-use super::{Context, Outcome};
+use super::{Context, OperationOutput};
 use crate::error::Result;
 use crate::name::{Kind, Name};
 use crate::pack::{CARD_FILE, LINEAGE_FILE, MANIFEST_FILE, Manifest};
@@ -49,7 +49,7 @@ pub struct ExportResult {
 
 type Files = Vec<(String, Content)>;
 
-pub(super) fn run(spec: &ExportSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &ExportSpec, mut context: Context) -> Result<OperationOutput> {
     let s3 = &context.environment.s3;
     let target = Target { location: spec.location(s3)?, s3: s3.clone() };
     // The mark outlives a build, so that a job which starts over is not refused for its own files.

@@ -10,7 +10,7 @@ pub(super) use stages::{ListFiles, ReadFiles};
 
 use self::origin::Origin;
 use self::stages::ReadFile;
-use super::{Context, Outcome};
+use super::{Context, OperationOutput};
 use crate::corpus::read::{Format, ReadOptions};
 use crate::corpus::{Corpus, Found, ImportRoots, Skip};
 use crate::error::{Code, Error, Result};
@@ -19,8 +19,8 @@ use crate::resource::CorpusFile;
 use crate::s3::S3;
 use crate::store::{NewObject, Store};
 
-const MOST_EXAMPLES: usize = 100;
-const MOST_WARNINGS: usize = 10;
+const MAX_EXAMPLES: usize = 100;
+const MAX_WARNINGS: usize = 10;
 
 /// Adds files on the server or on S3 to the corpus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -80,7 +80,7 @@ pub struct SkippedFile {
     pub reason: String,
 }
 
-pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<OperationOutput> {
     let (store, environment) = (context.stages.store, context.environment);
     let origin = Origin::new(&spec.uri, &environment.import_roots, &environment.s3)
         .map_err(|error| error.at("/import/uri"))?;
@@ -139,10 +139,10 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
     let warnings = read.iter().flat_map(|(name, file)| {
         file.report.warnings.iter().map(move |warning| format!("`{name}`: {warning}"))
     });
-    context.outcome.warnings.extend(warnings.take(MOST_WARNINGS));
+    context.outcome.warnings.extend(warnings.take(MAX_WARNINGS));
     let files = store_files(store, read, &context)?;
     let count = skipped.len() as u64;
-    skipped.truncate(MOST_EXAMPLES);
+    skipped.truncate(MAX_EXAMPLES);
     context.outcome.result.import = Some(ImportResult {
         corpus: context.spec.corpus()?.clone(),
         files: files.len() as u64,
@@ -153,7 +153,7 @@ pub(super) fn run(spec: &ImportSpec, mut context: Context) -> Result<Outcome> {
         skipped_files: SkippedFiles { count, examples: skipped },
         seconds: context.seconds(),
     });
-    Ok(Outcome { imported: files, ..context.outcome })
+    Ok(OperationOutput { imported: files, ..context.outcome })
 }
 
 /// Gives each file an object of its own, as an upload has, so that it can be deleted by itself.

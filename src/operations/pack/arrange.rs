@@ -12,11 +12,12 @@ use crate::pack::{
     DocumentLengths, Layout, LengthBin, PackStats, Part, Piece, RowShape, Rows, Split,
 };
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, FrameReader, Store};
+use crate::shuffle::FrameReader;
+use crate::store::{Blob, Store};
 
 /// A document, and its piece before and after each of two sorts.
 const PIECE_BYTES: u64 = 64;
-const MOST_PARTS: usize = 99_999;
+const MAX_DATA_FILES: usize = 99_999;
 
 /// Lays out each split as a whole, and deals its rows out to data files.
 #[derive(Serialize, Deserialize)]
@@ -65,7 +66,7 @@ impl Stage for Arrange {
                 };
                 splits.insert(split, layout.stats(&documents, sequence_length, pad));
                 lengths.add(&documents, sequence_length);
-                parts.extend(self.deal(task, split, &layout)?);
+                parts.extend(self.write(task, split, &layout)?);
                 task.advance(documents.len() as u64);
             }
             Ok(Arrangement { splits, lengths: lengths.bins(), parts })
@@ -97,7 +98,7 @@ impl Arrange {
             .map(|document| u64::from(document.length.div_ceil(self.spec.sequence_length)))
             .sum();
         let needed = pieces * PIECE_BYTES;
-        if needed <= (2 * task.room.bytes as u64).max(100 << 20) {
+        if needed <= (2 * task.budget.bytes as u64).max(100 << 20) {
             return Ok(());
         }
         Err(Code::TooLarge.error(format!(
@@ -120,10 +121,10 @@ impl Arrange {
         };
         let mut parts = runs(all, most, bytes);
         parts.extend((parts.is_empty() && format.has_empty_files()).then_some(0..0));
-        if parts.len() > MOST_PARTS {
+        if parts.len() > MAX_DATA_FILES {
             return Err(Error::invalid(
                 "/pack/max_file_bytes",
-                format!("A split may have {MOST_PARTS} data files. Raise `max_file_bytes`."),
+                format!("A split may have {MAX_DATA_FILES} data files. Raise `max_file_bytes`."),
             ));
         }
         let plan = |(index, rows): (usize, &Range<usize>)| {

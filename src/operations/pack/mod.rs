@@ -18,7 +18,7 @@ pub(super) use write::WriteRows;
 use self::arrange::{Arrangement, PartPlan};
 use self::encode::Encoded;
 use self::write::Written;
-use super::{Context, Outcome, TASKS};
+use super::{Context, OperationOutput, TASKS};
 use crate::error::{Code, Result};
 use crate::name::Name;
 use crate::pack::{
@@ -42,7 +42,7 @@ pub struct PackResult {
     pub seconds: f64,
 }
 
-pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &PackSpec, mut context: Context) -> Result<OperationOutput> {
     let store = context.stages.store;
     let (_, corpus) = context.corpus()?;
     let (_, tokenizer) = context.tokenizers().swap_remove(0);

@@ -6,7 +6,8 @@ use super::arrange::PartPlan;
 use crate::error::Result;
 use crate::pack::{DatasetFormat, Layout, Out, RowBatch, RowShape, TokenFiles};
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, BlobWriter, Digesting, FileEntry, FrameReader, Store};
+use crate::shuffle::FrameReader;
+use crate::store::{Blob, BlobWriter, Digesting, FileEntry, Store};
 
 /// Writes each part.
 #[derive(Serialize, Deserialize)]

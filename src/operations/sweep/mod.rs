@@ -17,7 +17,7 @@ use self::result::{CorpusFigures, PointFigures, Recommendation, Saturation, Satu
 use self::unseen::Unseen;
 use super::samples::Samples;
 use super::train::{Table, check_sample, count};
-use super::{Context, Outcome};
+use super::{Context, OperationOutput};
 use crate::error::Result;
 use crate::measure::{ModelShape, saturation};
 use crate::name::Name;
@@ -27,7 +27,7 @@ use crate::tokenizer::{TokenizerFiles, TokenizerInfo};
 
 const POINTS_FILE: &str = "points.json";
 
-pub(super) fn run(spec: &SweepSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &SweepSpec, mut context: Context) -> Result<OperationOutput> {
     let (sources, sizes) = (context.sources(spec.mix.as_deref())?, spec.samples());
     spec.check_data(sources.iter().map(|source| source.corpus.totals().text_bytes).sum())?;
     let samples =

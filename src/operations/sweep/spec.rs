@@ -12,9 +12,9 @@ use crate::operations::samples::MixPart;
 use crate::operations::spec::check_fraction;
 use crate::tokenizer::{Algorithm, Normalizer, PreTokenizer};
 
-const MOST_POINTS: usize = 256;
+const MAX_POINTS: usize = 256;
 /// Each point's file is kept, at about 70 bytes for each token.
-const MOST_TOKENS: usize = 1 << 25;
+const MAX_TOKENS: usize = 1 << 25;
 
 /// A grid of tokenizers. An empty list means `train`'s default. The settings from `special_tokens`
 /// on are those of `train`, for every point.
@@ -168,11 +168,11 @@ impl SweepSpec {
             * self.samples().len();
         check_points(runs * self.vocab_sizes.len())?;
         let tokens = runs * self.vocab_sizes.iter().sum::<usize>();
-        if tokens > MOST_TOKENS {
+        if tokens > MAX_TOKENS {
             return Err(Error::invalid(
                 "/vocab_sizes",
                 format!(
-                    "The points' vocabularies add up to {tokens} tokens, and the limit is {MOST_TOKENS}."
+                    "The points' vocabularies add up to {tokens} tokens, and the limit is {MAX_TOKENS}."
                 ),
             ));
         } else if self.holdout == 0.0 && self.eval_corpus.is_none() {
@@ -239,13 +239,13 @@ fn distinct<T: Clone + Default + PartialEq>(listed: &[T]) -> Vec<T> {
 }
 
 fn check_points(points: usize) -> Result<()> {
-    if points <= MOST_POINTS {
+    if points <= MAX_POINTS {
         return Ok(());
     }
     Err(Error::invalid(
         "",
         format!(
-            "The grid has at least {points} points, and the limit is {MOST_POINTS}. Split it over several jobs."
+            "The grid has at least {points} points, and the limit is {MAX_POINTS}. Split it over several jobs."
         ),
     ))
 }

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::measure::{Figures, Overlap, PreTokenTable, Tally, TokenUse, ratio};
 use crate::operations::train::{Table, TableFacts};
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, FrameReader, Store};
+use crate::shuffle::FrameReader;
+use crate::store::{Blob, Store};
 use crate::tokenizer::{Tokenizer, Trainer};
 
 /// Each task trains every vocabulary size on one table, and measures them.

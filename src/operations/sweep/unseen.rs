@@ -11,10 +11,11 @@ use crate::name::Name;
 use crate::operations::samples::{Samples, Source, share_bytes};
 use crate::operations::{Context, TASKS};
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, FrameReader, Store};
+use crate::shuffle::FrameReader;
+use crate::store::{Blob, Store};
 
 /// More is sampled down to about this, since every point encodes it.
-const MOST_BYTES: f64 = (256 << 20) as f64;
+const MAX_BYTES: f64 = (256 << 20) as f64;
 
 /// Text that no point trained on.
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,7 +43,7 @@ impl Unseen {
         };
         let shares = Source::divide(from, TASKS / 4);
         let expected = share_bytes(&shares).iter().sum::<u64>() as f64 * sample.fraction();
-        let stage = SetAside { shares, sample, kept: (MOST_BYTES / expected.max(1.0)).min(1.0) };
+        let stage = SetAside { shares, sample, kept: (MAX_BYTES / expected.max(1.0)).min(1.0) };
         if stage.kept < 1.0 {
             context.warn("The points were measured on a sample of about 256 MiB of the text that was set aside.");
         }

@@ -106,7 +106,7 @@ impl Stage for Count {
             ];
             let mut counters: Vec<_> = added.iter().map(|_| Counter::default()).collect();
             // Growing a table, or sorting it, takes as much again.
-            let most = task.room.bytes / 2 / counters.len();
+            let most = task.budget.bytes / 2 / counters.len();
             share.scan(store, |start, shard| {
                 for (document, position) in shard.iter().zip(start..) {
                     let Some(sample) = self.samples.first_with(*source, position, document.text)

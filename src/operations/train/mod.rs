@@ -15,14 +15,14 @@ pub(super) use table::{Table, TableFacts};
 
 use super::evaluate::{Subject, measure};
 use super::samples::{Samples, Source};
-use super::{Context, EvaluateSpec, Outcome};
+use super::{Context, EvaluateSpec, OperationOutput};
 use crate::corpus::Sample;
 use crate::error::{Code, Result};
 use crate::measure::Metrics;
 use crate::name::Name;
 use crate::resource::TokenizerContents;
 use crate::store::NewObject;
-use crate::tokenizer::{LONGEST_PRE_TOKEN, Roles, TOKENIZER_FILE, TokenizerFiles};
+use crate::tokenizer::{MAX_PRE_TOKEN_BYTES, Roles, TOKENIZER_FILE, TokenizerFiles};
 
 /// What `train` made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -53,7 +53,7 @@ pub struct MixShare {
     pub training_bytes: u64,
 }
 
-pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<Outcome> {
+pub(super) fn run(spec: &TrainSpec, mut context: Context) -> Result<OperationOutput> {
     let (sources, trainer) = (context.sources(spec.mix.as_deref())?, spec.trainer());
     let (store, base) = (context.stages.store, context.tokenizers().pop());
     let base_file = base.as_ref().map(|(_, object)| object.path(TOKENIZER_FILE));
@@ -178,7 +178,7 @@ pub(super) fn check_sample(
     if counted.cut_pre_tokens > 0 {
         let cut = counted.cut_pre_tokens;
         warnings.push(format!(
-            "{cut} pre-tokens were over {LONGEST_PRE_TOKEN} bytes long, and were cut for training."
+            "{cut} pre-tokens were over {MAX_PRE_TOKEN_BYTES} bytes long, and were cut for training."
         ));
     }
     Ok(warnings)

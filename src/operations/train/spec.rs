@@ -12,15 +12,15 @@ use crate::operations::samples::{MixPart, check_mix};
 use crate::operations::spec::check_fraction;
 use crate::tokenizer::alphabet::unspell;
 use crate::tokenizer::{
-    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, LARGEST_VOCABULARY, LONGEST_PRE_TOKEN,
+    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, MAX_VOCAB_SIZE, MAX_PRE_TOKEN_BYTES,
     Normalizer, PreTokenizer, Splitter, Trainer,
 };
 
-const MOST_SPECIAL_TOKENS: usize = 16_384;
+const MAX_SPECIAL_TOKENS: usize = 16_384;
 const LONGEST_SPECIAL_TOKEN: usize = 256;
 /// Every substring up to this length is a candidate, so time and memory grow with it.
 const LONGEST_UNIGRAM_TOKEN: usize = 256;
-const MOST_THINNING: u64 = 1 << 32;
+const MAX_THINNING: u64 = 1 << 32;
 
 /// Trains a tokenizer, or adapts one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -95,7 +95,7 @@ impl TrainSpec {
             (Algorithm::Unigram, _) => 32,
             // Without cuts, whole repeated pages would become tokens.
             (_, PreTokenizer::Identity) => 128,
-            _ => LONGEST_PRE_TOKEN,
+            _ => MAX_PRE_TOKEN_BYTES,
         });
         Trainer {
             algorithm,
@@ -132,17 +132,17 @@ impl TrainSpec {
         let least = trainer.least_vocab_size();
         if self.base.is_some() {
             // The least is known once the base is opened.
-            check_within("vocab_size", size, 0..=LARGEST_VOCABULARY)?;
-        } else if !(least..=LARGEST_VOCABULARY).contains(&size) {
+            check_within("vocab_size", size, 0..=MAX_VOCAB_SIZE)?;
+        } else if !(least..=MAX_VOCAB_SIZE).contains(&size) {
             let detail = format!(
-                "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {LARGEST_VOCABULARY}."
+                "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {MAX_VOCAB_SIZE}."
             );
             return Err(Error::invalid("/vocab_size", detail));
         }
         let longest = if self.algorithm == Algorithm::Unigram {
             LONGEST_UNIGRAM_TOKEN
         } else {
-            LONGEST_PRE_TOKEN
+            MAX_PRE_TOKEN_BYTES
         };
         check_within("max_token_bytes", trainer.longest_token, 1..=longest)?;
         (self.vocab_size, self.max_token_bytes) = (Some(size), Some(trainer.longest_token));
@@ -191,16 +191,16 @@ impl TrainSpec {
                 "A `mix` needs the number of bytes that its corpora are to share.",
             ));
         }
-        check_within("thinning", self.thinning.unwrap_or(1), 1..=MOST_THINNING)?;
+        check_within("thinning", self.thinning.unwrap_or(1), 1..=MAX_THINNING)?;
         check_fraction("/holdout", self.holdout)
     }
 }
 
 fn check_special_tokens(tokens: &[String], is_bert: bool) -> Result<()> {
-    if tokens.len() > MOST_SPECIAL_TOKENS {
+    if tokens.len() > MAX_SPECIAL_TOKENS {
         return Err(Error::invalid(
             "/special_tokens",
-            format!("List at most {MOST_SPECIAL_TOKENS} special tokens."),
+            format!("List at most {MAX_SPECIAL_TOKENS} special tokens."),
         ));
     }
     let mut seen = HashSet::new();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Counts, LARGEST_TABLE, merge_runs, most_thinning};
+use crate::tokenizer::{Counts, MAX_TABLE_BYTES, merge_runs, max_thinning};
 
 /// What training takes for each byte of a distinct pre-token, and a record's bytes besides those.
 const MEMORY_FOR_BYTE: u64 = 12;
@@ -54,27 +54,27 @@ impl Table {
     pub fn read(&self, store: &Store) -> Result<(Counts, TableFacts)> {
         let by_memory =
             if self.thinning.is_some() { u64::MAX } else { self.memory / MEMORY_FOR_BYTE };
-        let (room, mut thinning) =
-            (by_memory.min(LARGEST_TABLE as u64), self.thinning.unwrap_or(1));
+        let (budget, mut thinning) =
+            (by_memory.min(MAX_TABLE_BYTES as u64), self.thinning.unwrap_or(1));
         loop {
             // The size of what each power of two is the last to keep.
             let (mut counts, mut sizes, mut size, mut distinct_pre_tokens) =
                 (Counts::default(), [0; 64], 0, 0);
             self.merge(store, |pre_token, count| {
                 let (most, bytes) =
-                    (most_thinning(pre_token, count), pre_token.len() as u64 + RECORD_BYTES);
+                    (max_thinning(pre_token, count), pre_token.len() as u64 + RECORD_BYTES);
                 distinct_pre_tokens += 1;
                 sizes[most.ilog2() as usize] += bytes;
                 size += if most >= thinning { bytes } else { 0 };
-                if most >= thinning && size <= room {
+                if most >= thinning && size <= budget {
                     counts.push(pre_token, count.max(thinning));
                 }
             })?;
-            if size <= room {
+            if size <= budget {
                 return Ok((counts, TableFacts { distinct_pre_tokens, thinning }));
             }
             thinning = 1
-                << (0..63).find(|power| sizes[*power..].iter().sum::<u64>() <= room).unwrap_or(63);
+                << (0..63).find(|power| sizes[*power..].iter().sum::<u64>() <= budget).unwrap_or(63);
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::pack::{Manifest, RowShape, Split};
 const MAGIC_AND_VERSION: &[u8] = b"MMIDIDX\0\0\x01\0\0\0\0\0\0\0";
 const HEAD_BYTES: u64 = 34;
 /// Documents have any length, so a read ends early once it has this many tokens.
-const MOST_READ: u64 = 1 << 20;
+const MAX_READ: u64 = 1 << 20;
 
 pub struct Megatron;
 
@@ -74,7 +74,7 @@ impl Format for Megatron {
                 read_ids(&files[0], width, start..start + length * width.bytes() as u64)?;
             found.push(Row { input_ids, seq_lengths: vec![length as u32] });
             tokens += length;
-            if tokens > MOST_READ {
+            if tokens > MAX_READ {
                 break;
             }
         }

@@ -4,8 +4,8 @@ mod model;
 mod pairs;
 mod train;
 
-pub(super) use model::{MOST_RULES, Model, Rule};
-pub(super) use pairs::{MOST_CELLS, Pairs};
+pub(super) use model::{MAX_RULES, Model, Rule};
+pub(super) use pairs::{MAX_CELLS, Pairs};
 pub(super) use train::{learn_merges, train};
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use crate::tokenizer::memory::prefetch;
 /// A merge's index, shifted up to leave room for a position, so that one minimum finds both.
 type Rank = i32;
 const POSITION_BITS: u32 = 6;
-pub const MOST_RULES: usize = (Rank::MAX >> POSITION_BITS) as usize;
+pub const MAX_RULES: usize = (Rank::MAX >> POSITION_BITS) as usize;
 const NO_MERGE: Rank = Rank::MAX;
 /// Two bytes that no merge ever joins. Less its sign, it is [`NO_MERGE`].
 const APART: Rank = -1;
@@ -86,7 +86,7 @@ fn byte_pair(first: u8, second: u8) -> usize {
 }
 
 impl Model {
-    /// There are at most [`MOST_RULES`].
+    /// There are at most [`MAX_RULES`].
     pub fn new(byte_ids: [Option<u32>; 256], rules: &[Rule], whole: HashMap<Vec<u8>, u32>) -> Self {
         let (mut ranks, mut byte_ranks) =
             (HashMap::with_capacity(rules.len()), vec![APART; 1 << 16]);

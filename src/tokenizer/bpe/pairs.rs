@@ -21,7 +21,7 @@ const LAST: u32 = INNER - 1;
 const INNER: u32 = 1 << 31;
 
 /// Each cell can give rise to two pairs, and their ids must stay under [`LAST`].
-pub const MOST_CELLS: usize = (1 << 30) - (1 << 18);
+pub const MAX_CELLS: usize = (1 << 30) - (1 << 18);
 /// Pairs of this many first symbols are numbered by arithmetic, and others by a hash table.
 const DENSE: u32 = 512;
 /// How many positions ahead a merge starts loading cells. Halfway, it starts on the pairs in them.
@@ -58,7 +58,7 @@ impl Pairs {
         alphabet: usize,
         mut spell: impl FnMut(&[u8], &mut Vec<u32>),
     ) -> Result<Self> {
-        assert!(counts.total_bytes() <= MOST_CELLS, "a larger table is thinned");
+        assert!(counts.total_bytes() <= MAX_CELLS, "a larger table is thinned");
         let dense = DENSE.min(alphabet as u32);
         let dense_pair = |id: u32| Pair { count: 0, left: id / dense, right: id % dense };
         let mut pairs: Vec<_> = (0..dense * dense).map(dense_pair).collect();

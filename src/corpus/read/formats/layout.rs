@@ -13,7 +13,7 @@ use crate::corpus::read::{ReadOptions, record};
 /// How many rows are looked at, blank ones aside.
 const SAMPLE_ROWS: usize = 100;
 /// How many of those may be titles.
-const MOST_TITLE_ROWS: usize = 30;
+const MAX_TITLE_ROWS: usize = 30;
 
 pub struct Layout {
     pub reader: RowReader,
@@ -45,7 +45,7 @@ impl Layout {
         let samples = delimiters.map(|delimiter| (delimiter, sample(head, delimiter)));
         let candidates = samples.iter().flat_map(|(delimiter, rows)| match &options.columns {
             Some(columns) => Vec::from_iter(Self::with_columns(*delimiter, rows, columns, options)),
-            None => (0..rows.len().min(MOST_TITLE_ROWS + 1))
+            None => (0..rows.len().min(MAX_TITLE_ROWS + 1))
                 .filter_map(|at| Self::with_header(*delimiter, rows, at, options))
                 .collect(),
         });

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::Outcome;
+use super::Detected;
 use crate::corpus::read::batch::Source;
 use crate::corpus::read::sink::Sink;
 use crate::corpus::read::{clutter, refusal};
@@ -35,8 +35,8 @@ impl Member<'_> {
             }
             Self::Unopened(error) => Err(error),
             Self::File(input) => super::read(input, sink).map(|outcome| match outcome {
-                Outcome::Read(_) => None,
-                Outcome::NotText(what) => {
+                Detected::Read(_) => None,
+                Detected::NotText(what) => {
                     Some(format!("it is {}", what.split([';', ',']).next().unwrap_or(what)))
                 }
             }),

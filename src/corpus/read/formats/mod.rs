@@ -16,11 +16,11 @@ use super::detect::{self, HEAD_BYTES};
 use super::sink::Sink;
 use super::window::Window;
 use super::{damaged, decompress};
-use crate::corpus::LONGEST_DOCUMENT;
+use crate::corpus::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
 
 /// The most bytes that one record may take in a file. Escapes can triple a text.
-const LONGEST_RECORD: usize = 4 * LONGEST_DOCUMENT;
+const LONGEST_RECORD: usize = 4 * MAX_DOCUMENT_BYTES;
 
 /// What a format's file provides, as its `READER`.
 pub struct Reader {
@@ -66,7 +66,7 @@ formats! {
     wet::Wet,
 }
 
-pub enum Outcome {
+pub enum Detected {
     Read(Format),
     /// What it is instead, to follow "it is".
     NotText(&'static str),
@@ -89,19 +89,19 @@ fn claimed(sink: &Sink) -> Option<Format> {
 }
 
 /// Reads the sink's current source, whatever its format and compression.
-pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Outcome> {
+pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
     let mut input = decompress::open(Window::new(input), sink.meter)?;
     let magic = detect::by_magic(input.peek(512)?);
     match magic.filter(|format| format.is_archive()).or(named(sink)).or(magic) {
         Some(format) if format.reader().has_magic.is_some() => {
             (format.reader().read)(input, sink)?;
-            Ok(sink.not_text.take().map_or(Outcome::Read(format), Outcome::NotText))
+            Ok(sink.not_text.take().map_or(Detected::Read(format), Detected::NotText))
         }
         _ => read_textual(input, sink),
     }
 }
 
-fn read_textual(input: Window, sink: &mut Sink) -> Result<Outcome> {
+fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
     let (options, source, named, claimed) =
         (sink.options, sink.source.clone(), named(sink), claimed(sink));
     let mut decoder = DecodeReaderBytesBuilder::new();
@@ -120,7 +120,7 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Outcome> {
         && head.iter().filter(|byte| **byte == 0).count() * 20 < head.len();
     let forced = named.is_some() && source.depth == 0;
     if let Some(what) = detect::binary(head).filter(|_| !is_records && !forced) {
-        return Ok(Outcome::NotText(what));
+        return Ok(Detected::NotText(what));
     }
     if claimed.is_some_and(|format| format.reader().has_magic.is_some()) && !head.is_empty() {
         return Err(damaged(
@@ -147,7 +147,7 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Outcome> {
         warn_of_surprises(claimed, format, sink)?;
     }
     (format.reader().read)(input, sink)?;
-    Ok(Outcome::Read(format))
+    Ok(Detected::Read(format))
 }
 
 /// Says so where the format that was found makes the file something else than the caller may think.

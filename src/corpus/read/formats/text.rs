@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use memchr::{memchr2, memrchr};
 
 use super::{Format, Reader, claimed};
-use crate::corpus::LONGEST_DOCUMENT;
+use crate::corpus::MAX_DOCUMENT_BYTES;
 use crate::corpus::meta::quoted;
 use crate::corpus::read::batch::not_utf8;
 use crate::corpus::read::notes::Remark;
@@ -54,7 +54,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             cutter.line += u64::from(unit == TextUnit::Paragraph);
             cutter.pending.clear();
         }
-        while cutter.pending.len() > LONGEST_DOCUMENT {
+        while cutter.pending.len() > MAX_DOCUMENT_BYTES {
             let end = cut_point(&cutter.pending);
             cutter.emit(0..end, sink)?;
             cutter.pending.drain(..end);
@@ -102,9 +102,9 @@ fn is_blank(text: &[u8]) -> bool {
 
 /// Where to end a document that is too long: after a line, else after a word, else after a character.
 fn cut_point(text: &[u8]) -> usize {
-    let after = |byte| memrchr(byte, &text[..LONGEST_DOCUMENT]).map(|at| at + 1);
-    let character = (LONGEST_DOCUMENT - 3..=LONGEST_DOCUMENT).rfind(|at| text[*at] & 0xc0 != 0x80);
-    after(b'\n').or_else(|| after(b' ')).or(character).unwrap_or(LONGEST_DOCUMENT)
+    let after = |byte| memrchr(byte, &text[..MAX_DOCUMENT_BYTES]).map(|at| at + 1);
+    let character = (MAX_DOCUMENT_BYTES - 3..=MAX_DOCUMENT_BYTES).rfind(|at| text[*at] & 0xc0 != 0x80);
+    after(b'\n').or_else(|| after(b' ')).or(character).unwrap_or(MAX_DOCUMENT_BYTES)
 }
 
 struct Cutter {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::write::warc;
 use super::*;
-use crate::corpus::LONGEST_DOCUMENT;
+use crate::corpus::MAX_DOCUMENT_BYTES;
 
 #[test]
 fn a_file_is_cut_as_asked_and_ids_name_the_first_line() {
@@ -46,8 +46,8 @@ fn what_is_not_text_is_named() {
 fn text_over_the_limit_is_cut_at_line_ends_and_none_is_lost() {
     let line = "é".repeat(4999) + "\n";
     for (body, first_length) in [
-        (line.repeat(7000), LONGEST_DOCUMENT / line.len() * line.len()),
-        ("€".repeat(23 << 20), LONGEST_DOCUMENT - 1),
+        (line.repeat(7000), MAX_DOCUMENT_BYTES / line.len() * line.len()),
+        ("€".repeat(23 << 20), MAX_DOCUMENT_BYTES - 1),
     ] {
         let read = read("a.txt", &body);
         assert!(

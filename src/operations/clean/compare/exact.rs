@@ -7,13 +7,14 @@ use super::{Comparing, Findings};
 use crate::clean::steps::TextKey;
 use crate::error::Result;
 use crate::stages::{Stage, Task};
-use crate::store::{Dealt, Store};
+use crate::shuffle::PartitionedFile;
+use crate::store::Store;
 
 /// Finds the copies in each part of the keys.
 #[derive(Serialize, Deserialize)]
 pub struct MatchKeys {
     pub comparing: Comparing,
-    pub keys: Vec<Dealt>,
+    pub keys: Vec<PartitionedFile>,
 }
 
 impl Stage for MatchKeys {
@@ -28,7 +29,7 @@ impl Stage for MatchKeys {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Found> + Sync> {
         Ok(|task: &mut Task| {
             let order = |key: &TextKey| (key.hash, key.number);
-            let keys = Dealt::sorted(store, &self.keys, task.index, task.room.clone(), order)?;
+            let keys = PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
             let mut findings = Findings::new(&self.comparing, task)?;
             TextKey::find_copies(keys, self.comparing.first_own, |copy, twin| {
                 findings.copy(copy, twin)

@@ -5,20 +5,20 @@ use crate::clean::Duplicate;
 use crate::clean::dedup::{ClusterTally, Twin};
 use crate::error::Result;
 use crate::stages::Task;
-use crate::store::{Dealer, Dealt};
+use crate::shuffle::{PartitionWriter, PartitionedFile};
 
-pub type Found = (Option<Dealt>, ClusterTally);
+pub type Found = (Option<PartitionedFile>, ClusterTally);
 
 pub struct Findings<'a> {
     comparing: &'a Comparing,
-    dealer: Dealer,
+    writer: PartitionWriter,
     clusters: ClusterTally,
 }
 
 impl<'a> Findings<'a> {
     pub fn new(comparing: &'a Comparing, task: &mut Task) -> Result<Self> {
-        let dealer = task.create_dealer("duplicates", comparing.ends.len())?;
-        Ok(Self { comparing, dealer, clusters: ClusterTally::default() })
+        let writer = task.create_partitioned("duplicates", comparing.ends.len())?;
+        Ok(Self { comparing, writer, clusters: ClusterTally::default() })
     }
 
     /// Has document `number` removed as a copy of `twin`, which joins their cluster.
@@ -32,10 +32,10 @@ impl<'a> Findings<'a> {
         let position = number - self.comparing.first_own;
         let share = self.comparing.ends.partition_point(|end| *end <= position);
         let of = self.comparing.refer(like, id.into());
-        self.dealer.deal(share, &Duplicate { position, of, similarity })
+        self.writer.write(share, &Duplicate { position, of, similarity })
     }
 
     pub fn finish(self) -> Result<Found> {
-        Ok((self.dealer.finish()?, self.clusters))
+        Ok((self.writer.finish()?, self.clusters))
     }
 }

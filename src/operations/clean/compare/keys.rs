@@ -6,11 +6,12 @@ use super::Comparing;
 use crate::clean::dedup::{BandKey, Shingler, Signer};
 use crate::clean::overlap::Benchmark;
 use crate::clean::steps::TextKey;
-use crate::clean::{Comparison, Fate};
+use crate::clean::{Comparison, Outcome};
 use crate::corpus::{Corpus, Document, Documents};
 use crate::error::Result;
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, Dealer, Dealt, FrameReader, Store};
+use crate::shuffle::{PartitionWriter, PartitionedFile, FrameReader};
+use crate::store::{Blob, Store};
 
 /// One share of a corpus, and what has become of its documents.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,12 +31,12 @@ impl Source {
     pub fn scan(
         &self,
         store: &Store,
-        mut visit: impl FnMut(u64, Documents, Vec<Fate>) -> Result<()>,
+        mut visit: impl FnMut(u64, Documents, Vec<Outcome>) -> Result<()>,
     ) -> Result<()> {
         let mut fates =
             self.fates.as_ref().map(|blob| FrameReader::open(store, blob)).transpose()?;
         self.share.scan(store, |start, documents| {
-            let fresh = || Ok(vec![Fate::default(); documents.iter().len()]);
+            let fresh = || Ok(vec![Outcome::default(); documents.iter().len()]);
             visit(start, documents, fates.as_mut().map_or_else(fresh, FrameReader::read)?)
         })
     }
@@ -50,7 +51,7 @@ enum Keying<'a> {
 /// Deals the keys of one task's documents.
 pub struct Keyer<'a> {
     keying: Keying<'a>,
-    dealer: Dealer,
+    writer: PartitionWriter,
 }
 
 impl Comparing {
@@ -76,7 +77,7 @@ impl Comparing {
             }
             (Comparison::Exact(_), _) => Keying::Text,
         };
-        Ok(Keyer { keying, dealer: task.create_dealer("keys", self.parts())? })
+        Ok(Keyer { keying, writer: task.create_partitioned("keys", self.parts())? })
     }
 
     /// The number of the document at position 0 of the corpus that `source` is from.
@@ -90,20 +91,20 @@ impl Keyer<'_> {
         match &mut self.keying {
             Keying::Text => {
                 let key = TextKey::new(number, document);
-                self.dealer.scatter(key.hash as u64, &key)
+                self.writer.write_by_hash(key.hash as u64, &key)
             }
             Keying::Bands(shingler, signer) => signer
                 .band_keys(shingler.shingles(document.text))
-                .try_for_each(|key| self.dealer.scatter(key, &BandKey { key, number })),
+                .try_for_each(|key| self.writer.write_by_hash(key, &BandKey { key, number })),
             Keying::Ngrams(benchmark) => match benchmark.find(document.text) {
                 found if found.is_empty() => Ok(()),
-                found => self.dealer.deal(0, &(number, found)),
+                found => self.writer.write(0, &(number, found)),
             },
         }
     }
 
-    pub fn finish(self) -> Result<Option<Dealt>> {
-        self.dealer.finish()
+    pub fn finish(self) -> Result<Option<PartitionedFile>> {
+        self.writer.finish()
     }
 }
 
@@ -117,7 +118,7 @@ pub struct KeyAgainst {
 impl Stage for KeyAgainst {
     const NAME: &'static str = "key_against";
     const UNIT: &'static str = "bytes";
-    type Output = Option<Dealt>;
+    type Output = Option<PartitionedFile>;
 
     fn sizes(&self) -> Vec<u64> {
         self.shares.iter().map(|source| source.share.totals().text_bytes).collect()

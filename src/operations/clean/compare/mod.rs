@@ -21,11 +21,11 @@ use crate::error::Result;
 use crate::name::Name;
 use crate::operations::TASKS;
 use crate::stages::Coordinator;
-use crate::store::Dealt;
+use crate::shuffle::PartitionedFile;
 
-/// Keys are dealt into parts of about this many, but no more parts than `MOST_PARTS`.
+/// Keys are dealt into parts of about this many, but no more parts than `MAX_PARTITIONS`.
 const KEYS_IN_PART: u64 = 1 << 17;
-const MOST_PARTS: u64 = 1024;
+const MAX_PARTITIONS: u64 = 1024;
 
 /// What every stage of one comparison knows. Documents go by number: first those of `against`, then
 /// the corpus's own.
@@ -43,7 +43,7 @@ pub struct Comparing {
 /// What a comparison hands to the next pass.
 pub struct Compared {
     /// They have a part for each share.
-    pub duplicates: Vec<Dealt>,
+    pub duplicates: Vec<PartitionedFile>,
     pub clusters: Option<Clusters>,
     pub warnings: Vec<String>,
 }
@@ -69,7 +69,7 @@ impl Comparing {
             Comparison::Near(step) => self.documents() * step.banding().bands as u64,
             Comparison::Overlap(_) => 1,
         };
-        keys.div_ceil(KEYS_IN_PART).clamp(1, MOST_PARTS) as usize
+        keys.div_ceil(KEYS_IN_PART).clamp(1, MAX_PARTITIONS) as usize
     }
 
     fn refer(&self, number: u64, id: String) -> DocumentRef {
@@ -86,11 +86,11 @@ impl Comparing {
         &self,
         stages: &mut Coordinator,
         own: Vec<Source>,
-        mut keys: Vec<Dealt>,
+        mut keys: Vec<PartitionedFile>,
     ) -> Result<Compared> {
         let (comparing, against) = (self.clone(), self.against.divide(TASKS));
         let against: Vec<_> = against.into_iter().map(Source::against).collect();
-        let mut add_keys_of_against = |keys: &mut Vec<Dealt>| {
+        let mut add_keys_of_against = |keys: &mut Vec<PartitionedFile>| {
             let stage = KeyAgainst { comparing: self.clone(), shares: against.clone() };
             stages.run(&stage).map(|dealt| keys.extend(dealt.into_iter().flatten()))
         };

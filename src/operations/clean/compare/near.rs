@@ -5,14 +5,15 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::findings::Found;
-use super::{Comparing, Findings, MOST_PARTS, Source};
+use super::{Comparing, Findings, MAX_PARTITIONS, Source};
 use crate::clean::dedup::{
     BandKey, Candidate, Checker, Components, Member, ShingleSet, share_buckets,
 };
 use crate::clean::steps::NearDedup;
 use crate::error::Result;
 use crate::stages::{Coordinator, Stage, Task};
-use crate::store::{Blob, Dealt, FrameReader, SpillArray, Store};
+use crate::shuffle::{PartitionedFile, FrameReader, SpillArray};
+use crate::store::{Blob, Store};
 
 const MEMBERS_IN_FRAME: usize = 1 << 14;
 /// Candidates are a small share of most corpora, so one task checks those of several shares.
@@ -23,7 +24,7 @@ pub(super) fn run(
     comparing: &Comparing,
     step: &NearDedup,
     sources: Vec<Source>,
-    keys: Vec<Dealt>,
+    keys: Vec<PartitionedFile>,
 ) -> Result<Vec<Found>> {
     let bands = Bands { keys, parts: comparing.parts(), first_own: comparing.first_own };
     let connect = Connect {
@@ -32,7 +33,7 @@ pub(super) fn run(
             .iter()
             .map(|source| comparing.first_number(source) + source.share.end())
             .collect(),
-        parts: sources.len().div_ceil(SHARES_IN_PART).min(MOST_PARTS as usize),
+        parts: sources.len().div_ceil(SHARES_IN_PART).min(MAX_PARTITIONS as usize),
         verify: step.verify,
     };
     let (Some(seats), buckets) = stages.run_one(&connect)? else { return Ok(Vec::new()) };
@@ -47,7 +48,7 @@ pub(super) fn run(
 /// Finds the shared buckets in each part of the band keys.
 #[derive(Serialize, Deserialize)]
 pub struct Bands {
-    keys: Vec<Dealt>,
+    keys: Vec<PartitionedFile>,
     parts: usize,
     first_own: u64,
 }
@@ -64,7 +65,7 @@ impl Stage for Bands {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Blob> + Sync> {
         Ok(|task: &mut Task| {
             let order = |key: &BandKey| u128::from(key.key) << 64 | u128::from(key.number);
-            let keys = Dealt::sorted(store, &self.keys, task.index, task.room.clone(), order)?;
+            let keys = PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
             let (mut file, mut frame) = (task.create_frames("members")?, Vec::new());
             share_buckets(keys, self.first_own, |member| {
                 frame.push(member);
@@ -83,7 +84,7 @@ impl Stage for Bands {
 /// A document's place in a bucket. All buckets of one component are in one part, and each part
 /// numbers its buckets from 0.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Seat {
+struct BucketMember {
     number: u64,
     part: usize,
     bucket: u64,
@@ -103,7 +104,7 @@ impl Stage for Connect {
     const NAME: &'static str = "components";
     const UNIT: &'static str = "tasks";
     /// The seats, and how many buckets each part has.
-    type Output = (Option<Dealt>, Vec<u64>);
+    type Output = (Option<PartitionedFile>, Vec<u64>);
 
     fn sizes(&self) -> Vec<u64> {
         vec![1]
@@ -112,14 +113,14 @@ impl Stage for Connect {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let documents = self.ends.last().copied().unwrap_or(0);
-            let room = task.room.part(if self.verify { 1 } else { 2 });
-            let mut components = Components::new(documents, room.clone())?;
+            let budget = task.budget.divided_by(if self.verify { 1 } else { 2 });
+            let mut components = Components::new(documents, budget.clone())?;
             self.each_member(store, |Member { first, number }| components.join(first, number))?;
 
             // Without checks: for each root, one more than its component's bucket.
-            let mut of_root = SpillArray::zeros(if self.verify { 0 } else { documents }, room)?;
+            let mut of_root = SpillArray::zeros(if self.verify { 0 } else { documents }, budget)?;
             let (mut seats, mut buckets) =
-                (task.create_dealer("seats", self.ends.len())?, vec![0; self.parts]);
+                (task.create_partitioned("seats", self.ends.len())?, vec![0; self.parts]);
             let (mut part, mut bucket) = (0, 0);
             self.each_member(store, |Member { first, number }| {
                 if number == first {
@@ -132,9 +133,9 @@ impl Stage for Connect {
                         of_root.set(root, &[bucket + 1])?;
                     }
                 }
-                seats.deal(
+                seats.write(
                     self.ends.partition_point(|end| *end <= number),
-                    &Seat { number, part, bucket },
+                    &BucketMember { number, part, bucket },
                 )
             })?;
             Ok((seats.finish()?, buckets))
@@ -163,14 +164,14 @@ pub struct Gather {
     comparing: Comparing,
     step: NearDedup,
     sources: Vec<Source>,
-    seats: Dealt,
+    seats: PartitionedFile,
     parts: usize,
 }
 
 impl Stage for Gather {
     const NAME: &'static str = "gather";
     const UNIT: &'static str = "bytes";
-    type Output = Option<Dealt>;
+    type Output = Option<PartitionedFile>;
 
     fn sizes(&self) -> Vec<u64> {
         self.sources.iter().map(|source| source.share.totals().text_bytes).collect()
@@ -179,20 +180,20 @@ impl Stage for Gather {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let (source, files) = (&self.sources[task.index], std::slice::from_ref(&self.seats));
-            let seats = Dealt::sorted(store, files, task.index, task.room.clone(), Seat::clone)?;
+            let seats = PartitionedFile::sorted(store, files, task.index, task.budget.clone(), BucketMember::clone)?;
             let mut seats = seats.peekable();
             if seats.peek().is_none() {
                 return Ok(None);
             }
-            let (mut dealer, mut shingler) =
-                (task.create_dealer("candidates", self.parts)?, self.step.shingler());
+            let (mut writer, mut shingler) =
+                (task.create_partitioned("candidates", self.parts)?, self.step.shingler());
             source.scan(store, |start, documents, fates| {
                 let numbers = self.comparing.first_number(source) + start..;
                 for ((document, fate), number) in documents.iter().zip(&fates).zip(numbers) {
-                    let is_due = |seat: &Result<Seat>| {
+                    let is_due = |seat: &Result<BucketMember>| {
                         seat.as_ref().map_or(true, |seat| seat.number == number)
                     };
-                    let own: Vec<Seat> = seats.peeking_take_while(is_due).try_collect()?;
+                    let own: Vec<BucketMember> = seats.peeking_take_while(is_due).try_collect()?;
                     let (Some(seat), Some(document)) = (own.first(), fate.of(document)) else {
                         continue;
                     };
@@ -203,12 +204,12 @@ impl Stage for Gather {
                         buckets: own.iter().map(|seat| seat.bucket).dedup().collect(),
                         shingles: ShingleSet::new(shingler.shingles(document.text)),
                     };
-                    dealer.deal(seat.part, &candidate)?;
+                    writer.write(seat.part, &candidate)?;
                 }
                 task.advance(documents.text_bytes());
                 Ok(())
             })?;
-            dealer.finish()
+            writer.finish()
         })
     }
 }
@@ -218,7 +219,7 @@ impl Stage for Gather {
 pub struct Check {
     comparing: Comparing,
     threshold: f64,
-    candidates: Vec<Dealt>,
+    candidates: Vec<PartitionedFile>,
     buckets: Vec<u64>,
 }
 
@@ -235,8 +236,8 @@ impl Stage for Check {
         Ok(|task: &mut Task| {
             let order = |candidate: &Candidate| (candidate.rank, candidate.number);
             let candidates =
-                Dealt::sorted(store, &self.candidates, task.index, task.room.part(3), order)?;
-            let mut checker = Checker::new(self.threshold, self.buckets[task.index], &task.room)?;
+                PartitionedFile::sorted(store, &self.candidates, task.index, task.budget.divided_by(3), order)?;
+            let mut checker = Checker::new(self.threshold, self.buckets[task.index], &task.budget)?;
             let mut findings = Findings::new(&self.comparing, task)?;
             for candidate in candidates {
                 let candidate = candidate?;

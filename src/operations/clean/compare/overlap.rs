@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::{Compared, Comparing, Findings};
 use crate::error::Result;
 use crate::stages::{Coordinator, Stage, Task};
-use crate::store::{Dealt, Store};
+use crate::shuffle::PartitionedFile;
+use crate::store::Store;
 
 pub(super) fn run(
     stages: &mut Coordinator,
     comparing: Comparing,
-    found: Vec<Dealt>,
+    found: Vec<PartitionedFile>,
 ) -> Result<Compared> {
     let benchmark = comparing.comparison().against().expect("the step requires it").clone();
     let Judged { removals, spared, examples, too_short, templated } =
@@ -42,12 +43,12 @@ pub(super) fn run(
 pub struct JudgeOverlap {
     comparing: Comparing,
     /// The number and the n-grams of each document that has any.
-    found: Vec<Dealt>,
+    found: Vec<PartitionedFile>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Judged {
-    removals: Option<Dealt>,
+    removals: Option<PartitionedFile>,
     spared: u64,
     examples: BTreeSet<u64>,
     too_short: u64,
@@ -67,7 +68,7 @@ impl Stage for JudgeOverlap {
         let benchmark = self.comparing.benchmark(store)?.expect("the step has one");
         Ok(move |task: &mut Task| {
             let mut holders = vec![0u32; benchmark.ngram_count()];
-            Dealt::read(store, &self.found, 0, |(_, ngrams): (u64, Vec<usize>), _| {
+            PartitionedFile::read(store, &self.found, 0, |(_, ngrams): (u64, Vec<usize>), _| {
                 ngrams
                     .into_iter()
                     .for_each(|ngram| holders[ngram] = holders[ngram].saturating_add(1));
@@ -75,7 +76,7 @@ impl Stage for JudgeOverlap {
             })?;
             let (judge, mut spared, mut examples) = (benchmark.judge(&holders), 0, BTreeSet::new());
             let mut findings = Findings::new(&self.comparing, task)?;
-            Dealt::read(store, &self.found, 0, |(number, ngrams): (u64, Vec<u32>), _| {
+            PartitionedFile::read(store, &self.found, 0, |(number, ngrams): (u64, Vec<u32>), _| {
                 match judge.overlap(&ngrams) {
                     Some(item) => findings.remove(number, item.position, item.id, item.share)?,
                     None => {

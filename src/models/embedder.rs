@@ -7,15 +7,14 @@ use candle_nn::VarBuilder;
 use candle_transformers::models::bert::BertModel;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::logistic::Features;
 use crate::error::{Code, Error, Result};
 
 pub const MODEL_REPOSITORY: &str = "sentence-transformers/all-MiniLM-L6-v2";
 pub const MODEL_FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
-pub const DIMENSIONS: usize = 384;
+pub const EMBEDDING_DIMENSIONS: usize = 384;
 
 /// Gibberish breaks into many tokens, and this many tell it as well as more would.
-const MOST_TOKENS: usize = 96;
+const MAX_TOKENS: usize = 96;
 
 pub struct Embedder {
     model: BertModel,
@@ -30,12 +29,12 @@ impl Embedder {
             });
             let config: candle_transformers::models::bert::Config =
                 serde_json::from_slice(&config?)?;
-            if (config.hidden_size, config.num_hidden_layers) != (DIMENSIONS, 6) {
+            if (config.hidden_size, config.num_hidden_layers) != (EMBEDDING_DIMENSIONS, 6) {
                 return Err("it holds another model".into());
             }
             let mut tokenizer = Tokenizer::from_bytes(tokenizer?)?;
             tokenizer.with_padding(None).with_truncation(Some(TruncationParams {
-                max_length: MOST_TOKENS,
+                max_length: MAX_TOKENS,
                 ..Default::default()
             }))?;
             Ok(Self {
@@ -71,9 +70,5 @@ impl Embedder {
             Ok(mean.broadcast_div(&mean.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?)
         };
         embed().map_err(|error| Error::internal(format!("The embedding model failed: {error}")))
-    }
-
-    pub fn features(&self, window: &str) -> Result<Features> {
-        Ok((0..).zip(self.embed(window)?).collect())
     }
 }

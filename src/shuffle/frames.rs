@@ -1,5 +1,4 @@
-//! A blob that holds a sequence of values, for passing work from one stage to the next in pieces.
-//! Only the build that wrote such a file reads it, so its encoding is free to change.
+//! A file of length-prefixed values, which the next stage reads one at a time.
 
 use std::io::{Read, Write};
 use std::marker::PhantomData;
@@ -7,9 +6,8 @@ use std::marker::PhantomData;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::blob::BlobReader;
-use super::{Blob, BlobWriter, Store};
 use crate::error::{Error, Result};
+use crate::store::{Blob, BlobReader, BlobWriter, Store};
 
 pub struct FrameWriter<T> {
     blob: BlobWriter,
@@ -45,7 +43,7 @@ impl<T: DeserializeOwned> FrameReader<T> {
         Ok(Self { blob: blob.clone(), reader, left: blob.bytes, frames: PhantomData })
     }
 
-    /// The next frame, which must be there.
+    /// Reads the next frame. A file that ends before it is damaged.
     pub fn read(&mut self) -> Result<T> {
         let mut length = [0; 8];
         self.left = self.left.checked_sub(8).ok_or_else(|| self.blob.mismatch())?;

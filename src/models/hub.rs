@@ -9,7 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
 /// The largest file that is taken from the Hub, and the largest `tokenizer.json` from a caller.
-pub const LARGEST_FILE: usize = 128 << 20;
+pub const MAX_FILE_BYTES: usize = 128 << 20;
 
 #[derive(Clone)]
 pub struct Hub {
@@ -93,9 +93,9 @@ impl Hub {
             (response.error_for_status().map_err(unreachable)?, Vec::new());
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             bytes.extend(chunk);
-            if bytes.len() > LARGEST_FILE {
+            if bytes.len() > MAX_FILE_BYTES {
                 return Err(Code::TooLarge
-                    .error(format!("The Hub's {file} is over {} MiB.", LARGEST_FILE >> 20)));
+                    .error(format!("The Hub's {file} is over {} MiB.", MAX_FILE_BYTES >> 20)));
             }
         }
         Ok(Some(bytes))
