@@ -40,7 +40,7 @@ fn variable(name: &str) -> Option<String> {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::clean::gibberish::{logistic, ngram};
-    pub use crate::clean::{Outcome, Models, Pass, Step, passes};
+    pub use crate::clean::{Models, Outcome, Pass, Step, passes};
     pub use crate::corpus::read::{Destination, FileLimits, ingest};
     pub use crate::corpus::{Document, ShardBuilder, is_held_out};
     pub use crate::db::Db;

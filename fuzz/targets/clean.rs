@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use corpusmill::internal::Document;
-use corpusmill::internal::{Outcome, Models, Pass, Step, passes};
+use corpusmill::internal::{Models, Outcome, Pass, Step, passes};
 use serde_json::json;
 
 static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {

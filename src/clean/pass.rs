@@ -96,7 +96,12 @@ impl<'a> Pass<'a> {
     }
 
     /// Carries out a verdict of the step just before this pass.
-    pub fn remove_duplicate(&mut self, duplicate: Duplicate, original: Document, fate: &mut Outcome) {
+    pub fn remove_duplicate(
+        &mut self,
+        duplicate: Duplicate,
+        original: Document,
+        fate: &mut Outcome,
+    ) {
         let comparison = self.steps[self.first - 1].settings().comparison();
         let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
         let document = fate.of(original).unwrap_or(original);

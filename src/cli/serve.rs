@@ -16,8 +16,8 @@ use crate::BUILD;
 use crate::api::{self, App, Connections};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
-use crate::models::{EmbeddingFiles, Hub};
 use crate::jobs::{Config, Jobs, Runner};
+use crate::models::{EmbeddingFiles, Hub};
 use crate::store::Store;
 use crate::variable;
 
@@ -157,7 +157,9 @@ impl Server {
             file_limits: limits.files(),
             max_queued_jobs: limits.max_queue,
             hub: Hub { endpoint: args.hub_endpoint, token: variable("HF_TOKEN") },
-            embedding_model: EmbeddingFiles::new(args.embedding_model.map(std::path::absolute).transpose()?),
+            embedding_model: EmbeddingFiles::new(
+                args.embedding_model.map(std::path::absolute).transpose()?,
+            ),
             memory,
         };
         let jobs = Jobs::new(db, store, config);

@@ -7,6 +7,7 @@ pub mod inputs;
 pub mod job_log;
 pub mod jobs;
 pub mod metrics;
+mod migrations;
 pub mod queue;
 pub mod references;
 pub mod resources;
@@ -21,7 +22,6 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyPoolOptions, AnyRow};
-use sqlx::migrate::MigrateError;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool, Executor, Row};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -124,20 +124,7 @@ impl Db {
         // The pool hides why it cannot connect, so the first connection is made without it.
         sqlx::Connection::close(<Conn as sqlx::Connection>::connect(&url).await?).await?;
         let pool = pool.connect(&url).await?;
-        let migrator = if is_sqlite {
-            sqlx::migrate!("migrations/sqlite")
-        } else {
-            sqlx::migrate!("migrations/postgres")
-        };
-        migrator
-            .run(&pool)
-            .await
-            .map_err(|error| match error {
-                MigrateError::VersionMissing(version) => Error::internal(format!(
-                    "The database has migration {version}, which this build does not know. Run the newer corpusmill that wrote it."
-                )),
-                error => Error::internal(format!("Migrating failed: {error}")),
-            })?;
+        migrations::apply(&pool, is_sqlite).await?;
         Ok(Self { pool, is_sqlite, writing: Arc::default() })
     }
 

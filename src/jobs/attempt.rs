@@ -61,7 +61,11 @@ impl Attempt {
     }
 
     /// Runs `operation`, renewing the lease until it returns.
-    async fn supervise(&self, operation: Operation, monitor: &Arc<Monitor>) -> Result<OperationOutput> {
+    async fn supervise(
+        &self,
+        operation: Operation,
+        monitor: &Arc<Monitor>,
+    ) -> Result<OperationOutput> {
         let (runner, job, inputs) = (self.runner.clone(), self.job.clone(), self.inputs.clone());
         let (folder, shared_monitor) = (self.folder(operation), monitor.clone());
         let mut work = std::pin::pin!(async move {

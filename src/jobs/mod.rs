@@ -61,13 +61,25 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(db: Db, store: Store, config: Config) -> Self {
-        Self { db, store, tokenizers: LoadedTokenizers::default(), config: Arc::new(config), shutdown: CancellationToken::new(), changed: watch::Sender::default() }
+        Self {
+            db,
+            store,
+            tokenizers: LoadedTokenizers::default(),
+            config: Arc::new(config),
+            shutdown: CancellationToken::new(),
+            changed: watch::Sender::default(),
+        }
     }
 
     /// What an operation with these cleaning `steps` is given.
     pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
-        let Config { import_roots, s3, file_limits, hub, embedding_model, memory, .. } = &*self.config;
-        let embedding_model = if steps.iter().any(Step::embeds) { Some(embedding_model.folder(hub, &self.store).await?) } else { None };
+        let Config { import_roots, s3, file_limits, hub, embedding_model, memory, .. } =
+            &*self.config;
+        let embedding_model = if steps.iter().any(Step::embeds) {
+            Some(embedding_model.folder(hub, &self.store).await?)
+        } else {
+            None
+        };
         Ok(Environment {
             import_roots: import_roots.clone(),
             s3: s3.clone(),

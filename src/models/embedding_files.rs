@@ -46,8 +46,7 @@ impl EmbeddingFiles {
 
 async fn fetch(hub: &Hub, store: Store, file: &'static str) -> Result<()> {
     let fetched = hub.fetch(MODEL_REPOSITORY, "main", file).await.map_err(Embedder::unavailable)?;
-    let bytes =
-        fetched.ok_or_else(|| Embedder::unavailable(format!("The Hub gave no {file}.")))?;
+    let bytes = fetched.ok_or_else(|| Embedder::unavailable(format!("The Hub gave no {file}.")))?;
     let save = move || {
         if file.ends_with(".safetensors") && sha256(&bytes) != WEIGHTS_SHA256 {
             return Err(Embedder::unavailable(format!("The Hub's {file} is not the known one.")));

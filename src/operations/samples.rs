@@ -10,8 +10,8 @@ use super::TASKS;
 use crate::corpus::{Corpus, Sample};
 use crate::error::{Error, Result};
 use crate::name::Name;
-use crate::stages::{Coordinator, Stage, Task};
 use crate::shuffle::PartitionedFile;
+use crate::stages::{Coordinator, Stage, Task};
 use crate::store::Store;
 
 const MAX_CORPORA: usize = 256;

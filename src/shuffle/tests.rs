@@ -16,7 +16,8 @@ fn write_three_partitions(
     records: &[(usize, String)],
     budget: &MemoryBudget,
 ) -> Vec<PartitionedFile> {
-    let mut writer = PartitionWriter::new(BlobWriter::create(store, FILE.into()).unwrap(), 3, budget);
+    let mut writer =
+        PartitionWriter::new(BlobWriter::create(store, FILE.into()).unwrap(), 3, budget);
     records.iter().for_each(|(partition, text)| writer.write(*partition, text).unwrap());
     writer.finish().unwrap().into_iter().collect()
 }
@@ -76,7 +77,8 @@ fn damage_to_any_byte_is_found() {
         let mut damaged = whole.clone();
         damaged[at] ^= 0x10;
         std::fs::write(store.path(FILE), damaged).unwrap();
-        let read = |partition| PartitionedFile::read(&store, &files, partition, |_: String, _| Ok(()));
+        let read =
+            |partition| PartitionedFile::read(&store, &files, partition, |_: String, _| Ok(()));
         assert_eq!((0..3).try_for_each(read).unwrap_err().code, Code::DamagedData, "{at}");
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Allowance, receipt_path};
 use crate::commit_point::CommitPoint;
 use crate::error::Result;
-use crate::shuffle::{PartitionWriter, FrameWriter, MemoryBudget};
+use crate::shuffle::{FrameWriter, MemoryBudget, PartitionWriter};
 use crate::store::{Blob, BlobWriter, Store};
 
 pub struct Task<'a> {

@@ -32,7 +32,7 @@ mod wordpiece;
 
 pub use adapt::{Base, transfer_sources};
 pub use counter::{Counter, MAX_PRE_TOKEN_BYTES};
-pub use counts::{Counts, merge_runs, max_thinning};
+pub use counts::{Counts, max_thinning, merge_runs};
 pub use encoder::{EncodeOptions, Encoder};
 pub use export::EXPORTS;
 pub use files::{CONFIG_FILE, Roles, TOKENIZER_FILE, TokenizerFiles, TokenizerInfo};

@@ -20,8 +20,7 @@ impl Banding {
     pub fn for_threshold(threshold: f64) -> Self {
         let with_rows = |rows: usize| {
             let missed = 1.0 - threshold.powi(rows as i32);
-            let bands =
-                (1..=MAX_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
+            let bands = (1..=MAX_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
             Some(Self { bands, rows })
         };
         (1..=MAX_HASHES).rev().find_map(with_rows).unwrap_or(Self { bands: MAX_HASHES, rows: 1 })

@@ -8,6 +8,7 @@ use super::windows::windows;
 use crate::clean::pass::EXCERPT_CHARACTERS;
 use crate::corpus::Document;
 use crate::error::{Result, excerpt};
+use crate::models::{EMBEDDING_DIMENSIONS, Embedder};
 
 /// How many flagged documents there are in the sample, and how many kept ones.
 const OF_EACH: usize = 60;
@@ -91,7 +92,8 @@ impl Specimens {
 
 /// Finds the direction of most variance by power iteration, removes it from `vectors`, and returns their places along it.
 fn take_component(vectors: &mut [Vec<f32>]) -> Vec<f32> {
-    let mut direction: Vec<f32> = (0..EMBEDDING_DIMENSIONS).map(|index| (index as f32).sin()).collect();
+    let mut direction: Vec<f32> =
+        (0..EMBEDDING_DIMENSIONS).map(|index| (index as f32).sin()).collect();
     for _ in 0..100 {
         direction = combine(vectors, |vector| dot(vector, &direction));
         let length = dot(&direction, &direction).sqrt().max(1e-12);

@@ -9,11 +9,11 @@ use super::compare::{Comparing, Source};
 use super::gibberish::ModelFiles;
 use super::writer::CleanedWriter;
 use crate::clean::gibberish::Specimens;
-use crate::clean::{Change, Duplicate, Outcome, LedgerFile, Models, Pass, Step, StepTally};
+use crate::clean::{Change, Duplicate, LedgerFile, Models, Outcome, Pass, Step, StepTally};
 use crate::corpus::{Documents, Shard};
 use crate::error::Result;
-use crate::stages::{Stage, Task};
 use crate::shuffle::PartitionedFile;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
 #[derive(Serialize, Deserialize)]
@@ -101,9 +101,14 @@ impl ApplySteps {
         mut emit: impl FnMut(&mut Task, u64, Documents, Vec<Outcome>) -> Result<()>,
     ) -> Result<PassOutput> {
         let (store, order) = (task.store, |duplicate: &Duplicate| duplicate.position);
-        let mut duplicates =
-            PartitionedFile::sorted(store, &self.duplicates, task.index, task.budget.divided_by(2), order)?
-                .peekable();
+        let mut duplicates = PartitionedFile::sorted(
+            store,
+            &self.duplicates,
+            task.index,
+            task.budget.divided_by(2),
+            order,
+        )?
+        .peekable();
         let (mut pass, mut losses) =
             (Pass::new(&self.steps, self.range.clone(), models), Vec::new());
         pass.examples_wanted = self.examples;

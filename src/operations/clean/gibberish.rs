@@ -8,8 +8,8 @@ use crate::clean::Models;
 use crate::clean::gibberish::{Point, Specimens, Weights};
 use crate::corpus::Corpus;
 use crate::error::Result;
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
 /// Where a task finds its [`Models`].

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::clean::{Outcome, LedgerFile};
+use crate::clean::{LedgerFile, Outcome};
 use crate::corpus::{Document, SHARD_BYTES, Shard, ShardBuilder};
 use crate::error::Result;
 use crate::stages::Task;

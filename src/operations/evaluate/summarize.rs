@@ -9,8 +9,8 @@ use crate::corpus::Corpus;
 use crate::error::{Error, Result};
 use crate::measure::{Figures, GroupMean, Metrics, Tally, alignment, cognitive_score, ratio};
 use crate::name::Name;
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{Tokenizer, Vocabulary};
 

@@ -11,8 +11,8 @@ use crate::error::{Code, Error, Result};
 use crate::pack::{
     DocumentLengths, Layout, LengthBin, PackStats, Part, Piece, RowShape, Rows, Split,
 };
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
 /// A document, and its piece before and after each of two sorts.

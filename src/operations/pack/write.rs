@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::arrange::PartPlan;
 use crate::error::Result;
 use crate::pack::{DatasetFormat, Layout, Out, RowBatch, RowShape, TokenFiles};
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, BlobWriter, Digesting, FileEntry, Store};
 
 /// Writes each part.

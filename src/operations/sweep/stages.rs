@@ -7,8 +7,8 @@ use super::{CorpusFigures, PointFigures};
 use crate::error::Result;
 use crate::measure::{Figures, Overlap, PreTokenTable, Tally, TokenUse, ratio};
 use crate::operations::train::{Table, TableFacts};
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{Tokenizer, Trainer};
 

@@ -10,8 +10,8 @@ use crate::error::{Code, Result};
 use crate::name::Name;
 use crate::operations::samples::{Samples, Source, share_bytes};
 use crate::operations::{Context, TASKS};
-use crate::stages::{Stage, Task};
 use crate::shuffle::FrameReader;
+use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
 /// More is sampled down to about this, since every point encodes it.

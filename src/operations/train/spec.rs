@@ -12,7 +12,7 @@ use crate::operations::samples::{MixPart, check_mix};
 use crate::operations::spec::check_fraction;
 use crate::tokenizer::alphabet::unspell;
 use crate::tokenizer::{
-    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, MAX_VOCAB_SIZE, MAX_PRE_TOKEN_BYTES,
+    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE,
     Normalizer, PreTokenizer, Splitter, Trainer,
 };
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Counts, MAX_TABLE_BYTES, merge_runs, max_thinning};
+use crate::tokenizer::{Counts, MAX_TABLE_BYTES, max_thinning, merge_runs};
 
 /// What training takes for each byte of a distinct pre-token, and a record's bytes besides those.
 const MEMORY_FOR_BYTE: u64 = 12;
@@ -74,7 +74,9 @@ impl Table {
                 return Ok((counts, TableFacts { distinct_pre_tokens, thinning }));
             }
             thinning = 1
-                << (0..63).find(|power| sizes[*power..].iter().sum::<u64>() <= budget).unwrap_or(63);
+                << (0..63)
+                    .find(|power| sizes[*power..].iter().sum::<u64>() <= budget)
+                    .unwrap_or(63);
         }
     }
 }

@@ -103,7 +103,8 @@ fn is_blank(text: &[u8]) -> bool {
 /// Where to end a document that is too long: after a line, else after a word, else after a character.
 fn cut_point(text: &[u8]) -> usize {
     let after = |byte| memrchr(byte, &text[..MAX_DOCUMENT_BYTES]).map(|at| at + 1);
-    let character = (MAX_DOCUMENT_BYTES - 3..=MAX_DOCUMENT_BYTES).rfind(|at| text[*at] & 0xc0 != 0x80);
+    let character =
+        (MAX_DOCUMENT_BYTES - 3..=MAX_DOCUMENT_BYTES).rfind(|at| text[*at] & 0xc0 != 0x80);
     after(b'\n').or_else(|| after(b' ')).or(character).unwrap_or(MAX_DOCUMENT_BYTES)
 }
 

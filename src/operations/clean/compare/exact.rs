@@ -6,8 +6,8 @@ use super::findings::Found;
 use super::{Comparing, Findings};
 use crate::clean::steps::TextKey;
 use crate::error::Result;
-use crate::stages::{Stage, Task};
 use crate::shuffle::PartitionedFile;
+use crate::stages::{Stage, Task};
 use crate::store::Store;
 
 /// Finds the copies in each part of the keys.
@@ -29,7 +29,8 @@ impl Stage for MatchKeys {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Found> + Sync> {
         Ok(|task: &mut Task| {
             let order = |key: &TextKey| (key.hash, key.number);
-            let keys = PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
+            let keys =
+                PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
             let mut findings = Findings::new(&self.comparing, task)?;
             TextKey::find_copies(keys, self.comparing.first_own, |copy, twin| {
                 findings.copy(copy, twin)

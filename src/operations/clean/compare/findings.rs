@@ -4,8 +4,8 @@ use super::Comparing;
 use crate::clean::Duplicate;
 use crate::clean::dedup::{ClusterTally, Twin};
 use crate::error::Result;
-use crate::stages::Task;
 use crate::shuffle::{PartitionWriter, PartitionedFile};
+use crate::stages::Task;
 
 pub type Found = (Option<PartitionedFile>, ClusterTally);
 

@@ -9,8 +9,8 @@ use crate::clean::steps::TextKey;
 use crate::clean::{Comparison, Outcome};
 use crate::corpus::{Corpus, Document, Documents};
 use crate::error::Result;
+use crate::shuffle::{FrameReader, PartitionWriter, PartitionedFile};
 use crate::stages::{Stage, Task};
-use crate::shuffle::{PartitionWriter, PartitionedFile, FrameReader};
 use crate::store::{Blob, Store};
 
 /// One share of a corpus, and what has become of its documents.

@@ -20,8 +20,8 @@ use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::name::Name;
 use crate::operations::TASKS;
-use crate::stages::Coordinator;
 use crate::shuffle::PartitionedFile;
+use crate::stages::Coordinator;
 
 /// Keys are dealt into parts of about this many, but no more parts than `MAX_PARTITIONS`.
 const KEYS_IN_PART: u64 = 1 << 17;

@@ -11,8 +11,8 @@ use crate::clean::dedup::{
 };
 use crate::clean::steps::NearDedup;
 use crate::error::Result;
+use crate::shuffle::{FrameReader, PartitionedFile, SpillArray};
 use crate::stages::{Coordinator, Stage, Task};
-use crate::shuffle::{PartitionedFile, FrameReader, SpillArray};
 use crate::store::{Blob, Store};
 
 const MEMBERS_IN_FRAME: usize = 1 << 14;
@@ -65,7 +65,8 @@ impl Stage for Bands {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Blob> + Sync> {
         Ok(|task: &mut Task| {
             let order = |key: &BandKey| u128::from(key.key) << 64 | u128::from(key.number);
-            let keys = PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
+            let keys =
+                PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
             let (mut file, mut frame) = (task.create_frames("members")?, Vec::new());
             share_buckets(keys, self.first_own, |member| {
                 frame.push(member);
@@ -180,7 +181,13 @@ impl Stage for Gather {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let (source, files) = (&self.sources[task.index], std::slice::from_ref(&self.seats));
-            let seats = PartitionedFile::sorted(store, files, task.index, task.budget.clone(), BucketMember::clone)?;
+            let seats = PartitionedFile::sorted(
+                store,
+                files,
+                task.index,
+                task.budget.clone(),
+                BucketMember::clone,
+            )?;
             let mut seats = seats.peekable();
             if seats.peek().is_none() {
                 return Ok(None);
@@ -235,8 +242,13 @@ impl Stage for Check {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Found> + Sync> {
         Ok(|task: &mut Task| {
             let order = |candidate: &Candidate| (candidate.rank, candidate.number);
-            let candidates =
-                PartitionedFile::sorted(store, &self.candidates, task.index, task.budget.divided_by(3), order)?;
+            let candidates = PartitionedFile::sorted(
+                store,
+                &self.candidates,
+                task.index,
+                task.budget.divided_by(3),
+                order,
+            )?;
             let mut checker = Checker::new(self.threshold, self.buckets[task.index], &task.budget)?;
             let mut findings = Findings::new(&self.comparing, task)?;
             for candidate in candidates {

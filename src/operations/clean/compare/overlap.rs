@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Compared, Comparing, Findings};
 use crate::error::Result;
-use crate::stages::{Coordinator, Stage, Task};
 use crate::shuffle::PartitionedFile;
+use crate::stages::{Coordinator, Stage, Task};
 use crate::store::Store;
 
 pub(super) fn run(
@@ -76,19 +76,26 @@ impl Stage for JudgeOverlap {
             })?;
             let (judge, mut spared, mut examples) = (benchmark.judge(&holders), 0, BTreeSet::new());
             let mut findings = Findings::new(&self.comparing, task)?;
-            PartitionedFile::read(store, &self.found, 0, |(number, ngrams): (u64, Vec<u32>), _| {
-                match judge.overlap(&ngrams) {
-                    Some(item) => findings.remove(number, item.position, item.id, item.share)?,
-                    None => {
-                        spared += 1;
-                        examples.insert(number - self.comparing.first_own);
-                        if examples.len() > 5 {
-                            examples.pop_last();
+            PartitionedFile::read(
+                store,
+                &self.found,
+                0,
+                |(number, ngrams): (u64, Vec<u32>), _| {
+                    match judge.overlap(&ngrams) {
+                        Some(item) => {
+                            findings.remove(number, item.position, item.id, item.share)?
+                        }
+                        None => {
+                            spared += 1;
+                            examples.insert(number - self.comparing.first_own);
+                            if examples.len() > 5 {
+                                examples.pop_last();
+                            }
                         }
                     }
-                }
-                Ok(())
-            })?;
+                    Ok(())
+                },
+            )?;
             let (too_short, templated) = (benchmark.too_short, benchmark.templated);
             Ok(Judged { removals: findings.finish()?.0, spared, examples, too_short, templated })
         })
