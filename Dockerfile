@@ -6,6 +6,8 @@ ARG PROFILE=release
 WORKDIR /corpusmill
 # The dependencies alone, in a layer that stands until the manifests change.
 COPY Cargo.toml Cargo.lock ./
+# Cargo reads the manifest of each member of the workspace, even one that it does not build.
+COPY fuzz fuzz
 RUN mkdir src && touch src/lib.rs && cargo build --locked --profile "$PROFILE"
 COPY build.rs ./
 COPY migrations migrations

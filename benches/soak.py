@@ -95,7 +95,7 @@ def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -
         start = time.perf_counter()
         service.run(corpus="web", output="out", **JOB)
         seconds, run = time.perf_counter() - start, Soak(file, service.digests("out"))
-    dice, data, flags = random.Random(0), folder / "data", [*flags, "--lease-seconds", "2"]
+    rng, data, flags = random.Random(0), folder / "data", [*flags, "--lease-seconds", "2"]
     # On Postgres, a job waits out its lease first.
     longest = 2 * seconds + (2 if "--database-url" in flags else 0)
     run.service = Service("http://127.0.0.1:0", 0, Path())
@@ -103,12 +103,12 @@ def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -
     clients = [pool.submit(run.client, number) for number in range(3)]
     while run.tally["server kills"] + run.tally["worker kills"] < kills:
         with serve(binary, data, *flags) as run.service:
-            time.sleep(dice.uniform(0, longest))
-            if dice.random() < 0.3 and (victims := workers(run.service.pid)):
+            time.sleep(rng.uniform(0, longest))
+            if rng.random() < 0.3 and (victims := workers(run.service.pid)):
                 with contextlib.suppress(ProcessLookupError):
-                    os.kill(dice.choice(victims), signal.SIGKILL)
+                    os.kill(rng.choice(victims), signal.SIGKILL)
                     run.tally["worker kills"] += 1
-                time.sleep(dice.uniform(0, seconds))
+                time.sleep(rng.uniform(0, seconds))
             os.kill(run.service.pid, signal.SIGKILL)
             run.tally["server kills"] += 1
     run.calm.set()

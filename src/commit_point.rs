@@ -1,5 +1,11 @@
 //! The moments between the steps of each durable change. Tests kill the process at every one.
 
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use rustix::process::{Signal, getpid, kill_process};
+
 #[derive(Clone, Copy, Debug)]
 pub enum CommitPoint {
     /// An object is durable in the staging folder.
@@ -21,16 +27,41 @@ pub enum CommitPoint {
 }
 
 impl CommitPoint {
-    /// In a debug build, dies if the folder `CORPUSMILL_CRASH_POINTS` has a file of this point's name, and uses that up.
+    /// Lets a test kill a debug build here. The test writes a number `n` to a file of this point's
+    /// name in the folder `CORPUSMILL_CRASH_POINTS`, and whichever process makes the `n`th hit dies.
     pub fn reach(self) {
         if cfg!(debug_assertions)
             && let Some(folder) = std::env::var_os("CORPUSMILL_CRASH_POINTS")
-            && std::fs::remove_file(std::path::Path::new(&folder).join(format!("{self:?}"))).is_ok()
+            && count_down(&Path::new(&folder).join(format!("{self:?}"))).unwrap_or(false)
         {
-            let _ = rustix::process::kill_process(
-                rustix::process::getpid(),
-                rustix::process::Signal::KILL,
-            );
+            let _ = kill_process(getpid(), Signal::KILL);
         }
+    }
+}
+
+/// Lowers the number in the file by one. At zero it removes the file and returns true.
+fn count_down(path: &Path) -> io::Result<bool> {
+    let file = File::open(path)?;
+    // The server and its workers count on the same file.
+    file.lock()?;
+    let hits_left: u32 = fs::read_to_string(path)?.parse().map_err(io::Error::other)?;
+    if hits_left > 1 {
+        fs::write(path, (hits_left - 1).to_string()).map(|()| false)
+    } else {
+        fs::remove_file(path).map(|()| true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_chosen_hit_fires() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("JobClaimed");
+        fs::write(&path, "3").unwrap();
+        let fired = [(); 4].map(|()| count_down(&path).unwrap_or(false));
+        assert_eq!(fired, [false, false, true, false]);
     }
 }

@@ -3,21 +3,16 @@
 mod access;
 mod adapt;
 mod clean;
-mod corpora;
-#[cfg(debug_assertions)]
-mod crashes;
 mod dedup;
 mod evaluate;
 mod hub;
-mod import;
-mod jobs;
 mod layers;
 mod limits;
+mod memory;
 mod pack;
-mod recovery;
 mod service;
 mod serving;
-mod stored;
+mod state;
 mod support;
 mod sweep;
 mod tokenizers;

@@ -1,7 +1,8 @@
 """Checks with Python's real readers.
 
-TEST_BINARY is the server. TEST_DATA is a folder of public samples and TEST_MIX the benchmark's corpus;
-TEST_MEGATRON_PYTHON is a Python with megatron-core. The checks on each are skipped without it.
+TEST_BINARY is the server, and TEST_DATA a folder of public samples. Checks that are marked `benchmark` are run by
+`benches/run check`, which sets TEST_MIX to its corpus and TEST_MEGATRON_PYTHON to a Python with megatron-core.
+A check that lacks its input is skipped, unless CI is set: then it fails.
 """
 
 import gzip
@@ -18,6 +19,23 @@ from service import serve
 
 ROOT = Path(__file__).parents[2]
 BINARY = Path(os.environ["TEST_BINARY"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skips_in_ci((yield))
+
+
+def fail_skips_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +58,7 @@ class Corpus:
     texts: list
 
 
-@pytest.fixture(scope="session", params=["sources", "c4", "mix"])
+@pytest.fixture(scope="session", params=["sources", "c4", pytest.param("mix", marks=pytest.mark.benchmark)])
 def corpus(request, service, tmp_path_factory):
     """Real text, uploaded under its name."""
     if request.param == "c4":
@@ -65,8 +83,8 @@ def gpt2(service):
 
 @pytest.fixture
 def file(tmp_path):
-    words, dice = (ROOT / "LICENSE").read_text().split(), random.Random(0)
-    lines = (json.dumps({"text": " ".join(dice.choices(words, k=150))}) + "\n" for _ in range(1500))
+    words, rng = (ROOT / "LICENSE").read_text().split(), random.Random(0)
+    lines = (json.dumps({"text": " ".join(rng.choices(words, k=150))}) + "\n" for _ in range(1500))
     (tmp_path / "a.jsonl").write_text("".join(lines))
     return tmp_path / "a.jsonl"
 

@@ -55,6 +55,7 @@ def test_a_real_base_is_extended_and_pruned(service, rust, hub):
         assert pruned.decode(pruned.encode(text, add_special_tokens=False).ids, skip_special_tokens=False) == text
 
 
+@pytest.mark.benchmark
 def test_gpt2_extended_on_the_code_beside_mix(service):
     service.upload("code", optional("TEST_MIX").with_name("code.jsonl"))
     _, nsl = extend(service, "code", "openai-community/gpt2", 8000)

@@ -108,6 +108,7 @@ def test_web_text_that_the_weights_never_saw_is_kept(service, method):
     assert languages <= 0.01 and pages <= 0.003
 
 
+@pytest.mark.benchmark
 @METHODS
 def test_code_of_the_mix_is_kept(service, method):
     texts = [row["text"] for row in records(optional("TEST_MIX").with_name("code.jsonl"))]

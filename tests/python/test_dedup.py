@@ -59,7 +59,7 @@ def multilingual_pages():
         return [json.loads(line)["text"] for line in lines]
 
 
-@pytest.mark.parametrize("pages", [cut_c4_pages, multilingual_pages], ids=["c4", "multi-of-mix"])
+@pytest.mark.parametrize("pages", [cut_c4_pages, pytest.param(multilingual_pages, marks=pytest.mark.benchmark)])
 def test_removals_match_the_exact_method(service, tmp_path, pages):
     texts, file = pages(), tmp_path / "pages.jsonl"
     file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
@@ -73,13 +73,13 @@ def test_removals_match_the_exact_method(service, tmp_path, pages):
 
     ours = ledger(service, pages.__name__)
     for position, removal in ours.items():
-        twin = removal["duplicate_of"]["position"]
-        assert twin not in ours
-        assert removal["similarity"] == len(sets[position] & sets[twin]) / len(sets[position] | sets[twin]) >= 0.8
+        original = removal["duplicate_of"]["position"]
+        assert original not in ours
+        assert removal["similarity"] == len(sets[position] & sets[original]) / len(sets[position] | sets[original]) >= 0.8
     assert len(ours) >= 0.98 * exact > 100
 
     unchecked, kept = ledger(service, pages.__name__, verify=False, bands=14, rows=8), Kept(len(texts))
     for position in set(range(len(texts))) - set(unchecked):
         kept.add(position, sets[position])
-    twinless = sum(kept.best(sets[position]) < 0.8 for position in unchecked)
-    print(f"\n{len(texts)} documents: exact {exact}, ours {len(ours)}, 14 by 8 {len(unchecked)}, {twinless} twinless")
+    unmatched = sum(kept.best(sets[position]) < 0.8 for position in unchecked)
+    print(f"\n{len(texts)} documents: exact {exact}, ours {len(ours)}, 14 by 8 {len(unchecked)}, {unmatched} like none kept")

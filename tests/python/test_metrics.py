@@ -238,7 +238,7 @@ def small_of_mix():
 SOURCES = {"ru": (lambda: prose("ru", 600_000), 8000), "small-of-mix": (small_of_mix, 32768)}
 
 
-@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("source", ["ru", pytest.param("small-of-mix", marks=pytest.mark.benchmark)])
 @pytest.mark.parametrize(("algorithm", "split"), [("unigram", "gpt4"), ("wordpiece", "gpt4"), ("wordpiece", "bert")])
 def test_compression_is_within_a_percent_of_the_librarys(service, source, algorithm, split):
     (read, size), name = SOURCES[source], f"{source}-{algorithm}-{split}"

@@ -99,6 +99,7 @@ def test_megatrons_index_leads_to_each_document(pack, documents, wide):
         assert numbers[count:].tolist() == list(range(count + 1))
 
 
+@pytest.mark.benchmark
 def test_megatron_core_reads_each_document(pack, documents, wide):
     optional("TEST_MEGATRON_PYTHON")
     for tokenizer, expected in (("gpt2", documents), ("wide", wide)):

@@ -17,10 +17,10 @@ WIDTHS = {"wide": 1280, "narrow": 390}
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    dice, prose = random.Random(0), (ROOT / "LICENSE").read_text().split()
-    code = [part for path in sorted(ROOT.glob("src/api/*.rs")) for part in path.read_text().split("\n\n")]
-    pages = [" ".join(dice.choices(prose, k=dice.randrange(30, 600))) for _ in range(300)]
-    noise = ["".join(dice.choices("qwxzkjvfgh;[]/¡¢£¤¥§ÐÞ ", k=900)) for _ in range(12)]
+    rng, prose = random.Random(0), (ROOT / "LICENSE").read_text().split()
+    code = [part for path in sorted(ROOT.glob("src/api/**/*.rs")) for part in path.read_text().split("\n\n")]
+    pages = [" ".join(rng.choices(prose, k=rng.randrange(30, 600))) for _ in range(300)]
+    noise = ["".join(rng.choices("qwxzkjvfgh;[]/¡¢£¤¥§ÐÞ ", k=900)) for _ in range(12)]
     records = [{"id": MARKUP, "source": MARKUP, "text": f"{MARKUP} {page}"} for page in pages[:20] * 2]
     records += [
         {"source": "prose", "text": text} for text in [*pages[20:], *(f"{p} end" for p in pages[20:40]), *noise]

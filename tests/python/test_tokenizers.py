@@ -115,6 +115,7 @@ def test_unigram_breaks_ties_as_the_library_does(service):
         assert_same_ids(service, "t5-ties", library_ids(library), rules, allow_special=allow_special)
 
 
+@pytest.mark.benchmark
 @pytest.mark.parametrize("hub", HUB_MODELS)
 def test_hub_models_give_the_librarys_ids_on_small_beside_mix(service, hub):
     with optional("TEST_MIX").with_name("small.jsonl").open() as lines:

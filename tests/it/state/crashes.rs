@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::recovery::UNDISTURBED;
+use super::recovery::UNDISTURBED;
 use crate::support::text::{documents, jsonl, whole_job};
 use crate::support::{Reply, Server, eventually};
 
@@ -28,14 +28,14 @@ fn insist(server: &mut Server, method: &str, path: &str, body: &str) -> Reply {
     }
 }
 
-fn survives(point: &str, during: During) {
+fn survives(point: &str, hit: u32, during: During) {
     let points = tempfile::tempdir().unwrap();
     let mut server = Server::with_environment(
         &[],
         &[("CORPUSMILL_CRASH_POINTS", points.path().to_str().unwrap())],
     );
     let arm =
-        |now: During| (now == during).then(|| fs::write(points.path().join(point), "").unwrap());
+        |now: During| (now == during).then(|| fs::write(points.path().join(point), hit.to_string()).unwrap());
 
     arm(During::Upload);
     let file = jsonl(documents(1_000_000).iter().map(|text| json!({"text": text})));
@@ -64,26 +64,29 @@ fn survives(point: &str, during: During) {
 }
 
 macro_rules! crashes {
-    ($($name:ident: $point:ident in $during:ident,)*) => {
+    ($($name:ident: $point:ident at hit $hit:literal in $during:ident,)*) => {
         $(#[test]
         fn $name() {
-            survives(stringify!($point), During::$during);
+            survives(stringify!($point), $hit, During::$during);
         })*
     };
 }
 
 crashes! {
-    when_an_upload_is_staged: ObjectStaged in Upload,
-    when_an_upload_is_admitted: ObjectAdmitted in Upload,
-    when_an_upload_is_recorded: UploadRecorded in Upload,
-    when_a_job_is_submitted: JobSubmitted in Job,
-    when_a_job_is_claimed: JobClaimed in Job,
-    when_a_task_is_synced: TaskSynced in Job,
-    when_a_task_is_committed: TaskCommitted in Job,
-    when_an_output_is_staged: ObjectStaged in Job,
-    when_an_output_is_admitted: ObjectAdmitted in Job,
-    when_an_operation_is_recorded: OperationRecorded in Job,
-    when_a_resource_is_forgotten: ResourceForgotten in Delete,
+    when_an_upload_is_staged: ObjectStaged at hit 1 in Upload,
+    when_an_upload_is_admitted: ObjectAdmitted at hit 1 in Upload,
+    when_an_upload_is_recorded: UploadRecorded at hit 1 in Upload,
+    when_a_job_is_submitted: JobSubmitted at hit 1 in Job,
+    when_a_job_is_claimed: JobClaimed at hit 1 in Job,
+    when_a_task_is_synced: TaskSynced at hit 1 in Job,
+    when_a_task_is_committed: TaskCommitted at hit 1 in Job,
+    when_an_output_is_staged: ObjectStaged at hit 1 in Job,
+    when_an_output_is_admitted: ObjectAdmitted at hit 1 in Job,
+    when_an_operation_is_recorded: OperationRecorded at hit 1 in Job,
+    when_a_later_task_is_synced: TaskSynced at hit 30 in Job,
+    when_the_tokenizer_is_admitted: ObjectAdmitted at hit 2 in Job,
+    when_the_last_operation_is_recorded: OperationRecorded at hit 3 in Job,
+    when_a_resource_is_forgotten: ResourceForgotten at hit 1 in Delete,
 }
 
 #[test]

@@ -1,0 +1,10 @@
+//! Tests of what the database keeps. CI runs these again on Postgres, so a test that reaches new
+//! SQL belongs here.
+
+mod corpora;
+#[cfg(debug_assertions)]
+mod crashes;
+mod import;
+mod jobs;
+mod recovery;
+mod stored;
