@@ -1,5 +1,6 @@
 //! Pretrained models: the client that fetches them from the Hub, and the sentence transformer.
 
+mod bert;
 mod embedder;
 mod embedding_files;
 mod hub;
