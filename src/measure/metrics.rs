@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Alignment, CognitiveScore, Tally};
+use super::{Alignment, CognitiveScore, Tally, ratio};
 use crate::name::Name;
 use crate::tokenizer::{Segmentation, Vocabulary};
 
@@ -72,10 +72,6 @@ pub struct GroupMean {
     pub fertility: Option<f64>,
     pub nsl: Option<f64>,
     pub token_premium: Option<f64>,
-}
-
-pub fn ratio(over: u64, under: u64) -> Option<f64> {
-    (under > 0).then(|| over as f64 / under as f64)
 }
 
 impl Figures {

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Code, Result};
-use crate::tokenizer::schema::File;
+use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::split::{Scratch, Span};
-use crate::tokenizer::vocabulary::fallback_byte;
-use crate::tokenizer::{Counts, PreTokens, Token, Tokenizer, Trained, Trainer};
+use crate::tokenizer::{PreTokens, Token, Tokenizer, Trained};
 
 /// SentencePiece's space.
 pub(super) const SPACE: char = '▁';
@@ -23,8 +22,8 @@ pub struct Base {
 impl Base {
     pub fn open(json: Vec<u8>) -> Result<Self> {
         let tokenizer = Tokenizer::load(json)?;
-        let (file, is_byte_level): (File, _) =
-            (tokenizer.file()?, tokenizer.vocabulary()?.is_byte_level);
+        let file = tokenizer.file()?;
+        let is_byte_level = tokenizer.vocabulary()?.is_byte_level;
         let fault = match file.model.merges() {
             None => "it is not BPE, so it has no merges to go on from",
             Some(_) if file.model.has_affix() => "its tokens mark where a word goes on or ends",
@@ -51,20 +50,6 @@ impl Base {
         Ok(is_unit || token.is_added || self.tokenizer.vocabulary()?.unknown == Some(id))
     }
 
-    /// Refuses a size that it cannot be brought to.
-    pub fn check_size(&self, vocab_size: usize) -> Result<()> {
-        let (mut least, size) = (0, self.tokenizer.id_limit());
-        for (id, token) in self.tokenizer.vocabulary()?.iter() {
-            least += usize::from(self.is_essential(id, token)?);
-        }
-        if vocab_size == size || vocab_size < least {
-            return Err(Code::InvalidRequest.error(format!(
-                "The base has {size} tokens. Ask for more to extend it, or for fewer, down to {least}, to prune it."
-            )));
-        }
-        Ok(())
-    }
-
     pub fn pre_tokens(&self) -> PreTokens<'_> {
         let mut scratch = Scratch::default();
         Box::new(move |text, sink| {
@@ -80,22 +65,6 @@ impl Base {
             })?;
             outcome
         })
-    }
-
-    /// The base with `vocab_size` tokens, or as near as `counts` allow. Only the trainer's limits on a token apply.
-    pub fn adapt(
-        &self,
-        trainer: &Trainer,
-        counts: Counts,
-        vocab_size: usize,
-        progress: &dyn Fn(u64),
-    ) -> Result<Trained> {
-        self.check_size(vocab_size)?;
-        if vocab_size > self.tokenizer.id_limit() {
-            self.extend(trainer, counts, vocab_size, progress)
-        } else {
-            self.prune(&counts, vocab_size)
-        }
     }
 
     /// Each id and its token as the file spells it.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Base;
 use crate::error::Result;
 use crate::tokenizer::bpe::{Pairs, learn_merges};
-use crate::tokenizer::vocabulary::fallback_byte;
+use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::{Counts, Ids, Tokenizer, Trained, Trainer};
 
 /// As in SentencePiece, the rarest characters that make up this share of the text are left to bytes.

@@ -3,6 +3,7 @@
 mod base;
 mod extend;
 mod prune;
+mod resize;
 mod transfer;
 
 pub use base::Base;

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use super::base::SPACE;
 use crate::error::Result;
 use crate::tokenizer::alphabet::spell;
-use crate::tokenizer::vocabulary::fallback_byte;
+use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::{Ids, Roles, Token, Tokenizer};
 
 /// The old ids for each new id. A list is empty only for an id without a token, or where `old` can

@@ -12,7 +12,7 @@ use hashbrown::HashMap;
 use wide::i32x4;
 
 use crate::tokenizer::Ids;
-use crate::tokenizer::memory::prefetch;
+use crate::tokenizer::tables::prefetch;
 
 /// A merge's index, shifted up to leave room for a position, so that one minimum finds both.
 type Rank = i32;

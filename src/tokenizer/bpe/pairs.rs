@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::tokenizer::Counts;
-use crate::tokenizer::memory::{Table, prefetch};
+use crate::tokenizer::tables::{Table, prefetch};
 
 pub type PairId = u32;
 

@@ -1,127 +1,20 @@
-//! Cuts text into pre-tokens, exactly where the `tokenizers` library does.
+//! Normalizes text and cuts it into pre-tokens, exactly as the `tokenizers` library does.
 
 mod disputed;
+mod normalizer;
+mod pre_tokenizer;
 mod regex;
 mod simd;
+mod spans;
+mod splitter;
 
+pub use self::normalizer::Normalizer;
+pub use self::pre_tokenizer::PreTokenizer;
+pub(super) use self::pre_tokenizer::{GPT2, WELL_KNOWN};
 pub(super) use self::regex::Regex;
-use self::simd::Grammar;
-use super::PreTokenizer;
-use crate::error::Result;
-
-pub use bitcannon::Span;
-
-/// Receives a stretch of text and the spans of the pre-tokens that tile it.
-pub type Sink<'a> = dyn FnMut(&str, &[Span]) -> Result<()> + 'a;
-
-/// One way of cutting text.
-pub enum Cut {
-    /// A well-known pattern, with its regex for the rare text on which the grammar differs.
-    Simd(Grammar, Regex),
-    Regex(Regex),
-    /// Around each digit, or around each run of digits.
-    Digits {
-        individual: bool,
-    },
-}
-
-impl Cut {
-    /// Isolates the matches of `pattern`.
-    pub fn pattern(pattern: &str) -> Result<Self> {
-        let regex = Regex::new(pattern)?;
-        Ok(match Grammar::of(pattern) {
-            Some(grammar) => Self::Simd(grammar, regex),
-            None => Self::Regex(regex),
-        })
-    }
-
-    fn split(&self, text: &str, scratch: &mut Level, sink: &mut Sink) -> Result<()> {
-        match self {
-            Self::Simd(grammar, regex) => simd::windows(text).try_for_each(|window| match grammar
-                .split(window, &mut scratch.simd)
-            {
-                Some(spans) => sink(window, spans),
-                None => sink(window, regex.split(window, &mut scratch.spans)?),
-            }),
-            Self::Regex(regex) => sink(text, regex.split(text, &mut scratch.spans)?),
-            Self::Digits { individual } => {
-                sink(text, digits(text, *individual, &mut scratch.spans))
-            }
-        }
-    }
-}
-
-/// A chain of cuts, each applied to the pieces of the one before. An empty chain cuts nothing.
-pub struct Splitter {
-    cuts: Vec<Cut>,
-}
-
-/// Buffers that one thread reuses from text to text.
-#[derive(Default)]
-pub struct Scratch(Vec<Level>);
-
-#[derive(Default)]
-struct Level {
-    simd: simd::Scratch,
-    spans: Vec<Span>,
-}
-
-impl Splitter {
-    pub fn new(pre_tokenizer: &PreTokenizer) -> Result<Self> {
-        let cut = pre_tokenizer.pattern().map(Cut::pattern).transpose()?;
-        Ok(Self::chain(cut.into_iter().collect()))
-    }
-
-    pub fn chain(cuts: Vec<Cut>) -> Self {
-        Self { cuts }
-    }
-
-    /// Hands the pre-tokens of `text`, which is under 4 GiB, to `sink` in order.
-    pub fn split(&self, text: &str, scratch: &mut Scratch, sink: &mut Sink) -> Result<()> {
-        assert!(u32::try_from(text.len()).is_ok(), "spans are 32-bit");
-        if text.is_empty() {
-            return Ok(());
-        }
-        scratch.0.resize_with(self.cuts.len(), Level::default);
-        split_chain(&self.cuts, text, &mut scratch.0, sink)
-    }
-}
-
-fn split_chain(cuts: &[Cut], text: &str, levels: &mut [Level], sink: &mut Sink) -> Result<()> {
-    match (cuts, levels) {
-        ([last], [level]) => last.split(text, level, sink),
-        ([first, cuts @ ..], [level, levels @ ..]) => {
-            first.split(text, level, &mut |text, spans| {
-                spans
-                    .iter()
-                    .try_for_each(|span| split_chain(cuts, &text[span.range()], levels, sink))
-            })
-        }
-        _ => sink(text, &[Span::new(0, text.len() as u32)]),
-    }
-}
-
-/// Ends a span at `position`, unless that would make an empty one.
-fn cut_at(spans: &mut Vec<Span>, position: usize) {
-    let start = spans.last().map_or(0, |span| span.end);
-    if position as u32 > start {
-        spans.push(Span::new(start, position as u32));
-    }
-}
-
-fn digits<'a>(text: &str, individual: bool, spans: &'a mut Vec<Span>) -> &'a [Span] {
-    spans.clear();
-    let mut after_digit = false;
-    for (position, c) in text.char_indices() {
-        let digit = c.is_numeric();
-        if digit != after_digit || (digit && individual) {
-            cut_at(spans, position);
-        }
-        after_digit = digit;
-    }
-    cut_at(spans, text.len());
-    spans
-}
+pub(super) use self::spans::{Sink, Span};
+pub(super) use self::splitter::Cut;
+pub use self::splitter::{Scratch, Splitter};
 
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use onig::{MatchParam, Region, SearchOptions};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::{Span, cut_at};
+use super::spans::{Span, cut_at};
 use crate::error::{Code, Error, Result, excerpt};
 
 const LONGEST_PATTERN: usize = 64 << 10;

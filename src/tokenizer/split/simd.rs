@@ -2,8 +2,9 @@
 
 use bitcannon::classify::{classify, in_mask, mask};
 
-use super::{Span, cut_at, disputed};
-use crate::tokenizer::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
+use super::disputed;
+use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
+use super::spans::{Span, cut_at};
 
 /// Small enough that a window's tags and spans stay in the processor's cache.
 const WINDOW_BYTES: usize = 16 << 10;

@@ -3,9 +3,9 @@ use tokenizers::pre_tokenizers::digits::Digits;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
+use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
 use super::*;
 use crate::testing::{seeded, tricky_text};
-use crate::tokenizer::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
 
 const GRAMMARS: [&str; 5] = [GPT2, GPT4, O200K, PUNCT, QWEN];
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::tokenizer::Counts;
-use crate::tokenizer::prefixes::Prefixes;
+use crate::tokenizer::tables::Prefixes;
 
 pub const NO_PIECE: u32 = u32::MAX;
 /// Sums are integers in these units, so that the order of adding them cannot matter.

@@ -1,54 +1,10 @@
-//! The Unigram model (Kudo 2018): each token has a probability, and a word takes its likeliest path.
+//! The Unigram model (Kudo 2018): each token has a probability, and a word takes its likeliest
+//! path.
 
 mod lattice;
+mod model;
 mod seeds;
 mod train;
 
+pub(super) use model::{Model, best_path};
 pub(super) use train::train;
-
-use super::Ids;
-use super::prefixes::Prefixes;
-
-/// A byte-level model, in which every byte is a token.
-pub struct Model {
-    pub(super) tokens: Prefixes,
-    /// Log probabilities, by id.
-    pub(super) scores: Vec<f64>,
-}
-
-impl Model {
-    pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
-        let edges = |at: usize| {
-            self.tokens
-                .of(&pre_token[at..])
-                .map(|(length, id)| (length, id, self.scores[id as usize]))
-        };
-        best_path(pre_token.len(), edges).into_iter().for_each(|id| ids.push(id));
-    }
-}
-
-/// The ids on the path over `length` bytes with the highest score, or none if there is no path. `edges` gives the
-/// length, id and score of each token that starts at a byte. A tie goes to the longer last token.
-pub(super) fn best_path<T: Copy + Default, E: Iterator<Item = (usize, T, f64)>>(
-    length: usize,
-    edges: impl Fn(usize) -> E,
-) -> Vec<T> {
-    // For each end: the best score, and the last token's length and id.
-    let mut best = vec![(f64::NEG_INFINITY, 0u32, T::default()); length + 1];
-    best[0].0 = 0.0;
-    for start in 0..length {
-        let so_far = best[start].0;
-        for (length, id, score) in edges(start) {
-            if so_far + score > best[start + length].0 {
-                best[start + length] = (so_far + score, length as u32, id);
-            }
-        }
-    }
-    let (mut path, mut end) = (Vec::new(), length);
-    while let (_, length @ 1.., id) = best[end] {
-        path.push(id);
-        end -= length as usize;
-    }
-    path.reverse();
-    path
-}

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::best_path;
 use super::lattice::{Lattice, NO_PIECE, Piece, Pieces, longest_seeds};
+use super::model::best_path;
 use super::seeds::{Seed, seeds};
 use crate::error::Result;
 use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, ID_OF_BYTE};
-use crate::tokenizer::prefixes::Prefixes;
+use crate::tokenizer::tables::Prefixes;
 use crate::tokenizer::{Counts, Trainer};
 
 const EM_ROUNDS: usize = 2;

@@ -7,8 +7,19 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::{Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer};
 
 use crate::error::Result;
-use crate::tokenizer::library::guarded;
+use crate::tokenizer::files::hf_wrapper::guarded;
 use crate::tokenizer::split::{Sink, Span};
+
+pub const BERT_PREFIX: &str = "##";
+/// BERT makes a longer word `[UNK]`.
+pub const BERT_LONGEST_WORD: usize = 100;
+pub const BERT_TOKENS: [(&str, &str); 5] = [
+    ("pad_token", "[PAD]"),
+    ("unk_token", "[UNK]"),
+    ("cls_token", "[CLS]"),
+    ("sep_token", "[SEP]"),
+    ("mask_token", "[MASK]"),
+];
 
 pub struct BertWords {
     normalizer: BertNormalizer,

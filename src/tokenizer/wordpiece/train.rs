@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::{BERT_LONGEST_WORD, BERT_PREFIX, BYTE_LEVEL_PREFIX, LONGEST_WORD};
+use super::bert::{BERT_LONGEST_WORD, BERT_PREFIX};
+use super::model::{BYTE_LEVEL_PREFIX, LONGEST_WORD};
 use crate::error::Result;
 use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, ID_OF_BYTE, spell};
 use crate::tokenizer::bpe::{Pairs, learn_merges};

@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::pre_tokenizer::WELL_KNOWN;
 use super::schema::File;
-use super::split::Regex;
 use crate::error::{Code, Result};
+use crate::tokenizer::split::{Regex, WELL_KNOWN};
 
 const MAX_PATTERNS: usize = 64;
 

@@ -8,11 +8,10 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::fast_file::Model;
+use super::model::Model;
 use crate::error::Result;
-use crate::tokenizer::key::{LONG_KEY, hash_key, short_key};
-use crate::tokenizer::memory::{Table, prefetch};
 use crate::tokenizer::split::Span;
+use crate::tokenizer::tables::{LONG_KEY, Table, hash_key, prefetch, short_key};
 use crate::tokenizer::{IdType, Ids};
 
 /// How many pre-tokens are probed for together, and of how many the misses are encoded together.

@@ -1,6 +1,6 @@
 //! Short pre-tokens packed into an integer, so that comparing and hashing one takes no loop.
 
-use super::split::Span;
+use crate::tokenizer::split::Span;
 
 /// The most bytes that a key holds. The sixteenth is its length.
 pub const SHORT: usize = 15;

@@ -23,11 +23,11 @@ pub enum Normalizer {
 
 impl Normalizer {
     /// The one that a file's `normalizer` is, if it is that alone.
-    pub(super) fn of(normalizer: &Value) -> Option<Self> {
+    pub(in crate::tokenizer) fn of(normalizer: &Value) -> Option<Self> {
         serde_json::from_value(normalizer["type"].as_str()?.to_lowercase().into()).ok()
     }
 
-    pub(super) fn apply(self, text: &str) -> Cow<'_, str> {
+    pub(in crate::tokenizer) fn apply(self, text: &str) -> Cow<'_, str> {
         match self {
             Self::Nfc => ComposingNormalizerBorrowed::new_nfc().normalize(text),
             Self::Nfkc => ComposingNormalizerBorrowed::new_nfkc().normalize(text),
@@ -41,7 +41,7 @@ impl Normalizer {
     }
 
     /// How a file spells it.
-    pub(super) fn to_json(self) -> Option<Value> {
+    pub(in crate::tokenizer) fn to_json(self) -> Option<Value> {
         let name = match self {
             Self::Nfc => "NFC",
             Self::Nfd => "NFD",
@@ -54,7 +54,7 @@ impl Normalizer {
     }
 
     /// What BERT does after `normalizer`.
-    pub(super) fn bert(normalizer: Option<Self>) -> BertNormalizer {
+    pub(in crate::tokenizer) fn bert(normalizer: Option<Self>) -> BertNormalizer {
         BertNormalizer::new(true, true, None, normalizer == Some(Self::Uncased))
     }
 }

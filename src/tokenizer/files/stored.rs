@@ -5,65 +5,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use super::hf_wrapper;
 use super::regex_guard::RegexGuards;
-use super::{BERT_TOKENS, MAX_VOCAB_SIZE, Trainer, library};
+use super::roles::{CONFIG_FILE, Roles};
+use super::vocabulary::MAX_VOCAB_SIZE;
 use crate::error::{Code, Result};
 use crate::store::{FileEntry, NewObject, ObjectId, Store};
+use crate::tokenizer::{BERT_TOKENS, Trainer};
 
 pub const TOKENIZER_FILE: &str = "tokenizer.json";
-pub const CONFIG_FILE: &str = "tokenizer_config.json";
-
-/// The tokens that end a document, fill a row and begin a document.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Roles {
-    pub eos_token: Option<String>,
-    pub pad_token: Option<String>,
-    pub bos_token: Option<String>,
-}
-
-impl Roles {
-    /// The files beside a `tokenizer.json` that may name its special tokens, the most telling first.
-    pub const FILES: [&str; 3] = [CONFIG_FILE, "special_tokens_map.json", "config.json"];
-
-    /// Each role's token in those `configs`, by its text or by its id.
-    pub fn suggested(configs: &[Value], tokenizer: &tokenizers::Tokenizer) -> Self {
-        let token = |role: &str| {
-            configs.iter().find_map(|config| {
-                let (named, id) = (&config[role], &config[format!("{role}_id")]);
-                let by_id =
-                    || tokenizer.id_to_token(id.get(0).unwrap_or(id).as_u64()?.try_into().ok()?);
-                named.get("content").unwrap_or(named).as_str().map(str::to_owned).or_else(by_id)
-            })
-        };
-        Self {
-            eos_token: token("eos_token"),
-            pad_token: token("pad_token"),
-            bos_token: token("bos_token"),
-        }
-    }
-
-    pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
-        store.read_json(&object.path(CONFIG_FILE))
-    }
-
-    /// Each role's field name and token.
-    pub fn named(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        [
-            ("eos_token", &self.eos_token),
-            ("pad_token", &self.pad_token),
-            ("bos_token", &self.bos_token),
-        ]
-        .into_iter()
-        .filter_map(|(role, token)| Some((role, token.as_deref()?)))
-    }
-
-    /// These roles, with the gaps filled from `defaults`. Pad falls back to EOS.
-    pub fn or(self, defaults: Roles) -> Self {
-        let eos_token = self.eos_token.or(defaults.eos_token);
-        let pad_token = self.pad_token.or(defaults.pad_token).or(eos_token.clone());
-        Self { eos_token, pad_token, bos_token: self.bos_token.or(defaults.bos_token) }
-    }
-}
 
 /// What a tokenizer's file says about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -94,14 +44,14 @@ impl TokenizerFiles {
         suggest: impl FnOnce(&tokenizers::Tokenizer) -> Roles,
         warnings: &mut Vec<String>,
     ) -> Result<(Self, TokenizerInfo)> {
-        let tokenizer = library::load(&json, true)?;
+        let tokenizer = hf_wrapper::load(&json, true)?;
         let unreadable =
             |error| Code::InvalidTokenizer.error(format!("The file cannot be read: {error}."));
         RegexGuards::new(&serde_json::from_slice(&json).map_err(unreadable)?)?;
         if let Some(id) = tokenizer.get_vocab(true).into_values().duplicates().min() {
             return Err(Code::InvalidTokenizer.error(format!("Several tokens have the id {id}.")));
         }
-        let vocab_size = library::id_limit(&tokenizer);
+        let vocab_size = hf_wrapper::id_limit(&tokenizer);
         if !(1..=MAX_VOCAB_SIZE).contains(&vocab_size) {
             let detail = format!(
                 "A vocabulary needs from 1 to {MAX_VOCAB_SIZE} ids, and this has {vocab_size}."

@@ -5,10 +5,11 @@ use base64::prelude::BASE64_STANDARD;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
-use super::pre_tokenizer::{GPT2, WELL_KNOWN};
+use super::Vocabulary;
 use super::schema::{File, steps};
-use super::{Ids, Tokenizer, Vocabulary};
 use crate::error::{Code, Error, Result};
+use crate::tokenizer::split::{GPT2, WELL_KNOWN};
+use crate::tokenizer::{Ids, Tokenizer};
 
 pub const EXPORTS: [&str; 5] =
     ["tokenizer.tiktoken", "tiktoken.json", "vocab.json", "merges.txt", "vocab.txt"];

@@ -5,12 +5,9 @@ use std::io::{self, Write};
 
 use hashbrown::HashTable;
 
-use super::key::{LONG_KEY, key_bytes, short_key};
-use super::memory::prefetch;
-use super::split::Span;
-
-/// Longer pre-tokens are cut for training. They are noise, and would hold a trainer's memory.
-pub const MAX_PRE_TOKEN_BYTES: usize = 4096;
+use super::counts::MAX_PRE_TOKEN_BYTES;
+use crate::tokenizer::split::Span;
+use crate::tokenizer::tables::{LONG_KEY, key_bytes, prefetch, short_key};
 
 /// Counts the pre-tokens of the texts given to it.
 #[derive(Default)]

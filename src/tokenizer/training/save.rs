@@ -2,8 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::wordpiece::{BERT_LONGEST_WORD, BERT_PREFIX, BYTE_LEVEL_PREFIX, LONGEST_WORD};
-use super::{Normalizer, PreTokenizer, Trained, Trainer};
+use super::{Trained, Trainer};
+use crate::tokenizer::files::byte_level::{
+    byte_level, byte_level_decoder, isolate, sequence, word_cutter,
+};
+use crate::tokenizer::wordpiece::{
+    BERT_LONGEST_WORD, BERT_PREFIX, BYTE_LEVEL_PREFIX, LONGEST_WORD,
+};
+use crate::tokenizer::{Normalizer, PreTokenizer};
 
 /// Keeps the library's Unigram encoder from finding a special token in plain text.
 const SPECIAL_SCORE: f64 = -1e9;
@@ -14,30 +20,6 @@ pub enum ModelFile<'a> {
     Bpe(&'a [String], &'a [(u32, u32)]),
     Unigram(Vec<(String, f64)>),
     Wordpiece(&'a [String]),
-}
-
-fn isolate(pattern: &str) -> Value {
-    json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false})
-}
-
-/// The step that cuts byte-level WordPiece's words to length.
-pub(super) fn word_cutter() -> Value {
-    isolate(&format!(".{{1,{LONGEST_WORD}}}"))
-}
-
-/// The decoder of a byte-level file whose inner tokens have `prefix`.
-pub(super) fn byte_level_decoder(prefix: Option<&str>) -> Value {
-    let strip = prefix
-        .map(|prefix| json!({"type": "Replace", "pattern": {"String": prefix}, "content": ""}));
-    sequence("decoders", strip.into_iter().chain([byte_level()]).collect())
-}
-
-fn byte_level() -> Value {
-    json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false})
-}
-
-fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
-    if steps.len() > 1 { json!({"type": "Sequence", field: steps}) } else { steps.pop().into() }
 }
 
 impl Trainer {

@@ -1,7 +1,10 @@
 //! Any tokenizer's tokens as the text that they stand for, whichever way its file spells them.
 
-use super::alphabet::unspell;
 use super::schema::{File, steps};
+use crate::tokenizer::alphabet::unspell;
+
+/// Caps the tokens in a vocabulary. Tables with an entry for each id rely on it.
+pub const MAX_VOCAB_SIZE: usize = 1 << 22;
 
 pub struct Token {
     /// As the file has it.
@@ -24,7 +27,10 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// `spellings` are the file's tokens with their ids, the added ones included.
-    pub(super) fn new(file: &File, spellings: impl Iterator<Item = (String, u32)>) -> Self {
+    pub(in crate::tokenizer) fn new(
+        file: &File,
+        spellings: impl Iterator<Item = (String, u32)>,
+    ) -> Self {
         let parts = [steps(&file.pre_tokenizer), steps(&file.decoder)].concat();
         let is_byte_level = parts.iter().any(|step| step["type"] == "ByteLevel");
         let added: hashbrown::HashMap<_, _> =
@@ -79,7 +85,7 @@ impl Vocabulary {
 }
 
 /// The byte that SentencePiece spells as `<0x0A>`.
-pub(super) fn fallback_byte(token: &str) -> Option<u8> {
+pub fn fallback_byte(token: &str) -> Option<u8> {
     let digits = token.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
     u8::from_str_radix(digits, 16).ok()
 }

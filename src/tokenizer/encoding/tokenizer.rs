@@ -8,15 +8,16 @@ use tokenizers::{
     Model as _, NormalizedString, Normalizer as _, OffsetReferential, OffsetType, PreTokenizer as _,
 };
 
-use super::cache::Cache;
-use super::fast_file::{self, FastFile};
-use super::library::{self, CANNOT_ENCODE, guarded};
-use super::prefixes::Prefixes;
-use super::regex_guard::RegexGuards;
-use super::schema::File;
-use super::segment::Segmenter;
-use super::{EncodeOptions, Encoder, IdType, Ids, Normalizer, Vocabulary, split};
+use super::EncodeOptions;
+use super::fast_path::{self, FastFile};
+use super::pre_token_cache::Cache;
+use super::segmenter::Segmenter;
 use crate::error::{Code, Error, Result};
+use crate::tokenizer::files::RegexGuards;
+use crate::tokenizer::files::hf_wrapper::{self, CANNOT_ENCODE, guarded};
+use crate::tokenizer::files::schema::File;
+use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::{IdType, Ids, Normalizer, Scratch, Vocabulary};
 
 /// A loaded `tokenizer.json`, which threads share.
 pub struct Tokenizer {
@@ -32,12 +33,15 @@ pub struct Tokenizer {
     id_limit: usize,
 }
 
+/// The memory that an encoder on the fast path reuses from text to text.
+pub(super) type Buffers = (Cache, Scratch);
+
 struct Fast {
     file: FastFile,
     /// Finds the added tokens that count without and with `allow_special`.
     added: [Option<AhoCorasick>; 2],
     /// Warm caches that no encoder holds at present.
-    idle: Mutex<Vec<(Cache, split::Scratch)>>,
+    idle: Mutex<Vec<Buffers>>,
 }
 
 impl Fast {
@@ -71,15 +75,15 @@ impl Fast {
 }
 
 impl Tokenizer {
-    /// Loads a file that [`TokenizerFiles`](super::TokenizerFiles) has checked.
+    /// Loads a file that [`TokenizerFiles`](crate::tokenizer::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
-        let fast = fast_file::load(&json).map(Fast::new).transpose()?;
+        let fast = fast_path::load(&json).map(Fast::new).transpose()?;
         let (library, vocabulary, by_bytes, segmenter, guard) = Default::default();
         let mut tokenizer =
             Self { json, fast, library, vocabulary, by_bytes, segmenter, guard, id_limit: 0 };
         tokenizer.id_limit = match tokenizer.whole_file() {
             Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
-            None => library::id_limit(tokenizer.library(false)?),
+            None => hf_wrapper::id_limit(tokenizer.library(false)?),
         };
         Ok(tokenizer)
     }
@@ -93,11 +97,11 @@ impl Tokenizer {
             .then_some(file)
     }
 
-    pub(super) fn json(&self) -> &[u8] {
+    pub(in crate::tokenizer) fn json(&self) -> &[u8] {
         &self.json
     }
 
-    pub(super) fn file(&self) -> Result<File<'_>> {
+    pub(in crate::tokenizer) fn file(&self) -> Result<File<'_>> {
         Ok(serde_json::from_slice(&self.json)?)
     }
 
@@ -105,23 +109,35 @@ impl Tokenizer {
         self.fast.as_ref().map(|fast| &fast.file)
     }
 
-    pub(super) fn put_idle(&self, buffers: (Cache, split::Scratch)) {
+    /// Returns idle buffers, or else new ones with a cache that suits `expected_bytes` of text.
+    /// Only the fast path has any.
+    pub(super) fn take_buffers(&self, expected_bytes: u64) -> Result<Option<Buffers>> {
+        let Some(fast) = &self.fast else { return Ok(None) };
+        let warm = fast.idle.lock().expect("never held in a panic").pop();
+        if warm.is_some() {
+            return Ok(warm);
+        }
+        Ok(Some((Cache::for_text(expected_bytes, self.id_type())?, Scratch::default())))
+    }
+
+    pub(super) fn return_buffers(&self, buffers: Buffers) {
         if let Some(fast) = &self.fast {
             fast.idle.lock().expect("never held in a panic").push(buffers);
         }
     }
 
     /// The tokens that are not special, by the text that they stand for.
-    pub(super) fn by_bytes(&self) -> Result<&Prefixes> {
+    pub(in crate::tokenizer) fn by_bytes(&self) -> Result<&Prefixes> {
         let tokens = self.vocabulary()?.plain().map(|(id, token)| (&token.bytes[..], id));
         Ok(self.by_bytes.get_or_init(|| Prefixes::new(tokens)))
     }
 
     pub(super) fn segmenter(&self) -> Result<&Segmenter> {
-        self.segmenter.get_or_init(|| Segmenter::new(self)).as_ref().map_err(Error::clone)
+        let build = || Segmenter::new(&self.file()?, self.vocabulary()?, self.is_fast());
+        self.segmenter.get_or_init(build).as_ref().map_err(Error::clone)
     }
 
-    pub(super) fn normalize(&self, text: &str) -> Result<String> {
+    pub(in crate::tokenizer) fn normalize(&self, text: &str) -> Result<String> {
         let (normalizer, mut text) =
             (self.library(false)?.get_normalizer(), NormalizedString::from(text));
         guarded(CANNOT_ENCODE, || {
@@ -149,7 +165,7 @@ impl Tokenizer {
     pub fn pre_tokens(
         &self,
         text: &str,
-        scratch: &mut split::Scratch,
+        scratch: &mut Scratch,
         visit: &mut dyn FnMut(&[u8]),
     ) -> Result<()> {
         let Some(fast) = &self.fast else {
@@ -194,7 +210,7 @@ impl Tokenizer {
     }
 
     /// Fails if the file's regexes would take the library too long on `text`.
-    pub(super) fn check_regex_cost(&self, text: &str) -> Result<()> {
+    pub(in crate::tokenizer) fn check_regex_cost(&self, text: &str) -> Result<()> {
         let guards = self.guards()?;
         guards.normalizer.check(|| Ok(text))?;
         guards.pre_tokenizer.check(|| self.normalize(text))
@@ -285,21 +301,6 @@ impl Tokenizer {
         })
     }
 
-    /// An encoder for one thread. `expected_bytes` of text sizes its cache, if no warm one is idle.
-    pub fn encoder(&self, expected_bytes: u64) -> Result<Encoder<'_>> {
-        let buffers = self.fast.as_ref().map(|fast| {
-            let warm = fast.idle.lock().expect("never held in a panic").pop();
-            warm.map_or_else(
-                || {
-                    Cache::for_text(expected_bytes, self.id_type())
-                        .map(|cache| (cache, Default::default()))
-                },
-                Ok,
-            )
-        });
-        Ok(Encoder { tokenizer: self, buffers: buffers.transpose()? })
-    }
-
     /// The text of `ids`, special tokens included. Bytes that are not UTF-8 become U+FFFD.
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
         let library = self.library(false)?;
@@ -332,7 +333,7 @@ impl Tokenizer {
 
     pub(super) fn library(&self, allow_special: bool) -> Result<&tokenizers::Tokenizer> {
         let loaded = self.library[usize::from(allow_special)]
-            .get_or_init(|| library::load(&self.json, allow_special));
+            .get_or_init(|| hf_wrapper::load(&self.json, allow_special));
         loaded.as_ref().map_err(Error::clone)
     }
 }

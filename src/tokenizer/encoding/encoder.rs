@@ -4,58 +4,17 @@ use std::cell::RefCell;
 
 use tokenizers::{Encoding, OffsetType, PreTokenizer, Token};
 
-use super::alphabet::{spell, unspell};
-use super::cache::Cache;
-use super::library::{CANNOT_ENCODE, guarded};
-use super::split::Scratch;
-use super::{Ids, Segmentation, Tokenizer};
-use crate::error::{Error, Result};
-
-/// Each merge takes 1/(1 − dropout) draws, which has no bound near 1.
-const MAX_DROPOUT: f64 = 0.9;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct EncodeOptions {
-    /// Read special tokens in the text as such, rather than as plain text.
-    pub allow_special: bool,
-    /// Add what the file's post-processor adds, such as `[CLS]`.
-    pub add_special_tokens: bool,
-    pub segmentation: Segmentation,
-    /// The probability with which BPE skips each merge.
-    pub dropout: f64,
-    pub seed: u64,
-}
-
-impl EncodeOptions {
-    /// Whether pre-tokens are cut in another way than the model's.
-    pub(super) fn is_varied(&self) -> bool {
-        self.dropout > 0.0 || self.segmentation != Segmentation::Merges
-    }
-
-    /// What can be checked without a tokenizer.
-    pub fn check(&self) -> Result<()> {
-        if !(0.0..=MAX_DROPOUT).contains(&self.dropout) && self.dropout != 1.0 {
-            Err(Error::invalid(
-                "/dropout",
-                format!(
-                    "`dropout` is a probability, from 0 to {MAX_DROPOUT}, or 1 for no merges. The usual one is 0.1."
-                ),
-            ))
-        } else if self.dropout > 0.0 && self.segmentation != Segmentation::Merges {
-            Err(Error::invalid(
-                "/dropout",
-                "`dropout` skips merges, so it needs the `segmentation` `merges`.",
-            ))
-        } else {
-            Ok(())
-        }
-    }
-}
+use super::EncodeOptions;
+use super::tokenizer::{Buffers, Tokenizer};
+use crate::error::Result;
+use crate::tokenizer::Ids;
+use crate::tokenizer::alphabet::{spell, unspell};
+use crate::tokenizer::files::hf_wrapper::{CANNOT_ENCODE, guarded};
 
 /// Encodes on one thread. Its cache goes back to the tokenizer when it is dropped.
 pub struct Encoder<'a> {
-    pub(super) tokenizer: &'a Tokenizer,
-    pub(super) buffers: Option<(Cache, Scratch)>,
+    tokenizer: &'a Tokenizer,
+    buffers: Option<Buffers>,
 }
 
 impl Encoder<'_> {
@@ -111,12 +70,18 @@ impl Encoder<'_> {
 impl Drop for Encoder<'_> {
     fn drop(&mut self) {
         if let Some(buffers) = self.buffers.take() {
-            self.tokenizer.put_idle(buffers);
+            self.tokenizer.return_buffers(buffers);
         }
     }
 }
 
 impl Tokenizer {
+    /// Returns an encoder for one thread. `expected_bytes` of text sizes its cache, unless a warm
+    /// one is idle.
+    pub fn encoder(&self, expected_bytes: u64) -> Result<Encoder<'_>> {
+        Ok(Encoder { tokenizer: self, buffers: self.take_buffers(expected_bytes)? })
+    }
+
     /// The ids of `text`, and the code points that each stands for, as Hugging Face's library gives them.
     pub fn encode_with_offsets(
         &self,

@@ -3,47 +3,13 @@
 use hashbrown::HashMap;
 use serde_json::Value;
 
-use super::alphabet::{byte_of, stand_in, unspell};
-use super::pre_tokenizer::GPT2;
-use super::prefixes::Prefixes;
-use super::save::{byte_level_decoder, word_cutter};
-use super::schema::{AddedToken, File, ModelFields, steps};
-use super::split::{Cut, Splitter};
-use super::{Ids, bpe, unigram, wordpiece};
-
-/// Turns a pre-token into ids.
-pub enum Model {
-    Bpe(Box<bpe::Model>),
-    Unigram(unigram::Model),
-    Wordpiece(wordpiece::Model),
-}
-
-impl Model {
-    /// A longer pre-token is cut into pieces of this many bytes.
-    pub fn longest_word(&self) -> usize {
-        if matches!(self, Self::Wordpiece(_)) { wordpiece::LONGEST_WORD } else { usize::MAX }
-    }
-
-    /// Appends the ids of each pre-token to `ids`, and then calls `ended`. BPE is quicker on many at once.
-    pub fn encode_all<'a>(
-        &self,
-        pre_tokens: impl Iterator<Item = &'a [u8]>,
-        ids: &mut Ids,
-        mut ended: impl FnMut(&Ids),
-    ) {
-        match self {
-            Self::Bpe(model) => model.encode_all(pre_tokens, ids, ended),
-            Self::Unigram(model) => pre_tokens.for_each(|pre_token| {
-                model.encode(pre_token, ids);
-                ended(ids);
-            }),
-            Self::Wordpiece(model) => pre_tokens.for_each(|pre_token| {
-                model.encode(pre_token, ids);
-                ended(ids);
-            }),
-        }
-    }
-}
+use super::model::Model;
+use crate::tokenizer::alphabet::{byte_of, stand_in, unspell};
+use crate::tokenizer::files::byte_level::{byte_level_decoder, word_cutter};
+use crate::tokenizer::files::schema::{AddedToken, File, ModelFields, steps};
+use crate::tokenizer::split::{Cut, GPT2, Splitter};
+use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::{bpe, unigram, wordpiece};
 
 /// What our encoder needs of a file.
 pub struct FastFile {

@@ -1,0 +1,18 @@
+//! Loads a tokenizer, and turns text into ids and ids back into text.
+
+mod cutter;
+mod encoder;
+mod fast_path;
+mod heal;
+mod model;
+mod options;
+mod pre_token_cache;
+mod segmenter;
+mod tokenizer;
+mod tokenizer_cache;
+
+pub use encoder::Encoder;
+pub use heal::Healed;
+pub use options::{EncodeOptions, Segmentation};
+pub use tokenizer::Tokenizer;
+pub use tokenizer_cache::LoadedTokenizers;

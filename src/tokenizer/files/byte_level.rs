@@ -1,0 +1,30 @@
+//! The JSON of the pre-tokenizer and decoder steps in our byte-level files. Training writes these
+//! steps, and the fast path recognizes them.
+
+use serde_json::{Value, json};
+
+use crate::tokenizer::wordpiece::LONGEST_WORD;
+
+pub fn isolate(pattern: &str) -> Value {
+    json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false})
+}
+
+/// The step that cuts byte-level WordPiece's words to length.
+pub fn word_cutter() -> Value {
+    isolate(&format!(".{{1,{LONGEST_WORD}}}"))
+}
+
+/// The decoder of a byte-level file whose inner tokens have `prefix`.
+pub fn byte_level_decoder(prefix: Option<&str>) -> Value {
+    let strip = prefix
+        .map(|prefix| json!({"type": "Replace", "pattern": {"String": prefix}, "content": ""}));
+    sequence("decoders", strip.into_iter().chain([byte_level()]).collect())
+}
+
+pub fn byte_level() -> Value {
+    json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false})
+}
+
+pub fn sequence(field: &str, mut steps: Vec<Value>) -> Value {
+    if steps.len() > 1 { json!({"type": "Sequence", field: steps}) } else { steps.pop().into() }
+}

@@ -1,0 +1,11 @@
+//! The building blocks of the lookup tables that training and encoding use.
+
+mod huge_pages;
+mod prefetch;
+mod prefix_index;
+mod short_key;
+
+pub(super) use huge_pages::Table;
+pub(super) use prefetch::prefetch;
+pub(super) use prefix_index::Prefixes;
+pub(super) use short_key::{LONG_KEY, SHORT, hash_key, key_bytes, short_key};
