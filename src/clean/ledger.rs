@@ -7,10 +7,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Step;
 use super::dedup::Clusters;
+use super::{DocumentRef, Step};
 use crate::error::Result;
-use crate::name::Name;
 use crate::store::{Blob, NewObject, ObjectId, Store};
 
 const INDEX_FILE: &str = "removed.json";
@@ -65,13 +64,6 @@ pub struct Removal {
     pub similarity: Option<f64>,
     /// The first 200 characters, as the step saw them.
     pub excerpt: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct DocumentRef {
-    pub corpus: Name,
-    pub position: u64,
-    pub id: String,
 }
 
 /// A JSONL file of removals, in order of position.

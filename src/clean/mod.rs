@@ -1,26 +1,26 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
 pub mod dedup;
+mod document_ref;
 pub mod gibberish;
 mod ledger;
-mod letters;
-mod mojibake;
 pub mod overlap;
-mod page;
 mod pass;
 mod preset;
-mod script;
+mod share;
 mod step;
 pub mod steps;
-mod words;
+mod text;
 
+pub use document_ref::DocumentRef;
 pub use gibberish::Models;
-pub use ledger::{DocumentRef, Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
-pub use page::Page;
+pub use ledger::{Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
 pub use pass::{Change, Duplicate, Outcome, Pass, passes};
 pub use preset::Preset;
-pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Share, Verdict};
+pub use share::Share;
+pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Verdict};
 pub use steps::Step;
+pub use text::page::Page;
 
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::document_ref::MAX_EXCERPT_CHARS;
 use super::gibberish::Specimens;
 use super::{DocumentRef, Judge, Models, Page, Rejection, Removal, Step, StepTally, Verdict};
 use crate::corpus::{Document, Fields};
 use crate::error::{Result, excerpt};
-
-pub const EXCERPT_CHARACTERS: usize = 200;
 
 /// What has become of a document so far.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -159,9 +158,9 @@ impl<'a> Pass<'a> {
         if self.tallies[step].changed <= self.examples_wanted {
             let same =
                 document.text.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-            let start = new.floor_char_boundary(same.saturating_sub(EXCERPT_CHARACTERS / 3));
+            let start = new.floor_char_boundary(same.saturating_sub(MAX_EXCERPT_CHARS / 3));
             let [before, after] =
-                [document.text, &new].map(|text| excerpt(&text[start..], EXCERPT_CHARACTERS));
+                [document.text, &new].map(|text| excerpt(&text[start..], MAX_EXCERPT_CHARS));
             self.changes.push(Change {
                 position,
                 id: document.id.to_owned(),
@@ -184,11 +183,8 @@ impl<'a> Pass<'a> {
         let tally = &mut self.tallies[step];
         tally.removed += 1;
         *tally.reasons.entry(reason.clone()).or_default() += 1;
-        let (id, step, excerpt) = (
-            document.id.to_owned(),
-            tally.step.clone(),
-            excerpt(document.text, EXCERPT_CHARACTERS),
-        );
+        let (id, step, excerpt) =
+            (document.id.to_owned(), tally.step.clone(), excerpt(document.text, MAX_EXCERPT_CHARS));
         Box::new(Removal {
             position,
             id,

@@ -1,9 +1,7 @@
 //! What a cleaning step must provide.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use super::steps::{Decontaminate, ExactDedup, NearDedup};
+use super::dedup::{ExactDedup, NearDedup};
+use super::overlap::Decontaminate;
 use super::{Models, Page};
 use crate::error::{Error, Result};
 use crate::name::Name;
@@ -159,27 +157,4 @@ pub fn check_range(name: &str, min: impl Into<f64>, max: impl Into<f64>) -> Resu
         format!("/min_{name}"),
         format!("`min_{name}` is {min}, but must be from 0 to `max_{name}`, which is {max}."),
     ))
-}
-
-/// A number from 0 to 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "f64")]
-pub struct Share(pub f64);
-
-impl TryFrom<f64> for Share {
-    type Error = String;
-
-    fn try_from(share: f64) -> Result<Self, String> {
-        if (0.0..=1.0).contains(&share) {
-            Ok(Self(share))
-        } else {
-            Err(format!("{share} is not from 0 to 1; for 10%, write 0.1"))
-        }
-    }
-}
-
-impl From<Share> for f64 {
-    fn from(share: Share) -> f64 {
-        share.0
-    }
 }

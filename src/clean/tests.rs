@@ -1,18 +1,19 @@
-//! Each step on the texts that other tools get wrong.
+//! The helpers for every step's tests, and the tests that run several steps.
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::text::words;
 use super::*;
 use crate::corpus::Document;
 use crate::testing::{seeded, tricky_text};
 
-const PROSE: &str = "The committee met on Tuesday to review the budget, and agreed that the library should have longer hours.\n\
+pub const PROSE: &str = "The committee met on Tuesday to review the budget, and agreed that the library should have longer hours.\n\
     Several members asked how the extra staff would be paid for, given that the last grant ended with the spring term.\n\
     The treasurer replied that a second application was already under way and could be decided before winter.\n\
     Nobody objected when the chair proposed to put the question of parking off until the next session.\n\
     A short report will be sent to every household, together with a form on which residents may comment.";
-const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ y[kuA";
+pub const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ y[kuA";
 
 /// The text that `steps` leave, or the removal as `step reason`.
 fn run(steps: &[Step], text: &str) -> Result<String, String> {
@@ -27,67 +28,41 @@ fn run(steps: &[Step], text: &str) -> Result<String, String> {
     })
 }
 
-fn step(step: Value, text: &str) -> Result<String, String> {
+/// Runs the one step that `step` spells in JSON.
+pub fn step(step: Value, text: &str) -> Result<String, String> {
     run(&[serde_json::from_value(step).unwrap()], text)
 }
 
 #[track_caller]
-fn assert_gives(settings: Value, cases: &[(&str, &str)]) {
+pub fn assert_gives(settings: Value, cases: &[(&str, &str)]) {
     for (text, expected) in cases {
         assert_eq!(step(settings.clone(), text).as_deref(), Ok(*expected), "{text:?}");
     }
 }
 
 #[track_caller]
-fn assert_unchanged(steps: &[Step], texts: &[&str]) {
+pub fn assert_unchanged(steps: &[Step], texts: &[&str]) {
     for text in texts {
         assert_eq!(run(steps, text).as_deref(), Ok(*text));
     }
 }
 
-#[test]
-fn repair_undoes_mojibake_and_strips_what_terminals_left() {
-    assert_gives(
-        json!({"repair": {}}),
-        &[
-            ("cafÃ©, donâ€™t", "café, don’t"),
-            ("cafÃƒÂ©", "café"),
-            ("Õ€Õ¸Õ¤Õ¾Õ¡Õ® 1", "Հոդված 1"),
-            ("voilÃ le travail &amp; ＆lt; cafÃ©", "voilà le travail &amp; ＆lt; café"),
-            ("РџСЂРёРІРµС‚ РјРёСЂ", "Привет мир"),
-            ("caf√© don‚Äôt", "café don’t"),
-            ("é is fine\nbut Ã© is not", "é is fine\nbut é is not"),
-            ("it\u{92}s", "it’s"),
-            (
-                "\u{feff}a\0b \x1b[1;31mred\x1b[0m\x1b]0;title\x07\r\nc\rd\u{2028}e\x0c",
-                "ab red\nc\nd\ne\x0c",
-            ),
-        ],
-    );
-    let styled = "“ﬁne” &lt;ＡＢ&gt;";
-    assert_gives(json!({"repair": {}}), &[(styled, styled)]);
-    for (setting, expected) in [
-        ("quotes", "\"ﬁne\" &lt;ＡＢ&gt;"),
-        ("ligatures", "“fine” &lt;ＡＢ&gt;"),
-        ("widths", "“ﬁne” &lt;AB&gt;"),
-        ("html_entities", "“ﬁne” <ＡＢ>"),
-    ] {
-        assert_gives(json!({"repair": {setting: true}}), &[(styled, expected)]);
+/// Checks that `filter`, at its defaults, removes each text for the reason beside it.
+#[track_caller]
+pub fn assert_removes(filter: &str, cases: &[(String, &str)]) {
+    for (text, reason) in cases {
+        assert_eq!(step(json!({filter: {}}), text).err(), Some(format!("{filter} {reason}")));
     }
-    assert_gives(
-        json!({"repair": {"mojibake": false, "line_ends": false}}),
-        &[("Ã©\r\n\0", "Ã©\r\n")],
-    );
+}
+
+/// Repeats `line`, with a different word in place of `N` each time.
+pub fn numbered_lines(line: &str, count: usize) -> String {
+    (0..count).map(|n| line.replace('N', &format!("w{n}x"))).collect::<Vec<_>>().join("\n")
 }
 
 #[test]
-fn a_line_of_megabytes_is_repaired_whole() {
-    for (damaged, sound) in [("cafÃ© ", "café "), ("ä½\u{a0}å¥½", "你好")] {
-        assert!(
-            step(json!({"repair": {}}), &damaged.repeat(100_000)) == Ok(sound.repeat(100_000)),
-            "{sound}"
-        );
-    }
+fn the_ascii_preset_repairs_before_it_folds() {
+    assert_eq!(run(&Preset::AsciiEnglish.steps(), "CafÃ© don’t"), Ok("cafe don't".into()));
 }
 
 #[test]
@@ -112,92 +87,6 @@ fn the_default_preset_leaves_other_languages_and_code_alone() {
 }
 
 #[test]
-fn folding_is_an_explicit_choice() {
-    assert_gives(
-        json!({"normalize": {"form": "nfkd", "strip_accents": true, "lowercase": true}}),
-        &[("Café 10⁶ İ", "cafe 106 i")],
-    );
-    assert_gives(
-        json!({"normalize": {"strip_accents": true}}),
-        &[("Việt น้ำ हिन्दी 한글", "Viet น้ำ हिन्दी 한글")],
-    );
-    assert_gives(
-        json!({"normalize": {"whitespace": true}}),
-        &[("\n a \t b\u{a0}c \r\n \n\n\nd\n", "a b c\n\nd")],
-    );
-    assert_gives(json!({"ascii": {}}), &[("café\u{a0}olé", "caf ol")]);
-    assert_gives(
-        json!({"ascii": {"mode": "transliterate"}}),
-        &[("Łódź — “yes”", "Lodz -- \"yes\"")],
-    );
-    assert_gives(json!({"ascii": {"mode": "drop"}}), &[("a small café", "a small café")]);
-    assert_eq!(step(json!({"ascii": {"mode": "drop"}}), "café"), Err("ascii non_ascii".into()));
-    assert_eq!(step(json!({"ascii": {}}), "你好"), Err("ascii empty".into()));
-    assert_eq!(run(&Preset::AsciiEnglish.steps(), "CafÃ© don’t"), Ok("cafe don't".into()));
-}
-
-#[test]
-fn a_run_goes_and_its_neighbours_do_not_fuse() {
-    assert_gives(
-        json!({"repeats": {}}),
-        &[
-            ("a - - - - - -- - - - b", "a b"),
-            ("a\n. . . . . . . . . .\r\nb", "a\nb"),
-            ("* * * * * * * * * * end", "end"),
-            ("  Contents..........7", "  Contents 7"),
-            ("======== a ======== b ════════\n", "a b\n"),
-            (
-                "A long sentence that is no heading at all.\n--------\nb",
-                "A long sentence that is no heading at all.\nb",
-            ),
-            ("```\n--------\n```\n--------\n", "```\n--------\n```\n"),
-            ("Heading\n~~~~~~~\n\n**********\nb", "Heading\n~~~~~~~\n\nb"),
-        ],
-    );
-    assert_gives(
-        json!({"repeats": {"identical_lines": true}}),
-        &[("a\na\n\n\nb\na\na", "a\n\n\nb\na\n")],
-    );
-    assert_gives(json!({"repeats": {"min_length": 4}}), &[("a....b...c", "a b...c")]);
-}
-
-#[test]
-fn a_run_that_is_structure_stays() {
-    let structure = [
-        "...",
-        "1000000000",
-        "-------",
-        "          indented",
-        "/**********/",
-        "| -------- | :-------: |",
-        "# --------",
-        "a -------->",
-        "A heading\n=========\n",
-        "=========\nA heading\n=========\n",
-        "~~~\n--------\n~~~",
-        "a\na\n",
-    ];
-    assert_unchanged(&[serde_json::from_value(json!({"repeats": {}})).unwrap()], &structure);
-}
-
-#[test]
-fn gibberish_goes_whole_or_by_the_line() {
-    assert_eq!(step(json!({"gibberish": {}}), KRUTI_DEV), Err("gibberish gibberish".into()));
-    assert_eq!(
-        step(json!({"gibberish": {"lines": true}}), &[KRUTI_DEV; 3].join("\n")),
-        Err("gibberish gibberish".into())
-    );
-    let mixed = format!("{PROSE}\n{KRUTI_DEV}\nizrki\n{KRUTI_DEV}\nFinis\n{PROSE}");
-    assert_gives(json!({"gibberish": {}}), &[(&mixed, &mixed), ("iz/kku", "iz/kku"), ("", "")]);
-    assert_gives(
-        json!({"gibberish": {"lines": true}}),
-        &[(&mixed, &format!("{PROSE}\nFinis\n{PROSE}"))],
-    );
-    let prefaced = format!("{}\n{}", &PROSE[..300], KRUTI_DEV.repeat(40));
-    assert_eq!(step(json!({"gibberish": {}}), &prefaced), Err("gibberish gibberish".into()));
-}
-
-#[test]
 fn good_prose_passes_the_web_preset_however_its_lines_end() {
     let quoted = PROSE.replace('\n', "”\n") + "\"";
     let filters = &Preset::Web.steps()[4..8];
@@ -212,10 +101,6 @@ fn good_prose_passes_the_web_preset_however_its_lines_end() {
             assert!(run(std::slice::from_ref(filter), &text).is_ok(), "{}: {text}", filter.name())
         });
     }
-    assert!(
-        step(json!({"gopher_repetition": {}}), "The committee approved the budget yesterday.")
-            .is_ok()
-    );
 }
 
 #[test]
@@ -230,132 +115,26 @@ fn rules_about_english_words_judge_no_other_language() {
     assert_unchanged(&Preset::Web.steps(), &texts);
 }
 
-#[test]
-fn each_filter_names_the_first_rule_that_fails() {
-    let lines = |line: &str, count: usize| {
-        (0..count).map(|n| line.replace('N', &format!("w{n}x"))).collect::<Vec<_>>().join("\n")
-    };
-    let words = lines("N", 300).replace('\n', " ");
-    for (filter, text, reason) in [
-        ("length", " \n".into(), "too_short"),
-        ("gopher_quality", "Too short to be worth it.".into(), "too_few_words"),
-        ("gopher_quality", "it is to be as it is to me ".repeat(9), "short_words"),
-        ("gopher_quality", format!("{PROSE}{}", " #tag".repeat(20)), "hashes"),
-        ("gopher_quality", format!("- {}", PROSE.replace('\n', "\n• ")), "bullet_lines"),
-        ("gopher_quality", PROSE.replace(".\n", "...\n"), "ellipsis_lines"),
-        ("gopher_quality", format!("{PROSE}{}", " 1234".repeat(30)), "few_alphabetic_words"),
-        (
-            "gopher_quality",
-            "cheap running shoes with free shipping for everything this weekend ".repeat(9),
-            "few_stop_words",
-        ),
-        ("gopher_repetition", format!("{PROSE}\n\nagain\n\nagain"), "repeated_paragraphs"),
-        ("gopher_repetition", format!("{PROSE}{}", "\nMenu".repeat(5)), "repeated_lines"),
-        ("gopher_repetition", lines("click here N", 30), "top_2_gram"),
-        ("gopher_repetition", format!("{words} {}", &words[..700]), "repeated_5_grams"),
-        ("c4", format!("{PROSE}\nLorem Ipsum dolor sit."), "lorem_ipsum"),
-        ("c4", format!("{PROSE}\nif (x) {{ y }}"), "curly_bracket"),
-        (
-            "c4",
-            "Dr. Lee met Mr. J. Smith in the U.S. today... It cost 3.50 a head. Really.".into(),
-            "too_few_sentences",
-        ),
-        ("fineweb", PROSE.replace('.', ""), "few_punctuated_lines"),
-        ("fineweb", lines("Item N is here.", 9), "short_lines"),
-        ("fineweb", format!("{PROSE}\nShare this page.\nShare this page."), "repeated_line_chars"),
-        ("fineweb", lines("Anextraordinarilylongcompoundword N.", 20), "newlines_per_word"),
-    ] {
-        assert_eq!(step(json!({filter: {}}), &text).err(), Some(format!("{filter} {reason}")));
-    }
-    let cluttered = format!(
-        "Home\n{}\nPlease enable JavaScript now.\nRead our Privacy Policy here.\nsee {} there",
-        PROSE.replace("budget", "budget[12][edit]"),
-        "x".repeat(1001)
-    );
-    assert_gives(json!({"c4": {}}), &[(&cluttered, PROSE)]);
-    assert_gives(
-        json!({"c4": {"terminal_punctuation": true}}),
-        &[(&format!("A line with no end\n{PROSE}"), PROSE)],
-    );
-}
-
-#[test]
-fn personal_data_becomes_placeholders_and_look_alikes_stay() {
-    // Put together here, so that no scanner takes this file for a leak.
-    let key = format!(
-        "-----BEGIN RSA {0}-----\n{1}\n-----END RSA {0}-----",
-        "PRIVATE KEY",
-        "MIIB".repeat(20)
-    );
-    let tokens =
-        format!("AKIA{} ghp_{} sk-proj-{}", "A1".repeat(8), "a1".repeat(18), "a-B".repeat(12));
-    assert_gives(
-        json!({"pii": {}}),
-        &[
-            ("Write to jo.o'neil+x@mail.example.com.", "Write to <EMAIL>."),
-            (
-                "iptables 93.184.216.34; configure 93.184.216.34",
-                "iptables <IP_ADDRESS>; configure <IP_ADDRESS>",
-            ),
-            ("2a00:1450:4001:81b::200e: refused", "<IP_ADDRESS>: refused"),
-            ("请联系jo@example.org谢谢", "请联系<EMAIL>谢谢"),
-            (
-                "from 93.184.216.34:80, DNS 8.8.8.8, 2606:4700:4700::1111.",
-                "from <IP_ADDRESS>:80, DNS <IP_ADDRESS>, <IP_ADDRESS>.",
-            ),
-            (&format!("k = \"{key}\"; {tokens}"), "k = \"<SECRET>\"; <SECRET> <SECRET> <SECRET>"),
-        ],
-    );
-    let look_alikes = [
-        "Version 1.2.3.4",
-        "section 4.1.2.3",
-        "see 4.1.2.3",
-        "logo@2x.png",
-        "Chrome/120.0.60.99",
-        "version: 52.0.2.100",
-        "1.3.6.1.4.1.311",
-        "git@example.org:a/b",
-        "127.0.0.1 192.168.1.1 10.0.0.1 255.255.255.0 192.0.2.1 2001:db8::1:2",
-        "2024:10:11",
-        "sk-learn",
-        "999.1.1.1",
-    ];
-    assert_unchanged(&[serde_json::from_value(json!({"pii": {}})).unwrap()], &look_alikes);
-}
-
-#[test]
-fn words_are_cut_much_as_spacy_cuts_them() {
-    let mut found = Vec::new();
-    words::split(
-        "“Don't,” said Dr. Lee's well-read U.S. aide... ($3.50, 1,000 and/or https://a.example/b-c)",
-        |word| found.push(word),
-    );
-    assert_eq!(
-        found.join(" "),
-        "“ Do n't , ” said Dr. Lee 's well - read U.S. aide ... ( $ 3.50 , 1,000 and / or https://a.example/b-c )"
-    );
+fn text_part() -> impl Strategy<Value = String> {
+    prop_oneof![tricky_text(20), "[-.=~`═ ]{0,14}", "[Ãâ€™©Â\u{80}-\u{ff}&]{0,6}"]
 }
 
 proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn no_step_fails_on_any_text(parts in prop::collection::vec(prop_oneof![tricky_text(20), "[-.=~`═ ]{0,14}", "[Ãâ€™©Â\u{80}-\u{ff}&]{0,6}"], 0..12)) {
+    fn no_step_fails_on_any_text(parts in prop::collection::vec(text_part(), 0..12)) {
         let text = parts.concat();
         for name in Step::NAMES.iter().filter(|name| **name != "decontaminate") {
             if let Ok(kept) = step(json!({*name: {}}), &text) {
                 prop_assert!(!kept.trim().is_empty() || kept == text);
             }
         }
-        let (mut joined, letters) = (String::new(), |text: &str| text.replace(|c: char| !c.is_alphanumeric(), ""));
+        let mut joined = String::new();
         words::split(&text, |word| joined.push_str(word));
         prop_assert_eq!(joined, text.split_whitespace().collect::<String>());
-        prop_assert_eq!(letters(&step(json!({"repeats": {}}), &text).unwrap_or_default()), letters(&text));
-    }
-
-    #[test]
-    fn the_quick_look_misses_no_run(before in "[a-zé ]{0,12}", symbol in "[-.═€]", gaps in prop::collection::vec(any::<bool>(), 7)) {
-        let run: String = gaps.iter().map(|gap| format!("{symbol}{}", if *gap { " " } else { "" })).collect();
-        prop_assert_eq!(step(json!({"repeats": {}}), &format!("x{before}{run}{symbol}y")), Ok(format!("x{} y", before.trim_end())));
+        let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
+        let without_runs = step(json!({"repeats": {}}), &text).unwrap_or_default();
+        prop_assert_eq!(letters(&without_runs), letters(&text));
     }
 }

@@ -6,10 +6,19 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Twin;
 use crate::clean::DocumentRef;
 
 const LARGEST: usize = 10;
+
+/// The kept document that another one copies.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Twin {
+    pub number: u64,
+    pub id: String,
+    pub similarity: f64,
+    /// The twin and its copies so far, this one included.
+    pub cluster_size: u64,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Clusters {

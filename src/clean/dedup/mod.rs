@@ -7,26 +7,18 @@ mod check;
 mod clusters;
 mod components;
 mod minhash;
+mod settings;
 mod shingle_set;
 mod shingles;
 
 pub use bands::{BandKey, Banding, Member, share_buckets};
 pub use check::{Candidate, Checker};
-pub use clusters::{ClusterTally, Clusters};
+pub use clusters::{ClusterTally, Clusters, Twin};
 pub use components::Components;
 pub use minhash::Signer;
+pub use settings::{ExactDedup, NearDedup};
 pub use shingle_set::ShingleSet;
 pub use shingles::{ShingleUnit, Shingler};
-
-/// The kept document that another one copies.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Twin {
-    pub number: u64,
-    pub id: String,
-    pub similarity: f64,
-    /// The twin and its copies so far, this one included.
-    pub cluster_size: u64,
-}
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::clean::letters::{ASCII_LETTERS, Letter, letter};
+use crate::clean::text::letters::{ASCII_LETTERS, Letter, letter};
 
 const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use proptest::prelude::*;
 
 use super::*;
-use crate::clean::letters::{Letter, letter};
+use crate::clean::text::letters::{Letter, letter};
 use crate::shuffle::MemoryBudget;
 use crate::testing::{seeded, tricky_text};
 

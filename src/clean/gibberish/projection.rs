@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::windows::windows;
-use crate::clean::pass::EXCERPT_CHARACTERS;
+use crate::clean::document_ref::MAX_EXCERPT_CHARS;
 use crate::corpus::Document;
 use crate::error::{Result, excerpt};
 use crate::models::{EMBEDDING_DIMENSIONS, Embedder};
@@ -41,7 +41,7 @@ impl Specimens {
             .is_none_or(|last| rank(position) < rank(last.position))
         {
             let excerpt =
-                excerpt(windows(document.text, 1).next().unwrap_or_default(), EXCERPT_CHARACTERS);
+                excerpt(windows(document.text, 1).next().unwrap_or_default(), MAX_EXCERPT_CHARS);
             self.insert(Point {
                 position,
                 id: document.id.into(),

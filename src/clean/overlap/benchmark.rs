@@ -7,9 +7,9 @@ use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Decontaminate;
 use super::folded::Folded;
 use super::templates::{own_runs, windows};
-use crate::clean::steps::Decontaminate;
 use crate::corpus::Corpus;
 use crate::error::{Code, Result};
 use crate::store::Store;

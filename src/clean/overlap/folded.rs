@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
 
-use crate::clean::letters::{ASCII_LETTERS, Letter, letter};
-use crate::clean::script::{is_dense, is_terminal};
+use crate::clean::text::letters::{ASCII_LETTERS, Letter, letter};
+use crate::clean::text::script::{is_dense, is_terminal};
 
 pub struct Folded {
     pub letters: String,

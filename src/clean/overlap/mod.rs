@@ -2,10 +2,12 @@
 
 mod benchmark;
 mod folded;
+mod settings;
 mod templates;
 mod verdict;
 
 pub use benchmark::Benchmark;
+pub use settings::Decontaminate;
 
 #[cfg(test)]
 mod tests;

@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Decontaminate;
 use super::folded::Folded;
-use crate::clean::steps::Decontaminate;
 
 /// Some of an item's words, in order.
 type Runs = Vec<Range<usize>>;

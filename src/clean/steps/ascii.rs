@@ -57,3 +57,22 @@ impl DocumentStep for Ascii {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::{assert_gives, step};
+
+    #[test]
+    fn other_characters_are_deleted_transliterated_or_counted() {
+        assert_gives(json!({"ascii": {}}), &[("café\u{a0}olé", "caf ol")]);
+        assert_gives(
+            json!({"ascii": {"mode": "transliterate"}}),
+            &[("Łódź — “yes”", "Lodz -- \"yes\"")],
+        );
+        assert_gives(json!({"ascii": {"mode": "drop"}}), &[("a small café", "a small café")]);
+        assert_eq!(step(json!({"ascii": {"mode": "drop"}}), "café"), Err("ascii non_ascii".into()));
+        assert_eq!(step(json!({"ascii": {}}), "你好"), Err("ascii empty".into()));
+    }
+}

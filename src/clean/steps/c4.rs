@@ -6,10 +6,10 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
-use crate::clean::step::at_least;
-use crate::clean::step::regex;
-use crate::clean::{DocumentStep, Page, Rejection, Verdict, words};
+use crate::clean::step::{at_least, regex};
+use crate::clean::text::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
+use crate::clean::text::words;
+use crate::clean::{DocumentStep, Page, Rejection, Verdict};
 
 static CITATIONS: LazyLock<Regex> = LazyLock::new(|| regex(r"\[(?:\d*|edit|citation needed)\]"));
 const POLICY_NOTICES: [&str; 6] = [
@@ -128,4 +128,39 @@ fn count_sentences(line: &str) -> usize {
         }
     });
     count
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::{PROSE, assert_gives, assert_removes};
+
+    #[test]
+    fn the_first_rule_that_fails_is_the_reason() {
+        let abbreviated =
+            "Dr. Lee met Mr. J. Smith in the U.S. today... It cost 3.50 a head. Really.";
+        assert_removes(
+            "c4",
+            &[
+                (format!("{PROSE}\nLorem Ipsum dolor sit."), "lorem_ipsum"),
+                (format!("{PROSE}\nif (x) {{ y }}"), "curly_bracket"),
+                (abbreviated.into(), "too_few_sentences"),
+            ],
+        );
+    }
+
+    #[test]
+    fn lines_that_are_not_prose_are_dropped() {
+        let cluttered = format!(
+            "Home\n{}\nPlease enable JavaScript now.\nRead our Privacy Policy here.\nsee {} there",
+            PROSE.replace("budget", "budget[12][edit]"),
+            "x".repeat(1001)
+        );
+        assert_gives(json!({"c4": {}}), &[(&cluttered, PROSE)]);
+        assert_gives(
+            json!({"c4": {"terminal_punctuation": true}}),
+            &[(&format!("A line with no end\n{PROSE}"), PROSE)],
+        );
+    }
 }

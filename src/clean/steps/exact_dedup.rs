@@ -1,22 +1,13 @@
 //! Removes documents whose text is byte for byte that of an earlier one.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_128;
 
+pub use crate::clean::dedup::ExactDedup;
 use crate::clean::dedup::Twin;
 use crate::clean::{Comparison, Settings};
 use crate::corpus::Document;
 use crate::error::Result;
-use crate::name::Name;
-
-/// Keeps the first copy of each text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ExactDedup {
-    /// Also remove what this corpus holds. It is left as it is.
-    pub against: Option<Name>,
-}
 
 impl Settings for ExactDedup {
     fn comparison(&self) -> Option<Comparison<'_>> {

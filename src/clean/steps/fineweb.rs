@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::page::repeated;
-use crate::clean::script::{self, hidden_words, is_closing_quote, is_terminal};
 use crate::clean::step::{at_least, at_most, ratio};
+use crate::clean::text::page::repeated;
+use crate::clean::text::script::{self, hidden_words, is_closing_quote, is_terminal};
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 
 /// Removes lists, menus and other pages with little running text.
@@ -71,5 +71,23 @@ impl Fineweb {
             ratio(newlines, page.words().count() + hidden_words(page.text)),
             self.max_newlines_per_word,
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::clean::tests::{PROSE, assert_removes, numbered_lines};
+
+    #[test]
+    fn the_first_rule_that_fails_is_the_reason() {
+        assert_removes(
+            "fineweb",
+            &[
+                (PROSE.replace('.', ""), "few_punctuated_lines"),
+                (numbered_lines("Item N is here.", 9), "short_lines"),
+                (format!("{PROSE}\nShare this page.\nShare this page."), "repeated_line_chars"),
+                (numbered_lines("Anextraordinarilylongcompoundword N.", 20), "newlines_per_word"),
+            ],
+        );
     }
 }

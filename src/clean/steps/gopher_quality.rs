@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::script::hidden_words;
 use crate::clean::step::{at_least, at_most, check_range, ratio};
+use crate::clean::text::script::hidden_words;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 use crate::error::{Error, Result};
 
@@ -101,5 +101,27 @@ impl GopherQuality {
             words.stop_words.count_ones().into(),
             self.min_stop_words,
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::clean::tests::{PROSE, assert_removes};
+
+    #[test]
+    fn the_first_rule_that_fails_is_the_reason() {
+        let advert = "cheap running shoes with free shipping for everything this weekend ";
+        assert_removes(
+            "gopher_quality",
+            &[
+                ("Too short to be worth it.".into(), "too_few_words"),
+                ("it is to be as it is to me ".repeat(9), "short_words"),
+                (format!("{PROSE}{}", " #tag".repeat(20)), "hashes"),
+                (format!("- {}", PROSE.replace('\n', "\n• ")), "bullet_lines"),
+                (PROSE.replace(".\n", "...\n"), "ellipsis_lines"),
+                (format!("{PROSE}{}", " 1234".repeat(30)), "few_alphabetic_words"),
+                (advert.repeat(9), "few_stop_words"),
+            ],
+        );
     }
 }

@@ -4,9 +4,9 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::page::repeated;
 use crate::clean::step::{at_most, ratio};
-use crate::clean::words::Words;
+use crate::clean::text::page::repeated;
+use crate::clean::text::words::Words;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 
 /// Removes documents that say the same things again and again. Only later copies count as repeated.
@@ -140,5 +140,32 @@ impl<'a> Ngrams<'a> {
             }
         }
         chars
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::{PROSE, assert_removes, numbered_lines, step};
+
+    #[test]
+    fn the_first_rule_that_fails_is_the_reason() {
+        let words = numbered_lines("N", 300).replace('\n', " ");
+        assert_removes(
+            "gopher_repetition",
+            &[
+                (format!("{PROSE}\n\nagain\n\nagain"), "repeated_paragraphs"),
+                (format!("{PROSE}{}", "\nMenu".repeat(5)), "repeated_lines"),
+                (numbered_lines("click here N", 30), "top_2_gram"),
+                (format!("{words} {}", &words[..700]), "repeated_5_grams"),
+            ],
+        );
+    }
+
+    #[test]
+    fn one_short_sentence_repeats_nothing() {
+        let sentence = "The committee approved the budget yesterday.";
+        assert!(step(json!({"gopher_repetition": {}}), sentence).is_ok());
     }
 }

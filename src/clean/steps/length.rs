@@ -33,3 +33,13 @@ impl DocumentStep for Length {
             .into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::clean::tests::assert_removes;
+
+    #[test]
+    fn whitespace_alone_is_too_short() {
+        assert_removes("length", &[(" \n".into(), "too_short")]);
+    }
+}

@@ -1,4 +1,20 @@
-//! One file for each step. A new one needs a line in the list below.
+//! Each step has one file. A new one needs a `mod` line, and a line in the `steps!` list.
+
+mod ascii;
+mod c4;
+mod decontaminate;
+mod exact_dedup;
+mod fineweb;
+mod gibberish;
+mod gopher_quality;
+mod gopher_repetition;
+mod language;
+mod length;
+mod near_dedup;
+mod normalize;
+mod pii;
+mod repair;
+mod repeats;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -6,10 +22,11 @@ use utoipa::ToSchema;
 pub use exact_dedup::TextKey;
 
 use super::Settings;
+use super::gibberish::Method;
 
 macro_rules! steps {
     ($($module:ident::$settings:ident,)*) => {
-        $(mod $module; pub use $module::$settings;)*
+        $(pub use $module::$settings;)*
 
         /// A cleaning step and its settings, as in `{"normalize": {"form": "nfkc"}}`.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -56,6 +73,6 @@ steps! {
 impl Step {
     /// Whether it needs the sentence transformer.
     pub fn embeds(&self) -> bool {
-        matches!(self, Self::Gibberish(step) if step.method == super::gibberish::Method::Embedding)
+        matches!(self, Self::Gibberish(step) if step.method == Method::Embedding)
     }
 }

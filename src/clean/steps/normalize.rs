@@ -71,3 +71,26 @@ impl DocumentStep for Normalize {
         Verdict::rewrite(page.text, text)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::assert_gives;
+
+    #[test]
+    fn folding_is_an_explicit_choice() {
+        assert_gives(
+            json!({"normalize": {"form": "nfkd", "strip_accents": true, "lowercase": true}}),
+            &[("Café 10⁶ İ", "cafe 106 i")],
+        );
+        assert_gives(
+            json!({"normalize": {"strip_accents": true}}),
+            &[("Việt น้ำ हिन्दी 한글", "Viet น้ำ हिन्दी 한글")],
+        );
+        assert_gives(
+            json!({"normalize": {"whitespace": true}}),
+            &[("\n a \t b\u{a0}c \r\n \n\n\nd\n", "a b c\n\nd")],
+        );
+    }
+}

@@ -139,3 +139,57 @@ fn is_public_address(text: &str, found: Range<usize>) -> bool {
         && !NUMBERING.is_match(before)
         && (!is_small || NETWORKING.is_match(before))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::{assert_gives, assert_unchanged};
+
+    #[test]
+    fn personal_data_becomes_placeholders_and_look_alikes_stay() {
+        // Put together here, so that no scanner takes this file for a leak.
+        let key = format!(
+            "-----BEGIN RSA {0}-----\n{1}\n-----END RSA {0}-----",
+            "PRIVATE KEY",
+            "MIIB".repeat(20)
+        );
+        let tokens =
+            format!("AKIA{} ghp_{} sk-proj-{}", "A1".repeat(8), "a1".repeat(18), "a-B".repeat(12));
+        assert_gives(
+            json!({"pii": {}}),
+            &[
+                ("Write to jo.o'neil+x@mail.example.com.", "Write to <EMAIL>."),
+                (
+                    "iptables 93.184.216.34; configure 93.184.216.34",
+                    "iptables <IP_ADDRESS>; configure <IP_ADDRESS>",
+                ),
+                ("2a00:1450:4001:81b::200e: refused", "<IP_ADDRESS>: refused"),
+                ("请联系jo@example.org谢谢", "请联系<EMAIL>谢谢"),
+                (
+                    "from 93.184.216.34:80, DNS 8.8.8.8, 2606:4700:4700::1111.",
+                    "from <IP_ADDRESS>:80, DNS <IP_ADDRESS>, <IP_ADDRESS>.",
+                ),
+                (
+                    &format!("k = \"{key}\"; {tokens}"),
+                    "k = \"<SECRET>\"; <SECRET> <SECRET> <SECRET>",
+                ),
+            ],
+        );
+        let look_alikes = [
+            "Version 1.2.3.4",
+            "section 4.1.2.3",
+            "see 4.1.2.3",
+            "logo@2x.png",
+            "Chrome/120.0.60.99",
+            "version: 52.0.2.100",
+            "1.3.6.1.4.1.311",
+            "git@example.org:a/b",
+            "127.0.0.1 192.168.1.1 10.0.0.1 255.255.255.0 192.0.2.1 2001:db8::1:2",
+            "2024:10:11",
+            "sk-learn",
+            "999.1.1.1",
+        ];
+        assert_unchanged(&[serde_json::from_value(json!({"pii": {}})).unwrap()], &look_alikes);
+    }
+}

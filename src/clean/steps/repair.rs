@@ -8,8 +8,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::mojibake;
 use crate::clean::step::regex;
+use crate::clean::text::mojibake;
 use crate::clean::{DocumentStep, Page, Verdict};
 
 /// Longer lines are repaired in parts, since the library's time on one grows faster than its length.
@@ -160,4 +160,56 @@ fn may_have_controls(text: &str) -> bool {
         regex(r"[\u{85}\u{2028}\u{2029}\u{206a}-\u{206f}\u{feff}\u{fff9}-\u{fffc}]")
     });
     has_ascii_control || (!text.is_ascii() && OTHERS.is_match(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::clean::tests::{assert_gives, step};
+
+    #[test]
+    fn repair_undoes_mojibake_and_strips_what_terminals_left() {
+        assert_gives(
+            json!({"repair": {}}),
+            &[
+                ("cafÃ©, donâ€™t", "café, don’t"),
+                ("cafÃƒÂ©", "café"),
+                ("Õ€Õ¸Õ¤Õ¾Õ¡Õ® 1", "Հոդված 1"),
+                ("voilÃ le travail &amp; ＆lt; cafÃ©", "voilà le travail &amp; ＆lt; café"),
+                ("РџСЂРёРІРµС‚ РјРёСЂ", "Привет мир"),
+                ("caf√© don‚Äôt", "café don’t"),
+                ("é is fine\nbut Ã© is not", "é is fine\nbut é is not"),
+                ("it\u{92}s", "it’s"),
+                (
+                    "\u{feff}a\0b \x1b[1;31mred\x1b[0m\x1b]0;title\x07\r\nc\rd\u{2028}e\x0c",
+                    "ab red\nc\nd\ne\x0c",
+                ),
+            ],
+        );
+        let styled = "“ﬁne” &lt;ＡＢ&gt;";
+        assert_gives(json!({"repair": {}}), &[(styled, styled)]);
+        for (setting, expected) in [
+            ("quotes", "\"ﬁne\" &lt;ＡＢ&gt;"),
+            ("ligatures", "“fine” &lt;ＡＢ&gt;"),
+            ("widths", "“ﬁne” &lt;AB&gt;"),
+            ("html_entities", "“ﬁne” <ＡＢ>"),
+        ] {
+            assert_gives(json!({"repair": {setting: true}}), &[(styled, expected)]);
+        }
+        assert_gives(
+            json!({"repair": {"mojibake": false, "line_ends": false}}),
+            &[("Ã©\r\n\0", "Ã©\r\n")],
+        );
+    }
+
+    #[test]
+    fn a_line_of_megabytes_is_repaired_whole() {
+        for (damaged, sound) in [("cafÃ© ", "café "), ("ä½\u{a0}å¥½", "你好")] {
+            assert!(
+                step(json!({"repair": {}}), &damaged.repeat(100_000)) == Ok(sound.repeat(100_000)),
+                "{sound}"
+            );
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::script::{self, is_symbol};
+use crate::clean::text::script::{self, is_symbol};
 use crate::clean::{DocumentStep, Page, Verdict};
 use crate::error::{Result, check_within};
 
@@ -189,5 +189,76 @@ fn fence_after(
             None
         }
         None => (length >= 3 && !info.contains(mark)).then_some((mark, length)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use crate::clean::tests::{assert_gives, assert_unchanged, step};
+    use crate::testing::seeded;
+
+    #[test]
+    fn a_run_goes_and_its_neighbours_do_not_fuse() {
+        assert_gives(
+            json!({"repeats": {}}),
+            &[
+                ("a - - - - - -- - - - b", "a b"),
+                ("a\n. . . . . . . . . .\r\nb", "a\nb"),
+                ("* * * * * * * * * * end", "end"),
+                ("  Contents..........7", "  Contents 7"),
+                ("======== a ======== b ════════\n", "a b\n"),
+                (
+                    "A long sentence that is no heading at all.\n--------\nb",
+                    "A long sentence that is no heading at all.\nb",
+                ),
+                ("```\n--------\n```\n--------\n", "```\n--------\n```\n"),
+                ("Heading\n~~~~~~~\n\n**********\nb", "Heading\n~~~~~~~\n\nb"),
+            ],
+        );
+        assert_gives(
+            json!({"repeats": {"identical_lines": true}}),
+            &[("a\na\n\n\nb\na\na", "a\n\n\nb\na\n")],
+        );
+        assert_gives(json!({"repeats": {"min_length": 4}}), &[("a....b...c", "a b...c")]);
+    }
+
+    #[test]
+    fn a_run_that_is_structure_stays() {
+        let structure = [
+            "...",
+            "1000000000",
+            "-------",
+            "          indented",
+            "/**********/",
+            "| -------- | :-------: |",
+            "# --------",
+            "a -------->",
+            "A heading\n=========\n",
+            "=========\nA heading\n=========\n",
+            "~~~\n--------\n~~~",
+            "a\na\n",
+        ];
+        assert_unchanged(&[serde_json::from_value(json!({"repeats": {}})).unwrap()], &structure);
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn the_quick_scan_misses_no_run(
+            before in "[a-zé ]{0,12}",
+            symbol in "[-.═€]",
+            gaps in prop::collection::vec(any::<bool>(), 7),
+        ) {
+            let spaced = |gap: &bool| format!("{symbol}{}", if *gap { " " } else { "" });
+            let run: String = gaps.iter().map(spaced).collect();
+            prop_assert_eq!(
+                step(json!({"repeats": {}}), &format!("x{before}{run}{symbol}y")),
+                Ok(format!("x{} y", before.trim_end()))
+            );
+        }
     }
 }

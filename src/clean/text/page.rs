@@ -34,12 +34,12 @@ impl<'a> Page<'a> {
             .get_or_init(|| self.text.lines().filter(|line| !line.trim().is_empty()).collect())
     }
 
-    pub(super) fn words(&self) -> &Words {
+    pub(in crate::clean) fn words(&self) -> &Words {
         self.words.get_or_init(|| Words::new(self.text))
     }
 
     /// Told from the start, middle and end, since a page often begins with a menu in another language.
-    pub(super) fn language(&self) -> Option<&Info> {
+    pub(in crate::clean) fn language(&self) -> Option<&Info> {
         let detect = || {
             let (text, third) = (self.text, LANGUAGE_SAMPLE_BYTES / 3);
             if text.len() <= LANGUAGE_SAMPLE_BYTES {
@@ -54,7 +54,7 @@ impl<'a> Page<'a> {
     }
 
     /// Whether rules about English words may judge it. A text without letters is in no other language.
-    pub(super) fn may_be_english(&self) -> bool {
+    pub(in crate::clean) fn may_be_english(&self) -> bool {
         // The detector knows only some scripts, and in the others would go by a few stray Latin words.
         let (ascii, other): (Vec<char>, Vec<char>) =
             self.text.chars().filter(|c| c.is_alphabetic()).take(2000).partition(char::is_ascii);

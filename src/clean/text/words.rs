@@ -147,3 +147,21 @@ fn split_core<'a>(core: &'a str, emit: &mut impl FnMut(&'a str)) {
         emit(&core[start..]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn words_are_cut_much_as_spacy_cuts_them() {
+        let mut found = Vec::new();
+        split(
+            "“Don't,” said Dr. Lee's well-read U.S. aide... ($3.50, 1,000 and/or https://a.example/b-c)",
+            |word| found.push(word),
+        );
+        assert_eq!(
+            found.join(" "),
+            "“ Do n't , ” said Dr. Lee 's well - read U.S. aide ... ( $ 3.50 , 1,000 and / or https://a.example/b-c )"
+        );
+    }
+}

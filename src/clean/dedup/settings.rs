@@ -1,0 +1,89 @@
+//! The settings of `exact_dedup` and `near_dedup`. They are here, and not in `steps`, because
+//! `Comparison` names them and every step depends on that.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Banding, ShingleUnit, Shingler};
+use crate::clean::Share;
+use crate::name::Name;
+
+/// Keeps the first copy of each text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExactDedup {
+    /// Also remove what this corpus holds. It is left as it is.
+    pub against: Option<Name>,
+}
+
+/// Finds candidates by MinHash, and removes those that are truly similar to a kept document.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct NearDedup {
+    /// The Jaccard similarity of two documents' shingles from which one goes.
+    pub threshold: Share,
+    pub shingle_unit: ShingleUnit,
+    /// By default 5 words, or 24 characters.
+    pub shingle_size: Option<u32>,
+    /// With `rows`, the shape of the signature. By default both follow from `threshold`.
+    pub bands: Option<u32>,
+    pub rows: Option<u32>,
+    pub keep: Keep,
+    /// If false, one document of each connected component is kept, however unlike the others are.
+    pub verify: bool,
+    /// Also remove what this corpus nearly holds. It is left as it is.
+    pub against: Option<Name>,
+}
+
+/// Which of two twins stays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Keep {
+    #[default]
+    First,
+    /// In code points. The first wins a tie.
+    Longest,
+}
+
+impl Default for NearDedup {
+    fn default() -> Self {
+        Self {
+            threshold: Share(0.8),
+            shingle_unit: ShingleUnit::default(),
+            shingle_size: None,
+            bands: None,
+            rows: None,
+            keep: Keep::default(),
+            verify: true,
+            against: None,
+        }
+    }
+}
+
+impl NearDedup {
+    pub(in crate::clean) fn shingle_size(&self) -> u32 {
+        self.shingle_size.unwrap_or(match self.shingle_unit {
+            ShingleUnit::Word => 5,
+            ShingleUnit::Character => 24,
+        })
+    }
+
+    pub fn shingler(&self) -> Shingler {
+        Shingler::new(self.shingle_unit, self.shingle_size() as usize)
+    }
+
+    pub fn banding(&self) -> Banding {
+        match (self.bands, self.rows) {
+            (Some(bands), Some(rows)) => Banding { bands: bands as usize, rows: rows as usize },
+            _ => Banding::for_threshold(self.threshold.0),
+        }
+    }
+
+    /// The rank of one of the corpus's own documents. Those of `against` have 0.
+    pub fn rank(&self, text: &str) -> u64 {
+        match self.keep {
+            Keep::First => 1,
+            Keep::Longest => u64::MAX - text.chars().count() as u64,
+        }
+    }
+}

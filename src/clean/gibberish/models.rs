@@ -1,0 +1,42 @@
+//! The models that a pass hands to its steps.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use super::weights::{SHIPPED, Weights};
+use crate::error::{Error, Result};
+use crate::models::Embedder;
+
+/// What steps need beyond their settings.
+#[derive(Default)]
+pub struct Models {
+    /// Where the sentence transformer is, if a step needs it.
+    folder: Option<PathBuf>,
+    /// The weights that were fitted to examples, by the index of their step.
+    pub fitted: BTreeMap<usize, Weights>,
+    embedder: OnceLock<Result<Embedder>>,
+}
+
+impl Models {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, ..Self::default() }
+    }
+
+    /// Returns the weights for the step at `index`, which are the shipped ones unless it has its own.
+    pub(in crate::clean) fn weights(&self, index: usize) -> &Weights {
+        self.fitted.get(&index).unwrap_or(&SHIPPED)
+    }
+
+    /// It is loaded on first use, since many shards have no doubtful document.
+    pub fn embedder(&self) -> Result<&Embedder> {
+        let load = || {
+            Embedder::load(
+                self.folder
+                    .as_deref()
+                    .ok_or_else(|| Embedder::unavailable("No folder was given."))?,
+            )
+        };
+        self.embedder.get_or_init(load).as_ref().map_err(Error::clone)
+    }
+}
