@@ -1,160 +1,21 @@
 //! Documents: reading them from files, storing them in shards, and giving them back.
 
+mod document;
 mod export;
+mod find;
 mod fingerprint;
-mod glob;
+mod index;
 mod meta;
 pub mod read;
-mod roots;
 mod sample;
 mod shard;
 mod spread;
-mod walk;
 
-use serde::{Deserialize, Serialize};
-
+pub use document::{Document, MAX_DOCUMENT_BYTES};
 pub use export::{export_jsonl, export_parquet};
+pub use find::{Found, Glob, ImportRoots, Skip, walk};
 pub use fingerprint::Fingerprint;
-pub use glob::Glob;
+pub use index::Corpus;
 pub use meta::Fields;
-pub use roots::{Found, ImportRoots};
 pub use sample::{Sample, is_held_out};
-pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder};
-pub use walk::{Skip, walk};
-
-use crate::error::Result;
-use crate::store::{NewObject, ObjectId, Store};
-
-/// The longest text that a document may have.
-pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
-
-const INDEX_FILE: &str = "shards.json";
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Document<'a> {
-    pub id: &'a str,
-    pub text: &'a str,
-    /// A JSON object whose values are spelled as they came.
-    pub meta: &'a str,
-}
-
-/// What a run of documents adds up to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    pub documents: u64,
-    pub text_bytes: u64,
-    pub fingerprint: Fingerprint,
-}
-
-/// The totals of several runs, one after another.
-impl std::iter::Sum for Totals {
-    fn sum<I: Iterator<Item = Self>>(runs: I) -> Self {
-        runs.fold(Self::default(), |so_far, run| Self {
-            documents: so_far.documents + run.documents,
-            text_bytes: so_far.text_bytes + run.text_bytes,
-            fingerprint: so_far.fingerprint.then(run.fingerprint, run.documents),
-        })
-    }
-}
-
-/// Consecutive shards: a whole corpus, or one task's share of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Corpus {
-    /// The position of the first document.
-    start: u64,
-    shards: Vec<Shard>,
-}
-
-impl Corpus {
-    /// The corpus that `objects` hold, in that order.
-    pub fn open(store: &Store, objects: &[ObjectId]) -> Result<Self> {
-        let mut shards = Vec::new();
-        for object in objects {
-            let index: Vec<Shard> = store.read_json(&object.path(INDEX_FILE))?;
-            shards.extend(
-                index.into_iter().map(|shard| Shard { blob: shard.blob.within(object), ..shard }),
-            );
-        }
-        Ok(Self { start: 0, shards })
-    }
-
-    /// The corpus of one shard.
-    pub fn of(shard: Shard) -> Self {
-        Self { start: 0, shards: vec![shard] }
-    }
-
-    /// The shards that begin within the first `bytes` of text.
-    pub fn head(&self, bytes: u64) -> Self {
-        let mut passed = 0;
-        let is_within = |shard: &&Shard| {
-            passed += shard.totals.text_bytes;
-            passed - shard.totals.text_bytes < bytes
-        };
-        Self {
-            start: self.start,
-            shards: self.shards.iter().take_while(is_within).cloned().collect(),
-        }
-    }
-
-    /// Lists the shards in `object`, so that [`Corpus::open`] finds them.
-    pub fn write_index(object: &mut NewObject, shards: &[Shard]) -> Result<Totals> {
-        object.write(INDEX_FILE, &serde_json::to_vec(shards)?)?;
-        Ok(shards.iter().map(|shard| shard.totals).sum())
-    }
-
-    /// Makes `object` the corpus of `shards`, which tasks have written.
-    pub fn link<'a>(
-        object: &mut NewObject,
-        shards: impl IntoIterator<Item = &'a Shard>,
-    ) -> Result<Totals> {
-        let link = |(index, shard): (usize, &Shard)| {
-            Ok(Shard { blob: object.link(&Shard::file_name(index), &shard.blob)?, ..*shard })
-        };
-        let shards = shards.into_iter().enumerate().map(link).collect::<Result<Vec<_>>>()?;
-        Self::write_index(object, &shards)
-    }
-
-    pub fn totals(&self) -> Totals {
-        self.shards.iter().map(|shard| shard.totals).sum()
-    }
-
-    /// The position after the last document.
-    pub fn end(&self) -> u64 {
-        self.start + self.totals().documents
-    }
-
-    /// Each shard, with the position of its first document.
-    pub fn shards(&self) -> impl Iterator<Item = (u64, &Shard)> {
-        self.shards.iter().scan(self.start, |next, shard| {
-            let start = *next;
-            *next += shard.totals.documents;
-            Some((start, shard))
-        })
-    }
-
-    /// Calls `visit` with each shard's documents.
-    pub fn scan(
-        &self,
-        store: &Store,
-        mut visit: impl FnMut(u64, Documents) -> Result<()>,
-    ) -> Result<()> {
-        let mut buffer = Vec::new();
-        self.shards().try_for_each(|(start, shard)| visit(start, shard.read(store, &mut buffer)?))
-    }
-
-    /// Cuts the corpus into about `parts` shares, by size alone, so that tasks are the same on any machine.
-    pub fn divide(&self, parts: u64) -> Vec<Corpus> {
-        let total: u64 = self.shards.iter().map(|shard| shard.blob.bytes).sum();
-        let target = (total / parts).clamp(256 << 10, 1 << 30);
-        let (mut shares, mut filled) = (Vec::<Corpus>::new(), target);
-        for (start, shard) in self.shards() {
-            if filled >= target {
-                shares.push(Corpus { start, shards: Vec::new() });
-                filled = 0;
-            }
-            filled += shard.blob.bytes;
-            shares.last_mut().expect("one was just pushed").shards.push(shard.clone());
-        }
-        shares
-    }
-}
+pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder, Totals};

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Totals};
+use super::{Document, Fingerprint};
 use crate::error::Result;
 use crate::store::{Blob, BlobWriter, Store, damaged};
 
@@ -15,6 +15,25 @@ const MAGIC: &[u8; 8] = b"CMSHARD1";
 
 /// The size at which a shard is closed. Its last document may take it past that.
 pub const SHARD_BYTES: usize = 4 << 20;
+
+/// What a run of documents adds up to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    pub documents: u64,
+    pub text_bytes: u64,
+    pub fingerprint: Fingerprint,
+}
+
+/// The totals of several runs, one after another.
+impl std::iter::Sum for Totals {
+    fn sum<I: Iterator<Item = Self>>(runs: I) -> Self {
+        runs.fold(Self::default(), |so_far, run| Self {
+            documents: so_far.documents + run.documents,
+            text_bytes: so_far.text_bytes + run.text_bytes,
+            fingerprint: so_far.fingerprint.then(run.fingerprint, run.documents),
+        })
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shard {

@@ -9,7 +9,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::metadata;
+use super::fields::metadata;
 use super::shape::Shape;
 use crate::corpus::{Corpus, Document};
 use crate::error::Result;

@@ -4,23 +4,12 @@ use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
-use super::batch::Source;
-use super::formats::{Format, layout::Layout};
-use super::window::lines;
-use super::{ReadOptions, decompress, lenient, record};
-
-/// How much of a file is looked at.
-pub const HEAD_BYTES: usize = 64 << 10;
-
-/// Why the file at `path` is not content, if it is what a tool left beside the content.
-pub fn clutter(path: &str) -> Option<&'static str> {
-    path.split(['/', '\\']).find_map(|part| match part {
-        ".cache" => Some("it is in a tool's cache"),
-        ".git" | ".gitattributes" | ".hg" | ".svn" => Some("it is version control's own file"),
-        "__MACOSX" | ".DS_Store" | "Thumbs.db" => Some("it is a file manager's own file"),
-        _ => part.starts_with("._").then_some("it is a macOS resource fork"),
-    })
-}
+use super::input::decompress;
+use super::input::window::lines;
+use super::output::batch::Source;
+use super::parse::layout::Layout;
+use super::parse::{lenient, record};
+use super::{Format, ReadOptions};
 
 /// The extension in lower case, compression aside.
 fn extension(name: &str) -> Option<String> {

@@ -6,8 +6,33 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::Format;
 use crate::error::{Code, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[serde(alias = "ndjson")]
+    Jsonl,
+    /// An array, or objects one after another.
+    Json,
+    Parquet,
+    /// Arrow IPC, as a file or a stream.
+    Arrow,
+    Csv,
+    Tsv,
+    #[serde(alias = "txt")]
+    Text,
+    Zip,
+    Tar,
+    /// Common Crawl's extracted text.
+    Wet,
+}
+
+impl Format {
+    pub(super) fn is_archive(self) -> bool {
+        matches!(self, Self::Tar | Self::Zip)
+    }
+}
 
 /// What a document is in a plain text file.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -6,11 +6,11 @@ use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
 
-use super::Reader;
-use super::columns::Columns;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::Window;
-use crate::corpus::read::{damaged, unreadable};
+use crate::corpus::read::input::window::Window;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::columns::Columns;
+use crate::corpus::read::reader::Reader;
+use crate::corpus::read::refusal::{damaged, unreadable};
 use crate::error::{Error, Result};
 
 pub const READER: Reader = Reader {

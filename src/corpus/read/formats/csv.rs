@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use super::LONGEST_RECORD;
-use super::Reader;
-use super::layout::Layout;
-use super::row::{Quoting, Row};
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
-use crate::corpus::read::batch::{Batch, Reason, utf8};
-use crate::corpus::read::detect::HEAD_BYTES;
-use crate::corpus::read::notes::Remark;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::{Window, count_line_ends};
-use crate::corpus::read::{record, refusal};
+use crate::corpus::read::input::window::{Window, count_line_ends};
+use crate::corpus::read::output::batch::{Batch, Reason, utf8};
+use crate::corpus::read::output::notes::Remark;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::layout::Layout;
+use crate::corpus::read::parse::record;
+use crate::corpus::read::parse::row::{Quoting, Row};
+use crate::corpus::read::reader::{HEAD_BYTES, LONGEST_RECORD, Reader};
+use crate::corpus::read::refusal::refusal;
 use crate::error::Result;
 
 struct Columns {
@@ -32,7 +31,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         return Ok(());
     }
     let Layout { mut reader, names, text_column, header, title_rows, .. } =
-        Layout::find(head, super::claimed(sink), sink.options).map_err(|why| refusal(why + "."))?;
+        Layout::find(head, sink.claimed, sink.options).map_err(|why| refusal(why + "."))?;
     let (header, header_end) =
         header.unwrap_or_else(|| (names.iter().map(|name| name.clone().into()).collect(), 0));
     utf8(&header.concat()).map_err(|why| refusal(format!("In its header, {why}.")))?;

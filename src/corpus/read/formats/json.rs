@@ -3,15 +3,15 @@
 //! Items are told apart by their brackets and then parsed one by one, so that the file is streamed
 //! and a bad item costs only itself.
 
-use memchr::memchr3;
-
-use super::Reader;
-use super::{LONGEST_RECORD, jsonl};
-use crate::corpus::read::batch::{Batch, Reason, utf8};
-use crate::corpus::read::notes::Remark;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::{Window, count_line_ends};
-use crate::corpus::read::{damaged, lenient, refusal};
+use super::jsonl;
+use crate::corpus::read::input::window::{Window, count_line_ends};
+use crate::corpus::read::output::batch::{Batch, Reason, utf8};
+use crate::corpus::read::output::notes::Remark;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::json_item::item_length;
+use crate::corpus::read::parse::lenient;
+use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
+use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
 
 pub const READER: Reader = Reader { extensions: &["json"], has_magic: None, read };
@@ -85,42 +85,4 @@ fn parse_item(item: &[u8], number: u64, batch: &mut Batch) -> Result<(), Reason>
     batch
         .keep(number, None, &text, "{}")
         .map(|()| batch.remark_if(mended.is_some(), Remark::Mended))
-}
-
-/// The length of the item that `bytes` begins with, if all of it is there.
-pub(super) fn item_length(bytes: &[u8], in_array: bool) -> Option<usize> {
-    if !matches!(bytes[0], b'{' | b'[' | b'"') {
-        // A number or a word, or else a line of something that is not JSON, such as a comment.
-        let ends = |byte: &u8| {
-            matches!(byte, b'\n' | b'\r')
-                || (in_array && bytes[0] != b'/' && matches!(byte, b',' | b']'))
-        };
-        return bytes.iter().position(ends).or((!in_array).then_some(bytes.len()));
-    }
-    let (mut at, mut depth) = (0, 0usize);
-    loop {
-        match bytes.get(at)? {
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            b'"' => at += string_length(&bytes[at + 1..])?,
-            _ => {}
-        }
-        at += 1;
-        if depth == 0 {
-            return Some(at);
-        }
-    }
-}
-
-/// How far a string goes after its opening quote. It also ends with its line, since JSON has no
-/// raw line breaks in strings, so that one stray quote does not turn the rest of the file inside out.
-fn string_length(bytes: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    loop {
-        at += memchr3(b'"', b'\\', b'\n', bytes.get(at..)?)? + 1;
-        if bytes[at - 1] != b'\\' {
-            return Some(at);
-        }
-        at += 1;
-    }
 }

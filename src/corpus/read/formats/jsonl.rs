@@ -2,14 +2,14 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::LONGEST_RECORD;
-use super::Reader;
 use crate::corpus::Fields;
-use crate::corpus::read::batch::{Batch, Reason, utf8};
-use crate::corpus::read::notes::Remark;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::{Window, count_line_ends, lines};
-use crate::corpus::read::{lenient, record};
+use crate::corpus::read::input::window::{Window, count_line_ends, lines};
+use crate::corpus::read::output::batch::{Batch, Reason, utf8};
+use crate::corpus::read::output::notes::Remark;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::json_item::item_length;
+use crate::corpus::read::parse::{lenient, record};
+use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
 use crate::error::Result;
 
 pub const READER: Reader =
@@ -67,8 +67,8 @@ pub(super) fn parse_line(line: &[u8], number: u64, batch: &mut Batch) -> Result<
         let fields = match fields {
             Ok(fields) => fields,
             Err(error) => {
-                let after = super::json::item_length(rest.as_bytes(), false)
-                    .and_then(|length| rest.get(length..));
+                let after =
+                    item_length(rest.as_bytes(), false).and_then(|length| rest.get(length..));
                 let next =
                     after.filter(|after| after.trim_start_matches([',', ' ']).starts_with('{'));
                 let reason = describe(&error, &rest[..rest.len() - next.map_or(0, str::len)]);

@@ -8,11 +8,11 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Type;
 
-use super::Reader;
-use super::columns::Columns;
-use crate::corpus::read::damaged;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::Window;
+use crate::corpus::read::input::window::Window;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::columns::Columns;
+use crate::corpus::read::reader::Reader;
+use crate::corpus::read::refusal::damaged;
 use crate::error::Result;
 
 /// What a batch of average rows takes. It is little, since the rows of a batch keep their pages in

@@ -1,10 +1,10 @@
 //! Tar archives.
 
-use super::Reader;
-use super::member::Member;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::unreadable;
-use crate::corpus::read::window::Window;
+use crate::corpus::read::input::window::Window;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::member::Member;
+use crate::corpus::read::reader::Reader;
+use crate::corpus::read::refusal::unreadable;
 use crate::error::Result;
 
 pub const READER: Reader = Reader { extensions: &["tar", "tgz"], has_magic: Some(is_header), read };

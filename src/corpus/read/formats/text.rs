@@ -5,14 +5,14 @@
 use memchr::memmem::Finder;
 use memchr::{memchr2, memrchr};
 
-use super::{Format, Reader, claimed};
 use crate::corpus::MAX_DOCUMENT_BYTES;
 use crate::corpus::meta::quoted;
-use crate::corpus::read::batch::not_utf8;
-use crate::corpus::read::notes::Remark;
-use crate::corpus::read::options::TextUnit;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::{Window, count_line_ends};
+use crate::corpus::read::input::window::{Window, count_line_ends};
+use crate::corpus::read::options::{Format, TextUnit};
+use crate::corpus::read::output::batch::not_utf8;
+use crate::corpus::read::output::notes::Remark;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::reader::Reader;
 use crate::error::Result;
 
 pub const READER: Reader = Reader { extensions: &[], has_magic: None, read };
@@ -24,7 +24,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let unit = sink.options.documents.unwrap_or(TextUnit::File);
     let mut cutter = Cutter {
         trims: separator.is_some() || unit != TextUnit::File,
-        is_data: matches!(claimed(sink), Some(Format::Json | Format::Csv | Format::Tsv)),
+        is_data: matches!(sink.claimed, Some(Format::Json | Format::Csv | Format::Tsv)),
         pending: Vec::new(),
         line: 1,
         documents: 0,

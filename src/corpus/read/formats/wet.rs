@@ -5,15 +5,15 @@
 
 use memchr::memmem;
 
-use super::LONGEST_RECORD;
-use super::Reader;
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
-use crate::corpus::read::batch::{Batch, Reason, decode};
-use crate::corpus::read::notes::Remark;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::{Window, lines};
-use crate::corpus::read::{damaged, record, refusal};
+use crate::corpus::read::input::window::{Window, lines};
+use crate::corpus::read::output::batch::{Batch, Reason, decode};
+use crate::corpus::read::output::notes::Remark;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::record;
+use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
+use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
 
 const LONGEST_HEADER: usize = 1 << 20;

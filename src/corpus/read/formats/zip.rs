@@ -2,12 +2,12 @@
 
 use std::io::BufReader;
 
-use super::Reader;
-use super::member::Member;
-use crate::corpus::read::limits::Count;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::window::Window;
-use crate::corpus::read::{damaged, refusal};
+use crate::corpus::read::input::limits::Count;
+use crate::corpus::read::input::window::Window;
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::parse::member::Member;
+use crate::corpus::read::reader::Reader;
+use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::Result;
 
 pub const READER: Reader = Reader {

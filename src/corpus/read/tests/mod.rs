@@ -8,9 +8,10 @@ mod write;
 
 use serde_json::Value;
 
-use super::notes::SkippedLine;
+use super::output::notes::SkippedLine;
 use super::*;
-use crate::corpus::{Corpus, ShardBuilder};
+use crate::corpus::{Corpus, Shard, ShardBuilder};
+use crate::error::{Code, Result};
 use crate::store::{NewObject, Store};
 
 #[derive(Debug)]

@@ -5,9 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::read::clutter;
 use super::{Glob, Skip, walk};
+use crate::corpus::read::clutter;
 use crate::error::{Code, Error, Result};
+use crate::name::FileName;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ImportRoots {
@@ -114,7 +115,8 @@ impl ImportRoots {
             }
             _ if self.root_of(&real).is_none() => LEADS_OUTSIDE,
             None => "its name is not UTF-8",
-            Some(name) if name.len() > 1024 || name.contains(char::is_control) => {
+            // Only the root itself has an empty name.
+            Some(name) if !name.is_empty() && FileName::try_from(name.to_owned()).is_err() => {
                 "its name is over 1,024 bytes long, or has control characters"
             }
             Some(_) => return None,

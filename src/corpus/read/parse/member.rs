@@ -3,10 +3,10 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use super::Detected;
-use crate::corpus::read::batch::Source;
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::{clutter, refusal};
+use crate::corpus::read::clutter::clutter;
+use crate::corpus::read::output::batch::Source;
+use crate::corpus::read::output::sink::{Detected, Sink};
+use crate::corpus::read::refusal::refusal;
 use crate::error::{Code, Error, Result, excerpt};
 
 const DEEPEST: usize = 4;
@@ -34,7 +34,7 @@ impl Member<'_> {
                 Err(refusal(format!("It lies within more than {DEEPEST} archives.")))
             }
             Self::Unopened(error) => Err(error),
-            Self::File(input) => super::read(input, sink).map(|outcome| match outcome {
+            Self::File(input) => (sink.read_file)(input, sink).map(|outcome| match outcome {
                 Detected::Read(_) => None,
                 Detected::NotText(what) => {
                     Some(format!("it is {}", what.split([';', ',']).next().unwrap_or(what)))

@@ -10,9 +10,10 @@ use std::thread;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use super::batch::{Batch, Source};
-use super::limits::{Count, FileLimits, Meter};
 use super::notes::Notes;
-use super::{ReadOptions, damaged, refusal};
+use crate::corpus::read::input::limits::{Count, FileLimits, Meter};
+use crate::corpus::read::refusal::{damaged, refusal};
+use crate::corpus::read::{Format, ReadOptions};
 use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::store::Blob;
@@ -29,6 +30,16 @@ pub struct Destination<'a> {
     pub threads: usize,
     pub limits: FileLimits,
 }
+
+/// What a file turned out to be.
+pub enum Detected {
+    Read(Format),
+    /// What it is instead, to follow "it is".
+    NotText(&'static str),
+}
+
+/// Reads the sink's current file, whatever its format.
+pub type ReadFile = fn(&mut dyn Read, &mut Sink) -> Result<Detected>;
 
 type Parse = Box<dyn FnOnce(&mut Batch) + Send>;
 
@@ -50,6 +61,10 @@ struct Finished {
 pub struct Sink<'a> {
     pub options: &'a ReadOptions,
     pub source: Arc<Source>,
+    /// The format that the caller or the file's name claims. It is set for textual formats only.
+    pub claimed: Option<Format>,
+    /// Lets an archive's reader have each member read, without knowing the other formats.
+    pub read_file: ReadFile,
     pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
@@ -124,14 +139,15 @@ impl Sink<'_> {
     }
 }
 
-/// Runs `read`, and writes what it submits as shards.
-pub fn write_shards<T>(
+/// Runs `read_file` on `input`, and writes what it submits as shards.
+pub fn write_shards(
     name: &str,
+    input: &mut dyn Read,
     options: &ReadOptions,
     destination: &Destination,
     meter: &Meter,
-    read: impl FnOnce(&mut Sink) -> Result<T>,
-) -> Result<(Vec<Shard>, Notes, T)> {
+    read_file: ReadFile,
+) -> Result<(Vec<Shard>, Notes, Detected)> {
     let source = Arc::new(Source { name: name.to_owned(), member: None, depth: 0 });
     let ((queue, stretches), (answer, results)) = (bounded::<Stretch>(1), unbounded());
     let (mut finished, stopped, outcome) = thread::scope(|scope| {
@@ -158,6 +174,8 @@ pub fn write_shards<T>(
         let mut sink = Sink {
             options,
             source: source.clone(),
+            claimed: None,
+            read_file,
             meter,
             submitted: 0,
             not_text: None,
@@ -169,7 +187,7 @@ pub fn write_shards<T>(
             finished,
             stopped: false,
         };
-        let outcome = guarded(|| read(&mut sink));
+        let outcome = guarded(|| read_file(input, &mut sink));
         let stopped = sink.stopped;
         if outcome.is_ok() && sink.open.bytes > 0 {
             sink.dispatch();

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::unreadable;
+use crate::corpus::read::refusal::unreadable;
 use crate::error::{Error, Result};
 
 const STEP: usize = 64 << 10;

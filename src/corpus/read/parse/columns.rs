@@ -10,11 +10,13 @@ use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncode
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema};
 use serde_json::value::RawValue;
 
+use super::record;
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
-use crate::corpus::read::batch::{Batch, Reason, decode};
-use crate::corpus::read::sink::Sink;
-use crate::corpus::read::{ReadOptions, damaged, record, refusal};
+use crate::corpus::read::ReadOptions;
+use crate::corpus::read::output::batch::{Batch, Reason, decode};
+use crate::corpus::read::output::sink::Sink;
+use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
 
 pub struct Columns {

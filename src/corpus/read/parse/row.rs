@@ -6,7 +6,7 @@
 
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
-use crate::corpus::read::window::lines;
+use crate::corpus::read::input::window::lines;
 
 /// Stands for "none" in a table of one column: UTF-8 never has this byte.
 pub const NO_DELIMITER: u8 = 0xff;

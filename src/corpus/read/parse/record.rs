@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::ReadOptions;
-use super::batch::{Batch, Reason};
-use super::notes::Remark;
 use crate::corpus::Fields;
+use crate::corpus::read::ReadOptions;
+use crate::corpus::read::output::batch::{Batch, Reason};
+use crate::corpus::read::output::notes::Remark;
 use crate::error::excerpt;
 
 const TEXT_FIELDS: [&str; 3] = ["text", "content", "contents"];

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::Format;
+use super::record;
 use super::row::{NO_DELIMITER, Row, RowReader};
-use crate::corpus::read::batch::Reason;
-use crate::corpus::read::{ReadOptions, record};
+use crate::corpus::read::output::batch::Reason;
+use crate::corpus::read::{Format, ReadOptions};
 
 /// How many rows are looked at, blank ones aside.
 const SAMPLE_ROWS: usize = 100;

@@ -6,7 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ReadOptions, refusal};
+use crate::corpus::read::ReadOptions;
+use crate::corpus::read::refusal::refusal;
 use crate::error::Result;
 
 const MAX_EXAMPLES: usize = 100;

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::ReadOptions;
 use super::notes::{Notes, Remark, SkippedLine};
+use crate::corpus::read::ReadOptions;
 use crate::corpus::{Document, MAX_DOCUMENT_BYTES, ShardBuilder};
 
 /// The file, or the member of an archive, that is being read.

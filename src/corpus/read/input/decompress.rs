@@ -7,8 +7,8 @@ use flate2::bufread::GzDecoder;
 use liblzma::bufread::XzDecoder;
 
 use super::limits::{Count, Meter};
-use super::refusal;
 use super::window::Window;
+use crate::corpus::read::refusal::refusal;
 use crate::error::Result;
 
 /// Extensions that say nothing of the format within.

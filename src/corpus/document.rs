@@ -1,0 +1,12 @@
+//! One document, borrowed from wherever it is stored.
+
+/// The longest text that a document may have.
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Document<'a> {
+    pub id: &'a str,
+    pub text: &'a str,
+    /// A JSON object whose values are spelled as they came.
+    pub meta: &'a str,
+}

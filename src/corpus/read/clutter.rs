@@ -1,0 +1,11 @@
+//! Recognizes the files that tools leave beside the content of a folder or an archive.
+
+/// Why the file at `path` is not content, if it is what a tool left beside the content.
+pub fn clutter(path: &str) -> Option<&'static str> {
+    path.split(['/', '\\']).find_map(|part| match part {
+        ".cache" => Some("it is in a tool's cache"),
+        ".git" | ".gitattributes" | ".hg" | ".svn" => Some("it is version control's own file"),
+        "__MACOSX" | ".DS_Store" | "Thumbs.db" => Some("it is a file manager's own file"),
+        _ => part.starts_with("._").then_some("it is a macOS resource fork"),
+    })
+}

@@ -1,0 +1,81 @@
+//! Reads one file from its first byte to its last, and reports how that went.
+
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::input::limits::{Count, Meter};
+use super::output::sink::{Detected, write_shards};
+use super::refusal::refusal;
+use super::{Destination, Format, ReadOptions, Skipped, dispatch};
+use crate::corpus::Shard;
+use crate::error::{Code, Error, Result};
+use crate::store::Digesting;
+
+/// What was sent, and how reading it went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileReport {
+    pub sha256: String,
+    pub bytes: u64,
+    pub format: Format,
+    pub options: ReadOptions,
+    pub skipped: Skipped,
+    pub warnings: Vec<String>,
+}
+
+/// A file that was read.
+pub type Ingested = (Vec<Shard>, FileReport);
+
+/// Reads the file `name` from `input` into shards. After an error, those that were written are the caller's to drop.
+pub fn ingest(
+    name: &str,
+    input: impl Read,
+    options: &ReadOptions,
+    destination: &Destination,
+) -> Result<Ingested> {
+    ingest_if_text(name, input, options, destination)?
+        .map_err(|what| refused(name, refusal(format!("It is {what}."))))
+}
+
+/// The same, but a file that is no text at all, such as an image, gives what it is instead of an error.
+pub fn ingest_if_text(
+    name: &str,
+    input: impl Read,
+    options: &ReadOptions,
+    destination: &Destination,
+) -> Result<Result<Ingested, &'static str>> {
+    options.check()?;
+    let meter = Meter::new(destination.limits);
+    let mut input = Digesting::new(meter.reading(Count::Sent, input));
+    let written = write_shards(name, &mut input, options, destination, &meter, dispatch::read);
+    let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
+        (shards, notes, Detected::Read(format)) => (shards, notes, format),
+        (.., Detected::NotText(what)) => return Ok(Err(what)),
+    };
+    let documents = shards.iter().map(|shard| shard.totals.documents).sum();
+    let (skipped, warnings) =
+        notes.conclude(documents, options).map_err(|error| refused(name, error))?;
+    // The digest is of the whole file, even if its format ends sooner.
+    std::io::copy(&mut input, &mut std::io::sink())?;
+    let (_, file) = input.finish(name);
+    Ok(Ok((
+        shards,
+        FileReport {
+            sha256: file.sha256,
+            bytes: file.bytes,
+            format,
+            options: options.clone(),
+            skipped,
+            warnings,
+        },
+    )))
+}
+
+fn refused(name: &str, error: Error) -> Error {
+    match error.code {
+        Code::UnreadableFile | Code::TooLarge => {
+            error.code.error(format!("`{name}` was refused, and nothing of it was stored. {error}"))
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,5 @@
+//! Gives a format's reader the bytes of its file, decompressed and within the server's limits.
+
+pub mod decompress;
+pub mod limits;
+pub mod window;

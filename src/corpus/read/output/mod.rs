@@ -1,0 +1,5 @@
+//! Takes what a format's reader finds, and turns it into shards and notes for the caller.
+
+pub mod batch;
+pub mod notes;
+pub mod sink;
