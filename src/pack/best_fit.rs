@@ -1,7 +1,7 @@
 //! Best-fit-decreasing packing (Ding et al. 2024), in time linear in the number of pieces.
 
 use super::Piece;
-use super::layout::{scatter, sizes_to_starts};
+use super::piece::{scatter, sizes_to_starts};
 
 /// The pieces, longest first, and the row of each.
 pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {

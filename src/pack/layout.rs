@@ -5,7 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Concatenation, PackStats, best_fit};
+use super::piece::{scatter, sizes_to_starts};
+use super::{Concatenation, PackStats, Piece, best_fit};
 
 /// How documents are fitted into rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -16,13 +17,6 @@ pub enum Strategy {
     BestFit,
     /// Join the documents in order, and cut wherever a row ends.
     Concatenate,
-}
-
-/// A document, or part of one, as a stretch of the encoded corpus.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Piece {
-    pub start: u64,
-    pub length: u32,
 }
 
 /// Rows of pieces.
@@ -122,23 +116,4 @@ fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Pi
         filled += u64::from(piece.length);
         Some((piece, row as usize))
     })
-}
-
-/// Returns their sum.
-pub(super) fn sizes_to_starts(sizes: &mut [usize]) -> usize {
-    sizes.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start))
-}
-
-/// The second half of a counting sort: puts each key's pieces in order from its start on.
-pub(super) fn scatter(
-    keyed: impl Iterator<Item = (usize, Piece)>,
-    mut starts: Vec<usize>,
-    total: usize,
-) -> Vec<Piece> {
-    let mut sorted = vec![Piece::default(); total];
-    keyed.for_each(|(key, piece)| {
-        sorted[starts[key]] = piece;
-        starts[key] += 1;
-    });
-    sorted
 }

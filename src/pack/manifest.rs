@@ -3,13 +3,27 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{DatasetFormat, PackStats, Row, StoredType, Strategy};
-use crate::error::Result;
-use crate::store::{FileEntry, ObjectId, Store};
+use super::{PackStats, StoredType, Strategy};
+use crate::store::FileEntry;
 
 pub const MANIFEST_FILE: &str = "manifest.json";
 pub const LINEAGE_FILE: &str = "lineage.json";
 pub const TOKENIZER_FOLDER: &str = "tokenizer/";
+
+/// The files that `pack` writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DatasetFormat {
+    /// A folder for `datasets.load_from_disk`.
+    #[default]
+    Arrow,
+    /// Files for `datasets.load_dataset`.
+    Parquet,
+    /// Megatron's `.bin` and `.idx`, with a sequence for each document.
+    Megatron,
+    /// nanoGPT's `train.bin` and `val.bin`.
+    Bin,
+}
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema,
@@ -62,36 +76,5 @@ pub struct Part {
 impl Manifest {
     pub(super) fn first_path(&self) -> &str {
         &self.splits[&Split::Train].parts[0].paths[0]
-    }
-
-    /// Up to `limit` rows of one of its splits, after the first `skip`.
-    pub fn read_rows(
-        &self,
-        store: &Store,
-        object: &ObjectId,
-        split: &SplitFiles,
-        mut skip: u64,
-        limit: usize,
-    ) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        for part in &split.parts {
-            let wanted = skip as usize
-                ..(part.rows as usize).min((skip as usize).saturating_add(limit - rows.len()));
-            if !wanted.is_empty() {
-                let files = part
-                    .paths
-                    .iter()
-                    .map(|path| store.open_file(&object.path(path)))
-                    .collect::<Result<_>>()?;
-                let read = self.format.get().read(self, files, wanted.clone())?;
-                let ended_early = read.len() < wanted.len();
-                rows.extend(read);
-                if ended_early {
-                    break;
-                }
-            }
-            skip = skip.saturating_sub(part.rows);
-        }
-        Ok(rows)
     }
 }

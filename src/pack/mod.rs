@@ -2,19 +2,23 @@
 
 mod best_fit;
 mod card;
+mod format;
 mod formats;
 mod layout;
 mod manifest;
+mod piece;
+mod read;
 mod rows;
 mod stats;
 
 pub use card::{CARD_FILE, card};
-pub use formats::{DatasetFormat, Out, Row, Rows, StoredType};
-pub use layout::{Layout, Piece, Strategy};
+pub use format::{Out, Row, Rows};
+pub use layout::{Layout, Strategy};
 pub use manifest::{
-    LINEAGE_FILE, MANIFEST_FILE, Manifest, Part, Split, SplitFiles, TOKENIZER_FOLDER,
+    DatasetFormat, LINEAGE_FILE, MANIFEST_FILE, Manifest, Part, Split, SplitFiles, TOKENIZER_FOLDER,
 };
-pub use rows::{RowBatch, RowShape, TokenFiles};
+pub use piece::Piece;
+pub use rows::{RowBatch, RowShape, StoredType, TokenFiles};
 pub use stats::{Concatenation, DocumentLengths, LengthBin, PackStats};
 
 #[cfg(test)]

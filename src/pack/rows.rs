@@ -5,11 +5,28 @@ use std::os::unix::fs::FileExt;
 
 use arrow_buffer::MutableBuffer;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use super::{Layout, Piece, StoredType};
+use super::{Layout, Piece};
 use crate::error::Result;
 use crate::store::{Blob, Store};
 use crate::tokenizer::IdType;
+
+/// The integer type of the ids in a dataset's files.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredType {
+    Uint16,
+    Uint32,
+    Int32,
+}
+
+impl StoredType {
+    /// Ids never reach 2³¹, so the two wide types have the same bytes.
+    pub fn width(self) -> IdType {
+        if self == Self::Uint16 { IdType::Uint16 } else { IdType::Uint32 }
+    }
+}
 
 /// What all rows of a dataset share.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -7,8 +7,9 @@ use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use serde_json::json;
 
-use super::{Batches, Format, Out, Row, Rows, columns};
+use super::columns;
 use crate::error::Result;
+use crate::pack::format::{Batches, Format, Out, Row, Rows};
 use crate::pack::{Manifest, RowShape, Split};
 use crate::store::{FileEntry, NewObject};
 

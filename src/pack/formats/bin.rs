@@ -4,8 +4,8 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::{Batches, Format, Out, Row, Rows, numbered};
 use crate::error::Result;
+use crate::pack::format::{Batches, Format, Out, Row, Rows, numbered};
 use crate::pack::{Manifest, RowShape, Split};
 use crate::tokenizer::IdType;
 

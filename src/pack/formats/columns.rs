@@ -11,9 +11,8 @@ use arrow_array::{
 use arrow_buffer::{BooleanBufferBuilder, OffsetBuffer};
 use arrow_schema::{ArrowError, Field, SchemaRef};
 
-use super::Row;
 use crate::error::Result;
-use crate::pack::{RowBatch, RowShape};
+use crate::pack::{Row, RowBatch, RowShape};
 use crate::tokenizer::IdType;
 
 /// The label that PyTorch's cross-entropy passes over.

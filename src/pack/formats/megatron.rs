@@ -9,9 +9,9 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::bin::read_ids;
-use super::{Batches, Format, Out, Row, Rows, StoredType, numbered};
 use crate::error::Result;
-use crate::pack::{Manifest, RowShape, Split};
+use crate::pack::format::{Batches, Format, Out, Row, Rows, numbered};
+use crate::pack::{Manifest, RowShape, Split, StoredType};
 
 const MAGIC_AND_VERSION: &[u8] = b"MMIDIDX\0\0\x01\0\0\0\0\0\0\0";
 const HEAD_BYTES: u64 = 34;

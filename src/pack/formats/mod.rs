@@ -1,28 +1,17 @@
-//! One file for each output format. A new one needs a line in the list below.
+//! Each output format has one file. A new one needs a `mod` line, a line in the `formats!` list,
+//! and a variant of [`DatasetFormat`].
 
+mod arrow;
+mod bin;
 mod columns;
+mod megatron;
+mod parquet;
 
-use std::fs::File;
-use std::io::Write;
-use std::ops::Range;
-
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use super::{Manifest, RowBatch, RowShape, Split};
-use crate::error::Result;
-use crate::store::{FileEntry, NewObject};
-use crate::tokenizer::IdType;
+use super::DatasetFormat;
+use super::format::Format;
 
 macro_rules! formats {
-    ($($(#[$attribute:meta])* $module:ident::$format:ident,)*) => {
-        $(mod $module;)*
-
-        /// The files that `pack` writes.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-        #[serde(rename_all = "snake_case")]
-        pub enum DatasetFormat { $($(#[$attribute])* $format,)* }
-
+    ($($module:ident::$format:ident,)*) => {
         impl DatasetFormat {
             pub const NAMES: &[&str] = &[$(stringify!($module),)*];
 
@@ -34,97 +23,8 @@ macro_rules! formats {
 }
 
 formats! {
-    /// A folder for `datasets.load_from_disk`.
-    #[default]
     arrow::Arrow,
-    /// Files for `datasets.load_dataset`.
     parquet::Parquet,
-    /// Megatron's `.bin` and `.idx`, with a sequence for each document.
     megatron::Megatron,
-    /// nanoGPT's `train.bin` and `val.bin`.
     bin::Bin,
-}
-
-/// The integer type of the ids in a dataset's files.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum StoredType {
-    Uint16,
-    Uint32,
-    Int32,
-}
-
-impl StoredType {
-    /// Ids never reach 2³¹, so the two wide types have the same bytes.
-    pub fn width(self) -> IdType {
-        if self == Self::Uint16 { IdType::Uint16 } else { IdType::Uint32 }
-    }
-}
-
-/// What a format's rows are.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rows {
-    /// Laid out by a strategy, shuffled, and with columns beside the ids.
-    Packed,
-    /// Stretches of the documents in order, which the file does not mark.
-    Stream,
-    /// Whole documents, in order.
-    Documents,
-}
-
-pub type Out<'a> = &'a mut (dyn Write + Send);
-pub type Batches<'a> = &'a mut dyn Iterator<Item = Result<RowBatch>>;
-
-/// A row that was read back.
-pub struct Row {
-    pub input_ids: Vec<u32>,
-    pub seq_lengths: Vec<u32>,
-}
-
-pub trait Format: Sync {
-    fn rows(&self) -> Rows;
-
-    fn stored_type(&self, id_limit: usize) -> StoredType {
-        if IdType::holding(id_limit) == IdType::Uint16 {
-            StoredType::Uint16
-        } else {
-            StoredType::Uint32
-        }
-    }
-
-    /// Whether its reader takes a file without rows.
-    fn has_empty_files(&self) -> bool {
-        false
-    }
-
-    /// The paths of one part of a split: its data file, and then any that go with that.
-    fn paths(&self, split: Split, index: usize, count: usize) -> Vec<String>;
-
-    /// Writes one part. `files` has a writer for each of its paths.
-    fn write(&self, shape: RowShape, batches: Batches, files: &mut [Out]) -> Result<()>;
-
-    /// Writes what ties each split's files together.
-    fn write_metadata(
-        &self,
-        _: &mut NewObject,
-        _: &[(Split, Vec<FileEntry>)],
-    ) -> Result<Vec<FileEntry>> {
-        Ok(Vec::new())
-    }
-
-    /// `rows` of one part, whose files are in the order of its paths.
-    fn read(&self, manifest: &Manifest, files: Vec<File>, rows: Range<usize>) -> Result<Vec<Row>>;
-
-    /// Python that loads the dataset, when it is run in its folder.
-    fn loader(&self, manifest: &Manifest) -> String;
-
-    /// The YAML at the head of the dataset's card.
-    fn card_metadata(&self, _: &Manifest) -> String {
-        String::new()
-    }
-}
-
-/// `name`, with its number if there are several.
-fn numbered(name: &str, index: usize, count: usize) -> String {
-    if count == 1 { name.into() } else { format!("{name}-{index:05}-of-{count:05}") }
 }

@@ -8,8 +8,9 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::{Batches, Format, Out, Row, Rows, columns};
+use super::columns;
 use crate::error::Result;
+use crate::pack::format::{Batches, Format, Out, Row, Rows};
 use crate::pack::{Manifest, RowShape, Split};
 
 /// Readers hold a row group whole.
