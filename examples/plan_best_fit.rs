@@ -6,9 +6,11 @@ use corpusmill::internal::{Layout, Piece, Strategy};
 
 fn main() -> anyhow::Result<()> {
     let bytes = std::fs::read(std::env::args().nth(1).unwrap_or_default())?;
-    let (started, mut end) = (Instant::now(), 0);
+    let started = Instant::now();
+    let mut end = 0;
     let piece = |length: &[u8; 4]| {
-        let (start, length) = (end, u32::from_le_bytes(*length));
+        let start = end;
+        let length = u32::from_le_bytes(*length);
         end += u64::from(length);
         Piece { start, length }
     };

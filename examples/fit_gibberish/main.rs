@@ -49,7 +49,8 @@ fn training_half(path: &Path) -> Result<Vec<Record>> {
 }
 
 fn sources(args: &Args) -> Result<Sources> {
-    let (web, mut sources) = (training_half(&args.web)?, Sources::default());
+    let web = training_half(&args.web)?;
+    let mut sources = Sources::default();
     // Every third language, in order of code, is held out whole.
     let languages: BTreeSet<_> = web.iter().map(|record| record.lang.clone()).collect();
     let held_out: BTreeSet<_> = languages.iter().step_by(3).collect();
@@ -75,7 +76,8 @@ fn importance(is_gibberish: bool) -> f32 {
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let (sources, mut random) = (sources(&args)?, fastrand::Rng::with_seed(0));
+    let sources = sources(&args)?;
+    let mut random = fastrand::Rng::with_seed(0);
     let mut windows = std::iter::repeat_with(|| sources.draw(&mut random));
 
     let example = |(window, is_gibberish): (String, bool)| Example {

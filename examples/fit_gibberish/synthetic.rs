@@ -34,7 +34,8 @@ pub fn legacy_font(text: &str, random: &mut Rng) -> String {
         pick(random, [LOWER, UPPER, MARKS, &high, &high_letters][row])
     };
     // Many letters are drawn from a body and a stroke or two, and the strokes are shared.
-    let (strokes, compound) = ([key(random), key(random), key(random)], random.f32() * 0.5);
+    let strokes = [key(random), key(random), key(random)];
+    let compound = random.f32() * 0.5;
     let mut glyphs = HashMap::new();
     let mut glyph = |c: char| -> String {
         let new = || {
@@ -53,9 +54,12 @@ pub fn legacy_font(text: &str, random: &mut Rng) -> String {
 /// Fingers wandering over a keyboard.
 pub fn keyboard_mash(length: usize, random: &mut Rng) -> String {
     const ROWS: [&[u8]; 4] = [b"1234567890-", b"qwertyuiop[", b"asdfghjkl;'", b"zxcvbnm,./ "];
-    let (spaces, jumps, home, shouts) =
-        (random.f32() * 0.2, 0.2 + random.f32() * 0.8, random.f32(), random.u8(..6) == 0);
-    let (mut row, mut column) = (2, 0usize);
+    let spaces = random.f32() * 0.2;
+    let jumps = 0.2 + random.f32() * 0.8;
+    let home = random.f32();
+    let shouts = random.u8(..6) == 0;
+    let mut row = 2;
+    let mut column = 0usize;
     let key = |_| {
         if random.f32() < jumps {
             row = if random.f32() < home { 2 } else { [0, 1, 1, 1, 2, 2, 3, 3][random.usize(..8)] };
@@ -86,7 +90,8 @@ pub fn respelled(text: &str, random: &mut Rng) -> String {
 /// `text`, in another script, with Latin letters for some of its own, as OCR and makeshift keyboards
 /// leave it. People can still read that.
 pub fn with_look_alikes(text: &str, random: &mut Rng) -> String {
-    let (share, mut stand_ins) = (random.f32() * 0.6, HashMap::new());
+    let share = random.f32() * 0.6;
+    let mut stand_ins = HashMap::new();
     let mut stand_in = |c: char| {
         *stand_ins
             .entry(c)

@@ -15,7 +15,8 @@ static STEPS: LazyLock<Vec<[Step; 1]>> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (steps, text) = corpusmill_fuzz::choose(&STEPS, data);
     let document = Document { id: "d", text: &String::from_utf8_lossy(text), meta: "{}" };
-    let (models, mut fate) = (Models::default(), Outcome::default());
+    let models = Models::default();
+    let mut fate = Outcome::default();
     for (range, _) in passes(steps) {
         Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();
     }

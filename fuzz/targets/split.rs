@@ -21,7 +21,8 @@ static SPLITS: LazyLock<[(Splitter, Split); 4]> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let ((ours, theirs), text) = corpusmill_fuzz::choose(&*SPLITS, data);
-    let (text, mut pieces) = (String::from_utf8_lossy(text), Vec::new());
+    let text = String::from_utf8_lossy(text);
+    let mut pieces = Vec::new();
     let split = ours.split(&text, &mut Scratch::default(), &mut |text, spans| {
         pieces.extend(spans.iter().map(|span| text[span.range()].to_owned()));
         Ok(())

@@ -9,12 +9,22 @@ libfuzzer_sys::fuzz_target!(
     |data: &[u8]| {
         let data = String::from_utf8_lossy(data);
         let (json, text) = data.split_once('\0').unwrap_or((&data, "ab abc, é 12"));
-        let Ok((files, _)) = TokenizerFiles::import(json.into(), Roles::default(), |_| Roles::default(), &mut Vec::new()) else { return };
-        let (theirs, ours) = (tokenizers::Tokenizer::from_bytes(&files.json).unwrap(), Tokenizer::load(files.json).unwrap());
-        let (options, mut ids) = (EncodeOptions { allow_special: true, ..EncodeOptions::default() }, Ids::new(ours.id_type()));
+        let imported = TokenizerFiles::import(
+            json.into(),
+            Roles::default(),
+            |_| Roles::default(),
+            &mut Vec::new(),
+        );
+        let Ok((files, _)) = imported else { return };
+        let theirs = tokenizers::Tokenizer::from_bytes(&files.json).unwrap();
+        let ours = Tokenizer::load(files.json).unwrap();
+        let options = EncodeOptions { allow_special: true, ..EncodeOptions::default() };
+        let mut ids = Ids::new(ours.id_type());
         if ours.encoder(0).unwrap().encode(text, options, &mut ids).is_ok() {
             assert_eq!(ids.to_vec(), theirs.encode(text, false).unwrap().get_ids());
-            let _ = (ours.decode(&ids.to_vec()), ours.heal(text, ids.to_vec()), EXPORTS.map(|name| ours.export(name, true)));
+            let _ = ours.decode(&ids.to_vec());
+            let _ = ours.heal(text, ids.to_vec());
+            let _ = EXPORTS.map(|name| ours.export(name, true));
         }
     }
 );

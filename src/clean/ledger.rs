@@ -128,7 +128,8 @@ impl Ledger {
                 *so_far = each.min(*so_far + count);
             }
         }
-        let (mut found, all) = (Vec::new(), wanted.values().sum::<u64>() as usize);
+        let mut found = Vec::new();
+        let all = wanted.values().sum::<u64>() as usize;
         let mut removals = self.removals(store, 0).take(200_000);
         while found.len() < all
             && let Some(removal) = removals.next().transpose()?

@@ -27,10 +27,8 @@ pub struct Outcome {
 impl Outcome {
     /// The document as it is by now, unless it was removed.
     pub fn of<'a>(&'a self, original: Document<'a>) -> Option<Document<'a>> {
-        let (text, meta) = (
-            self.text.as_deref().unwrap_or(original.text),
-            self.meta.as_deref().unwrap_or(original.meta),
-        );
+        let text = self.text.as_deref().unwrap_or(original.text);
+        let meta = self.meta.as_deref().unwrap_or(original.meta);
         self.removal.is_none().then_some(Document { id: original.id, text, meta })
     }
 }
@@ -105,8 +103,8 @@ impl<'a> Pass<'a> {
         let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
         let document = fate.of(original).unwrap_or(original);
         let mut removal = self.remove(self.first - 1, why, duplicate.position, document);
-        (removal.duplicate_of, removal.similarity) =
-            (Some(duplicate.of), Some(duplicate.similarity));
+        removal.duplicate_of = Some(duplicate.of);
+        removal.similarity = Some(duplicate.similarity);
         *fate = Outcome { removal: Some(removal), ..Outcome::default() };
     }
 
@@ -115,8 +113,10 @@ impl<'a> Pass<'a> {
         let mut steps = self.first..self.first + self.judges.len();
         // Each turn lasts for as long as the text stays the same, and so shares its scans.
         while let Some(document) = fate.of(original).filter(|_| !steps.is_empty()) {
-            let (page, mut meta, mut text, mut removal) =
-                (Page::new(document.text), None, None, None);
+            let page = Page::new(document.text);
+            let mut meta = None;
+            let mut text = None;
+            let mut removal = None;
             for index in steps.by_ref() {
                 let verdict = self.judges[index - self.first](&page)?;
                 if self.steps[index].embeds() {
@@ -183,8 +183,9 @@ impl<'a> Pass<'a> {
         let tally = &mut self.tallies[step];
         tally.removed += 1;
         *tally.reasons.entry(reason.clone()).or_default() += 1;
-        let (id, step, excerpt) =
-            (document.id.to_owned(), tally.step.clone(), excerpt(document.text, MAX_EXCERPT_CHARS));
+        let id = document.id.to_owned();
+        let step = tally.step.clone();
+        let excerpt = excerpt(document.text, MAX_EXCERPT_CHARS);
         Box::new(Removal {
             position,
             id,

@@ -149,7 +149,8 @@ pub fn ratio(part: usize, whole: usize) -> f64 {
 
 /// Checks that the setting `min_NAME` is not over `max_NAME`.
 pub fn check_range(name: &str, min: impl Into<f64>, max: impl Into<f64>) -> Result<()> {
-    let (min, max) = (min.into(), max.into());
+    let min = min.into();
+    let max = max.into();
     if (0.0..=max).contains(&min) {
         return Ok(());
     }

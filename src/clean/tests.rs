@@ -17,7 +17,8 @@ pub const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki 
 
 /// The text that `steps` leave, or the removal as `step reason`.
 fn run(steps: &[Step], text: &str) -> Result<String, String> {
-    let (models, mut fate) = (Models::default(), Outcome::default());
+    let models = Models::default();
+    let mut fate = Outcome::default();
     let document = Document { id: "d", text, meta: "{}" };
     for (range, _) in passes(steps) {
         Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();

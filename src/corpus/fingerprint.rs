@@ -25,7 +25,8 @@ impl Fingerprint {
 
     /// The fingerprint of this run followed by the run `next`, which has `documents` documents.
     pub fn then(self, next: Self, documents: u64) -> Self {
-        let (high, low) = ((documents >> 16) as u32, documents as u16);
+        let high = (documents >> 16) as u32;
+        let low = documents as u16;
         let shift = BASE
             .wrapping_pow(1 << 16)
             .wrapping_pow(high)

@@ -97,7 +97,8 @@ impl Corpus {
     pub fn divide(&self, parts: u64) -> Vec<Corpus> {
         let total: u64 = self.shards.iter().map(|shard| shard.blob.bytes).sum();
         let target = (total / parts).clamp(256 << 10, 1 << 30);
-        let (mut shares, mut filled) = (Vec::<Corpus>::new(), target);
+        let mut shares = Vec::<Corpus>::new();
+        let mut filled = target;
         for (start, shard) in self.shards() {
             if filled >= target {
                 shares.push(Corpus { start, shards: Vec::new() });

@@ -101,7 +101,8 @@ impl<'de> Visitor<'de> for FieldsVisitor<'_> {
         #[derive(serde::Deserialize)]
         struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        let (mut text, mut fields) = (None, Vec::new());
+        let mut text = None;
+        let mut fields = Vec::new();
         while let Some(Key(key)) = map.next_key()? {
             if text.is_none() && self.text_key == Some(&key) {
                 text = Some(map.next_value()?);

@@ -31,7 +31,10 @@ impl Corpus {
         let affordable = (MAX_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
         let wanted = (wanted as u64).min(affordable).min(available);
 
-        let (mut sample, mut buffer, mut passed, mut bytes) = (Vec::new(), Vec::new(), 0, 0);
+        let mut sample = Vec::new();
+        let mut buffer = Vec::new();
+        let mut passed = 0;
+        let mut bytes = 0;
         let mut picks = (0..wanted).map(|pick| pick * available / wanted).peekable();
         for (start, shard) in shards {
             let end = passed + shard.totals.documents;

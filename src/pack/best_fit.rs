@@ -13,14 +13,15 @@ pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {
         };
         (0..length).step_by(row_length as usize).map(piece)
     };
-    let (pieces, slack) =
-        (documents.iter().flat_map(cut), |piece: &Piece| (row_length - piece.length) as usize);
+    let pieces = documents.iter().flat_map(cut);
+    let slack = |piece: &Piece| (row_length - piece.length) as usize;
     let mut sizes = vec![0; row_length as usize];
     pieces.clone().for_each(|piece| sizes[slack(&piece)] += 1);
     let total = sizes_to_starts(&mut sizes);
     let pieces = scatter(pieces.map(|piece| (slack(&piece), piece)), sizes, total);
 
-    let (mut open, mut rows) = (OpenRows::new(row_length as usize), 0);
+    let mut open = OpenRows::new(row_length as usize);
+    let mut rows = 0;
     let place = |piece: &Piece| {
         let length = piece.length as usize;
         let (row, space) = open.take_tightest(length).unwrap_or_else(|| {

@@ -102,12 +102,15 @@ impl Layout {
 
 /// Each piece and its row, when rows are filled in order.
 fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Piece, usize)> {
-    let (mut documents, mut rest, mut filled) = (documents.iter(), Piece::default(), 0u64);
+    let mut documents = documents.iter();
+    let mut rest = Piece::default();
+    let mut filled = 0u64;
     std::iter::from_fn(move || {
         if rest.length == 0 {
             rest = *documents.next()?;
         }
-        let (row, used) = (filled / u64::from(row_length), filled % u64::from(row_length));
+        let row = filled / u64::from(row_length);
+        let used = filled % u64::from(row_length);
         let piece = Piece { start: rest.start, length: rest.length.min(row_length - used as u32) };
         rest = Piece {
             start: rest.start + u64::from(piece.length),

@@ -71,7 +71,8 @@ pub struct TokenFiles {
 
 impl TokenFiles {
     pub fn open(store: &Store, blobs: &[Blob]) -> Result<Self> {
-        let (mut files, mut start) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut start = 0;
         for blob in blobs {
             files.push((start, store.open_sized(&blob.path, blob.bytes)?));
             start += blob.bytes;
@@ -114,7 +115,8 @@ impl RowBatch {
         let mut ids =
             MutableBuffer::from_len_zeroed(widths.iter().map(|(all, _)| all * size).sum());
 
-        let (mut rest, mut checksum) = (ids.as_slice_mut(), 0u32);
+        let mut rest = ids.as_slice_mut();
+        let mut checksum = 0u32;
         let pad = shape.pad_id.unwrap_or(0).to_le_bytes();
         for (pieces, (all, _)) in rows.clone().zip(&widths) {
             let mut row = rest.split_off_mut(..all * size).expect("sized for every row");

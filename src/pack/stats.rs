@@ -59,7 +59,8 @@ pub struct DocumentLengths(BTreeMap<u64, LengthBin>);
 impl DocumentLengths {
     /// Counts one split.
     pub fn add(&mut self, documents: &[Piece], row_length: u32) {
-        let (row, mut filled) = (u64::from(row_length), 0);
+        let row = u64::from(row_length);
+        let mut filled = 0;
         for length in documents.iter().map(|document| u64::from(document.length)) {
             let max_tokens = length.next_power_of_two();
             let bin = self

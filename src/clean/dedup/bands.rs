@@ -48,7 +48,8 @@ pub fn share_buckets(
     first_own: u64,
     mut emit: impl FnMut(Member) -> Result<()>,
 ) -> Result<()> {
-    let (mut bucket, mut waiting) = (None::<BandKey>, Vec::new());
+    let mut bucket = None::<BandKey>;
+    let mut waiting = Vec::new();
     for next in keys {
         let next = next?;
         match bucket.filter(|first| first.key == next.key) {

@@ -58,7 +58,8 @@ impl Checker {
 
     /// The kept document that `candidate` copies. If there is none, it is kept itself.
     pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Twin>> {
-        let (shingles, sketch) = (&candidate.shingles.0, candidate.shingles.sketch());
+        let shingles = &candidate.shingles.0;
+        let sketch = candidate.shingles.sketch();
         for entry in self.neighbours(candidate)? {
             self.comparisons += 1;
             let [size, count, body] = self.entries.get(entry)?;

@@ -25,7 +25,8 @@ impl Components {
     }
 
     pub fn join(&mut self, a: u64, b: u64) -> Result<()> {
-        let (a, b) = (self.root(a)?, self.root(b)?);
+        let a = self.root(a)?;
+        let b = self.root(b)?;
         if a == b { Ok(()) } else { self.0.set(a.max(b), &[a.abs_diff(b)]) }
     }
 }

@@ -45,9 +45,12 @@ pub(super) fn most_difference(a: usize, b: usize, threshold: f64) -> usize {
 /// The similarity of two sorted sets, if it reaches `threshold`.
 pub(super) fn jaccard(a: &[u64], b: &[u64], threshold: f64) -> Option<f64> {
     let most = most_difference(a.len(), b.len(), threshold);
-    let (mut i, mut j, mut shared) = (0, 0, 0);
+    let mut i = 0;
+    let mut j = 0;
+    let mut shared = 0;
     while i < a.len() && j < b.len() && i + j - 2 * shared <= most {
-        let (x, y) = (a[i], b[j]);
+        let x = a[i];
+        let y = b[j];
         shared += usize::from(x == y);
         i += usize::from(x <= y);
         j += usize::from(y <= x);

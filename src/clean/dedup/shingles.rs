@@ -64,9 +64,13 @@ fn mix(hash: u64) -> u64 {
 
 fn hash_words(text: &str, words: &mut Vec<u64>) {
     const BLOCK: usize = 1024;
-    let (bytes, mut at, mut word, mut found) = (text.as_bytes(), 0, 0, [0; BLOCK + 2]);
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut word = 0;
+    let mut found = [0; BLOCK + 2];
     while at < bytes.len() {
-        let (end, mut count) = (bytes.len().min(at + BLOCK), 0);
+        let end = bytes.len().min(at + BLOCK);
+        let mut count = 0;
         while at < end {
             // Written whether or not the word ends here, since a branch would be mispredicted at each end.
             found[count] = word;
@@ -97,7 +101,8 @@ fn hash_words(text: &str, words: &mut Vec<u64>) {
 fn roll(hashes: &mut Vec<u64>, size: usize) {
     hashes.iter_mut().for_each(|hash| *hash = mix(*hash));
     let enter = |window: u64, unit: u64| window.wrapping_mul(ODD).wrapping_add(unit);
-    let (weight_of_first, shingles) = (ODD.wrapping_pow(size as u32 - 1), hashes.len() - size + 1);
+    let weight_of_first = ODD.wrapping_pow(size as u32 - 1);
+    let shingles = hashes.len() - size + 1;
     let mut window = hashes[..size - 1].iter().copied().fold(0, enter);
     for start in 0..shingles {
         window = enter(window, hashes[start + size - 1]);

@@ -15,7 +15,8 @@ fn budget(bytes: usize) -> MemoryBudget {
 }
 
 fn candidate(number: usize, shingles: &[u64], buckets: Vec<u64>) -> Candidate {
-    let (id, shingles) = (format!("é{number}"), ShingleSet::new(shingles));
+    let id = format!("é{number}");
+    let shingles = ShingleSet::new(shingles);
     Candidate { rank: 1, number: number as u64, id, buckets, shingles }
 }
 
@@ -29,7 +30,8 @@ fn plain_words(text: &str) -> Vec<String> {
 }
 
 fn plain_jaccard(a: &[u64], b: &[u64]) -> f64 {
-    let (a, b): (HashSet<_>, HashSet<_>) = (a.iter().collect(), b.iter().collect());
+    let a: HashSet<_> = a.iter().collect();
+    let b: HashSet<_> = b.iter().collect();
     a.intersection(&b).count() as f64 / a.union(&b).count() as f64
 }
 
@@ -64,7 +66,8 @@ proptest! {
         cuts in prop::collection::vec((0..25u64, 10..80u64), 1..40), tenths in 1..=10u32, bytes in 0..20_000usize,
     ) {
         let sets: Vec<Vec<u64>> = cuts.iter().map(|(start, length)| (*start..start + length).map(|n| fastrand::Rng::with_seed(n).u64(..)).collect()).collect();
-        let (threshold, mut kept) = (f64::from(tenths) / 10.0, Vec::new());
+        let threshold = f64::from(tenths) / 10.0;
+        let mut kept = Vec::new();
         let mut checker = Checker::new(threshold, 1, &budget(bytes)).unwrap();
         for (number, set) in sets.iter().enumerate() {
             let like = kept.iter().map(|kept: &usize| (*kept, plain_jaccard(set, &sets[*kept]))).find(|(_, similarity)| *similarity >= threshold);
@@ -76,10 +79,12 @@ proptest! {
 
     #[test]
     fn components_are_named_by_their_first_document(edges in prop::collection::vec((0..30u64, 0..30u64), 0..40), bytes in 0..300usize) {
-        let (mut components, mut labels) = (Components::new(30, budget(bytes)).unwrap(), (0..30).collect_vec());
+        let mut components = Components::new(30, budget(bytes)).unwrap();
+        let mut labels = (0..30).collect_vec();
         for (a, b) in edges {
             components.join(a, b).unwrap();
-            let (a, b) = (labels[a as usize], labels[b as usize]);
+            let a = labels[a as usize];
+            let b = labels[b as usize];
             labels.iter_mut().filter(|label| **label == a.max(b)).for_each(|label| *label = a.min(b));
         }
         prop_assert_eq!((0..30).map(|number| components.root(number).unwrap()).collect_vec(), labels);
@@ -90,8 +95,8 @@ proptest! {
 fn bands_find_pairs_as_often_as_theory_says() {
     assert_eq!(Banding::for_threshold(0.8), Banding { bands: 16, rows: 6 });
     assert_eq!(Banding::for_threshold(1.0), Banding { bands: 1, rows: 128 });
-    let (mut random, mut signer) =
-        (fastrand::Rng::with_seed(1), Signer::new(Banding { bands: 16, rows: 6 }));
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut signer = Signer::new(Banding { bands: 16, rows: 6 });
     for (apart, similarity) in [(2, 0.8f64), (5, 0.5)] {
         let mut agreeing = 0;
         for _ in 0..500 {

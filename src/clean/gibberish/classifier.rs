@@ -53,9 +53,11 @@ impl Classifier<'_> {
 }
 
 fn mean(logits: impl Iterator<Item = Result<f32>>) -> Result<f64> {
-    let (mut sum, mut count) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut count = 0.0;
     for logit in logits {
-        (sum, count) = (sum + f64::from(sigmoid(logit?)), count + 1.0);
+        sum += f64::from(sigmoid(logit?));
+        count += 1.0;
     }
     Ok((sum / count * 1e4).round() / 1e4)
 }

@@ -39,8 +39,8 @@ impl Logistic {
 
     /// Moves the model towards `examples`, from wherever it is. The same inputs give the same model.
     pub fn fit(&mut self, examples: &[Example], epochs: usize, rate: f32) {
-        let (mut order, mut random) =
-            ((0..examples.len()).collect::<Vec<_>>(), fastrand::Rng::with_seed(0));
+        let mut order = (0..examples.len()).collect::<Vec<_>>();
+        let mut random = fastrand::Rng::with_seed(0);
         for epoch in 0..epochs {
             random.shuffle(&mut order);
             for (done, example) in order.iter().map(|index| &examples[*index]).enumerate() {

@@ -38,7 +38,8 @@ const fn classify(c: char) -> (u8, u8) {
 }
 
 const LATIN_1: [(u8, u8); 256] = {
-    let (mut table, mut code) = ([(0, 0); 256], 0);
+    let mut table = [(0, 0); 256];
+    let mut code = 0;
     while code < 256 {
         table[code] = classify(code as u8 as char);
         code += 1;
@@ -49,7 +50,9 @@ const LATIN_1: [(u8, u8); 256] = {
 /// Calls `visit` with the features at each character, and returns what to scale their sum by.
 fn scan(window: &str, mut visit: impl FnMut([u32; 4])) -> f32 {
     let slot = |key: u32| key.wrapping_mul(0x9e37_79b1) >> (32 - BITS);
-    let (mut symbols, mut kinds, mut count) = (u32::from(b' '), 0u32, 0.0);
+    let mut symbols = u32::from(b' ');
+    let mut kinds = 0u32;
+    let mut count = 0.0;
     for c in window.chars() {
         let (symbol, kind) = LATIN_1.get(c as usize).copied().unwrap_or_else(|| classify(c));
         // Indentation and rules would otherwise outweigh the text.
@@ -61,8 +64,9 @@ fn scan(window: &str, mut visit: impl FnMut([u32; 4])) -> f32 {
         if repeats {
             continue;
         }
-        (symbols, kinds, count) =
-            (symbols << 8 | u32::from(symbol), kinds << 4 | u32::from(kind), count + 1.0);
+        symbols = symbols << 8 | u32::from(symbol);
+        kinds = kinds << 4 | u32::from(kind);
+        count += 1.0;
         visit([
             slot(symbols & 0xffff | 1 << 24),
             slot(symbols & 0xff_ffff | 2 << 24),

@@ -80,7 +80,8 @@ impl Specimens {
         let mut vectors = vectors.collect::<Result<Vec<_>>>()?;
         let mean = combine(&vectors, |_| 1.0 / vectors.len() as f32);
         vectors.iter_mut().for_each(|vector| subtract(vector, &mean, 1.0));
-        let (xs, ys) = (take_component(&mut vectors), take_component(&mut vectors));
+        let xs = take_component(&mut vectors);
+        let ys = take_component(&mut vectors);
         let rounded = |value: f32| (value * 1e4).round() / 1e4;
         Ok(points
             .into_iter()

@@ -62,9 +62,10 @@ impl Decontaminate {
         corpus: &Corpus,
         memory: u64,
     ) -> Result<()> {
-        let (name, pointer) =
-            (&self.against, format!("/clean/steps/{index}/decontaminate/against"));
-        let (needed, mut buffer) = (ByteSize(corpus.totals().text_bytes * INDEX_BYTES), Vec::new());
+        let name = &self.against;
+        let pointer = format!("/clean/steps/{index}/decontaminate/against");
+        let needed = ByteSize(corpus.totals().text_bytes * INDEX_BYTES);
+        let mut buffer = Vec::new();
         if needed.0 > memory {
             let detail = format!(
                 "The benchmark `{name}` may need {needed} of memory, and a job has {}. Split it over \
@@ -101,7 +102,8 @@ impl Benchmark {
 
     /// `items` are each one's position, id and text.
     pub(super) fn new(mut items: Vec<(u64, String, Folded)>, step: &Decontaminate) -> Self {
-        let (given, mut seen) = (items.len(), HashSet::new());
+        let given = items.len();
+        let mut seen = HashSet::new();
         items.retain(|(_, _, text)| is_long_enough(step, text));
         let too_short = (given - items.len()) as u64;
         items.retain(|(_, _, text)| seen.insert(xxh3_64(text.letters.as_bytes())));
@@ -113,18 +115,18 @@ impl Benchmark {
             .zip(&own)
             .filter(|(item, own)| own.first() != Some(&(0..item.2.words())))
             .count() as u64;
-        let (ngrams, by_hash, lengths) = Default::default();
         let mut benchmark = Self {
             step: step.clone(),
             items: Vec::new(),
-            ngrams,
-            by_hash,
-            lengths,
+            ngrams: Vec::new(),
+            by_hash: HashMap::new(),
+            lengths: HashMap::new(),
             too_short,
             templated,
         };
         for ((position, id, text), own) in items.into_iter().zip(own) {
-            let (first, words) = (benchmark.ngrams.len(), text.words());
+            let first = benchmark.ngrams.len();
+            let words = text.words();
             let mut spans: Vec<_> = own
                 .iter()
                 .filter(|run| run.len() >= size.min(step.min_words as usize))
@@ -151,8 +153,10 @@ impl Benchmark {
 
     /// Adds an n-gram of the item that is being read.
     fn index(&mut self, text: &Folded, words: Range<usize>) {
-        let (letters, item) = (text.span(words.clone()), self.items.len() as u32);
-        let (hash, length) = (xxh3_64(letters), letters.len() as u32);
+        let letters = text.span(words.clone());
+        let item = self.items.len() as u32;
+        let hash = xxh3_64(letters);
+        let length = letters.len() as u32;
         let same = self.by_hash.get(&hash).copied();
         if letters.len() < ANCHOR
             || same.is_some_and(|same| self.ngrams[same as usize].item == item)
@@ -167,7 +171,8 @@ impl Benchmark {
 
     /// The n-grams that `text` holds, in order.
     pub fn find(&self, text: &str) -> Vec<u32> {
-        let (Folded { letters, bounds, .. }, mut found) = (Folded::document(text), HashSet::new());
+        let Folded { letters, bounds, .. } = Folded::document(text);
+        let mut found = HashSet::new();
         for (word, &start) in bounds.iter().enumerate() {
             let rest = &letters.as_bytes()[start as usize..];
             let anchor = rest.get(..ANCHOR).map(xxh3_64);

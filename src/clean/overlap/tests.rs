@@ -54,8 +54,8 @@ fn a_template_that_items_share_is_no_overlap() {
 
 #[test]
 fn what_many_documents_share_is_no_overlap_unless_it_is_the_whole_item() {
-    let (item, unlucky) =
-        (format!("{TEMPLATE} {TRAIN}"), format!("{TEMPLATE} A well dressed man."));
+    let item = format!("{TEMPLATE} {TRAIN}");
+    let unlucky = format!("{TEMPLATE} A well dressed man.");
     let documents = [&[TEMPLATE; 11][..], &[&unlucky, TRAIN]].concat();
     assert_eq!(overlaps(&[&item], &documents, json!({})), [&[None; 12][..], &[Some(0)]].concat());
     assert_eq!(overlaps(&[&item], &documents, json!({"max_documents": 20})), [Some(0); 13]);

@@ -68,7 +68,8 @@ impl DocumentStep for C4 {
 
 impl C4 {
     fn kept_lines(&self, page: &Page) -> Result<String, Rejection> {
-        let (mut kept, mut sentences) = (String::with_capacity(page.text.len()), 0);
+        let mut kept = String::with_capacity(page.text.len());
+        let mut sentences = 0;
         for line in
             page.lines().iter().map(|line| line.trim()).filter(|line| self.has_usual_words(line))
         {
@@ -98,7 +99,8 @@ impl C4 {
     }
 
     fn has_usual_words(&self, line: &str) -> bool {
-        let (least, longest) = (self.min_line_words as usize, self.max_word_length as usize);
+        let least = self.min_line_words as usize;
+        let longest = self.max_word_length as usize;
         let is_overlong = |word: &str| {
             word.len() > longest && word.chars().count() > longest && hidden_words(word) == 0
         };
@@ -118,7 +120,8 @@ fn ends_a_sentence(line: &str) -> bool {
 
 /// A sentence begins with the first word after a terminal mark.
 fn count_sentences(line: &str) -> usize {
-    let (mut count, mut is_open) = (0, false);
+    let mut count = 0;
+    let mut is_open = false;
     words::split(line, |word| {
         if !word.chars().all(is_symbol) {
             count += usize::from(!is_open);

@@ -123,7 +123,9 @@ impl Gibberish {
             return self.judge_whole(classifier, text);
         }
         // A line that is too short to judge goes only from between two that go.
-        let (mut kept, mut undecided, mut after_bad) = (String::new(), String::new(), false);
+        let mut kept = String::new();
+        let mut undecided = String::new();
+        let mut after_bad = false;
         for (line, score) in lines.into_iter().zip(&scores) {
             let Some(is_bad) = score.as_ref().map(is_bad) else {
                 undecided.push_str(line);

@@ -63,8 +63,10 @@ impl DocumentStep for GopherQuality {
 
 impl GopherQuality {
     fn rules(&self, page: &Page) -> Result<(), Rejection> {
-        let (text, words, lines, hidden) =
-            (page.text, page.words(), page.lines(), hidden_words(page.text));
+        let text = page.text;
+        let words = page.words();
+        let lines = page.lines();
+        let hidden = hidden_words(page.text);
         // Telling the language is slow, so it waits until such a rule has failed.
         let english_only = |rule: Result<(), Rejection>| {
             rule.or_else(|why| if page.may_be_english() { Err(why) } else { Ok(()) })

@@ -84,7 +84,9 @@ impl GopherRepetition {
 
 /// The runs of lines between blank lines.
 fn paragraphs(text: &str) -> Vec<&str> {
-    let (mut paragraphs, mut start, mut end) = (Vec::new(), 0, 0);
+    let mut paragraphs = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
     for line in text.split_inclusive('\n').chain([""]) {
         if line.trim().is_empty() {
             paragraphs
@@ -119,12 +121,13 @@ impl<'a> Ngrams<'a> {
             true
         });
         self.n += 1;
-        let (mut most, mut covered) = (1, 0);
+        let mut most = 1;
+        let mut covered = 0;
         self.recurring.retain(|(start, hash)| {
             let count = counts[hash];
             if count > most {
-                (most, covered) =
-                    (count, count as usize * (self.words.chars(*start, self.n) + self.n - 1));
+                most = count;
+                covered = count as usize * (self.words.chars(*start, self.n) + self.n - 1);
             }
             count > 1
         });
@@ -133,10 +136,13 @@ impl<'a> Ngrams<'a> {
 
     /// The characters in n-grams that were seen before, none counted twice.
     fn repeated_chars(&self) -> usize {
-        let (mut seen, mut next, mut chars) = (HashSet::new(), 0, 0);
+        let mut seen = HashSet::new();
+        let mut next = 0;
+        let mut chars = 0;
         for &(start, hash) in &self.recurring {
             if start >= next && !seen.insert(hash) {
-                (next, chars) = (start + self.n, chars + self.words.chars(start, self.n));
+                next = start + self.n;
+                chars += self.words.chars(start, self.n);
             }
         }
         chars

@@ -33,7 +33,8 @@ impl Settings for NearDedup {
 
     fn fill_in(&mut self) {
         let Banding { bands, rows } = self.banding();
-        (self.bands, self.rows) = (Some(bands as u32), Some(rows as u32));
+        self.bands = Some(bands as u32);
+        self.rows = Some(rows as u32);
         self.shingle_size = Some(self.shingle_size());
     }
 

@@ -90,7 +90,8 @@ fn replace<'a>(
     placeholder: &str,
     confirm: fn(&str, Range<usize>) -> bool,
 ) -> Cow<'a, str> {
-    let (mut replaced, mut copied) = (String::new(), 0);
+    let mut replaced = String::new();
+    let mut copied = 0;
     for found in pattern.find_iter(&text).filter(|found| confirm(&text, found.range())) {
         replaced.extend([&text[copied..found.start()], placeholder]);
         copied = found.end();
@@ -111,7 +112,8 @@ fn is_email(text: &str, found: Range<usize>) -> bool {
 
 fn is_public_address(text: &str, found: Range<usize>) -> bool {
     let before = &text[text.ceil_char_boundary(found.start.saturating_sub(40))..found.start];
-    let (address, after) = (&text[found.clone()], &text[found.end..]);
+    let address = &text[found.clone()];
+    let after = &text[found.end..];
     let is_inside_a_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     if before.ends_with(is_inside_a_word) || after.starts_with(is_inside_a_word) {
         return false;

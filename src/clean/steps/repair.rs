@@ -46,16 +46,15 @@ pub struct Repair {
 
 impl Default for Repair {
     fn default() -> Self {
-        let (on, off) = (true, false);
         Self {
-            mojibake: on,
-            control_characters: on,
-            terminal_escapes: on,
-            line_ends: on,
-            html_entities: off,
-            quotes: off,
-            ligatures: off,
-            widths: off,
+            mojibake: true,
+            control_characters: true,
+            terminal_escapes: true,
+            line_ends: true,
+            html_entities: false,
+            quotes: false,
+            ligatures: false,
+            widths: false,
         }
     }
 }
@@ -143,8 +142,8 @@ fn parts(mut text: &str) -> impl Iterator<Item = &str> {
                 .or_else(safe_cut)
                 .map_or_else(|| mojibake::boundary_before(text, LONGEST_PART), |last| last + 1),
         };
-        let part;
-        (part, text) = text.split_at(end);
+        let (part, rest) = text.split_at(end);
+        text = rest;
         (!part.is_empty()).then_some(part)
     })
 }

@@ -37,7 +37,8 @@ impl DocumentStep for Repeats {
             return Verdict::Keep;
         }
         let lines: Vec<_> = page.text.split_inclusive('\n').collect();
-        let (mut kept, mut fence) = (String::with_capacity(page.text.len()), None);
+        let mut kept = String::with_capacity(page.text.len());
+        let mut fence = None;
         for (index, whole) in lines.iter().enumerate() {
             let line = whole.trim_end_matches(['\n', '\r']);
             let was_fenced = fence.is_some();
@@ -107,7 +108,8 @@ impl Repeats {
         if is_drawing || (!has_words && marks_a_heading(lines, index)) {
             return line.into();
         }
-        let (mut parts, mut from) = (Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut from = 0;
         for run in self.runs(line) {
             let touches_a_symbol =
                 line[..run.start].ends_with(is_symbol) || line[run.end..].starts_with(is_symbol);
@@ -135,22 +137,26 @@ impl Repeats {
 
 /// The length in bytes of the run of `symbol` that `text` begins with, and how many it has, up to `most`.
 fn run_at(text: &str, symbol: char, most: usize) -> (usize, usize) {
-    let (mut rest, mut count) = (text.chars(), 0);
+    let mut rest = text.chars();
+    let mut count = 0;
     while count < most {
         let mut ahead = rest.clone();
         if ahead.next().filter(|c| *c != ' ').or_else(|| ahead.next()) != Some(symbol) {
             break;
         }
-        (rest, count) = (ahead, count + 1);
+        rest = ahead;
+        count += 1;
     }
     (text.len() - rest.as_str().len(), count)
 }
 
 /// Whether `rule` has about the length of `heading`.
 fn fits(rule: &str, heading: &str) -> bool {
-    let (rule, heading) = (rule.trim(), heading.trim());
+    let rule = rule.trim();
+    let heading = heading.trim();
     // A Chinese character is two columns wide, and writers underline either way.
-    let (length, narrow) = (rule.chars().count(), heading.chars().count());
+    let length = rule.chars().count();
+    let narrow = heading.chars().count();
     let wide = narrow + script::count(heading, script::is_dense);
     let slack = 3.max(narrow / 4);
     !rule.contains(' ')

@@ -19,7 +19,8 @@ pub enum Letter {
 
 /// Each ASCII letter or digit in lower case, and zero for the rest.
 pub const ASCII_LETTERS: [u8; 128] = {
-    let (mut table, mut byte) = ([0; 128], 0u8);
+    let mut table = [0; 128];
+    let mut byte = 0u8;
     while byte < 128 {
         if byte.is_ascii_alphanumeric() {
             table[byte as usize] = byte.to_ascii_lowercase();

@@ -53,7 +53,8 @@ fn roles(table: &[Roles], c: char) -> Roles {
 
 /// Whether `text` has a C1 control character, or characters that one encoding would make a UTF-8 sequence of.
 pub fn may_be_in(text: &str) -> bool {
-    let (table, mut chars) = (&ROLES[..], text.chars());
+    let table = &ROLES[..];
+    let mut chars = text.chars();
     while let Some(c) = chars.next() {
         if c.is_ascii() {
             let rest = chars.as_str();
@@ -66,11 +67,12 @@ pub fn may_be_in(text: &str) -> bool {
         }
         // A no-break space may have become a plain one, and an undefined byte a question mark.
         let is_lost = |c: char| matches!(c, ' ' | '?' | '\u{fffd}');
-        let (mut encodings, mut is_evident) =
-            (begins[0] | begins[1] | begins[2], matches!(c, 'Â' | 'Ã'));
+        let mut encodings = begins[0] | begins[1] | begins[2];
+        let mut is_evident = matches!(c, 'Â' | 'Ã');
         for (next, begins) in chars.clone().zip(begins) {
             if !is_lost(next) {
-                (encodings, is_evident) = (encodings & roles(table, next).continues, true);
+                encodings &= roles(table, next).continues;
+                is_evident = true;
             }
             if encodings == 0 {
                 break;

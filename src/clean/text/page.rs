@@ -20,8 +20,7 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(text: &'a str) -> Self {
-        let (chars, lines, words, language) = Default::default();
-        Self { text, chars, lines, words, language }
+        Self { text, chars: OnceCell::new(), lines: OnceCell::new(), words: OnceCell::new(), language: OnceCell::new() }
     }
 
     pub fn chars(&self) -> usize {
@@ -41,7 +40,8 @@ impl<'a> Page<'a> {
     /// Told from the start, middle and end, since a page often begins with a menu in another language.
     pub(in crate::clean) fn language(&self) -> Option<&Info> {
         let detect = || {
-            let (text, third) = (self.text, LANGUAGE_SAMPLE_BYTES / 3);
+            let text = self.text;
+            let third = LANGUAGE_SAMPLE_BYTES / 3;
             if text.len() <= LANGUAGE_SAMPLE_BYTES {
                 return whatlang::detect(text);
             }

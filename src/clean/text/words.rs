@@ -22,7 +22,8 @@ const STOP_WORDS: [&str; 8] = ["the", "be", "to", "of", "and", "that", "have", "
 
 impl Words {
     pub fn new(text: &str) -> Self {
-        let (mut words, mut chars) = (Self::default(), 0);
+        let mut words = Self::default();
+        let mut chars = 0;
         split(text, |word| {
             let length = if word.is_ascii() { word.len() } else { word.chars().count() };
             chars += length as u32;
@@ -104,11 +105,8 @@ fn split_core<'a>(core: &'a str, emit: &mut impl FnMut(&'a str)) {
     let mut start = 0;
     let is_address = core.contains("://") || core.contains('@') || core.starts_with("www.");
     for (at, mark) in core.match_indices(is_symbol).filter(|_| !is_address) {
-        let (Some(before), Some(after)) =
-            (core[start.min(at)..at].chars().next_back(), core[at + mark.len()..].chars().next())
-        else {
-            continue;
-        };
+        let Some(before) = core[start.min(at)..at].chars().next_back() else { continue };
+        let Some(after) = core[at + mark.len()..].chars().next() else { continue };
         let (end, is_a_word) = match mark {
             // The contraction is a word, with its apostrophe: `do` `n't`.
             "'" | "’"

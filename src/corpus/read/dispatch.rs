@@ -37,8 +37,10 @@ pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
 }
 
 fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
-    let (options, source, named, claimed) =
-        (sink.options, sink.source.clone(), named(sink), claimed(sink));
+    let options = sink.options;
+    let source = sink.source.clone();
+    let named = named(sink);
+    let claimed = claimed(sink);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder
         .encoding(options.foreign_encoding())

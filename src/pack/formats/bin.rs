@@ -31,7 +31,8 @@ impl Format for Bin {
     }
 
     fn read(&self, manifest: &Manifest, files: Vec<File>, rows: Range<usize>) -> Result<Vec<Row>> {
-        let (width, end) = (manifest.id_type.width(), files[0].metadata()?.len());
+        let width = manifest.id_type.width();
+        let end = files[0].metadata()?.len();
         let start =
             |row: usize| end.min((row * manifest.sequence_length as usize * width.bytes()) as u64);
         let read = |row| {
@@ -55,7 +56,8 @@ impl Format for Bin {
 }
 
 pub fn read_ids(file: &File, width: IdType, range: Range<u64>) -> Result<Vec<u32>> {
-    let (mut bytes, mut ids) = (vec![0; (range.end - range.start) as usize], Vec::new());
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    let mut ids = Vec::new();
     file.read_exact_at(&mut bytes, range.start)?;
     width.for_each(&bytes, |id| ids.push(id));
     Ok(ids)

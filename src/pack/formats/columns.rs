@@ -70,7 +70,8 @@ fn position_ids(rows: &RowBatch) -> ArrayRef {
 }
 
 fn labels(rows: &RowBatch, id_type: IdType) -> ArrayRef {
-    let (mut labels, mut start) = (Vec::with_capacity(rows.ids.len() / id_type.bytes()), 0);
+    let mut labels = Vec::with_capacity(rows.ids.len() / id_type.bytes());
+    let mut start = 0;
     id_type.for_each(&rows.ids, |id| labels.push(id as i32));
     for (length, is_padding) in stretches(rows) {
         labels[start..][..if is_padding { length } else { 1 }].fill(IGNORED);
@@ -93,7 +94,8 @@ pub fn read_rows(
     mut batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
     wanted: Range<usize>,
 ) -> Result<Vec<Row>> {
-    let (mut rows, mut start) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut start = 0;
     while start < wanted.end
         && let Some(batch) = batches.next()
     {

@@ -36,16 +36,19 @@ impl Format for Megatron {
     }
 
     fn write(&self, shape: RowShape, batches: Batches, files: &mut [Out]) -> Result<()> {
-        let (width, mut lengths) = (shape.stored_type.width(), Vec::new());
+        let width = shape.stored_type.width();
+        let mut lengths = Vec::new();
         for rows in batches {
-            let (rows, mut widened) = (rows?, Vec::new());
+            let rows = rows?;
+            let mut widened = Vec::new();
             if width != shape.id_type {
                 shape.id_type.for_each(&rows.ids, |id| widened.extend(id.to_le_bytes()));
             }
             files[0].write_all(if width == shape.id_type { &rows.ids } else { &widened })?;
             lengths.extend(rows.seq_lengths.concat());
         }
-        let (mut index, count) = (BufWriter::new(&mut files[1]), lengths.len() as u64);
+        let mut index = BufWriter::new(&mut files[1]);
+        let count = lengths.len() as u64;
         let code = if shape.stored_type == StoredType::Uint16 { 8 } else { 4 };
         index.write_all(
             &[MAGIC_AND_VERSION, &[code], &count.to_le_bytes(), &(count + 1).to_le_bytes()]
@@ -65,11 +68,13 @@ impl Format for Megatron {
             files[1].read_exact_at(&mut bytes[..size], at)?;
             Ok(u64::from_le_bytes(bytes))
         };
-        let (count, width, mut found, mut tokens) =
-            (number(HEAD_BYTES - 16, 8)?, manifest.id_type.width(), Vec::new(), 0);
+        let count = number(HEAD_BYTES - 16, 8)?;
+        let width = manifest.id_type.width();
+        let mut found = Vec::new();
+        let mut tokens = 0;
         for row in rows.map(|row| row as u64) {
-            let (length, start) =
-                (number(HEAD_BYTES + 4 * row, 4)?, number(HEAD_BYTES + 4 * count + 8 * row, 8)?);
+            let length = number(HEAD_BYTES + 4 * row, 4)?;
+            let start = number(HEAD_BYTES + 4 * count + 8 * row, 8)?;
             let input_ids =
                 read_ids(&files[0], width, start..start + length * width.bytes() as u64)?;
             found.push(Row { input_ids, seq_lengths: vec![length as u32] });

@@ -47,7 +47,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let columns = Arc::new(Columns { names, text: text_column, is_tsv: reader.delimiter == b'\t' });
     // Each document's metadata repeats them.
     let name_bytes: usize = columns.names.iter().map(String::len).sum();
-    let (mut read, mut scanned) = (0, 0);
+    let mut read = 0;
+    let mut scanned = 0;
     reader.columns = columns.names.len();
     while input.skip_bom().and(input.peek(1)).map(|ahead| !ahead.is_empty())? {
         let row = input.scan(LONGEST_RECORD, |bytes, ended| reader.read(bytes, ended))?;
@@ -57,12 +58,14 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             ))
         };
         let row = row.ok_or_else(unclosed)?;
-        (read, scanned) = (read + row.length, scanned + row.scanned);
+        read += row.length;
+        scanned += row.scanned;
         // A row that is read again after a long way ahead would otherwise make the time quadratic.
         if scanned > 4 * read + LONGEST_RECORD {
             return Err(unclosed());
         }
-        let (number, columns) = (line, columns.clone());
+        let number = line;
+        let columns = columns.clone();
         line += count_line_ends(input.advance(row.length));
         if row.quoting == Quoting::Unclosed && !columns.is_tsv && !input.peek(1)?.is_empty() {
             sink.warn(format!("A quotation mark on line {number} is never closed. The lines after it were read as rows, but may be the rest of its cell."))?;
@@ -79,8 +82,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
 }
 
 fn keep(row: &Row, columns: &Columns, line: u64, batch: &mut Batch) -> Result<(), Reason> {
-    let (cells, wanted) =
-        (row.width().max(row.cells.len().min(columns.names.len())), columns.names.len());
+    let cells = row.width().max(row.cells.len().min(columns.names.len()));
+    let wanted = columns.names.len();
     let has_lost_its_shape = row.quoting == Quoting::Irregular && cells != wanted;
     if has_lost_its_shape || (row.quoting == Quoting::Unclosed && !columns.is_tsv) {
         return Err("a quotation mark in it is never closed, or is not doubled".into());

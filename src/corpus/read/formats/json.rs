@@ -17,7 +17,9 @@ use crate::error::{Result, excerpt};
 pub const READER: Reader = Reader { extensions: &["json"], has_magic: None, read };
 
 fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
-    let (mut in_array, mut line, mut number) = (false, 1, 0);
+    let mut in_array = false;
+    let mut line = 1;
+    let mut number = 0;
     loop {
         let mut gap = 0;
         input.skip_while(|byte| {
@@ -57,8 +59,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             }
             Some(length) => input.advance(length).to_vec(),
         };
-        let (first_line, is_item) =
-            (line, matches!(first, Some(b'{' | b'"')) || (in_array && first != Some(b'/')));
+        let first_line = line;
+        let is_item = matches!(first, Some(b'{' | b'"')) || (in_array && first != Some(b'/'));
         line += count_line_ends(&item);
         number += u64::from(is_item);
         sink.submit(item.len(), move |batch| match is_item {

@@ -24,10 +24,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     loop {
         for entry in tar::Archive::new(&mut input).entries().map_err(unreadable)? {
             let mut entry = entry.map_err(unreadable)?;
-            let (path, kind) = (
-                String::from_utf8_lossy(&entry.path_bytes()).into_owned(),
-                entry.header().entry_type(),
-            );
+            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let kind = entry.header().entry_type();
             if kind.is_dir() || kind.is_pax_global_extensions() || path.ends_with('/') {
                 continue;
             }

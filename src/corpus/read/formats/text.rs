@@ -30,18 +30,21 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         documents: 0,
         overlong: 0,
     };
-    let (mut line_start, mut separators) = (0, 0);
+    let mut line_start = 0;
+    let mut separators = 0;
     loop {
         let before = cutter.pending.len();
         let Some(ends_line) = append_line(&mut input, &mut cutter.pending)? else { break };
         if let Some(separator) = &separator {
             let length = separator.needle().len();
-            let (mut start, mut from) = (0, before.saturating_sub(length - 1));
+            let mut start = 0;
+            let mut from = before.saturating_sub(length - 1);
             while let Some(offset) = separator.find(&cutter.pending[from..]) {
                 cutter.emit(start..from + offset, sink)?;
                 cutter.line += count_line_ends(separator.needle());
                 from += offset + length;
-                (start, separators) = (from, separators + 1);
+                start = from;
+                separators += 1;
             }
             cutter.pending.drain(..start);
         } else if ends_line
@@ -58,7 +61,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             let end = cut_point(&cutter.pending);
             cutter.emit(0..end, sink)?;
             cutter.pending.drain(..end);
-            (cutter.overlong, line_start) = (cutter.overlong + 1, line_start.saturating_sub(end));
+            cutter.overlong += 1;
+            line_start = line_start.saturating_sub(end);
         }
         if ends_line {
             line_start = cutter.pending.len();
@@ -133,8 +137,10 @@ impl Cutter {
             let breaks = |bytes: &mut dyn Iterator<Item = &u8>| {
                 bytes.take_while(|byte| **byte == b'\n').count()
             };
-            let (before, after) = (breaks(&mut text.iter()), breaks(&mut text.iter().rev()));
-            (text, line) = (&text[before..text.len() - after], line + before as u64);
+            let before = breaks(&mut text.iter());
+            let after = breaks(&mut text.iter().rev());
+            text = &text[before..text.len() - after];
+            line += before as u64;
         }
         self.documents += 1;
         let text = text.to_vec();

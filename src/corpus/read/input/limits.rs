@@ -59,7 +59,8 @@ impl Meter {
 
     pub fn add(&self, count: Count, bytes: usize) -> Result<()> {
         let total = self.counts[count as usize].fetch_add(bytes as u64, Relaxed) + bytes as u64;
-        let (sent, ratio) = (self.counts[Count::Sent as usize].load(Relaxed), self.limits.ratio);
+        let sent = self.counts[Count::Sent as usize].load(Relaxed);
+        let ratio = self.limits.ratio;
         if total > sent.saturating_mul(ratio).saturating_add(ALWAYS_ALLOWED) {
             return Err(Code::TooLarge.error(format!(
                 "The file grows to over {ratio} times its size. If that is right, send it uncompressed, or raise the server's `--max-compression-ratio`."

@@ -62,8 +62,8 @@ impl<'a> Window<'a> {
         let mut total = 0;
         loop {
             let ahead = self.peek(1)?;
-            let (count, seen) =
-                (ahead.iter().take_while(|byte| skips(**byte)).count(), ahead.len());
+            let count = ahead.iter().take_while(|byte| skips(**byte)).count();
+            let seen = ahead.len();
             total += self.advance(count).len();
             if count < seen || seen == 0 {
                 return Ok(total);

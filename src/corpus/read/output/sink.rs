@@ -149,7 +149,8 @@ pub fn write_shards(
     read_file: ReadFile,
 ) -> Result<(Vec<Shard>, Notes, Detected)> {
     let source = Arc::new(Source { name: name.to_owned(), member: None, depth: 0 });
-    let ((queue, stretches), (answer, results)) = (bounded::<Stretch>(1), unbounded());
+    let (queue, stretches) = bounded::<Stretch>(1);
+    let (answer, results) = unbounded();
     let (mut finished, stopped, outcome) = thread::scope(|scope| {
         // One stream cannot feed more than a few. The extra one works while another waits for the disk.
         for _ in 0..=destination.threads.min(6) {
@@ -170,7 +171,6 @@ pub fn write_shards(
                 }
             });
         }
-        let (open, finished, scratch) = (Stretch::default(), Vec::new(), destination.scratch);
         let mut sink = Sink {
             options,
             source: source.clone(),
@@ -179,12 +179,12 @@ pub fn write_shards(
             meter,
             submitted: 0,
             not_text: None,
-            scratch,
-            open,
+            scratch: destination.scratch,
+            open: Stretch::default(),
             queue,
             results,
             in_flight: 0,
-            finished,
+            finished: Vec::new(),
             stopped: false,
         };
         let outcome = guarded(|| read_file(input, &mut sink));
@@ -199,7 +199,8 @@ pub fn write_shards(
     });
 
     finished.sort_by_key(|finished| finished.index);
-    let (mut shards, mut all_notes) = (Vec::new(), Notes::default());
+    let mut shards = Vec::new();
+    let mut all_notes = Notes::default();
     for Finished { result, .. } in finished {
         let (shard, notes) = result?;
         shards.extend(shard);

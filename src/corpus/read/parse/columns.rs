@@ -33,7 +33,8 @@ impl Columns {
         let (text_path, field) = found
             .ok_or_else(|| refusal(format!("It {}.", record::no_text(names, sink.options))))?;
         if !holds_bytes(field.data_type()) {
-            let (name, kind) = (field.name(), excerpt(&field.data_type().to_string(), 80));
+            let name = field.name();
+            let kind = excerpt(&field.data_type().to_string(), 80);
             return Err(refusal(format!(
                 "Its column `{name}` holds {kind}, not strings. Name a string or binary column in `text_field`."
             )));
@@ -68,9 +69,10 @@ impl Columns {
                 json
             };
             self.rows += 1;
-            let (text, values) =
-                (text.map(<[u8]>::to_vec), encoders.iter_mut().map(encode).collect::<Vec<_>>());
-            let (number, fields) = (self.rows, rest.fields().clone());
+            let text = text.map(<[u8]>::to_vec);
+            let values = encoders.iter_mut().map(encode).collect::<Vec<_>>();
+            let number = self.rows;
+            let fields = rest.fields().clone();
             let bytes: usize = text.iter().chain(&values).map(|value| value.len() + 32).sum();
             sink.submit(bytes + name_bytes, move |batch| {
                 batch.record(number, |batch| keep(text, &fields, &values, number, batch))
@@ -133,8 +135,9 @@ fn holds_bytes(kind: &DataType) -> bool {
 
 /// Splits the column at `path` off from the rest of `parent`.
 fn take(parent: &StructArray, path: &[usize]) -> Result<(ArrayRef, StructArray), ArrowError> {
-    let (mut fields, mut columns, index) =
-        (parent.fields().to_vec(), parent.columns().to_vec(), path[0]);
+    let mut fields = parent.fields().to_vec();
+    let mut columns = parent.columns().to_vec();
+    let index = path[0];
     let taken = if path.len() == 1 {
         fields.remove(index);
         columns.remove(index)

@@ -12,7 +12,8 @@ pub fn item_length(bytes: &[u8], in_array: bool) -> Option<usize> {
         };
         return bytes.iter().position(ends).or((!in_array).then_some(bytes.len()));
     }
-    let (mut at, mut depth) = (0, 0usize);
+    let mut at = 0;
+    let mut depth = 0usize;
     loop {
         match bytes.get(at)? {
             b'{' | b'[' => depth += 1,

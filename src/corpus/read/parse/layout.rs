@@ -138,7 +138,8 @@ impl Layout {
             .count();
         let is_plausible = names.len() > 1 && fitting_rows * 2 > rows.len();
         let is_convincing = is_plausible && fitting_rows * 10 >= rows.len() * 9;
-        let (reader, names) = (RowReader::new(delimiter), distinct(names));
+        let reader = RowReader::new(delimiter);
+        let names = distinct(names);
         Some(Self {
             reader,
             names,
@@ -154,7 +155,8 @@ impl Layout {
 
 /// The first rows that are not blank, each with where it ends.
 fn sample(head: &[u8], delimiter: u8) -> Vec<(Row, usize)> {
-    let (mut reader, mut end) = (RowReader::new(delimiter), 0);
+    let mut reader = RowReader::new(delimiter);
+    let mut end = 0;
     let rows = std::iter::from_fn(|| {
         let row = reader.read(head.get(end..).filter(|rest| !rest.is_empty())?, true)?;
         end += row.length;

@@ -15,7 +15,10 @@ pub fn mend(json: &str) -> Option<String> {
         return None;
     }
     let bytes = json.as_bytes();
-    let (mut mended, mut copied, mut at, mut in_string) = (String::new(), 0, 0, false);
+    let mut mended = String::new();
+    let mut copied = 0;
+    let mut at = 0;
+    let mut in_string = false;
     while at < bytes.len() {
         if in_string {
             let Some(plain) = memchr::memchr2(b'"', b'\\', &bytes[at..]) else { break };

@@ -20,7 +20,8 @@ pub enum Member<'a> {
 
 impl Member<'_> {
     pub fn read(self, path: &str, sink: &mut Sink) -> Result<()> {
-        let (path, outer) = (excerpt(path.trim_start_matches("./"), 4096), sink.source.clone());
+        let path = excerpt(path.trim_start_matches("./"), 4096);
+        let outer = sink.source.clone();
         let within = outer.member.as_ref().map_or(path.clone(), |outer| format!("{outer}/{path}"));
         sink.source = Arc::new(Source {
             name: format!("{}/{path}", outer.name),

@@ -92,10 +92,12 @@ impl RowReader {
     /// Reads cells until the row ends, or until one is not sound.
     fn read_quoted(&mut self, bytes: &[u8], ended: bool, row: &mut Row) -> Option<()> {
         self.csv.reset();
-        let (mut at, mut chunk) = (0, [0; 1024]);
+        let mut at = 0;
+        let mut chunk = [0; 1024];
         loop {
             at += self.padding(row.cells.len(), &bytes[at..]);
-            let (start, mut cell) = (at, Vec::new());
+            let start = at;
+            let mut cell = Vec::new();
             let (end, is_last) = loop {
                 if at == bytes.len() && !ended {
                     return None;
@@ -113,7 +115,8 @@ impl RowReader {
                 }
             };
             let raw = &bytes[start..end];
-            (row.length, row.scanned) = (end, end);
+            row.length = end;
+            row.scanned = end;
             if raw.starts_with(b"\"") {
                 // Spaces after the closing mark are the typist's.
                 let spaces = raw.iter().rev().take_while(|byte| **byte == b' ').count();

@@ -4,7 +4,8 @@ use super::*;
 
 #[test]
 fn the_layout_is_told_from_the_content_whatever_the_name() {
-    let (a, b) = (json!({"text": "a", "m": [{"k": "]"}]}), json!({"text": "b"}));
+    let a = json!({"text": "a", "m": [{"k": "]"}]});
+    let b = json!({"text": "b"});
     for body in [
         format!("{a}\n{b}\n"),
         format!("{a},{b}"),

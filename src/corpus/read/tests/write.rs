@@ -57,7 +57,8 @@ pub fn file(name: &str, texts: &[String], variant: usize) -> Vec<u8> {
         writer.into_inner().unwrap()
     };
     let member = || {
-        let (inner, compression) = (FORMATS[variant % 10], COMPRESSIONS[variant % 3]);
+        let inner = FORMATS[variant % 10];
+        let compression = COMPRESSIONS[variant % 3];
         [(
             format!("data/{inner}.{compression}").trim_end_matches('.').to_owned(),
             compress(compression, &file(inner, texts, variant)),
@@ -136,7 +137,9 @@ pub fn warc(kind: &str, headers: &str, body: &str) -> Vec<u8> {
 pub fn tar(members: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for (name, bytes) in members {
-        let (name, bytes, mut header) = (name.as_ref(), bytes.as_ref(), tar::Header::new_gnu());
+        let name = name.as_ref();
+        let bytes = bytes.as_ref();
+        let mut header = tar::Header::new_gnu();
         // `set_path` would refuse `..`.
         header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
         header.set_entry_type(if name.ends_with('@') {
@@ -152,8 +155,8 @@ pub fn tar(members: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
 }
 
 pub fn zip(members: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
-    let (mut writer, options) =
-        (zip::ZipWriter::new(Cursor::new(Vec::new())), zip::write::SimpleFileOptions::default());
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let options = zip::write::SimpleFileOptions::default();
     for (name, bytes) in members {
         if name.as_ref().ends_with('@') {
             writer.add_symlink(name.as_ref(), "/etc/hostname", options).unwrap();
