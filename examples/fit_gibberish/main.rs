@@ -13,7 +13,7 @@ use corpusmill::internal::logistic::{Example, Logistic};
 use corpusmill::internal::{Embedder, ngram};
 use serde::Deserialize;
 
-use crate::windows::Sources;
+use crate::windows::TrainingTexts;
 
 #[derive(Parser)]
 struct Args {
@@ -37,7 +37,7 @@ struct Record {
     lang: String,
 }
 
-/// Every second record, from the first. The others are left to measure on.
+/// Returns every second record, from the first. The others are left to measure on.
 fn training_half(path: &Path) -> Result<Vec<Record>> {
     let file = std::fs::File::open(path)?;
     let input: Box<dyn Read> = if path.extension().is_some_and(|end| end == "zst") {
@@ -48,9 +48,9 @@ fn training_half(path: &Path) -> Result<Vec<Record>> {
     BufReader::new(input).lines().step_by(2).map(|line| Ok(serde_json::from_str(&line?)?)).collect()
 }
 
-fn sources(args: &Args) -> Result<Sources> {
+fn training_texts(args: &Args) -> Result<TrainingTexts> {
     let web = training_half(&args.web)?;
-    let mut sources = Sources::default();
+    let mut texts = TrainingTexts::default();
     // Every third language, in order of code, is held out whole.
     let languages: BTreeSet<_> = web.iter().map(|record| record.lang.clone()).collect();
     let held_out: BTreeSet<_> = languages.iter().step_by(3).collect();
@@ -58,15 +58,14 @@ fn sources(args: &Args) -> Result<Sources> {
         // The sample joins two excerpts of each page with a line of dots.
         let text = text.replace("\n..........\n", "\n");
         if !["Latn", "Hans", "Hant", "Jpan", "Hang"].iter().any(|script| lang.ends_with(script)) {
-            sources.alphabetic.push(text.clone());
+            texts.alphabetic.push(text.clone());
         }
-        if lang.ends_with("Latn") { &mut sources.latin } else { &mut sources.other_scripts }
-            .push(text);
+        if lang.ends_with("Latn") { &mut texts.latin } else { &mut texts.other_scripts }.push(text);
     }
     for path in &args.technical {
-        sources.technical.extend(training_half(path)?.into_iter().map(|record| record.text));
+        texts.technical.extend(training_half(path)?.into_iter().map(|record| record.text));
     }
-    Ok(sources)
+    Ok(texts)
 }
 
 /// A false alarm loses a good document, and costs more than a miss.
@@ -76,9 +75,9 @@ fn importance(is_gibberish: bool) -> f32 {
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let sources = sources(&args)?;
-    let mut random = fastrand::Rng::with_seed(0);
-    let mut windows = std::iter::repeat_with(|| sources.draw(&mut random));
+    let texts = training_texts(&args)?;
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut windows = std::iter::repeat_with(|| texts.draw(&mut rng));
 
     let example = |(window, is_gibberish): (String, bool)| Example {
         features: ngram::features(&window),

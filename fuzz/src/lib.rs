@@ -5,13 +5,13 @@ use corpusmill::internal::ShardBuilder;
 use corpusmill::internal::{Destination, FileLimits, ingest};
 use serde_json::{Value, json};
 
-/// The first byte picks one of `choices`, and the rest is the input.
+/// Picks one of `choices` by the first byte of `data`, and returns it with the rest.
 pub fn choose<'a, T>(choices: &'a [T], data: &'a [u8]) -> (&'a T, &'a [u8]) {
     let (first, rest) = data.split_first().unwrap_or((&0, &[]));
     (&choices[usize::from(*first) % choices.len()], rest)
 }
 
-/// A file is read or refused. Nothing else may come of it.
+/// Checks that a file is either read or refused.
 pub fn read(choices: &[(&str, Value)], data: &[u8]) {
     let ((name, options), file) = choose(choices, data);
     let write = |_, shard: &ShardBuilder| {

@@ -1,4 +1,4 @@
-//! The scanners of the cleaning steps.
+//! Fuzzes the scanners of the cleaning steps.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -16,9 +16,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (steps, text) = corpusmill_fuzz::choose(&STEPS, data);
     let document = Document { id: "d", text: &String::from_utf8_lossy(text), meta: "{}" };
     let models = Models::default();
-    let mut fate = Outcome::default();
+    let mut outcome = Outcome::default();
     for (range, _) in passes(steps) {
-        Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();
+        Pass::new(steps, range, &models).run(0, document, &mut outcome).unwrap();
     }
-    assert_ne!(fate.of(document).is_some(), fate.removal.is_some());
+    assert_ne!(outcome.of(document).is_some(), outcome.removal.is_some());
 });

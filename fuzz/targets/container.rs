@@ -1,4 +1,4 @@
-//! Archives and layers of compression.
+//! Fuzzes archives and layers of compression.
 #![no_main]
 
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! JSONL and JSON.
+//! Fuzzes the readers of JSONL and JSON.
 #![no_main]
 
 use serde_json::json;

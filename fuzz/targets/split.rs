@@ -1,4 +1,4 @@
-//! Each well-known split, against its regex in the `tokenizers` crate.
+//! Checks each well-known split against its regex in the `tokenizers` crate.
 #![no_main]
 
 use std::sync::LazyLock;

@@ -1,4 +1,4 @@
-//! CSV and TSV.
+//! Fuzzes the readers of CSV and TSV.
 #![no_main]
 
 use serde_json::json;

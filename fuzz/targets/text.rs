@@ -1,4 +1,4 @@
-//! Plain text, WET, and telling a format from its bytes.
+//! Fuzzes the readers of plain text and WET, and the detection of a format from its bytes.
 #![no_main]
 
 use serde_json::json;

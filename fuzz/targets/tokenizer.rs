@@ -1,10 +1,12 @@
-//! Our reading of a `tokenizer.json`, against the `tokenizers` crate's. A NUL parts the file from a text.
+//! Checks our reading of a `tokenizer.json` against the `tokenizers` crate's. A NUL separates the
+//! file from a text to encode.
 #![no_main]
 
 use corpusmill::internal::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFiles};
 
 libfuzzer_sys::fuzz_target!(
-    // The crate reports some bad files by panics, which the product catches. Any other still ends the run.
+    // The crate reports some bad files by panics, which the product catches. Any other still ends
+    // the run.
     init: drop(std::panic::take_hook()),
     |data: &[u8]| {
         let data = String::from_utf8_lossy(data);

@@ -20,9 +20,10 @@ pub struct StepTally {
     pub step: String,
     pub removed: u64,
     pub changed: u64,
-    /// How many documents went for each reason.
+    /// How many documents were removed for each reason.
     pub reasons: BTreeMap<String, u64>,
-    /// For a step that deduplicates: each kept document with its removed copies.
+    /// The clusters of a step that deduplicates. Each is a kept document with its removed
+    /// duplicates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clusters: Option<Clusters>,
 }
@@ -47,7 +48,7 @@ impl StepTally {
     }
 }
 
-/// A removed document, and why it went.
+/// A removed document, and the reason that it was removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Removal {
     /// Its position in the corpus that was cleaned.
@@ -55,12 +56,13 @@ pub struct Removal {
     pub id: String,
     pub step: String,
     pub reason: String,
-    /// What the step measured, where it has a limit.
+    /// The value that the step measured, if its rule has a limit.
     pub value: Option<f64>,
     pub limit: Option<f64>,
     /// The copy that the step kept, or the benchmark's item.
     pub duplicate_of: Option<DocumentRef>,
-    /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document holds.
+    /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document
+    /// holds.
     pub similarity: Option<f64>,
     /// The first 200 characters, as the step saw them.
     pub excerpt: String,
@@ -73,7 +75,7 @@ pub struct LedgerFile {
     pub last_position: u64,
 }
 
-/// Which removals to list. A field that is `None` matches all.
+/// Selects the removals to list. A field that is `None` matches every removal.
 #[derive(Default)]
 pub struct LedgerFilter {
     pub from_position: u64,
@@ -118,7 +120,8 @@ impl Ledger {
         ))
     }
 
-    /// The first `each` removals for every step and reason in `steps`, among the first 200,000.
+    /// Returns the first `each` removals for every step and reason in `steps`, among the first
+    /// 200,000.
     pub fn examples(&self, store: &Store, steps: &[StepTally], each: u64) -> Result<Vec<Removal>> {
         let mut wanted = BTreeMap::<_, u64>::new();
         for StepTally { step, reasons, .. } in steps {
@@ -144,7 +147,7 @@ impl Ledger {
         Ok(found)
     }
 
-    /// The first `limit` removals that match.
+    /// Returns the first `limit` removals that match.
     pub fn find(&self, store: &Store, filter: &LedgerFilter, limit: usize) -> Result<Vec<Removal>> {
         self.removals(store, filter.from_position)
             .filter_ok(|removal| filter.matches(removal))
@@ -152,7 +155,7 @@ impl Ledger {
             .collect()
     }
 
-    /// In order, from the first file that reaches `position`.
+    /// Reads the removals in order, from the first file that reaches `position`.
     fn removals(&self, store: &Store, position: u64) -> impl Iterator<Item = Result<Removal>> {
         let files = self.0.iter().filter(move |file| file.last_position >= position);
         let lines = files

@@ -1,8 +1,8 @@
 //! Runs steps over documents.
 //!
-//! Steps that judge one document at a time share a pass over the corpus. A step that compares
-//! documents ends the pass, and its verdicts open the next. Between passes only each document's
-//! fate is written, so unchanged text is copied once, at the end.
+//! Steps that judge one document at a time run in the same pass over the corpus. A step that
+//! compares documents ends the pass, and its verdicts open the next. Between passes only each
+//! document's outcome is written, so unchanged text is copied once, at the end.
 
 use std::ops::Range;
 
@@ -25,7 +25,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The document as it is by now, unless it was removed.
+    /// Returns the document with the changes so far, unless it was removed.
     pub fn of<'a>(&'a self, original: Document<'a>) -> Option<Document<'a>> {
         let text = self.text.as_deref().unwrap_or(original.text);
         let meta = self.meta.as_deref().unwrap_or(original.meta);
@@ -33,7 +33,7 @@ impl Outcome {
     }
 }
 
-/// What a step did to a document, around the first place where it did anything.
+/// A document before and after a step, quoted around the first place where the step changed it.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub position: u64,
@@ -43,7 +43,7 @@ pub struct Change {
     pub after: String,
 }
 
-/// A document that a comparison has condemned, and the one that it is like.
+/// A document that a comparison has marked for removal, and the one that it duplicates.
 #[derive(Serialize, Deserialize)]
 pub struct Duplicate {
     pub position: u64,
@@ -51,7 +51,7 @@ pub struct Duplicate {
     pub similarity: f64,
 }
 
-/// The steps of each pass, and the comparing step that follows each but the last.
+/// Returns the steps of each pass, and the comparing step that follows every pass but the last.
 pub fn passes(steps: &[Step]) -> Vec<(Range<usize>, Option<usize>)> {
     let comparing = steps.iter().positions(|step| step.settings().comparison().is_some());
     let pass = |start: &mut usize, next: Option<usize>| {
@@ -67,16 +67,16 @@ pub struct Pass<'a> {
     /// The index of the pass's first step.
     first: usize,
     judges: Vec<Judge<'a>>,
-    /// One for each step of the whole job.
+    /// Holds a tally for each step of the whole job, not only for those of this pass.
     pub tallies: Vec<StepTally>,
     pub specimens: Specimens,
-    /// How many of each step's changes to keep in `changes`.
+    /// Caps how many of each step's changes are kept in `changes`.
     pub examples_wanted: u64,
     pub changes: Vec<Change>,
 }
 
 impl<'a> Pass<'a> {
-    /// `range` is one that [`passes`] gave.
+    /// Prepares the steps in `range`, which must be one that [`passes`] gave.
     pub fn new(steps: &'a [Step], range: Range<usize>, models: &'a Models) -> Self {
         let judge = |index: usize| {
             steps[index].settings().judge(models, index).expect("it compares nothing")
@@ -97,22 +97,22 @@ impl<'a> Pass<'a> {
         &mut self,
         duplicate: Duplicate,
         original: Document,
-        fate: &mut Outcome,
+        outcome: &mut Outcome,
     ) {
         let comparison = self.steps[self.first - 1].settings().comparison();
         let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
-        let document = fate.of(original).unwrap_or(original);
+        let document = outcome.of(original).unwrap_or(original);
         let mut removal = self.remove(self.first - 1, why, duplicate.position, document);
         removal.duplicate_of = Some(duplicate.of);
         removal.similarity = Some(duplicate.similarity);
-        *fate = Outcome { removal: Some(removal), ..Outcome::default() };
+        *outcome = Outcome { removal: Some(removal), ..Outcome::default() };
     }
 
-    /// Updates the fate of one document.
-    pub fn run(&mut self, position: u64, original: Document, fate: &mut Outcome) -> Result<()> {
+    /// Runs the pass's steps on one document, and updates its outcome.
+    pub fn run(&mut self, position: u64, original: Document, outcome: &mut Outcome) -> Result<()> {
         let mut steps = self.first..self.first + self.judges.len();
-        // Each turn lasts for as long as the text stays the same, and so shares its scans.
-        while let Some(document) = fate.of(original).filter(|_| !steps.is_empty()) {
+        // Each iteration lasts until a step changes the text, so its steps reuse one page's scans.
+        while let Some(document) = outcome.of(original).filter(|_| !steps.is_empty()) {
             let page = Page::new(document.text);
             let mut meta = None;
             let mut text = None;
@@ -141,11 +141,11 @@ impl<'a> Pass<'a> {
                 }
                 break;
             }
-            *fate = match removal {
+            *outcome = match removal {
                 Some(_) => Outcome { removal, ..Outcome::default() },
                 None => Outcome {
-                    text: text.or(fate.text.take()),
-                    meta: meta.or(fate.meta.take()),
+                    text: text.or(outcome.text.take()),
+                    meta: meta.or(outcome.meta.take()),
                     removal,
                 },
             };
@@ -200,7 +200,8 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// `meta` with `fields` set. A field of the same name that came with the document becomes `source_NAME`.
+/// Returns `meta` with `fields` set. A field of the same name that came with the document becomes
+/// `source_NAME`.
 fn annotated(meta: &str, fields: Vec<(String, serde_json::Value)>) -> Result<String> {
     let mut meta = Fields::parse(meta)?;
     for (key, value) in fields {

@@ -10,14 +10,14 @@ use super::Step;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preset {
-    /// What is safe for text in any language, and for code in prose.
+    /// The steps that are safe for text in any language, and for code in prose.
     #[default]
     Default,
     /// The classic recipe, in which `Café` becomes `cafe`.
     AsciiEnglish,
     /// `default`, with FineWeb's filters and `pii`.
     Web,
-    /// Leaves every byte of a kept file alone, but for secrets.
+    /// Changes nothing in a kept file except secrets.
     Code,
 }
 
@@ -45,7 +45,7 @@ impl Preset {
             Self::Code => {
                 json!([
                     {"pii": {"emails": false, "ip_addresses": false}},
-                // Words would leave out the symbols, in which code differs.
+                // Word shingles would leave out the symbols, in which code differs.
                 {"exact_dedup": {}}, {"near_dedup": {"shingle_unit": "character"}},
                 ])
             }

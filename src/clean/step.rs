@@ -1,4 +1,4 @@
-//! What a cleaning step must provide.
+//! The traits that a cleaning step implements, and the helpers for writing one.
 
 use super::dedup::{ExactDedup, NearDedup};
 use super::overlap::Decontaminate;
@@ -8,7 +8,7 @@ use crate::name::Name;
 
 /// A step's settings, as the spec gives them.
 pub trait Settings {
-    /// What the settings' types cannot check. The error's pointer is relative to them.
+    /// Checks what the settings' types cannot. The error's pointer is relative to the settings.
     fn check(&self) -> Result<()> {
         Ok(())
     }
@@ -16,17 +16,18 @@ pub trait Settings {
     /// Fills in the defaults that follow from other settings.
     fn fill_in(&mut self) {}
 
-    /// What judges each document by itself. `index` is the step's place in its job.
+    /// Returns the function that judges each document by itself. `index` is the step's place in its
+    /// job.
     fn judge<'a>(&'a self, _models: &'a Models, _index: usize) -> Option<Judge<'a>> {
         None
     }
 
-    /// A step has either this or a judge.
+    /// Returns the comparison that the step makes. A step has either a comparison or a judge.
     fn comparison(&self) -> Option<Comparison<'_>> {
         None
     }
 
-    /// The other corpora that it reads, each with its pointer.
+    /// Returns the other corpora that the step reads, each with the JSON pointer that names it.
     fn corpora(&self) -> Vec<(&'static str, &Name)> {
         self.comparison()
             .and_then(Comparison::against)
@@ -87,9 +88,9 @@ pub trait DocumentStep: Sync {
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Keep,
-    /// Keep it with this text, which differs from the old.
+    /// Keeps the document with this text, which differs from the old one.
     Change(String),
-    /// Keep it, with these metadata fields set.
+    /// Keeps the document, and sets these metadata fields.
     Annotate(Vec<(String, serde_json::Value)>),
     Remove(Rejection),
 }
@@ -101,18 +102,18 @@ impl Verdict {
     }
 }
 
-/// The verdict of a filter's rules, of which the first that fails gives the reason.
+/// Turns the result of a filter's rules into a verdict. The first rule that fails gives the reason.
 impl From<Result<(), Rejection>> for Verdict {
     fn from(rules: Result<(), Rejection>) -> Self {
         rules.map_or_else(Self::Remove, |()| Self::Keep)
     }
 }
 
-/// Why a document goes.
+/// The reason that a document is removed.
 #[derive(Debug, PartialEq)]
 pub struct Rejection {
     pub reason: String,
-    /// What was measured, and the limit that it broke.
+    /// The value that was measured against `limit`.
     pub value: Option<f64>,
     pub limit: Option<f64>,
 }
@@ -137,12 +138,12 @@ pub fn at_least(reason: &str, value: f64, limit: impl Into<f64>) -> Result<(), R
     if value < limit { Err(Rejection::measured(reason, value, limit)) } else { Ok(()) }
 }
 
-/// For a pattern of our own.
+/// Compiles a pattern that is written in our source, and so cannot be invalid.
 pub fn regex(pattern: &str) -> regex::Regex {
     regex::Regex::new(pattern).expect("the tests use it")
 }
 
-/// Zero where there is no whole.
+/// Divides `part` by `whole`, and returns zero if `whole` is zero.
 pub fn ratio(part: usize, whole: usize) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }

@@ -15,17 +15,17 @@ pub const PROSE: &str = "The committee met on Tuesday to review the budget, and 
     A short report will be sent to every household, together with a form on which residents may comment.";
 pub const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ y[kuA";
 
-/// The text that `steps` leave, or the removal as `step reason`.
+/// Returns the text that `steps` leave, or the removal as `step reason`.
 fn run(steps: &[Step], text: &str) -> Result<String, String> {
     let models = Models::default();
-    let mut fate = Outcome::default();
+    let mut outcome = Outcome::default();
     let document = Document { id: "d", text, meta: "{}" };
     for (range, _) in passes(steps) {
-        Pass::new(steps, range, &models).run(0, document, &mut fate).unwrap();
+        Pass::new(steps, range, &models).run(0, document, &mut outcome).unwrap();
     }
-    let kept = fate.of(document).map(|kept| kept.text.to_owned());
+    let kept = outcome.of(document).map(|kept| kept.text.to_owned());
     kept.ok_or_else(|| {
-        fate.removal.map(|removal| format!("{} {}", removal.step, removal.reason)).unwrap()
+        outcome.removal.map(|removal| format!("{} {}", removal.step, removal.reason)).unwrap()
     })
 }
 

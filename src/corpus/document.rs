@@ -1,6 +1,6 @@
 //! One document, borrowed from wherever it is stored.
 
-/// The longest text that a document may have.
+/// Caps the length of a document's text.
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -23,7 +23,8 @@ impl Fingerprint {
         self.0 = self.0.wrapping_mul(BASE).wrapping_add(hash);
     }
 
-    /// The fingerprint of this run followed by the run `next`, which has `documents` documents.
+    /// Returns the fingerprint of this run followed by the run `next`, which has `documents`
+    /// documents.
     pub fn then(self, next: Self, documents: u64) -> Self {
         let high = (documents >> 16) as u32;
         let low = documents as u16;

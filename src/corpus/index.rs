@@ -8,7 +8,7 @@ use crate::store::{NewObject, ObjectId, Store};
 
 const INDEX_FILE: &str = "shards.json";
 
-/// Consecutive shards: a whole corpus, or one task's share of it.
+/// Consecutive shards: a whole corpus, or one task's slice of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Corpus {
     /// The position of the first document.
@@ -17,7 +17,7 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    /// The corpus that `objects` hold, in that order.
+    /// Opens the corpus that `objects` hold, in that order.
     pub fn open(store: &Store, objects: &[ObjectId]) -> Result<Self> {
         let mut shards = Vec::new();
         for object in objects {
@@ -29,12 +29,12 @@ impl Corpus {
         Ok(Self { start: 0, shards })
     }
 
-    /// The corpus of one shard.
+    /// Makes a corpus of one shard.
     pub fn of(shard: Shard) -> Self {
         Self { start: 0, shards: vec![shard] }
     }
 
-    /// The shards that begin within the first `bytes` of text.
+    /// Returns the shards that begin within the first `bytes` of text.
     pub fn head(&self, bytes: u64) -> Self {
         let mut passed = 0;
         let is_within = |shard: &&Shard| {
@@ -69,12 +69,12 @@ impl Corpus {
         self.shards.iter().map(|shard| shard.totals).sum()
     }
 
-    /// The position after the last document.
+    /// Returns the position after the last document.
     pub fn end(&self) -> u64 {
         self.start + self.totals().documents
     }
 
-    /// Each shard, with the position of its first document.
+    /// Returns each shard, with the position of its first document.
     pub fn shards(&self) -> impl Iterator<Item = (u64, &Shard)> {
         self.shards.iter().scan(self.start, |next, shard| {
             let start = *next;
@@ -93,20 +93,21 @@ impl Corpus {
         self.shards().try_for_each(|(start, shard)| visit(start, shard.read(store, &mut buffer)?))
     }
 
-    /// Cuts the corpus into about `parts` shares, by size alone, so that tasks are the same on any machine.
+    /// Cuts the corpus into about `parts` slices, by size alone, so that tasks are the same on any
+    /// machine.
     pub fn divide(&self, parts: u64) -> Vec<Corpus> {
         let total: u64 = self.shards.iter().map(|shard| shard.blob.bytes).sum();
         let target = (total / parts).clamp(256 << 10, 1 << 30);
-        let mut shares = Vec::<Corpus>::new();
+        let mut slices = Vec::<Corpus>::new();
         let mut filled = target;
         for (start, shard) in self.shards() {
             if filled >= target {
-                shares.push(Corpus { start, shards: Vec::new() });
+                slices.push(Corpus { start, shards: Vec::new() });
                 filled = 0;
             }
             filled += shard.blob.bytes;
-            shares.last_mut().expect("one was just pushed").shards.push(shard.clone());
+            slices.last_mut().expect("one was just pushed").shards.push(shard.clone());
         }
-        shares
+        slices
     }
 }

@@ -16,7 +16,8 @@ impl<'a> Fields<'a> {
         serde_json::from_str(json)
     }
 
-    /// An object whose `key` is one string, as that string and the other fields. It reads the string once, not twice.
+    /// Parses an object whose `key` is one string, and returns that string and the other fields. It
+    /// scans the string once, where `parse` and then decoding would scan it twice.
     pub fn parse_with_text(json: &'a str, key: &str) -> Option<(String, Self)> {
         let mut parser = serde_json::Deserializer::from_str(json);
         let (text, fields) = parser.deserialize_map(FieldsVisitor { text_key: Some(key) }).ok()?;
@@ -28,7 +29,7 @@ impl<'a> Fields<'a> {
         self.0.iter().map(|(key, _)| &**key)
     }
 
-    /// The index of `key`. As in Python, the last of several wins.
+    /// Returns the index of `key`. As in Python, the last of several wins.
     pub fn position(&self, key: &str) -> Option<usize> {
         self.0.iter().rposition(|(name, _)| name == key)
     }
@@ -47,7 +48,8 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// Frees the name `key`: its field becomes `source_KEY`, or `source_source_KEY` if that is taken too.
+    /// Frees the name `key`: its field becomes `source_KEY`, or `source_source_KEY` if that is
+    /// taken too.
     pub fn move_aside(&mut self, key: &str) {
         let Some(index) = self.position(key) else { return };
         let mut renamed = format!("source_{key}");
@@ -69,13 +71,14 @@ impl<'a> Fields<'a> {
         json + "}"
     }
 
-    /// A value as a label: a string's content, or any other value's JSON. Null is none.
+    /// Returns a value as a label: a string's content, or any other value's JSON. Null gives
+    /// `None`.
     pub fn label(value: &str) -> Option<String> {
         (value != "null").then(|| serde_json::from_str(value).unwrap_or_else(|_| value.to_owned()))
     }
 }
 
-/// `text` as a JSON string.
+/// Returns `text` as a JSON string.
 pub fn quoted(text: &str) -> String {
     serde_json::to_string(text).expect("a string always serializes")
 }

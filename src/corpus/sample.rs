@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// Whether `text` is among the `fraction` of all texts that `seed` sets aside.
+/// Returns whether `text` is among the `fraction` of all texts that `seed` sets aside.
 pub fn is_held_out(text: &str, fraction: f64, seed: u64) -> bool {
     fraction > 0.0
         && ((xxh3_64_with_seed(text.as_bytes(), seed) >> 11) as f64)

@@ -1,7 +1,7 @@
 //! The shard file: a few megabytes of documents, uncompressed so that any one can be sliced out.
 //!
-//! Layout, little-endian: `CMSHARD1`; a u32 count of documents; three u32s for each, which say where
-//! its id, text and metadata end in the body; then the body, which is all of those in UTF-8.
+//! Layout, little-endian: `CMSHARD1`; a u32 count of documents; three u32s for each, which say
+//! where its id, text and metadata end in the body; then the body, which is all of those in UTF-8.
 
 use std::io::{self, Write};
 
@@ -24,7 +24,7 @@ pub struct Totals {
     pub fingerprint: Fingerprint,
 }
 
-/// The totals of several runs, one after another.
+/// Sums the totals of several runs, one after another.
 impl std::iter::Sum for Totals {
     fn sum<I: Iterator<Item = Self>>(runs: I) -> Self {
         runs.fold(Self::default(), |so_far, run| Self {

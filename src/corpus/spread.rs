@@ -4,9 +4,10 @@ use super::{Corpus, Document};
 use crate::error::Result;
 use crate::store::Store;
 
-const MAX_BYTES: usize = 16 << 20;
-/// How much is read to draw it. Small shards count for little, so that a corpus of small files is seen widely.
-const READ_BYTES: u64 = 128 << 20;
+const MAX_SAMPLE_BYTES: usize = 16 << 20;
+/// Caps the bytes that are read to draw the sample. Small shards count for little, so a corpus of
+/// small files is sampled widely.
+const MAX_READ_BYTES: u64 = 128 << 20;
 
 pub struct OwnedDocument {
     pub position: u64,
@@ -22,13 +23,14 @@ impl OwnedDocument {
 }
 
 impl Corpus {
-    /// Up to `wanted` documents at even distances, in order. The same corpus always gives the same ones.
+    /// Returns up to `wanted` documents at even distances, in order. The same corpus always gives
+    /// the same ones.
     pub fn spread(&self, store: &Store, wanted: usize) -> Result<Vec<OwnedDocument>> {
         let stored: u64 = self.shards().map(|(_, shard)| shard.blob.bytes).sum();
         let shards: Vec<_> =
-            self.shards().step_by(stored.div_ceil(READ_BYTES).max(1) as usize).collect();
+            self.shards().step_by(stored.div_ceil(MAX_READ_BYTES).max(1) as usize).collect();
         let available: u64 = shards.iter().map(|(_, shard)| shard.totals.documents).sum();
-        let affordable = (MAX_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
+        let affordable = (MAX_SAMPLE_BYTES as u64 * self.totals().documents / stored.max(1)).max(1);
         let wanted = (wanted as u64).min(affordable).min(available);
 
         let mut sample = Vec::new();
@@ -43,7 +45,7 @@ impl Corpus {
                 while let Some(index) = picks.next_if(|pick| *pick < end).map(|pick| pick - passed)
                 {
                     let Document { id, text, meta } = documents.get(index as usize);
-                    if bytes <= MAX_BYTES {
+                    if bytes <= MAX_SAMPLE_BYTES {
                         sample.push(OwnedDocument {
                             position: start + index,
                             id: id.into(),

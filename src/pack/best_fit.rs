@@ -3,7 +3,7 @@
 use super::Piece;
 use super::piece::{scatter, sizes_to_starts};
 
-/// The pieces, longest first, and the row of each.
+/// Returns the pieces, longest first, and the row of each.
 pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {
     let cut = move |document: &Piece| {
         let Piece { start, length } = *document;
@@ -37,7 +37,8 @@ pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {
     (pieces, rows)
 }
 
-/// Rows by their free space. Rows with equal space are interchangeable, so only spaces are searched.
+/// Rows by their free space. Rows with equal space are interchangeable, so only spaces are
+/// searched.
 struct OpenRows {
     rows: Vec<Vec<usize>>,
     /// A bit for each space that some row has, and a bit for each word of those that is not zero.

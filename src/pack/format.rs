@@ -12,9 +12,9 @@ use crate::tokenizer::IdType;
 /// What a format's rows are.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rows {
-    /// Laid out by a strategy, shuffled, and with columns beside the ids.
+    /// Rows that a strategy lays out. They are shuffled, and have columns beside the ids.
     Packed,
-    /// Stretches of the documents in order, which the file does not mark.
+    /// Consecutive ranges of the documents' tokens, which the file does not mark.
     Stream,
     /// Whole documents, in order.
     Documents,
@@ -40,12 +40,12 @@ pub trait Format: Sync {
         }
     }
 
-    /// Whether its reader takes a file without rows.
+    /// Returns whether the format's loader accepts a file without rows.
     fn has_empty_files(&self) -> bool {
         false
     }
 
-    /// The paths of one part of a split: its data file, and then any that go with that.
+    /// Returns the paths of one part of a split: its data file, and then any that go with that.
     fn paths(&self, split: Split, index: usize, count: usize) -> Vec<String>;
 
     /// Writes one part. `files` has a writer for each of its paths.
@@ -60,19 +60,19 @@ pub trait Format: Sync {
         Ok(Vec::new())
     }
 
-    /// `rows` of one part, whose files are in the order of its paths.
+    /// Reads `rows` of one part, whose files are in the order of its paths.
     fn read(&self, manifest: &Manifest, files: Vec<File>, rows: Range<usize>) -> Result<Vec<Row>>;
 
-    /// Python that loads the dataset, when it is run in its folder.
+    /// Returns Python that loads the dataset, when it is run in its folder.
     fn loader(&self, manifest: &Manifest) -> String;
 
-    /// The YAML at the head of the dataset's card.
+    /// Returns the YAML at the head of the dataset's card.
     fn card_metadata(&self, _: &Manifest) -> String {
         String::new()
     }
 }
 
-/// `name`, with its number if there are several.
+/// Returns `name`, with its number if there are several.
 pub fn numbered(name: &str, index: usize, count: usize) -> String {
     if count == 1 { name.into() } else { format!("{name}-{index:05}-of-{count:05}") }
 }

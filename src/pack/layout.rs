@@ -12,7 +12,8 @@ use super::{Concatenation, PackStats, Piece, best_fit};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Strategy {
-    /// Cut only documents that are longer than a row, and put each piece in the fullest row that holds it.
+    /// Cut only documents that are longer than a row, and put each piece in the fullest row that
+    /// holds it.
     #[default]
     BestFit,
     /// Join the documents in order, and cut wherever a row ends.
@@ -34,7 +35,8 @@ impl Layout {
             Strategy::BestFit => best_fit::place(documents, row_length),
             Strategy::Concatenate => concatenate(documents, row_length).unzip(),
         };
-        // Neighbouring pieces go in neighbouring rows, so tables are kept in the order before the shuffle.
+        // Neighbouring pieces go in neighbouring rows, so tables are kept in the order before the
+        // shuffle.
         let mut sizes = vec![0; rows.iter().max().map_or(0, |last| last + 1)];
         rows.iter().for_each(|row| sizes[*row] += 1);
         let mut shuffled: Vec<usize> = (0..sizes.len()).collect();
@@ -47,7 +49,7 @@ impl Layout {
         Self { pieces: scatter(rows.into_iter().zip(pieces), starts, total), row_ends: bounds }
     }
 
-    /// The documents in order, cut wherever a row ends.
+    /// Lays out the documents in order, cut wherever a row ends.
     pub fn stream(documents: &[Piece], row_length: u32) -> Self {
         let mut layout = Self::default();
         for (piece, row) in concatenate(documents, row_length) {
@@ -58,7 +60,7 @@ impl Layout {
         layout
     }
 
-    /// A row for each document, however long.
+    /// Gives each document a row of its own, however long it is.
     pub fn whole(documents: &[Piece]) -> Self {
         Self { pieces: documents.to_vec(), row_ends: (1..=documents.len()).collect() }
     }
@@ -72,7 +74,7 @@ impl Layout {
             [row.checked_sub(1).map_or(0, |before| self.row_ends[before])..self.row_ends[row]]
     }
 
-    /// A copy of some of the rows.
+    /// Returns a copy of some of the rows.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let mut slice = Self::default();
         for row in rows {
@@ -82,7 +84,7 @@ impl Layout {
         slice
     }
 
-    /// The figures for this layout of `documents`.
+    /// Returns the figures for this layout of `documents`.
     pub fn stats(&self, documents: &[Piece], row_length: u32, pad: bool) -> PackStats {
         let tokens: u64 = documents.iter().map(|document| u64::from(document.length)).sum();
         let sequences = self.row_count() as u64;
@@ -100,7 +102,7 @@ impl Layout {
     }
 }
 
-/// Each piece and its row, when rows are filled in order.
+/// Returns each piece and its row, when rows are filled in order.
 fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Piece, usize)> {
     let mut documents = documents.iter();
     let mut rest = Piece::default();

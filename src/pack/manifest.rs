@@ -1,4 +1,5 @@
-//! What a dataset says about itself. It holds no names or times, so equal datasets have equal manifests.
+//! What a dataset says about itself. It holds no names or times, so equal datasets have equal
+//! manifests.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -51,11 +52,11 @@ pub struct Manifest {
     pub format: DatasetFormat,
     pub id_type: StoredType,
     pub eos_token_id: u32,
-    /// Null if rows are not padded.
+    /// The id that pads rows, or null if they are not padded.
     pub pad_token_id: Option<u32>,
     pub bos_token_id: Option<u32>,
     pub splits: std::collections::BTreeMap<Split, SplitFiles>,
-    /// Every file but this one, the card and the lineage.
+    /// Lists every file except the manifest, the card and the lineage.
     pub files: Vec<FileEntry>,
 }
 

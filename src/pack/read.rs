@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::store::{ObjectId, Store};
 
 impl Manifest {
-    /// Up to `limit` rows of one of its splits, after the first `skip`.
+    /// Returns up to `limit` rows of one of the dataset's splits, after the first `skip`.
     pub fn read_rows(
         &self,
         store: &Store,

@@ -32,7 +32,7 @@ impl StoredType {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RowShape {
     pub length: u32,
-    /// As they are encoded, and as they are written.
+    /// The type of the ids as they are encoded. They are written as `stored_type`.
     pub id_type: IdType,
     pub stored_type: StoredType,
     /// The id that fills a row up to `length`, if rows are padded.
@@ -42,13 +42,13 @@ pub struct RowShape {
 }
 
 impl RowShape {
-    /// How many ids a row of `pieces` has, and how many of those are not padding.
+    /// Returns how many ids a row of `pieces` has, and how many of those are not padding.
     fn width(&self, pieces: &[Piece]) -> (usize, usize) {
         let used = pieces.iter().map(|piece| piece.length as usize).sum();
         (self.pad_id.map_or(used, |_| self.length as usize), used)
     }
 
-    /// About what that row takes in a file, uncompressed.
+    /// Estimates the uncompressed bytes that a row of `pieces` takes in a file.
     pub fn bytes(&self, pieces: &[Piece]) -> u64 {
         let columns = [
             (true, 8 * self.stored_type.width().bytes()),
@@ -80,7 +80,7 @@ impl TokenFiles {
         Ok(Self { files })
     }
 
-    /// A check on ids that their order does not change, so it holds from before packing to after.
+    /// Returns a checksum that ignores the ids' order, so it is the same before and after packing.
     pub fn checksum(id_type: IdType, ids: &[u8]) -> u32 {
         let mut sum = 0u32;
         id_type.for_each(ids, |id| sum = sum.wrapping_add(id));
@@ -103,7 +103,7 @@ pub struct RowBatch {
     pub widths: Vec<(usize, usize)>,
     /// The lengths of each row's pieces.
     pub seq_lengths: Vec<Vec<i32>>,
-    /// The [`TokenFiles::checksum`] of the ids, padding aside.
+    /// The [`TokenFiles::checksum`] of the ids, without the padding.
     pub checksum: u32,
 }
 

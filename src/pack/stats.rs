@@ -11,7 +11,7 @@ use super::Piece;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PackStats {
     pub documents: u64,
-    /// EOS and BOS included, padding not.
+    /// The number of tokens, including EOS and BOS but not padding.
     pub tokens: u64,
     pub sequences: u64,
     pub padding_tokens: u64,
@@ -43,7 +43,7 @@ impl std::iter::Sum for PackStats {
     }
 }
 
-/// The documents of up to `max_tokens`, and of more than half that.
+/// The documents that have at most `max_tokens` tokens, and more than half that many.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LengthBin {
     pub max_tokens: u64,

@@ -6,8 +6,8 @@ use super::check::MAX_KEPT_IN_BUCKET;
 use crate::error::Result;
 
 const MAX_HASHES: usize = 128;
-/// The least chance that two documents just at the threshold share a bucket.
-const RECALL: f64 = 0.99;
+/// The minimum chance that two documents just at the threshold share a bucket.
+const MIN_RECALL: f64 = 0.99;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Banding {
@@ -16,11 +16,12 @@ pub struct Banding {
 }
 
 impl Banding {
-    /// The longest bands, and so the fewest false candidates, that keep the recall.
+    /// Chooses the longest bands, and so the fewest false candidates, that keep the recall.
     pub fn for_threshold(threshold: f64) -> Self {
         let with_rows = |rows: usize| {
             let missed = 1.0 - threshold.powi(rows as i32);
-            let bands = (1..=MAX_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - RECALL)?;
+            let bands =
+                (1..=MAX_HASHES / rows).find(|n| missed.powi(*n as i32) <= 1.0 - MIN_RECALL)?;
             Some(Self { bands, rows })
         };
         (1..=MAX_HASHES).rev().find_map(with_rows).unwrap_or(Self { bands: MAX_HASHES, rows: 1 })

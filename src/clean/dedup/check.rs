@@ -1,24 +1,24 @@
-//! Decides which candidates go. Each is compared with the kept documents in its buckets, and with
-//! no removed one, so that similarity never runs along a chain.
+//! Decides which candidates are removed. Each is compared with the kept documents in its buckets,
+//! and with no removed one, so that similarity never runs along a chain.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::shingle_set::{jaccard, least_difference, most_difference, sketch_words};
+use super::shingle_set::{jaccard, max_difference, min_difference, sketch_words};
 use super::{ShingleSet, Twin};
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, SpillArray};
 
-/// Keeps the work linear where thousands of pages share a template. Twins among those also share
-/// buckets that their own words decide, and these are small.
+/// Keeps the work linear where thousands of pages share a template. Duplicates among those pages
+/// also meet in buckets that their own words decide, and these are small.
 pub(super) const MAX_KEPT_IN_BUCKET: usize = 128;
 
 /// A document that shares a bucket with another.
 #[derive(Serialize, Deserialize)]
 pub struct Candidate {
-    /// Of two twins, the one of lower rank, or else of lower number, is kept.
+    /// Of two duplicates, the one of lower rank, or else of lower number, is kept.
     pub rank: u64,
     pub number: u64,
     pub id: String,
@@ -28,13 +28,13 @@ pub struct Candidate {
 
 pub struct Checker {
     threshold: f64,
-    /// For each bucket: how many kept documents it lists, and its latest link.
+    /// Holds, for each bucket, how many kept documents it lists and its latest link.
     buckets: SpillArray,
-    /// For each of those documents: its entry, and the bucket's link before.
+    /// Holds, for each listed document, its entry and the bucket's previous link.
     links: SpillArray,
-    /// For each kept document: its cluster's size, its number of shingles, its body, and its sketch.
+    /// Holds each kept document's cluster size, number of shingles, offset in `bodies` and sketch.
     entries: SpillArray,
-    /// For each kept document: its shingles, its number, the length of its id, and the id.
+    /// Holds each kept document's shingles, number, id length and id.
     bodies: SpillArray,
     buffer: Vec<u64>,
     /// How many pairs were looked at.
@@ -56,7 +56,8 @@ impl Checker {
         })
     }
 
-    /// The kept document that `candidate` copies. If there is none, it is kept itself.
+    /// Returns the kept document that `candidate` duplicates. If there is none, it keeps
+    /// `candidate`.
     pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Twin>> {
         let shingles = &candidate.shingles.0;
         let sketch = candidate.shingles.sketch();
@@ -64,12 +65,12 @@ impl Checker {
             self.comparisons += 1;
             let [size, count, body] = self.entries.get(entry)?;
             let count = count as usize;
-            let most = most_difference(shingles.len(), count, self.threshold);
-            if shingles.len().abs_diff(count) > most {
+            let allowed = max_difference(shingles.len(), count, self.threshold);
+            if shingles.len().abs_diff(count) > allowed {
                 continue;
             }
             let theirs = self.entries.slice(entry + 3, sketch_words(count), &mut self.buffer)?;
-            if least_difference(&sketch, theirs) > most {
+            if min_difference(&sketch, theirs) > allowed {
                 continue;
             }
             let theirs = self.bodies.slice(body, count, &mut self.buffer)?;
@@ -96,7 +97,8 @@ impl Checker {
         Ok(())
     }
 
-    /// The entries of the kept documents that share a bucket with it, the likeliest twin first.
+    /// Returns the entries of the kept documents that share a bucket with `candidate`, the
+    /// likeliest duplicate first.
     fn neighbours(&self, candidate: &Candidate) -> Result<impl Iterator<Item = u64> + use<>> {
         let mut entries = Vec::new();
         for bucket in &candidate.buckets {

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::clean::DocumentRef;
 
-const LARGEST: usize = 10;
+const MAX_LISTED_CLUSTERS: usize = 10;
 
 /// The kept document that another one copies.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,15 +16,15 @@ pub struct Twin {
     pub number: u64,
     pub id: String,
     pub similarity: f64,
-    /// The twin and its copies so far, this one included.
+    /// Counts the kept document and its duplicates so far, including the one just found.
     pub cluster_size: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Clusters {
-    /// From size 2 up.
+    /// How many clusters there are of each size, from 2 up.
     pub histogram: Vec<ClusterSize>,
-    /// Up to ten, the largest first.
+    /// Up to ten clusters, the largest first.
     pub largest: Vec<Cluster>,
 }
 
@@ -36,7 +36,7 @@ pub struct ClusterSize {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cluster {
-    /// The kept document and its removed copies.
+    /// The number of documents: the kept one and its removed duplicates.
     pub size: u64,
     pub kept: DocumentRef,
 }
@@ -45,14 +45,14 @@ pub struct Cluster {
 #[derive(Default, Serialize, Deserialize)]
 pub struct ClusterTally {
     by_size: BTreeMap<u64, u64>,
-    /// Each one's size, and its kept document's number and id.
+    /// Holds each cluster's size, and its kept document's number and id.
     largest: Vec<(u64, u64, String)>,
 }
 
 impl ClusterTally {
-    /// Counts one more copy of `twin`.
-    pub fn add(&mut self, twin: &Twin) {
-        let size = twin.cluster_size;
+    /// Counts one more duplicate of `original`.
+    pub fn add(&mut self, original: &Twin) {
+        let size = original.cluster_size;
         if let Some(smaller) = self.by_size.get_mut(&(size - 1)) {
             *smaller -= 1;
             if *smaller == 0 {
@@ -60,9 +60,9 @@ impl ClusterTally {
             }
         }
         *self.by_size.entry(size).or_default() += 1;
-        if self.largest.get(LARGEST - 1).is_none_or(|least| least.0 <= size) {
-            self.largest.retain(|cluster| cluster.1 != twin.number);
-            self.largest.push((size, twin.number, twin.id.clone()));
+        if self.largest.get(MAX_LISTED_CLUSTERS - 1).is_none_or(|smallest| smallest.0 <= size) {
+            self.largest.retain(|cluster| cluster.1 != original.number);
+            self.largest.push((size, original.number, original.id.clone()));
             self.rank();
         }
     }
@@ -79,7 +79,7 @@ impl ClusterTally {
 
     fn rank(&mut self) {
         self.largest.sort_by_key(|(size, number, _)| (Reverse(*size), *number));
-        self.largest.truncate(LARGEST);
+        self.largest.truncate(MAX_LISTED_CLUSTERS);
     }
 
     /// `refer` tells which document a number and an id stand for.

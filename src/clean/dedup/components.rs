@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, SpillArray};
 
-/// For each document, how far before it its parent is. Zero marks a root.
+/// Holds, for each document, how far before it its parent is. Zero marks a root.
 pub struct Components(SpillArray);
 
 impl Components {
@@ -11,7 +11,7 @@ impl Components {
         SpillArray::zeros(documents, budget).map(Self)
     }
 
-    /// The first document of the component.
+    /// Returns the first document of the component.
     pub fn root(&mut self, mut number: u64) -> Result<u64> {
         loop {
             let [to_parent] = self.0.get(number)?;

@@ -7,7 +7,7 @@ use super::Banding;
 
 /// How many vectors of minima stay in registers while the shingles go by.
 const VECTORS: usize = 3;
-const WIDEST_VECTOR: usize = 16;
+const MAX_VECTOR_LANES: usize = 16;
 
 pub struct Signer {
     pub(super) arch: Arch,
@@ -18,9 +18,10 @@ pub struct Signer {
 }
 
 impl Signer {
-    /// `CORPUSMILL_PORTABLE` in the environment rules vector instructions out. The keys are the same.
+    /// `CORPUSMILL_PORTABLE` in the environment rules vector instructions out. The keys are the
+    /// same.
     pub fn new(banding: Banding) -> Self {
-        let lanes = (banding.bands * banding.rows).next_multiple_of(VECTORS * WIDEST_VECTOR);
+        let lanes = (banding.bands * banding.rows).next_multiple_of(VECTORS * MAX_VECTOR_LANES);
         let multiplier = |lane| xxh3_64_with_seed(b"minhash", lane as u64) as u32 | 1;
         let is_portable = std::env::var_os("CORPUSMILL_PORTABLE").is_some();
         Self {
@@ -31,7 +32,7 @@ impl Signer {
         }
     }
 
-    /// One hash for each band of the signature.
+    /// Returns one hash for each band of the signature.
     pub fn band_keys(&mut self, shingles: &[u64]) -> impl Iterator<Item = u64> {
         let Self { arch, banding, multipliers, minima } = self;
         arch.dispatch(Minima { shingles, multipliers, minima });
@@ -54,16 +55,16 @@ impl WithSimd for Minima<'_> {
         let multipliers = S::as_simd_u32s(self.multipliers).0.as_chunks::<VECTORS>().0;
         let minima = S::as_mut_simd_u32s(self.minima).0.as_chunks_mut::<VECTORS>().0;
         for (multipliers, minima) in multipliers.iter().zip(minima) {
-            let mut least = [simd.splat_u32s(u32::MAX); VECTORS];
+            let mut lowest = [simd.splat_u32s(u32::MAX); VECTORS];
             for &shingle in self.shingles {
                 let low = simd.splat_u32s(shingle as u32);
                 let high = simd.splat_u32s((shingle >> 32) as u32);
-                for (least, multiplier) in least.iter_mut().zip(multipliers) {
-                    *least =
-                        simd.min_u32s(*least, simd.add_u32s(simd.mul_u32s(low, *multiplier), high));
+                for (lowest, multiplier) in lowest.iter_mut().zip(multipliers) {
+                    *lowest = simd
+                        .min_u32s(*lowest, simd.add_u32s(simd.mul_u32s(low, *multiplier), high));
                 }
             }
-            *minima = least;
+            *minima = lowest;
         }
     }
 }

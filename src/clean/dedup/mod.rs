@@ -1,6 +1,7 @@
-//! Finding near-duplicates: signatures, bands, components, and a check of every removal.
+//! Finds near-duplicates by signatures, bands and components, and checks every removal.
 //!
-//! Documents go by number here. Those of the corpus named in `against` come first, and all stay.
+//! Documents are identified by number here. Those of the corpus named in `against` come first, and
+//! are all kept.
 
 mod bands;
 mod check;

@@ -12,7 +12,7 @@ use crate::name::Name;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExactDedup {
-    /// Also remove what this corpus holds. It is left as it is.
+    /// Also remove the documents that this other corpus holds. It is not changed.
     pub against: Option<Name>,
 }
 
@@ -20,7 +20,8 @@ pub struct ExactDedup {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NearDedup {
-    /// The Jaccard similarity of two documents' shingles from which one goes.
+    /// A document is removed if the Jaccard similarity of its shingles to a kept document's is at
+    /// least this.
     pub threshold: Share,
     pub shingle_unit: ShingleUnit,
     /// By default 5 words, or 24 characters.
@@ -31,17 +32,17 @@ pub struct NearDedup {
     pub keep: Keep,
     /// If false, one document of each connected component is kept, however unlike the others are.
     pub verify: bool,
-    /// Also remove what this corpus nearly holds. It is left as it is.
+    /// Also remove near-duplicates of this other corpus's documents. It is not changed.
     pub against: Option<Name>,
 }
 
-/// Which of two twins stays.
+/// Which of two duplicates is kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Keep {
     #[default]
     First,
-    /// In code points. The first wins a tie.
+    /// The one with more code points. The first wins a tie.
     Longest,
 }
 
@@ -79,7 +80,8 @@ impl NearDedup {
         }
     }
 
-    /// The rank of one of the corpus's own documents. Those of `against` have 0.
+    /// Returns the rank of one of the corpus's own documents. Those of `against` have rank 0, and
+    /// the lower rank is kept.
     pub fn rank(&self, text: &str) -> u64 {
         match self.keep {
             Keep::First => 1,

@@ -1,5 +1,5 @@
-//! A text as the hashes of its shingles. No shingle is ever built: each word is hashed once, and a
-//! window rolls over those hashes.
+//! Turns a text into the hashes of its shingles. No shingle is ever built: each word is hashed
+//! once, and a window rolls over those hashes.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,12 +7,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::clean::text::letters::{ASCII_LETTERS, Letter, letter};
 
-const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+const ODD_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ShingleUnit {
-    /// Runs of letters, digits and marks, in lower case. In a script without spaces, each character.
+    /// Runs of letters, digits and marks, in lower case. In a script without spaces, each
+    /// character.
     #[default]
     Word,
     /// Code points, just as they are.
@@ -30,7 +31,7 @@ impl Shingler {
         Self { unit, size, hashes: Vec::new() }
     }
 
-    /// In order, with repeats, and never none.
+    /// Returns the hashes in order, with repeats. There is always at least one.
     pub fn shingles(&mut self, text: &str) -> &[u64] {
         let Self { unit, size, hashes } = self;
         hashes.clear();
@@ -54,7 +55,7 @@ impl Shingler {
 }
 
 fn absorb(word: u64, c: u32) -> u64 {
-    (word.rotate_left(23) ^ u64::from(c)).wrapping_mul(ODD)
+    (word.rotate_left(23) ^ u64::from(c)).wrapping_mul(ODD_MULTIPLIER)
 }
 
 fn mix(hash: u64) -> u64 {
@@ -63,16 +64,17 @@ fn mix(hash: u64) -> u64 {
 }
 
 fn hash_words(text: &str, words: &mut Vec<u64>) {
-    const BLOCK: usize = 1024;
+    const BLOCK_BYTES: usize = 1024;
     let bytes = text.as_bytes();
     let mut at = 0;
     let mut word = 0;
-    let mut found = [0; BLOCK + 2];
+    let mut found = [0; BLOCK_BYTES + 2];
     while at < bytes.len() {
-        let end = bytes.len().min(at + BLOCK);
+        let end = bytes.len().min(at + BLOCK_BYTES);
         let mut count = 0;
         while at < end {
-            // Written whether or not the word ends here, since a branch would be mispredicted at each end.
+            // This is written whether or not the word ends here, since a branch would be
+            // mispredicted at each end.
             found[count] = word;
             if let Some(&c) = ASCII_LETTERS.get(usize::from(bytes[at])) {
                 count += usize::from((c == 0) & (word != 0));
@@ -100,8 +102,8 @@ fn hash_words(text: &str, words: &mut Vec<u64>) {
 /// Replaces the hashes of units with those of each `size` in a row.
 fn roll(hashes: &mut Vec<u64>, size: usize) {
     hashes.iter_mut().for_each(|hash| *hash = mix(*hash));
-    let enter = |window: u64, unit: u64| window.wrapping_mul(ODD).wrapping_add(unit);
-    let weight_of_first = ODD.wrapping_pow(size as u32 - 1);
+    let enter = |window: u64, unit: u64| window.wrapping_mul(ODD_MULTIPLIER).wrapping_add(unit);
+    let weight_of_first = ODD_MULTIPLIER.wrapping_pow(size as u32 - 1);
     let shingles = hashes.len() - size + 1;
     let mut window = hashes[..size - 1].iter().copied().fold(0, enter);
     for start in 0..shingles {

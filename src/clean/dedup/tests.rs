@@ -1,4 +1,4 @@
-//! Each part against a plain computation of the same thing.
+//! Checks each part against a plain computation of the same thing.
 
 use std::collections::HashSet;
 
@@ -71,8 +71,8 @@ proptest! {
         let mut checker = Checker::new(threshold, 1, &budget(bytes)).unwrap();
         for (number, set) in sets.iter().enumerate() {
             let like = kept.iter().map(|kept: &usize| (*kept, plain_jaccard(set, &sets[*kept]))).find(|(_, similarity)| *similarity >= threshold);
-            let twin = checker.check(&candidate(number, set, vec![0])).unwrap();
-            prop_assert_eq!(twin.map(|twin| (twin.number as usize, twin.id, twin.similarity)), like.map(|(kept, similarity)| (kept, format!("é{kept}"), similarity)));
+            let original = checker.check(&candidate(number, set, vec![0])).unwrap();
+            prop_assert_eq!(original.map(|original| (original.number as usize, original.id, original.similarity)), like.map(|(kept, similarity)| (kept, format!("é{kept}"), similarity)));
             kept.extend(like.is_none().then_some(number));
         }
     }
@@ -95,12 +95,12 @@ proptest! {
 fn bands_find_pairs_as_often_as_theory_says() {
     assert_eq!(Banding::for_threshold(0.8), Banding { bands: 16, rows: 6 });
     assert_eq!(Banding::for_threshold(1.0), Banding { bands: 1, rows: 128 });
-    let mut random = fastrand::Rng::with_seed(1);
+    let mut rng = fastrand::Rng::with_seed(1);
     let mut signer = Signer::new(Banding { bands: 16, rows: 6 });
     for (apart, similarity) in [(2, 0.8f64), (5, 0.5)] {
         let mut agreeing = 0;
         for _ in 0..500 {
-            let all = (0..20).map(|_| random.u64(..)).collect_vec();
+            let all = (0..20).map(|_| rng.u64(..)).collect_vec();
             let first = signer.band_keys(&all[apart..]).collect_vec();
             agreeing +=
                 signer.band_keys(&all[..20 - apart]).zip(first).filter(|(a, b)| a == b).count();
@@ -115,21 +115,21 @@ fn bands_find_pairs_as_often_as_theory_says() {
 
 #[test]
 fn the_comparisons_for_each_document_are_bounded() {
-    let mut random = fastrand::Rng::with_seed(2);
-    let page = (0..40).map(|_| random.u64(..)).collect_vec();
-    for (changed, removed, most_comparisons) in
+    let mut rng = fastrand::Rng::with_seed(2);
+    let page = (0..40).map(|_| rng.u64(..)).collect_vec();
+    for (changed, removed, max_comparisons) in
         [(1, 1999, 1), (10, 0, check::MAX_KEPT_IN_BUCKET as u64)]
     {
         let mut checker = Checker::new(0.8, 1, &budget(1 << 20)).unwrap();
-        let twins = (0..2000).filter_map(|number| {
+        let originals = (0..2000).filter_map(|number| {
             let copy = page[changed..]
                 .iter()
                 .copied()
-                .chain((0..changed).map(|_| random.u64(..)))
+                .chain((0..changed).map(|_| rng.u64(..)))
                 .collect_vec();
             checker.check(&candidate(number, &copy, vec![0])).unwrap()
         });
-        assert_eq!(twins.count(), removed);
-        assert!(checker.comparisons <= 2000 * most_comparisons);
+        assert_eq!(originals.count(), removed);
+        assert!(checker.comparisons <= 2000 * max_comparisons);
     }
 }

@@ -1,4 +1,4 @@
-//! The two regressions, and how they share the work.
+//! Scores a text by its n-grams, and by its embedding where the n-grams leave doubt.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,7 +11,7 @@ use crate::error::Result;
 const NGRAM_WINDOWS: usize = 8;
 const EMBEDDING_WINDOWS: usize = 3;
 /// The n-grams' score is in doubt within this distance of the threshold.
-const DOUBT: f64 = 0.25;
+const DOUBT_MARGIN: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -34,13 +34,14 @@ pub struct Classifier<'a> {
 }
 
 impl Classifier<'_> {
-    /// The mean over the windows of `text` of the odds that each is gibberish, from 0 to 1.
+    /// Returns the chance that a window of `text` is gibberish, from 0 to 1, averaged over its
+    /// windows.
     pub fn score(&self, text: &str) -> Result<f64> {
         let by_ngrams = mean(
             windows(text, NGRAM_WINDOWS)
                 .map(|window| Ok(ngram::logit(&self.weights.ngram, window))),
         )?;
-        let is_doubtful = (by_ngrams - self.threshold).abs() < DOUBT;
+        let is_doubtful = (by_ngrams - self.threshold).abs() < DOUBT_MARGIN;
         if self.method == Method::Ngram || !(is_doubtful || self.embed_all) {
             return Ok(by_ngrams);
         }

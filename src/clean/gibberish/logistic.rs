@@ -37,12 +37,13 @@ impl Logistic {
                 .sum::<f32>()
     }
 
-    /// Moves the model towards `examples`, from wherever it is. The same inputs give the same model.
+    /// Moves the model towards `examples`, from wherever it is. The same inputs give the same
+    /// model.
     pub fn fit(&mut self, examples: &[Example], epochs: usize, rate: f32) {
         let mut order = (0..examples.len()).collect::<Vec<_>>();
-        let mut random = fastrand::Rng::with_seed(0);
+        let mut rng = fastrand::Rng::with_seed(0);
         for epoch in 0..epochs {
-            random.shuffle(&mut order);
+            rng.shuffle(&mut order);
             for (done, example) in order.iter().map(|index| &examples[*index]).enumerate() {
                 let left =
                     1.0 - (epoch * order.len() + done) as f32 / (epochs * order.len()) as f32;
@@ -60,11 +61,11 @@ impl Logistic {
         }
     }
 
-    /// The bias and a scale as little-endian floats, and then each weight as a signed byte.
+    /// Encodes the bias and a scale as little-endian floats, and then each weight as a signed byte.
     pub fn to_bytes(&self) -> Vec<u8> {
         // Most weights are near zero, so the bytes are their square roots.
         let scale =
-            self.weights.iter().fold(f32::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
+            self.weights.iter().fold(f32::MIN_POSITIVE, |max, weight| max.max(weight.abs()));
         let weights = self.weights.iter().map(|weight| {
             ((weight.abs() / scale).sqrt() * 127.0).round().copysign(*weight) as i8 as u8
         });

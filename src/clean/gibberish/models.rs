@@ -23,12 +23,14 @@ impl Models {
         Self { folder, ..Self::default() }
     }
 
-    /// Returns the weights for the step at `index`, which are the shipped ones unless it has its own.
+    /// Returns the weights for the step at `index`, which are the shipped ones unless it has its
+    /// own.
     pub(in crate::clean) fn weights(&self, index: usize) -> &Weights {
         self.fitted.get(&index).unwrap_or(&SHIPPED)
     }
 
-    /// It is loaded on first use, since many shards have no doubtful document.
+    /// Returns the sentence transformer. It is loaded on first use, since many shards have no
+    /// doubtful document.
     pub fn embedder(&self) -> Result<&Embedder> {
         let load = || {
             Embedder::load(

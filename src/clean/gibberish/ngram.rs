@@ -1,4 +1,5 @@
-//! A window as hashed n-grams: of its characters, and of their kinds, which carry over to other languages.
+//! Turns a window into hashed n-grams of its characters, and of their kinds, which carry over to
+//! other languages.
 
 use super::logistic::{Features, Logistic};
 
@@ -6,10 +7,10 @@ const BITS: u32 = 16;
 pub const FEATURES: usize = 1 << BITS;
 
 /// Draws the score of a short window towards the bias, since it is less sure.
-const DOUBT: f32 = 12.0;
+const SMOOTHING_CHARS: f32 = 12.0;
 
-/// A character's symbol and kind. Scripts other than Latin share one symbol: text in them is never
-/// taken for gibberish, so one that the weights never saw is safe too.
+/// Returns a character's symbol and kind. Scripts other than Latin share one symbol: text in them
+/// is never taken for gibberish, so one that the weights never saw is safe too.
 const fn classify(c: char) -> (u8, u8) {
     match c {
         'a' | 'e' | 'i' | 'o' | 'u' => (c as u8, 1),
@@ -28,7 +29,7 @@ const fn classify(c: char) -> (u8, u8) {
         '‘' | '’' | 'ʻ' | 'ʼ' => (b'\'', 7),
         '“' | '”' | '„' => (b'"', 7),
         '–' | '—' => (b'-', 7),
-        // The rest of Windows-1252, on which legacy fonts put glyphs too.
+        // These are the rest of Windows-1252, on which legacy fonts put glyphs too.
         '€' | '‚' | 'ƒ' | '†' | '‡' | 'ˆ' | '‰' | '‹' | '˜' | '™' | '›' | 'Ÿ' => {
             (2, 10)
         }
@@ -74,7 +75,7 @@ fn scan(window: &str, mut visit: impl FnMut([u32; 4])) -> f32 {
             slot(kinds & 0xf_ffff | 4 << 24),
         ]);
     }
-    1.0 / (count + DOUBT)
+    1.0 / (count + SMOOTHING_CHARS)
 }
 
 pub fn features(window: &str) -> Features {
@@ -83,7 +84,7 @@ pub fn features(window: &str) -> Features {
     indices.into_iter().map(|index| (index, scale)).collect()
 }
 
-/// The same as `model.logit(&features(window))`, without the list.
+/// Computes the same as `model.logit(&features(window))`, without the list.
 pub fn logit(model: &Logistic, window: &str) -> f32 {
     let weights: &[f32; FEATURES] = model.weights[..].try_into().expect("an n-gram model");
     let mut sums = [0.0; 4];

@@ -10,8 +10,8 @@ use crate::corpus::Document;
 use crate::error::{Result, excerpt};
 use crate::models::{EMBEDDING_DIMENSIONS, Embedder};
 
-/// How many flagged documents there are in the sample, and how many kept ones.
-const OF_EACH: usize = 60;
+/// Caps the flagged documents in the sample, and likewise the kept ones.
+const POINTS_PER_CLASS: usize = 60;
 
 /// A document, at its embedding's first two principal components.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -26,7 +26,8 @@ pub struct Point {
     pub excerpt: String,
 }
 
-/// The documents with the least hashes of their positions, so that shares of a corpus can be sampled apart.
+/// The documents whose positions have the lowest hashes, so that slices of a corpus can be sampled
+/// separately and then merged.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Specimens([Vec<Point>; 2]);
 
@@ -37,7 +38,7 @@ fn rank(position: u64) -> u64 {
 impl Specimens {
     pub fn offer(&mut self, position: u64, document: Document, flagged: bool) {
         if self.0[usize::from(flagged)]
-            .get(OF_EACH - 1)
+            .get(POINTS_PER_CLASS - 1)
             .is_none_or(|last| rank(position) < rank(last.position))
         {
             let excerpt =
@@ -63,7 +64,7 @@ impl Specimens {
             points.binary_search_by_key(&rank(point.position), |point| rank(point.position))
         {
             points.insert(at, point);
-            points.truncate(OF_EACH);
+            points.truncate(POINTS_PER_CLASS);
         }
     }
 
@@ -71,7 +72,8 @@ impl Specimens {
         self.0.iter().map(Vec::len).sum()
     }
 
-    /// Calls `on_embedded` after each document.
+    /// Embeds the sample and projects it onto two dimensions. It calls `on_embedded` after each
+    /// document.
     pub fn project(&self, embedder: &Embedder, on_embedded: impl Fn()) -> Result<Vec<Point>> {
         let mut points = self.0.concat();
         points.sort_by_key(|point| point.position);
@@ -91,7 +93,8 @@ impl Specimens {
     }
 }
 
-/// Finds the direction of most variance by power iteration, removes it from `vectors`, and returns their places along it.
+/// Finds the direction of most variance by power iteration, removes it from `vectors`, and returns
+/// their places along it.
 fn take_component(vectors: &mut [Vec<f32>]) -> Vec<f32> {
     let mut direction: Vec<f32> =
         (0..EMBEDDING_DIMENSIONS).map(|index| (index as f32).sin()).collect();
@@ -116,7 +119,7 @@ fn subtract(from: &mut [f32], other: &[f32], times: f32) {
     from.iter_mut().zip(other).for_each(|(part, other)| *part -= times * other);
 }
 
-/// The sum of `vectors`, each times its `weight`.
+/// Returns the sum of `vectors`, each times its `weight`.
 fn combine(vectors: &[Vec<f32>], weight: impl Fn(&[f32]) -> f32) -> Vec<f32> {
     let mut sum = vec![0.0; EMBEDDING_DIMENSIONS];
     vectors.iter().for_each(|vector| subtract(&mut sum, vector, -weight(vector)));

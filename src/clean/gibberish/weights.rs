@@ -12,7 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::models::Embedder;
 use crate::store::Store;
 
-/// Made by `examples/fit_gibberish`.
+/// `examples/fit_gibberish` makes these files.
 pub(super) static SHIPPED: LazyLock<Weights> = LazyLock::new(|| Weights {
     ngram: Logistic::from_bytes(include_bytes!("ngram.weights")),
     embedding: Logistic::from_bytes(include_bytes!("embedding.weights")),
@@ -25,20 +25,20 @@ pub struct Weights {
 }
 
 impl Weights {
-    /// How many documents of each corpus of examples are read.
-    const EXAMPLE_DOCUMENTS: usize = 2000;
-    /// How many windows of each are embedded, which is the slow part.
-    const EMBEDDED_WINDOWS: usize = 150;
+    /// Caps the documents that are read from each corpus of examples.
+    const MAX_EXAMPLE_DOCUMENTS: usize = 2000;
+    /// Caps the windows of each corpus that are embedded, since that is the slow part.
+    const MAX_EMBEDDED_WINDOWS: usize = 150;
 
-    /// The shipped weights, moved until they tell the first corpus, the clean one, from the second.
-    /// Starting from those keeps what they know of the languages that the examples lack.
+    /// Trains the shipped weights further, to tell the first corpus, the clean one, from the
+    /// second. Starting from them keeps what they know of the languages that the examples lack.
     pub fn fitted(
         store: &Store,
         corpora: &[Corpus; 2],
         embedder: Option<&Embedder>,
     ) -> Result<Self> {
         let [clean, gibberish] =
-            corpora.each_ref().map(|corpus| corpus.spread(store, Self::EXAMPLE_DOCUMENTS));
+            corpora.each_ref().map(|corpus| corpus.spread(store, Self::MAX_EXAMPLE_DOCUMENTS));
         let samples = [clean?, gibberish?];
         let classes = samples.each_ref().map(|documents| {
             let windows = documents.iter().flat_map(|document| windows(&document.text, 4));
@@ -49,9 +49,9 @@ impl Weights {
                 .error("Both corpora in `examples` need some text.")
                 .at("/clean"));
         }
-        let examples = |most: usize, features: &dyn Fn(&str) -> Result<_>| {
+        let examples = |max_windows: usize, features: &dyn Fn(&str) -> Result<_>| {
             let picked = classes.each_ref().map(|windows| {
-                windows.iter().step_by(windows.len().div_ceil(most)).collect::<Vec<_>>()
+                windows.iter().step_by(windows.len().div_ceil(max_windows)).collect::<Vec<_>>()
             });
             let mut examples = Vec::new();
             for (windows, is_gibberish) in picked.iter().zip([false, true]) {
@@ -74,7 +74,7 @@ impl Weights {
         weights.ngram.fit(&examples(4000, &|window| Ok(ngram::features(window)))?, 20, 8.0);
         if let Some(embedder) = embedder {
             weights.embedding.fit(
-                &examples(Self::EMBEDDED_WINDOWS, &|window| embedder.embed(window).map(dense))?,
+                &examples(Self::MAX_EMBEDDED_WINDOWS, &|window| embedder.embed(window).map(dense))?,
                 20,
                 1.0,
             );

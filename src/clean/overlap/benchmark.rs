@@ -15,21 +15,21 @@ use crate::error::{Code, Result};
 use crate::store::Store;
 
 /// An n-gram is looked up by this many bytes of its letters, and one with fewer says too little.
-const ANCHOR: usize = 16;
-/// About the most memory for each byte of a benchmark, which is when every character is a word.
-const INDEX_BYTES: u64 = 32;
+const ANCHOR_BYTES: usize = 16;
+/// Estimates the index's memory in the worst case, which is when every character is a word.
+const INDEX_BYTES_PER_TEXT_BYTE: u64 = 32;
 
 pub struct Benchmark {
     pub(super) step: Decontaminate,
     pub(super) items: Vec<Item>,
     pub(super) ngrams: Vec<Ngram>,
-    /// The last of the n-grams with each hash.
+    /// Maps each hash to the last n-gram that has it.
     by_hash: HashMap<u64, u32>,
-    /// The least and the most bytes of the n-grams that begin with each anchor.
+    /// Maps each anchor to the minimum and maximum bytes of the n-grams that begin with it.
     lengths: HashMap<u64, (u32, u32)>,
     /// How many items are too short to look for.
     pub too_short: u64,
-    /// How many had a template cut out.
+    /// How many items had a template cut out.
     pub templated: u64,
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Item {
     pub id: String,
     pub words: usize,
     pub ngrams: Range<usize>,
-    /// Other items share its every word, so no one n-gram tells of it.
+    /// Whether other items have all of its words too, so that no single n-gram identifies it.
     pub is_all_template: bool,
 }
 
@@ -50,11 +50,12 @@ pub(super) struct Ngram {
 }
 
 fn is_long_enough(step: &Decontaminate, item: &Folded) -> bool {
-    item.words() >= step.min_words as usize && item.letters.len() >= ANCHOR
+    item.words() >= step.min_words as usize && item.letters.len() >= ANCHOR_BYTES
 }
 
 impl Decontaminate {
-    /// Refuses a benchmark that `memory` cannot index, or that has nothing to look for. `index` is the step's place.
+    /// Refuses a benchmark that `memory` cannot index, or that has nothing to look for. `index` is
+    /// the step's place.
     pub fn check_benchmark(
         &self,
         index: usize,
@@ -64,7 +65,7 @@ impl Decontaminate {
     ) -> Result<()> {
         let name = &self.against;
         let pointer = format!("/clean/steps/{index}/decontaminate/against");
-        let needed = ByteSize(corpus.totals().text_bytes * INDEX_BYTES);
+        let needed = ByteSize(corpus.totals().text_bytes * INDEX_BYTES_PER_TEXT_BYTE);
         let mut buffer = Vec::new();
         if needed.0 > memory {
             let detail = format!(
@@ -81,7 +82,7 @@ impl Decontaminate {
             }
         }
         let detail = format!(
-            "The benchmark `{name}` is empty: it has no document of at least {} words and {ANCHOR} letters. \
+            "The benchmark `{name}` is empty: it has no document of at least {} words and {ANCHOR_BYTES} letters. \
              Upload its items with the right `text_field`, or lower `min_words`.",
             self.min_words
         );
@@ -100,7 +101,7 @@ impl Benchmark {
         Ok(Self::new(items, step))
     }
 
-    /// `items` are each one's position, id and text.
+    /// Indexes `items`, each of which is a position, an id and a text.
     pub(super) fn new(mut items: Vec<(u64, String, Folded)>, step: &Decontaminate) -> Self {
         let given = items.len();
         let mut seen = HashSet::new();
@@ -158,31 +159,33 @@ impl Benchmark {
         let hash = xxh3_64(letters);
         let length = letters.len() as u32;
         let same = self.by_hash.get(&hash).copied();
-        if letters.len() < ANCHOR
+        if letters.len() < ANCHOR_BYTES
             || same.is_some_and(|same| self.ngrams[same as usize].item == item)
         {
             return;
         }
         self.by_hash.insert(hash, self.ngrams.len() as u32);
         self.ngrams.push(Ngram { item, words: words.start as u32..words.end as u32, same });
-        let range = self.lengths.entry(xxh3_64(&letters[..ANCHOR])).or_insert((length, length));
+        let range =
+            self.lengths.entry(xxh3_64(&letters[..ANCHOR_BYTES])).or_insert((length, length));
         *range = (range.0.min(length), range.1.max(length));
     }
 
-    /// The n-grams that `text` holds, in order.
+    /// Returns the n-grams that `text` holds, in order.
     pub fn find(&self, text: &str) -> Vec<u32> {
         let Folded { letters, bounds, .. } = Folded::document(text);
         let mut found = HashSet::new();
         for (word, &start) in bounds.iter().enumerate() {
             let rest = &letters.as_bytes()[start as usize..];
-            let anchor = rest.get(..ANCHOR).map(xxh3_64);
-            let Some((least, most)) = anchor.and_then(|anchor| self.lengths.get(&anchor)) else {
+            let anchor = rest.get(..ANCHOR_BYTES).map(xxh3_64);
+            let Some((min_bytes, max_bytes)) = anchor.and_then(|anchor| self.lengths.get(&anchor))
+            else {
                 continue;
             };
             // The document may cut the same letters into more words than the item does.
             let ends = bounds[word + 1..].iter().take(8 * self.step.ngram_size as usize);
-            let lengths = ends.map(|end| end - start).take_while(|length| length <= most);
-            for length in lengths.filter(|length| length >= least) {
+            let lengths = ends.map(|end| end - start).take_while(|length| length <= max_bytes);
+            for length in lengths.filter(|length| length >= min_bytes) {
                 found.extend(self.by_hash.get(&xxh3_64(&rest[..length as usize])).copied());
             }
         }

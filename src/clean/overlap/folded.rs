@@ -17,12 +17,13 @@ pub struct Folded {
 }
 
 impl Folded {
-    /// In a script without spaces, a word may start at any character.
+    /// Folds a document. In a script without spaces, a word may start at any character.
     pub fn document(text: &str) -> Self {
         Self::new(text, false)
     }
 
-    /// In a script without spaces, a word is as many characters as say about as much: two of Chinese, or four of Thai.
+    /// Folds a benchmark's item. In a script without spaces, a word is as many characters as say
+    /// about as much as an English word: two of Chinese, or four of Thai.
     pub fn item(text: &str) -> Self {
         Self::new(text, true)
     }
@@ -30,7 +31,7 @@ impl Folded {
     fn new(text: &str, is_item: bool) -> Self {
         let mut folded =
             Self { letters: String::with_capacity(text.len()), bounds: vec![0], stops: vec![0] };
-        // How full the word in hand is, in quarters, if it is of such a script.
+        // This counts the quarters of a word read so far, in a script without spaces.
         let mut quarters = 0;
         for c in DecomposingNormalizerBorrowed::new_nfkd().normalize(text).chars() {
             let kind = match ASCII_LETTERS.get(c as usize) {

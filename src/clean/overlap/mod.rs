@@ -1,4 +1,4 @@
-//! Finding a benchmark's items in documents, by their n-grams.
+//! Finds a benchmark's items in documents, by their n-grams.
 
 mod benchmark;
 mod folded;

@@ -7,7 +7,7 @@ const TEMPLATE: &str = "Read the question below with care, think it through step
 const TRAIN: &str = "A well-known train doesn't stop for 1,200 kilometres; how long does its journey take at 80 kilometres an hour?";
 const SHORT: &str = "What is the capital of Niger?";
 
-/// For each document, the item for which it goes.
+/// Returns, for each document, the item for which it is removed.
 fn overlaps(items: &[&str], documents: &[&str], mut settings: Value) -> Vec<Option<u64>> {
     settings["against"] = json!("b");
     let items = items.iter().zip(0..).map(|(item, at)| (at, String::new(), Folded::item(item)));

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::Benchmark;
 use super::benchmark::Item;
 
-/// With this much of an item a document goes, however many others hold it too.
+/// A document with this much of an item is removed, however many others hold it too.
 const NEARLY_WHOLE: f64 = 0.9;
 
 pub struct OverlapJudge<'a> {
     benchmark: &'a Benchmark,
     /// For each n-gram, whether finding it is enough.
-    is_telling: Vec<bool>,
+    is_distinctive: Vec<bool>,
 }
 
 pub struct Overlap<'a> {
@@ -27,14 +27,16 @@ impl Benchmark {
         self.ngrams.len()
     }
 
-    /// `holders` are how many documents hold each n-gram.
+    /// Makes a judge. `holders` counts the documents that hold each n-gram.
     pub fn judge(&self, holders: &[u32]) -> OverlapJudge<'_> {
-        let is_telling = self.items.iter().flat_map(|item| self.telling(item, holders)).collect();
-        OverlapJudge { benchmark: self, is_telling }
+        let is_distinctive =
+            self.items.iter().flat_map(|item| self.distinctive_ngrams(item, holders)).collect();
+        OverlapJudge { benchmark: self, is_distinctive }
     }
 
-    /// Being rare is not enough: so is the end of some boilerplate with the word that follows it.
-    fn telling(&self, item: &Item, holders: &[u32]) -> Vec<bool> {
+    /// Returns whether each of the item's n-grams is evidence by itself. Being rare is not enough,
+    /// since the end of some boilerplate with the word that follows it is rare too.
+    fn distinctive_ngrams(&self, item: &Item, holders: &[u32]) -> Vec<bool> {
         let words = |ngram: usize| {
             let Range { start, end } = self.ngrams[ngram].words;
             start as usize..end as usize
@@ -43,14 +45,15 @@ impl Benchmark {
         let common = item.ngrams.clone().filter(|ngram| holders[*ngram] > self.step.max_documents);
         common.for_each(|ngram| is_rare[words(ngram)].fill(false));
         let rare_words = |ngram| is_rare[words(ngram)].iter().filter(|is_rare| **is_rare).count();
-        let most = item.ngrams.clone().map(rare_words).max().unwrap_or(0);
-        let enough = most.clamp(1, self.step.min_words as usize);
+        let max_rare_words = item.ngrams.clone().map(rare_words).max().unwrap_or(0);
+        let enough = max_rare_words.clamp(1, self.step.min_words as usize);
         item.ngrams.clone().map(|ngram| rare_words(ngram) >= enough).collect()
     }
 }
 
 impl OverlapJudge<'_> {
-    /// The item for which a document with these n-grams goes: of several, the one that it holds most of.
+    /// Returns the item for which a document with these n-grams is removed. Of several, it is the
+    /// one that the document holds most of.
     pub fn overlap(&self, found: &[u32]) -> Option<Overlap<'_>> {
         let Benchmark { items, ngrams, step, .. } = self.benchmark;
         let by_item = found.chunk_by(|a, b| ngrams[*a as usize].item == ngrams[*b as usize].item);
@@ -60,7 +63,7 @@ impl OverlapJudge<'_> {
             let span = &ngrams[found[0] as usize].words;
             // An item shorter than an n-gram may well be a stock phrase.
             let is_whole = share >= NEARLY_WHOLE && span.len() >= step.ngram_size as usize;
-            let counts = is_whole || found.iter().any(|ngram| self.is_telling[*ngram as usize]);
+            let counts = is_whole || found.iter().any(|ngram| self.is_distinctive[*ngram as usize]);
             let overlap = Overlap { position: item.position, id: &item.id, share };
             (counts && share >= step.min_overlap.0).then_some(overlap)
         });

@@ -8,12 +8,13 @@ use crate::clean::{DocumentStep, Page, Share, Verdict};
 
 const DEFAULT_MAX_SHARE: Share = Share(0.1);
 
-/// Deals with the characters that are not ASCII.
+/// Deletes, transliterates or limits the characters that are not ASCII.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ascii {
     pub mode: AsciiMode,
-    /// Documents with a greater share of other characters go. By default 0.1 for `drop`, and no limit for the other modes.
+    /// Documents with a greater share of other characters are removed. The default is 0.1 for
+    /// `drop`, and no limit for the other modes.
     pub max_share: Option<Share>,
 }
 

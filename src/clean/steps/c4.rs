@@ -99,17 +99,17 @@ impl C4 {
     }
 
     fn has_usual_words(&self, line: &str) -> bool {
-        let least = self.min_line_words as usize;
-        let longest = self.max_word_length as usize;
+        let min_words = self.min_line_words as usize;
+        let max_chars = self.max_word_length as usize;
         let is_overlong = |word: &str| {
-            word.len() > longest && word.chars().count() > longest && hidden_words(word) == 0
+            word.len() > max_chars && word.chars().count() > max_chars && hidden_words(word) == 0
         };
         // Ethiopic has a mark of its own between words.
         let spaced =
             line.split(|c: char| c.is_whitespace() || c == '፡').filter(|word| !word.is_empty());
-        let words = spaced.clone().take(least).count();
-        (words == least || words + hidden_words(line) >= least)
-            && (line.len() <= longest || !spaced.into_iter().any(is_overlong))
+        let words = spaced.clone().take(min_words).count();
+        (words == min_words || words + hidden_words(line) >= min_words)
+            && (line.len() <= max_chars || !spaced.into_iter().any(is_overlong))
     }
 }
 
@@ -118,7 +118,7 @@ fn ends_a_sentence(line: &str) -> bool {
         && line.ends_with(|c| is_terminal(c) || is_closing_quote(c) || script::has_no_full_stop(c))
 }
 
-/// A sentence begins with the first word after a terminal mark.
+/// Counts the sentences of `line`. Each begins with the first word after a terminal mark.
 fn count_sentences(line: &str) -> usize {
     let mut count = 0;
     let mut is_open = false;

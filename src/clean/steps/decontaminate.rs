@@ -4,14 +4,14 @@ pub use crate::clean::overlap::Decontaminate;
 use crate::clean::{Comparison, Settings};
 use crate::error::{Result, check_within};
 
-const LONGEST_NGRAM: u32 = 200;
+const MAX_NGRAM_WORDS: u32 = 200;
 
 impl Settings for Decontaminate {
     fn check(&self) -> Result<()> {
-        check_within("ngram_size", self.ngram_size, 2..=LONGEST_NGRAM)?;
-        check_within("min_words", self.min_words, 1..=LONGEST_NGRAM)?;
+        check_within("ngram_size", self.ngram_size, 2..=MAX_NGRAM_WORDS)?;
+        check_within("min_words", self.min_words, 1..=MAX_NGRAM_WORDS)?;
         check_within("max_documents", self.max_documents, 1..)?;
-        self.max_items.map_or(Ok(()), |most| check_within("max_items", most, 1..))
+        self.max_items.map_or(Ok(()), |max| check_within("max_items", max, 1..))
     }
 
     fn comparison(&self) -> Option<Comparison<'_>> {

@@ -17,7 +17,8 @@ impl Settings for ExactDedup {
 
 #[derive(Serialize, Deserialize)]
 pub struct TextKey {
-    /// Among a trillion documents, the odds that any two share 128 bits by chance are 10^-15.
+    /// Among a trillion documents, the odds that any two have the same 128 bits by chance are
+    /// 10^-15.
     #[serde(with = "postcard::fixint::le")]
     pub hash: u128,
     pub number: u64,
@@ -29,7 +30,8 @@ impl TextKey {
         Self { hash: xxh3_128(document.text.as_bytes()), number, id: document.id.into() }
     }
 
-    /// Emits each copy numbered from `first_own` on, with its twin. `keys` are sorted by hash and number.
+    /// Emits each duplicate numbered from `first_own` on, with the kept document that it copies.
+    /// `keys` must be sorted by hash and number.
     pub fn find_copies(
         keys: impl Iterator<Item = Result<Self>>,
         first_own: u64,
@@ -39,9 +41,9 @@ impl TextKey {
         for key in keys {
             let Self { hash, number, id } = key?;
             match &mut first {
-                Some((same, twin)) if *same == hash && number >= first_own => {
-                    twin.cluster_size += 1;
-                    emit(number, twin)?;
+                Some((same, original)) if *same == hash && number >= first_own => {
+                    original.cluster_size += 1;
+                    emit(number, original)?;
                 }
                 Some((same, _)) if *same == hash => {}
                 _ => first = Some((hash, Twin { number, id, similarity: 1.0, cluster_size: 1 })),

@@ -12,10 +12,11 @@ use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fineweb {
-    /// Of lines that end a sentence, in any script.
+    /// The minimum share of lines that end a sentence, in any script.
     pub min_punctuated_lines: Share,
     pub max_short_lines: Share,
-    /// The most characters that a short line has. A Chinese, Japanese or Korean one counts as three.
+    /// The maximum length of a short line, in characters. A Chinese, Japanese or Korean character
+    /// counts as three.
     pub short_line_length: u32,
     pub max_repeated_line_chars: Share,
     pub max_newlines_per_word: Share,

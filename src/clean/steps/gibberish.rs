@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::name::Name;
 
 /// Lines are judged from this length on, since those of a mixed document are often short.
-const SHORTEST_LINE: usize = 25;
+const MIN_LINE_CHARS: usize = 25;
 
 /// Removes gibberish, judged by windows from all over the document.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -18,11 +18,12 @@ pub struct Gibberish {
     pub method: Method,
     /// A text whose score is over this is gibberish.
     pub threshold: Share,
-    /// Shorter documents are kept unjudged.
+    /// Shorter documents are kept without being judged.
     pub min_chars: u32,
     /// Remove only the gibberish lines of a document.
     pub lines: bool,
-    /// With `embedding`, have it judge every document, and not only those that the n-grams leave in doubt.
+    /// With `embedding`, have it judge every document, and not only those that the n-grams leave in
+    /// doubt.
     pub embed_all: bool,
     /// Two corpora to fit the classifier to.
     pub examples: Option<Examples>,
@@ -95,9 +96,9 @@ impl Settings for Gibberish {
 }
 
 impl Gibberish {
-    /// The score of `text`, if it is long enough to judge.
-    fn score(classifier: &Classifier, text: &str, least: usize) -> Result<Option<f64>> {
-        let is_long_enough = text.trim().chars().take(least.max(1)).count() >= least.max(1);
+    /// Returns the score of `text`, if it is long enough to judge.
+    fn score(classifier: &Classifier, text: &str, min_chars: usize) -> Result<Option<f64>> {
+        let is_long_enough = text.trim().chars().take(min_chars.max(1)).count() >= min_chars.max(1);
         is_long_enough.then(|| classifier.score(text)).transpose()
     }
 
@@ -116,13 +117,13 @@ impl Gibberish {
         let lines: Vec<_> = text.split_inclusive('\n').collect();
         let scores = lines
             .iter()
-            .map(|line| Self::score(classifier, line, SHORTEST_LINE.min(self.min_chars as usize)));
+            .map(|line| Self::score(classifier, line, MIN_LINE_CHARS.min(self.min_chars as usize)));
         let scores = scores.collect::<Result<Vec<_>>>()?;
         let is_bad = |score: &f64| *score > self.threshold.0;
         if scores.iter().flatten().all(is_bad) {
             return self.judge_whole(classifier, text);
         }
-        // A line that is too short to judge goes only from between two that go.
+        // A line that is too short to judge is removed only from between two removed lines.
         let mut kept = String::new();
         let mut undecided = String::new();
         let mut after_bad = false;

@@ -8,23 +8,24 @@ use crate::clean::text::script::hidden_words;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 use crate::error::{Error, Result};
 
-/// Removes what does not look like prose. The word lengths, the letters and the stop words judge English only.
+/// Removes what does not look like prose. The rules on word lengths, letters and stop words judge
+/// English only.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GopherQuality {
-    /// Punctuation aside.
+    /// The minimum number of words, not counting punctuation.
     pub min_words: u32,
     pub max_words: u32,
     pub min_mean_word_length: f64,
     pub max_mean_word_length: f64,
-    /// Of `#`, and of ellipses, for each word.
+    /// The maximum number of `#` signs, and of ellipses, per word.
     pub max_symbols_per_word: Share,
     pub max_bullet_lines: Share,
-    /// Of lines that end in one.
+    /// The maximum share of lines that end in an ellipsis.
     pub max_ellipsis_lines: Share,
-    /// Of words with a letter. Punctuation marks are words too.
+    /// The minimum share of words that have a letter. Punctuation marks count as words.
     pub min_alphabetic_words: Share,
-    /// How many of: the, be, to, of, and, that, have, with.
+    /// How many of these must occur: the, be, to, of, and, that, have, with.
     pub min_stop_words: u32,
 }
 
@@ -67,7 +68,7 @@ impl GopherQuality {
         let words = page.words();
         let lines = page.lines();
         let hidden = hidden_words(page.text);
-        // Telling the language is slow, so it waits until such a rule has failed.
+        // Detecting the language is slow, so it waits until such a rule has failed.
         let english_only = |rule: Result<(), Rejection>| {
             rule.or_else(|why| if page.may_be_english() { Err(why) } else { Ok(()) })
         };

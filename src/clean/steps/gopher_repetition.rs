@@ -82,7 +82,7 @@ impl GopherRepetition {
     }
 }
 
-/// The runs of lines between blank lines.
+/// Returns the runs of lines between blank lines.
 fn paragraphs(text: &str) -> Vec<&str> {
     let mut paragraphs = Vec::new();
     let mut start = 0;
@@ -98,11 +98,12 @@ fn paragraphs(text: &str) -> Vec<&str> {
     paragraphs
 }
 
-/// The n-grams that occur more than once. One can only if its first n - 1 words do, so few are left after the first rounds.
+/// The n-grams that occur more than once. An n-gram can recur only if its first n - 1 words do, so
+/// few are left after the first rounds.
 struct Ngrams<'a> {
     words: &'a Words,
     n: usize,
-    /// Where each begins, in order, and its hash.
+    /// The first word and the hash of each, in order.
     recurring: Vec<(usize, u64)>,
 }
 
@@ -111,7 +112,8 @@ impl<'a> Ngrams<'a> {
         Self { words, n: 1, recurring: words.hashes.iter().copied().enumerate().collect() }
     }
 
-    /// Goes on to the next n. Returns how many characters the commonest n-gram covers, spaces included.
+    /// Goes on to the next n. Returns how many characters the commonest n-gram covers, spaces
+    /// included.
     fn lengthen(&mut self) -> usize {
         let mut counts = HashMap::<u64, u32>::with_capacity(self.recurring.len().min(1 << 16));
         self.recurring.retain_mut(|(start, hash)| {
@@ -121,12 +123,12 @@ impl<'a> Ngrams<'a> {
             true
         });
         self.n += 1;
-        let mut most = 1;
+        let mut max_count = 1;
         let mut covered = 0;
         self.recurring.retain(|(start, hash)| {
             let count = counts[hash];
-            if count > most {
-                most = count;
+            if count > max_count {
+                max_count = count;
                 covered = count as usize * (self.words.chars(*start, self.n) + self.n - 1);
             }
             count > 1
@@ -134,7 +136,7 @@ impl<'a> Ngrams<'a> {
         covered
     }
 
-    /// The characters in n-grams that were seen before, none counted twice.
+    /// Counts the characters in n-grams that were seen before, each character once.
     fn repeated_chars(&self) -> usize {
         let mut seen = HashSet::new();
         let mut next = 0;

@@ -1,4 +1,4 @@
-//! Tells each document's language.
+//! Detects each document's language.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::clean::step::at_least;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 use crate::error::{Error, Result, excerpt};
 
-/// The code for text in which no language can be told.
+/// The code for text in which no language is detected.
 const UNDETERMINED: &str = "und";
 
 /// Sets the metadata fields `language` and `language_score`, and may keep only some languages.
@@ -18,7 +18,7 @@ const UNDETERMINED: &str = "und";
 pub struct Language {
     /// The ISO 639-3 codes to keep, such as `eng` and `cmn`. With none, all are kept.
     pub keep: Vec<String>,
-    /// Documents whose language is less sure than this go.
+    /// Documents whose language is detected with less confidence than this are removed.
     pub min_score: Share,
     /// Whether to set the two fields.
     pub annotate: bool,

@@ -7,7 +7,7 @@ use crate::clean::step::{at_least, at_most, check_range};
 use crate::clean::{DocumentStep, Page, Verdict};
 use crate::error::Result;
 
-/// Lengths are in code points, whitespace at either end aside.
+/// Removes documents by their length in code points, not counting whitespace at either end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Length {

@@ -71,7 +71,7 @@ steps! {
 }
 
 impl Step {
-    /// Whether it needs the sentence transformer.
+    /// Returns whether the step needs the sentence transformer.
     pub fn embeds(&self) -> bool {
         matches!(self, Self::Gibberish(step) if step.method == Method::Embedding)
     }

@@ -1,11 +1,12 @@
-//! Removes documents that are nearly the same as a kept one. `clean::dedup` has the settings and the method.
+//! Removes documents that are nearly the same as a kept one. `clean::dedup` has the settings and
+//! the method.
 
 use crate::clean::dedup::Banding;
 pub use crate::clean::dedup::NearDedup;
 use crate::clean::{Comparison, Settings};
 use crate::error::{Error, Result, check_within};
 
-const LONGEST_SHINGLE: u32 = 256;
+const MAX_SHINGLE_UNITS: u32 = 256;
 const MAX_BANDS: u32 = 512;
 const MAX_HASHES: u32 = 16_384;
 
@@ -17,7 +18,7 @@ impl Settings for NearDedup {
                 "`threshold` must be from 0.05 to 1. It is how alike two documents must be, and is usually 0.7 to 0.9.",
             ));
         }
-        check_within("shingle_size", self.shingle_size(), 1..=LONGEST_SHINGLE)?;
+        check_within("shingle_size", self.shingle_size(), 1..=MAX_SHINGLE_UNITS)?;
         match (self.bands, self.rows) {
             (None, None) => Ok(()),
             (Some(bands), Some(rows)) => {

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::clean::step::regex;
 use crate::clean::{DocumentStep, Page, Verdict};
 
-/// Only formats with a prefix of their own, so that hashes and identifiers are left alone.
+/// Matches only formats with a prefix of their own, so that hashes and identifiers are left alone.
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x-u)
@@ -29,7 +29,8 @@ static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
         )"#,
     )
 });
-/// Apart from the others, since a start without an end would be scanned again for each of their matches.
+/// Matches JSON web tokens. It is separate from `SECRETS`, since a start without an end would be
+/// scanned again for each match of the other patterns.
 static WEB_TOKENS: LazyLock<Regex> =
     LazyLock::new(|| regex(r"(?-u)\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}"));
 static EMAILS: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,7 +39,7 @@ static EMAILS: LazyLock<Regex> = LazyLock::new(|| {
 static IP_ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?-u)\d+(?:\.\d+){3,}|[23][[:xdigit:]]{3}(?:::?[[:xdigit:]]{1,4}){1,7}(?:::)?")
 });
-/// What stands before a number that only looks like an address.
+/// Matches the words before a number that only looks like an address.
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?i)(?:version|release|build|firmware|section|\b(?:ver|v|sec|chapter|clause|paragraph|article|figure|table|oid)|§)s?[\s.:="'(]*$"#,
@@ -50,14 +51,14 @@ static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Each kind becomes its placeholder: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.
+/// Replaces personal data with a placeholder for its kind: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pii {
     pub emails: bool,
-    /// Public ones only.
+    /// Replace public IP addresses. Private ones are always left alone.
     pub ip_addresses: bool,
-    /// Private keys, and the tokens of well-known services.
+    /// Replace private keys, and the tokens of well-known services.
     pub secrets: bool,
 }
 
@@ -131,7 +132,7 @@ fn is_public_address(text: &str, found: Range<usize>) -> bool {
         || v4.is_documentation()
         || is_shared
         || !(1..224).contains(&first);
-    // As in `Chrome/120.0.0.0` and `tool-1.2.3.4`.
+    // The numbers in `Chrome/120.0.0.0` and `tool-1.2.3.4` are versions.
     let follows_a_name =
         before.strip_suffix(['/', '-']).is_some_and(|name| name.ends_with(char::is_alphabetic));
     // Four small numbers are a version or a section far more often than an address.
@@ -150,7 +151,7 @@ mod tests {
 
     #[test]
     fn personal_data_becomes_placeholders_and_look_alikes_stay() {
-        // Put together here, so that no scanner takes this file for a leak.
+        // The secrets are assembled here, so that no scanner takes this file for a leak.
         let key = format!(
             "-----BEGIN RSA {0}-----\n{1}\n-----END RSA {0}-----",
             "PRIVATE KEY",

@@ -12,25 +12,28 @@ use crate::clean::step::regex;
 use crate::clean::text::mojibake;
 use crate::clean::{DocumentStep, Page, Verdict};
 
-/// Longer lines are repaired in parts, since the library's time on one grows faster than its length.
-const LONGEST_PART: usize = 16 << 10;
+/// Longer lines are repaired in parts, since the library's time on one grows faster than its
+/// length.
+const MAX_PART_BYTES: usize = 16 << 10;
 
 static TERMINAL_ESCAPES: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"));
-/// Tabs, form feeds and the joiners that Persian and emoji need are not among them.
+/// Matches the control characters to delete. Tabs, form feeds and the joiners that Persian and
+/// emoji need are not among them.
 static CONTROLS: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u{206a}-\u{206f}\u{feff}\u{fff9}-\u{fffc}]+")
 });
 static LINE_ENDS: LazyLock<Regex> = LazyLock::new(|| regex(r"\r\n?|[\u{85}\u{2028}\u{2029}]"));
 
-/// Fixes text that was damaged on its way here. What a writer may have meant is left alone by default.
+/// Fixes text that was damaged on its way here. What a writer may have meant is left alone by
+/// default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Repair {
     /// `cafÃ©` becomes `café`.
     pub mojibake: bool,
     pub control_characters: bool,
-    /// Colour codes and the like.
+    /// Delete colour codes and other terminal escape sequences.
     pub terminal_escapes: bool,
     /// CRLF, CR and Unicode's line separators become LF.
     pub line_ends: bool,
@@ -116,31 +119,33 @@ impl Repair {
             remove_control_chars: false,
             fix_line_breaks: false,
             normalization: None,
-            // It would cut a longer line inside a character.
+            // The library would cut a longer line inside a character.
             max_decode_length: i32::MAX,
             ..TextFixerConfig::default()
         };
         if self.html_entities {
             return plsfix::fix_text(line, Some(&config));
         }
-        // It decodes entities whatever it is told, so a NUL after each ampersand hides them.
+        // The library decodes entities whatever it is told, so a NUL after each ampersand hides
+        // them.
         let hidden = line.replace('&', "&\0").replace('＆', "＆\0");
         plsfix::fix_text(&hidden, Some(&config)).replace("&\0", "&").replace("＆\0", "＆")
     }
 }
 
-/// The lines of `text`, with overlong ones cut after an ASCII character that is not a space, which no mojibake spans.
+/// Returns the lines of `text`. An overlong one is cut after an ASCII character that is not a
+/// space, since no mojibake spans that.
 fn parts(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let bytes = text.as_bytes();
-        let near = &bytes[..bytes.len().min(LONGEST_PART)];
+        let near = &bytes[..bytes.len().min(MAX_PART_BYTES)];
         let safe_cut =
             || near.windows(2).rposition(|pair| pair[0].is_ascii_graphic() && pair[1] == b' ');
         let end = match memchr::memchr(b'\n', near) {
             None if near.len() == bytes.len() => bytes.len(),
             line_end => line_end
                 .or_else(safe_cut)
-                .map_or_else(|| mojibake::boundary_before(text, LONGEST_PART), |last| last + 1),
+                .map_or_else(|| mojibake::boundary_before(text, MAX_PART_BYTES), |last| last + 1),
         };
         let (part, rest) = text.split_at(end);
         text = rest;
@@ -148,7 +153,8 @@ fn parts(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// A test on bytes that the compiler vectorizes, for all that the three patterns match.
+/// Returns whether any of the three patterns could match, by a test on bytes that the compiler
+/// vectorizes.
 fn may_have_controls(text: &str) -> bool {
     let is_control = |byte: u8| (byte < 0x20 && byte != b'\n' && byte != b'\t') | (byte == 0x7f);
     let has_ascii_control = text

@@ -28,7 +28,7 @@ impl Default for Repeats {
 
 impl DocumentStep for Repeats {
     fn check_settings(&self) -> Result<()> {
-        // With less, ellipses would go too.
+        // With a lower minimum, ellipses would be removed too.
         check_within("min_length", self.min_length, 4..)
     }
 
@@ -61,7 +61,8 @@ impl DocumentStep for Repeats {
 }
 
 impl Repeats {
-    /// Looks only at every few bytes, which still meets each run with two more of its symbols ahead.
+    /// Returns whether `text` may have a run. It looks only at every few bytes, which still meets
+    /// each run with two more of its symbols ahead.
     fn may_have_run(&self, text: &str) -> bool {
         let bytes = text.as_bytes();
         let is_run = |at: usize| {
@@ -71,7 +72,7 @@ impl Repeats {
                 .next()
                 .is_some_and(|c| c != ' ' && run_at(&text[at..], c, 3).1 == 3 && is_symbol(c))
         };
-        // Rules most ASCII out, without the branches that would be mispredicted.
+        // This rules most ASCII out, without the branches that would be mispredicted.
         let recurs = |at: usize| match bytes[at..].first_chunk() {
             Some(&[a, b, c]) if a.is_ascii() => {
                 let opens = (a == b' ') & (b != b' ') & !b.is_ascii_alphanumeric();
@@ -135,11 +136,12 @@ impl Repeats {
     }
 }
 
-/// The length in bytes of the run of `symbol` that `text` begins with, and how many it has, up to `most`.
-fn run_at(text: &str, symbol: char, most: usize) -> (usize, usize) {
+/// Returns the length in bytes of the run of `symbol` that `text` begins with, and the number of
+/// symbols in it, up to `max_count`.
+fn run_at(text: &str, symbol: char, max_count: usize) -> (usize, usize) {
     let mut rest = text.chars();
     let mut count = 0;
-    while count < most {
+    while count < max_count {
         let mut ahead = rest.clone();
         if ahead.next().filter(|c| *c != ' ').or_else(|| ahead.next()) != Some(symbol) {
             break;
@@ -150,7 +152,7 @@ fn run_at(text: &str, symbol: char, most: usize) -> (usize, usize) {
     (text.len() - rest.as_str().len(), count)
 }
 
-/// Whether `rule` has about the length of `heading`.
+/// Returns whether `rule` has about the length of `heading`.
 fn fits(rule: &str, heading: &str) -> bool {
     let rule = rule.trim();
     let heading = heading.trim();
@@ -164,14 +166,15 @@ fn fits(rule: &str, heading: &str) -> bool {
         && (narrow.saturating_sub(slack)..=wide + slack).contains(&length)
 }
 
-/// Whether the line at `index` underlines a heading, or overlines one that is underlined alike.
+/// Returns whether the line at `index` underlines a heading, or overlines one that is underlined
+/// alike.
 fn marks_a_heading(lines: &[&str], index: usize) -> bool {
     let rule = lines[index];
     let overlines = matches!(lines[index..], [_, heading, below, ..] if below.trim() == rule.trim() && fits(rule, heading));
     overlines || index.checked_sub(1).is_some_and(|before| fits(rule, lines[before]))
 }
 
-/// The open code fence's character and length, once `line` has been read.
+/// Returns the open code fence's character and length, once `line` has been read.
 fn fence_after(
     line: &str,
     before: Option<&str>,
@@ -184,8 +187,8 @@ fn fence_after(
     let info = line.trim_start_matches(mark);
     let length = line.len() - info.len();
     match open {
-        Some((opened, least)) => {
-            open.filter(|_| mark != opened || length < least || !info.is_empty())
+        Some((opened, min_length)) => {
+            open.filter(|_| mark != opened || length < min_length || !info.is_empty())
         }
         // A long row of tildes is a rule, and a short one may underline a heading.
         None if mark == '~'

@@ -9,15 +9,15 @@ use super::script::is_unspaced;
 
 #[derive(Clone, Copy)]
 pub enum Letter {
-    /// It goes on the word before it, if there is one.
+    /// A character that extends the word before it, if there is one.
     Joined(char),
-    /// It is from a script without spaces, and stands in for a word.
+    /// A character from a script without spaces, which counts as a word.
     Alone(char),
     /// A space, a punctuation mark or a symbol.
     Gap,
 }
 
-/// Each ASCII letter or digit in lower case, and zero for the rest.
+/// Maps each ASCII letter or digit to its lower case, and every other byte to zero.
 pub const ASCII_LETTERS: [u8; 128] = {
     let mut table = [0; 128];
     let mut byte = 0u8;
@@ -34,7 +34,7 @@ const COUNTED: GeneralCategoryGroup = GeneralCategoryGroup::Letter
     .union(GeneralCategoryGroup::Number)
     .union(GeneralCategoryGroup::Mark);
 
-/// For the Basic Multilingual Plane.
+/// Caches `classify` for the Basic Multilingual Plane.
 static LETTERS: LazyLock<Vec<Letter>> = LazyLock::new(|| {
     (0..1 << 16).map(|code| char::from_u32(code).map_or(Letter::Gap, classify)).collect()
 });

@@ -6,15 +6,16 @@ use encoding_rs::{
     ISO_8859_2, MACINTOSH, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1253, WINDOWS_1254,
 };
 
-/// For a character, a bit for each encoding in which its byte begins a UTF-8 sequence of two,
-/// three or four bytes, and in which it continues one.
+/// The roles that a character's byte can have in UTF-8. Each field has a bit for each encoding in
+/// which the byte begins a sequence of two, three or four bytes, or continues one.
 #[derive(Clone, Copy, Default)]
 struct Roles {
     begins: [u8; 3],
     continues: u8,
 }
 
-/// Latin-1 needs no bit: it differs from Windows-1252 only by control characters, which are suspect anyway.
+/// Latin-1 needs no bit: it differs from Windows-1252 only by control characters, which are suspect
+/// anyway.
 static ROLES: LazyLock<Vec<Roles>> = LazyLock::new(|| {
     let upper_half: Vec<u8> = (0x80..=0xff).collect();
     let encodings = [
@@ -51,7 +52,8 @@ fn roles(table: &[Roles], c: char) -> Roles {
     table.get(c as usize).copied().unwrap_or_default()
 }
 
-/// Whether `text` has a C1 control character, or characters that one encoding would make a UTF-8 sequence of.
+/// Returns whether `text` has a C1 control character, or characters that one encoding would make a
+/// UTF-8 sequence of.
 pub fn may_be_in(text: &str) -> bool {
     let table = &ROLES[..];
     let mut chars = text.chars();
@@ -85,7 +87,8 @@ pub fn may_be_in(text: &str) -> bool {
     false
 }
 
-/// A place at or before `limit` that is inside no character, nor inside a sequence of mojibake.
+/// Returns an offset at or before `limit` that splits neither a character nor a sequence of
+/// mojibake.
 pub fn boundary_before(text: &str, limit: usize) -> usize {
     let limit = text.floor_char_boundary(limit);
     let in_windows_1252 =
@@ -98,8 +101,9 @@ pub fn boundary_before(text: &str, limit: usize) -> usize {
         .map_or(limit, |(at, _)| at)
 }
 
-/// Undoes Windows-1252 where all of `line` is UTF-8 in it, with too many sequences for chance. The
-/// library goes by telltale pairs of characters instead, and Armenian, for one, has none of them.
+/// Undoes Windows-1252 if all of `line` is UTF-8 that was misread as that, with too many sequences
+/// for chance. The repair library looks for telltale pairs of characters instead, and some
+/// languages, such as Armenian, have none of them.
 pub fn undo_whole(line: &str) -> Option<String> {
     let (bytes, _, has_others) = WINDOWS_1252.encode(line);
     let decoded = str::from_utf8(&bytes).ok().filter(|_| !has_others)?;

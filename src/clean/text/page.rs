@@ -7,7 +7,8 @@ use whatlang::{Info, Lang};
 
 use super::words::Words;
 
-/// How much text the language is told from. The detector is slow, and more would add little.
+/// Caps the text that the language is detected from. The detector is slow, and more would add
+/// little.
 const LANGUAGE_SAMPLE_BYTES: usize = 1500;
 
 pub struct Page<'a> {
@@ -20,14 +21,20 @@ pub struct Page<'a> {
 
 impl<'a> Page<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, chars: OnceCell::new(), lines: OnceCell::new(), words: OnceCell::new(), language: OnceCell::new() }
+        Self {
+            text,
+            chars: OnceCell::new(),
+            lines: OnceCell::new(),
+            words: OnceCell::new(),
+            language: OnceCell::new(),
+        }
     }
 
     pub fn chars(&self) -> usize {
         *self.chars.get_or_init(|| self.text.chars().count())
     }
 
-    /// The lines that are not blank, without their ends.
+    /// Returns the lines that are not blank, without their line ends.
     pub fn lines(&self) -> &[&'a str] {
         self.lines
             .get_or_init(|| self.text.lines().filter(|line| !line.trim().is_empty()).collect())
@@ -37,7 +44,8 @@ impl<'a> Page<'a> {
         self.words.get_or_init(|| Words::new(self.text))
     }
 
-    /// Told from the start, middle and end, since a page often begins with a menu in another language.
+    /// Detects the language from the start, middle and end, since a page often begins with a menu
+    /// in another language.
     pub(in crate::clean) fn language(&self) -> Option<&Info> {
         let detect = || {
             let text = self.text;
@@ -53,16 +61,17 @@ impl<'a> Page<'a> {
         self.language.get_or_init(detect).as_ref()
     }
 
-    /// Whether rules about English words may judge it. A text without letters is in no other language.
+    /// Returns whether rules about English words may judge the text. They may if it has no letters.
     pub(in crate::clean) fn may_be_english(&self) -> bool {
-        // The detector knows only some scripts, and in the others would go by a few stray Latin words.
+        // The detector knows only some scripts, and in the others would go by a few stray Latin
+        // words.
         let (ascii, other): (Vec<char>, Vec<char>) =
             self.text.chars().filter(|c| c.is_alphabetic()).take(2000).partition(char::is_ascii);
         other.len() <= ascii.len() && self.language().is_none_or(|info| info.lang() == Lang::Eng)
     }
 }
 
-/// The number and total length of the parts that repeat an earlier one.
+/// Returns the number and total length of the parts that repeat an earlier one.
 pub fn repeated<'a>(parts: impl IntoIterator<Item = &'a str>) -> (usize, usize) {
     let mut seen = HashSet::new();
     let copies = parts.into_iter().filter(|part| !seen.insert(*part));

@@ -7,7 +7,7 @@ fn is_in(group: GeneralCategoryGroup, c: char) -> bool {
     group.contains(CodePointMapData::<GeneralCategory>::new().get(c))
 }
 
-/// A punctuation mark or a symbol.
+/// Returns whether `c` is a punctuation mark or a symbol.
 pub fn is_symbol(c: char) -> bool {
     if c.is_ascii() {
         c.is_ascii_punctuation()
@@ -16,7 +16,7 @@ pub fn is_symbol(c: char) -> bool {
     }
 }
 
-/// Ends a sentence in some script.
+/// Returns whether `c` ends a sentence in some script.
 pub fn is_terminal(c: char) -> bool {
     // Unicode leaves Tibetan's marks out.
     if c.is_ascii() {
@@ -26,33 +26,35 @@ pub fn is_terminal(c: char) -> bool {
     }
 }
 
-/// May stand after a sentence's last mark.
+/// Returns whether `c` is a quotation mark that may follow a sentence's last mark.
 pub fn is_closing_quote(c: char) -> bool {
     matches!(c, '"' | '\'' | '”' | '’' | '“' | '»' | '«' | '›' | '」' | '』')
 }
 
-/// Chinese, Japanese or Korean, in which one character says about as much as three letters.
+/// Returns whether `c` is Chinese, Japanese or Korean, in which one character says about as much as
+/// three letters.
 pub fn is_dense(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3ffff}')
 }
 
-/// Thai or Lao, in which a space ends a sentence, and no mark does.
+/// Returns whether `c` is Thai or Lao, in which a space ends a sentence, and no mark does.
 pub fn has_no_full_stop(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}')
 }
 
-/// In a script without spaces between words: those two, Tibetan, Burmese, Khmer, Chinese or Japanese.
+/// Returns whether `c` is in a script without spaces between words: Thai, Lao, Tibetan, Burmese,
+/// Khmer, Chinese or Japanese.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
         || (is_dense(c) && !matches!(c, '\u{ac00}'..='\u{d7af}'))
 }
 
-/// How many of the characters of `text` are of a kind that no ASCII one is.
+/// Counts the characters of `text` that are of `kind`, which must match no ASCII character.
 pub fn count(text: &str, kind: fn(char) -> bool) -> usize {
     if text.is_ascii() { 0 } else { text.chars().filter(|c| kind(*c)).count() }
 }
 
-/// The words that spaces do not show, at two characters a word.
+/// Estimates the words in scripts without spaces, at two characters a word.
 pub fn hidden_words(text: &str) -> usize {
     count(text, is_unspaced) / 2
 }

@@ -1,4 +1,5 @@
-//! Words as the published filters count them, which is as spaCy does: punctuation marks are words too.
+//! Splits text into words as the published filters do. They use spaCy, for which punctuation marks
+//! are words too.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -47,7 +48,7 @@ impl Words {
         self.hashes.len()
     }
 
-    /// The length of the `n` words from `start` on, without what lies between them.
+    /// Returns the length of the `n` words from `start` on, without what lies between them.
     pub fn chars(&self, start: usize, n: usize) -> usize {
         (self.ends[start + n - 1] - start.checked_sub(1).map_or(0, |before| self.ends[before]))
             as usize
@@ -76,7 +77,7 @@ pub fn split<'a>(text: &'a str, mut emit: impl FnMut(&'a str)) {
     }
 }
 
-/// Whether a full stop after `word` belongs to it.
+/// Returns whether a full stop after `word` belongs to it.
 fn is_abbreviation(word: &str) -> bool {
     const COMMON: [&str; 24] = [
         "Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Jr", "Inc", "Ltd", "Co", "Corp", "vs", "Mt", "Gov",
@@ -87,7 +88,7 @@ fn is_abbreviation(word: &str) -> bool {
     is_initials || COMMON.contains(&word)
 }
 
-/// Each mark is a word, but an ellipsis or a row of dashes is one.
+/// Emits each mark as a word, except that an ellipsis or a row of dashes is a single word.
 fn split_marks<'a>(mut marks: &'a str, emit: &mut impl FnMut(&'a str)) {
     while let Some(first) = marks.chars().next() {
         let rest = if matches!(first, '.' | '-' | '=') {
@@ -100,7 +101,7 @@ fn split_marks<'a>(mut marks: &'a str, emit: &mut impl FnMut(&'a str)) {
     }
 }
 
-/// Cuts at the marks within a word, save those of addresses and numbers.
+/// Cuts at the marks within a word, except those of addresses and numbers.
 fn split_core<'a>(core: &'a str, emit: &mut impl FnMut(&'a str)) {
     let mut start = 0;
     let is_address = core.contains("://") || core.contains('@') || core.starts_with("www.");

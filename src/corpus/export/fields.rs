@@ -3,7 +3,7 @@
 use crate::corpus::{Document, Fields};
 use crate::error::Result;
 
-/// The metadata fields, with those renamed that would collide with `id` and `text`.
+/// Returns the metadata fields, with those renamed that would collide with `id` and `text`.
 pub fn metadata(document: Document<'_>) -> Result<Fields<'_>> {
     let mut fields = Fields::parse(document.meta)?;
     fields.move_aside("id");

@@ -1,4 +1,4 @@
-//! Gives a corpus back: `id`, `text`, and the metadata fields beside them.
+//! Exports a corpus as records of `id`, `text` and the metadata fields.
 
 mod fields;
 mod jsonl;

@@ -1,4 +1,5 @@
-//! Export as Parquet. The corpus is read twice, since the schema must be known before the first row.
+//! Exports a corpus as Parquet. The corpus is read twice, since the schema must be known before the
+//! first row.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use crate::store::Store;
 
 /// A row group is held in memory until it is whole.
 const ROW_GROUP_BYTES: usize = 32 << 20;
-/// The decoder sets room aside for every column of every row.
+/// The decoder reserves memory for every column of every row.
 const BATCH_ROWS: usize = 1024;
 
 pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Send)) -> Result<()> {
@@ -30,7 +31,7 @@ pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Se
     shape.narrow();
     let columns = match (&shape, shape.data_type()) {
         (_, DataType::Struct(fields)) => Schema::new(fields),
-        // Too many fields for a column each.
+        // There are too many fields to give each a column.
         (Shape::Json, json) => Schema::new(vec![Field::new("meta", json, true)]),
         _ => Schema::empty(),
     };

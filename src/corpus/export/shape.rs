@@ -13,14 +13,14 @@ use crate::corpus::meta::quoted;
 /// An object with more keys than this is a map of data, not a record, and is kept as JSON.
 const MAX_KEYS: usize = 256;
 const MAX_COLUMNS: usize = 1024;
-const DEEPEST: usize = 8;
+const MAX_DEPTH: usize = 8;
 
 #[derive(Debug, Default, PartialEq)]
 pub enum Shape {
     #[default]
     Null,
     Boolean,
-    /// `wide` once one of them is too large for a float to hold exactly.
+    /// Integers, which are `wide` once one of them is too large for a float to hold exactly.
     Integer {
         wide: bool,
     },
@@ -44,12 +44,12 @@ impl Shape {
             (shape, b'n') | (shape @ Json, _) => shape,
             (Null | Boolean, b't' | b'f') => Boolean,
             (Null | String, b'"') => String,
-            (shape @ (Null | List(_)), b'[') if depth < DEEPEST => {
+            (shape @ (Null | List(_)), b'[') if depth < MAX_DEPTH => {
                 let mut item = if let List(item) = shape { item } else { Box::default() };
                 items(json).iter().for_each(|value| item.add(value.get(), depth + 1));
                 List(item)
             }
-            (shape @ (Null | Struct(_)), b'{') if depth < DEEPEST => {
+            (shape @ (Null | Struct(_)), b'{') if depth < MAX_DEPTH => {
                 let mut members =
                     if let Struct(members) = shape { members } else { IndexMap::new() };
                 for (key, value) in Fields::parse(json).unwrap_or_default().0 {
@@ -89,7 +89,8 @@ impl Shape {
         }
     }
 
-    /// Gives up the types of the widest fields, until nested ones too make no more than [`MAX_COLUMNS`].
+    /// Turns the widest fields into JSON text, until there are at most [`MAX_COLUMNS`] columns,
+    /// nested ones included.
     pub fn narrow(&mut self) {
         while self.columns() > MAX_COLUMNS
             && let Self::Struct(members) = self
@@ -116,7 +117,7 @@ impl Shape {
         }
     }
 
-    /// `json`, with the parts that have no type of their own turned into strings.
+    /// Returns `json`, with the parts that have no type of their own turned into strings.
     pub fn fit<'a>(&self, json: &'a str) -> Cow<'a, str> {
         match self {
             _ if json == "null" => json.into(),

@@ -6,13 +6,13 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Code, Result};
 
-/// The beginnings of a longer pattern would take too long to compile.
+/// The prefixes of a pattern with more components would take too long to compile.
 const MAX_COMPONENTS: usize = 32;
 
 pub struct Glob {
     matcher: GlobMatcher,
-    /// The pattern's beginnings, which match the folders on the way to a match. Without them,
-    /// as where a brace holds a slash, any folder may be.
+    /// The pattern's prefixes, which match the folders on the way to a match. Without them, as when
+    /// a brace holds a slash, any folder may lead to one.
     folders: Option<Vec<GlobMatcher>>,
 }
 
@@ -31,7 +31,8 @@ impl Glob {
         Ok(Self { matcher: compile(pattern)?, folders })
     }
 
-    /// Where a walk for `path` starts, and its pattern if it has one. A path that `exists` has none.
+    /// Returns where a walk for `path` starts, and its pattern if it has one. A path that `exists`
+    /// has none.
     pub fn split(path: &Path, exists: bool) -> Result<(PathBuf, Option<Self>)> {
         let start: PathBuf = path
             .iter()
@@ -45,12 +46,12 @@ impl Glob {
         part.contains(['*', '?', '[', '{'])
     }
 
-    /// Whether it matches `path`, or a folder that holds it.
+    /// Returns whether the pattern matches `path`, or a folder that holds it.
     pub fn matches(&self, path: &Path) -> bool {
         path.ancestors().any(|path| self.matcher.is_match(path))
     }
 
-    /// Whether anything in `folder` could match.
+    /// Returns whether anything in `folder` could match.
     pub fn reaches(&self, folder: &Path) -> bool {
         let leads = |folders: &Vec<GlobMatcher>| folders.iter().any(|part| part.is_match(folder));
         self.folders.as_ref().is_none_or(leads) || self.matches(folder)

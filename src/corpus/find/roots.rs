@@ -14,11 +14,11 @@ use crate::name::FileName;
 pub struct ImportRoots {
     /// Each root as the operator wrote it, and with its links resolved.
     roots: Vec<(PathBuf, PathBuf)>,
-    /// Never read, even where it lies under a root.
+    /// The data directory is never read, even where it lies under a root.
     data_dir: PathBuf,
 }
 
-/// Something that a URI matched.
+/// A path that a URI matched.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Found {
     /// Its path from its root, which is also its name in the corpus.
@@ -41,12 +41,14 @@ impl ImportRoots {
         })
     }
 
-    /// What `uri` matches: a file, the files under a folder, or those under the matches of a glob.
+    /// Returns what `uri` matches: a file, the files under a folder, or those under the matches of
+    /// a glob.
     pub fn find(&self, uri: &str) -> Result<impl Iterator<Item = Found>> {
         let (root, relative) = self.locate(uri)?;
         let top = &self.roots[root].1;
         let (start, glob) = Glob::split(&relative, top.join(&relative).symlink_metadata().is_ok())?;
-        // The deepest part that exists decides, so that the answer does not tell what exists outside.
+        // The deepest part that exists decides, so that the answer does not tell what exists
+        // outside.
         let real = top.join(&start).ancestors().find_map(|path| path.canonicalize().ok());
         if real.is_none_or(|real| self.root_of(&real).is_none()) {
             return Err(outside());
@@ -55,14 +57,15 @@ impl ImportRoots {
         let entries = top
             .join(&start)
             .exists()
-            .then(|| walk(top, start, glob, |entry, name| self.fault(entry, name)));
+            .then(|| walk(top, start, glob, |entry, name| self.skip_reason(entry, name)));
         Ok(entries.into_iter().flatten().map(move |(name, seen)| {
             let bytes = seen.map(|metadata| metadata.len());
             Found { name: name.to_string_lossy().into(), root, bytes }
         }))
     }
 
-    /// Opens a file that was found. Its links are followed anew, and confined, in case one was changed since.
+    /// Opens a file that was found. Its links are resolved and checked again, in case one has
+    /// changed since.
     pub fn open(&self, found: &Found) -> std::io::Result<File> {
         let real = self.roots[found.root].1.join(&found.name).canonicalize()?;
         let (root, within) =
@@ -72,7 +75,8 @@ impl ImportRoots {
             .into_std())
     }
 
-    /// The root that `uri` names, and the rest of its path. A relative path is under the first root.
+    /// Returns the root that `uri` names, and the rest of its path. A relative path is under the
+    /// first root.
     fn locate(&self, uri: &str) -> Result<(usize, PathBuf)> {
         if self.roots.is_empty() {
             return Err(Code::Forbidden.error("This server imports nothing. Start it with `--import-root DIR`, or upload the files."));
@@ -98,18 +102,18 @@ impl ImportRoots {
             .ok_or_else(outside)
     }
 
-    /// The root that holds the resolved path `real`, and its path from there.
+    /// Returns the root that holds the resolved path `real`, and its path from there.
     fn root_of<'a>(&'a self, real: &'a Path) -> Option<(&'a Path, &'a Path)> {
         let allowed = self.roots.iter().filter(|_| !real.starts_with(&self.data_dir));
         allowed.into_iter().find_map(|(_, root)| Some((&**root, real.strip_prefix(root).ok()?)))
     }
 
-    fn fault(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<Skip> {
+    fn skip_reason(&self, entry: &walkdir::DirEntry, name: &Path) -> Option<Skip> {
         if let Some(why) = clutter(&name.to_string_lossy()) {
             return Some(Skip::PassedOver(why.into()));
         }
         let real = entry.path().canonicalize().unwrap_or_default();
-        let fault = match name.to_str() {
+        let why = match name.to_str() {
             _ if real == self.data_dir => {
                 return Some(Skip::PassedOver("it is the server's data directory".into()));
             }
@@ -121,7 +125,7 @@ impl ImportRoots {
             }
             Some(_) => return None,
         };
-        Some(Skip::Unreadable(fault.into()))
+        Some(Skip::Unreadable(why.into()))
     }
 }
 

@@ -10,18 +10,19 @@ use super::Glob;
 /// Why a file gives no documents.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Skip {
-    /// It may hold some, so this fails what is `strict`.
+    /// The file may hold documents, so a `strict` import fails on it.
     Unreadable(String),
     PassedOver(String),
 }
 
-/// Each path under `start` that `glob` matches, and each unreadable one that may hide a match,
-/// following links. Paths are relative to `top`. `fault` says why an entry, with all in it, is skipped.
+/// Returns each path under `start` that `glob` matches, and each unreadable one that may hide a
+/// match. It follows links, and paths are relative to `top`. `skip_reason` says why an entry is
+/// skipped, with everything in it.
 pub fn walk<'a>(
     top: &'a Path,
     start: PathBuf,
     glob: Option<Glob>,
-    fault: impl Fn(&DirEntry, &Path) -> Option<Skip> + 'a,
+    skip_reason: impl Fn(&DirEntry, &Path) -> Option<Skip> + 'a,
 ) -> impl Iterator<Item = (PathBuf, Result<Metadata, Skip>)> + 'a {
     let mut entries =
         WalkDir::new(top.join(start)).follow_links(true).sort_by_file_name().into_iter();
@@ -33,7 +34,7 @@ pub fn walk<'a>(
             let is_folder = entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir());
             let seen = match &entry {
                 Err(error) => Some(Err(unreadable(error))),
-                Ok(entry) => match fault(entry, path) {
+                Ok(entry) => match skip_reason(entry, path) {
                     Some(skip) => Some(Err(skip)),
                     None if is_folder => None,
                     None if !entry.file_type().is_file() => {

@@ -1,6 +1,6 @@
 //! Recognizes the files that tools leave beside the content of a folder or an archive.
 
-/// Why the file at `path` is not content, if it is what a tool left beside the content.
+/// Returns why the file at `path` is not content, if a tool left it beside the content.
 pub fn clutter(path: &str) -> Option<&'static str> {
     path.split(['/', '\\']).find_map(|part| match part {
         ".cache" => Some("it is in a tool's cache"),

@@ -1,4 +1,4 @@
-//! Tells a file's format from its first bytes and its name.
+//! Detects a file's format from its first bytes and its name.
 
 use std::fmt;
 
@@ -6,12 +6,12 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::input::decompress;
 use super::input::window::lines;
-use super::output::batch::Source;
+use super::output::batch::InputFile;
 use super::parse::layout::Layout;
 use super::parse::{lenient, record};
 use super::{Format, ReadOptions};
 
-/// The extension in lower case, compression aside.
+/// Returns the extension in lower case, ignoring those of compression.
 fn extension(name: &str) -> Option<String> {
     let name = name.rsplit('/').next().unwrap_or(name).to_ascii_lowercase();
     let parts = name
@@ -21,13 +21,13 @@ fn extension(name: &str) -> Option<String> {
     parts.last().map(str::to_owned)
 }
 
-/// The format that the name claims.
+/// Returns the format that the name claims.
 pub fn by_name(name: &str) -> Option<Format> {
     let extension = extension(name)?;
     Format::ALL.iter().copied().find(|format| format.reader().extensions.contains(&&*extension))
 }
 
-/// The format that announces itself in `head`.
+/// Returns the format whose magic bytes `head` begins with.
 pub fn by_magic(head: &[u8]) -> Option<Format> {
     Format::ALL
         .iter()
@@ -35,7 +35,7 @@ pub fn by_magic(head: &[u8]) -> Option<Format> {
         .find(|format| format.reader().has_magic.is_some_and(|has| has(head)))
 }
 
-/// What the file is, if it is not text. `head` has been decoded.
+/// Describes the file, if it is not text. `head` must already be decoded.
 pub fn binary(head: &[u8]) -> Option<&'static str> {
     match head {
         [b'%', b'P', b'D', b'F', b'-', ..] => Some("a PDF; extract its text first"),
@@ -45,7 +45,7 @@ pub fn binary(head: &[u8]) -> Option<&'static str> {
         | [0x04, 0x22, 0x4d, 0x18, ..] => {
             Some("packed as 7z, RAR or LZ4; use tar or zip, with gzip, zstd, bzip2 or xz")
         }
-        // Git's test.
+        // Git uses the same test.
         _ if head[..head.len().min(8000)].contains(&0) => Some(
             "binary, since it has NUL bytes; if it is UTF-16 text, name that with `encoding`, or else set `format`",
         ),
@@ -53,9 +53,10 @@ pub fn binary(head: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// The format of text whose name claims none. A member of an archive is records only on clear evidence.
-pub fn by_content(source: &Source, head: &[u8], options: &ReadOptions) -> Format {
-    let is_member = source.depth > 0;
+/// Detects the format of text whose name claims none. A member of an archive is read as records
+/// only on clear evidence.
+pub fn by_content(file: &InputFile, head: &[u8], options: &ReadOptions) -> Format {
+    let is_member = file.depth > 0;
     let opening = head
         .iter()
         .copied()
@@ -65,7 +66,7 @@ pub fn by_content(source: &Source, head: &[u8], options: &ReadOptions) -> Format
     let is_json = || match &opening[..] {
         b"{\"" if is_member => json_has_text(head, options),
         b"{\"" | b"[{" => {
-            !is_member && (extension(&source.name).is_none() || json_has_text(head, options))
+            !is_member && (extension(&file.name).is_none() || json_has_text(head, options))
         }
         _ => false,
     };
@@ -86,11 +87,11 @@ pub fn by_content(source: &Source, head: &[u8], options: &ReadOptions) -> Format
     }
 }
 
-/// Whether JSON has a record on each line, or is laid out freely.
+/// Detects whether JSON has a record on each line, or is laid out freely.
 pub fn json_kind(head: &[u8]) -> Format {
     let is_whole = |line: &&[u8]| {
         let line = String::from_utf8_lossy(line);
-        let line = lenient::mend(&line).unwrap_or(line.into_owned());
+        let line = lenient::repair(&line).unwrap_or(line.into_owned());
         serde_json::Deserializer::from_str(&line)
             .into_iter::<IgnoredAny>()
             .next()
@@ -115,7 +116,7 @@ pub fn json_kind(head: &[u8]) -> Format {
     if is_jsonl { Format::Jsonl } else { Format::Json }
 }
 
-/// Whether the first object in `head`, which may be cut off, has the text field.
+/// Returns whether the first object in `head`, which may be cut off, has the text field.
 pub fn json_has_text(head: &[u8], options: &ReadOptions) -> bool {
     struct Keys<'a>(&'a mut Vec<String>);
 
@@ -136,9 +137,9 @@ pub fn json_has_text(head: &[u8], options: &ReadOptions) -> bool {
     }
 
     let head = String::from_utf8_lossy(head);
-    let head = lenient::mend(&head).unwrap_or(head.into_owned());
+    let head = lenient::repair(&head).unwrap_or(head.into_owned());
     let mut keys = Vec::new();
-    // However it ends, the keys up to there are known.
+    // Even if parsing fails, the keys before the failure are known.
     let _ = serde_json::Deserializer::from_str(head.trim_start().trim_start_matches('['))
         .deserialize_map(Keys(&mut keys));
     let is_parent = |key: &String| {

@@ -13,17 +13,17 @@ use super::refusal::damaged;
 use super::{Format, detect};
 use crate::error::Result;
 
-/// The format that the caller named. An archive's is not that of its members.
+/// Returns the format that the caller named. An archive's format does not apply to its members.
 fn named(sink: &Sink) -> Option<Format> {
-    sink.options.format.filter(|format| sink.source.depth == 0 || !format.is_archive())
+    sink.options.format.filter(|format| sink.file.depth == 0 || !format.is_archive())
 }
 
-/// That, or else the one that the source's name claims.
+/// Returns the format that the caller named, or else the one that the file's name claims.
 fn claimed(sink: &Sink) -> Option<Format> {
-    named(sink).or(detect::by_name(&sink.source.name))
+    named(sink).or(detect::by_name(&sink.file.name))
 }
 
-/// Reads the sink's current source, whatever its format and compression.
+/// Reads the sink's current file, whatever its format and compression.
 pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
     let mut input = decompress::open(Window::new(input), sink.meter)?;
     let magic = detect::by_magic(input.peek(512)?);
@@ -38,7 +38,7 @@ pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
 
 fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
     let options = sink.options;
-    let source = sink.source.clone();
+    let file = sink.file.clone();
     let named = named(sink);
     let claimed = claimed(sink);
     let mut decoder = DecodeReaderBytesBuilder::new();
@@ -55,7 +55,7 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
     let is_records = claimed
         .is_some_and(|format| format != Format::Text && format.reader().has_magic.is_none())
         && head.iter().filter(|byte| **byte == 0).count() * 20 < head.len();
-    let forced = named.is_some() && source.depth == 0;
+    let forced = named.is_some() && file.depth == 0;
     if let Some(what) = detect::binary(head).filter(|_| !is_records && !forced) {
         return Ok(Detected::NotText(what));
     }
@@ -65,9 +65,10 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
         ));
     }
 
-    // An archive of sources has its `package.json`, which is a document and not a list of them.
+    // An archive of source code has its `package.json`, which is one document and not a list of
+    // them.
     let is_source_file = named.is_none()
-        && source.depth > 0
+        && file.depth > 0
         && match claimed {
             Some(Format::Json) => !detect::json_has_text(head, options),
             Some(Format::Csv | Format::Tsv) => Layout::find(head, claimed, options).is_err(),
@@ -78,9 +79,9 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
         Some(Format::Jsonl) if named.is_some() => Format::Jsonl,
         Some(Format::Json | Format::Jsonl) => detect::json_kind(head),
         Some(format) if format.reader().has_magic.is_none() => format,
-        _ => detect::by_content(&source, head, options),
+        _ => detect::by_content(&file, head, options),
     };
-    if source.depth == 0 {
+    if file.depth == 0 {
         warn_of_surprises(claimed, format, sink)?;
     }
     sink.claimed = claimed;
@@ -88,7 +89,7 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
     Ok(Detected::Read(format))
 }
 
-/// Says so where the format that was found makes the file something else than the caller may think.
+/// Warns where the detected format may not be the one that the caller expects.
 fn warn_of_surprises(claimed: Option<Format>, format: Format, sink: &mut Sink) -> Result<()> {
     let options = sink.options;
     let names_fields = options.text_field.is_some() || options.id_field.is_some();

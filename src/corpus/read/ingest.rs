@@ -26,7 +26,8 @@ pub struct FileReport {
 /// A file that was read.
 pub type Ingested = (Vec<Shard>, FileReport);
 
-/// Reads the file `name` from `input` into shards. After an error, those that were written are the caller's to drop.
+/// Reads the file `name` from `input` into shards. After an error, those that were written are the
+/// caller's to drop.
 pub fn ingest(
     name: &str,
     input: impl Read,
@@ -37,7 +38,8 @@ pub fn ingest(
         .map_err(|what| refused(name, refusal(format!("It is {what}."))))
 }
 
-/// The same, but a file that is no text at all, such as an image, gives what it is instead of an error.
+/// Does the same as [`ingest`], but for a file that is no text at all, such as an image, it returns
+/// what the file is instead of an error.
 pub fn ingest_if_text(
     name: &str,
     input: impl Read,

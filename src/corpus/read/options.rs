@@ -49,7 +49,8 @@ pub enum TextUnit {
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ReadOptions {
-    /// By default it is told from the bytes and the name. For an archive, it may name the format of the members.
+    /// The file's format. By default it is detected from the bytes and the name. For an archive, it
+    /// may name the format of the members.
     pub format: Option<Format>,
     /// The field that holds the text, with dots for nested fields. By default `text`, else
     /// `content` or `contents`, in any letter case.
@@ -59,7 +60,8 @@ pub struct ReadOptions {
     /// For a table with no header, its columns' names, joined by commas.
     #[serde(deserialize_with = "names")]
     pub columns: Option<String>,
-    /// The encoding's WHATWG label, such as `windows-1252`. By default UTF-8. A byte-order mark overrides it.
+    /// The encoding's WHATWG label, such as `windows-1252`. By default UTF-8. A byte-order mark
+    /// overrides it.
     pub encoding: Option<String>,
     /// For plain text, what a document is. By default the whole file.
     pub documents: Option<TextUnit>,
@@ -72,7 +74,7 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    /// The error's pointer names the option.
+    /// Checks the options. The error's pointer names the one that is wrong.
     pub fn check(&self) -> Result<()> {
         let invalid = |option: &str, detail: String| {
             Err(Code::InvalidRequest.error(detail).at(format!("/{option}")))
@@ -97,7 +99,8 @@ impl ReadOptions {
         }
     }
 
-    /// The encoding to convert from. UTF-8 is none, so that its bad bytes are reported, not replaced.
+    /// Returns the encoding to convert from. UTF-8 gives `None`, so that its bad bytes are
+    /// reported, not replaced.
     pub(super) fn foreign_encoding(&self) -> Option<&'static Encoding> {
         self.encoding.as_deref().and_then(lookup).filter(|encoding| *encoding != UTF_8)
     }
@@ -107,7 +110,8 @@ impl ReadOptions {
     }
 }
 
-/// Also takes the spellings that Python taught people, such as `latin-1`, `utf_8` and `utf-16-le`.
+/// Finds an encoding by its label, or by Python's spelling of it, such as `latin-1`, `utf_8` and
+/// `utf-16-le`.
 fn lookup(label: &str) -> Option<&'static Encoding> {
     let label =
         label.to_ascii_lowercase().replace('_', "-").replace("-sig", "").replace("16-", "16");
@@ -116,7 +120,7 @@ fn lookup(label: &str) -> Option<&'static Encoding> {
         .find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()))
 }
 
-/// A boolean, also as people and their libraries spell one in a query string.
+/// Reads a boolean, also as people and their libraries spell one in a query string.
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     let value = Value::deserialize(deserializer)?;
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase);
@@ -127,7 +131,7 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     }
 }
 
-/// Names joined by commas, or in JSON a list of them.
+/// Reads names joined by commas, or in JSON a list of them.
 fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     match Value::deserialize(deserializer)? {
         list @ Value::Array(_) => {

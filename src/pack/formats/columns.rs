@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::pack::{Row, RowBatch, RowShape};
 use crate::tokenizer::IdType;
 
-/// The label that PyTorch's cross-entropy passes over.
-const IGNORED: i32 = -100;
+/// The label that PyTorch's cross-entropy ignores.
+const IGNORED_LABEL: i32 = -100;
 
 pub fn schema(shape: RowShape) -> Result<SchemaRef> {
     Ok(record_batch(RowBatch::default(), shape)?.schema())
@@ -56,25 +56,25 @@ fn attention_mask(rows: &RowBatch) -> ArrayRef {
     Arc::new(BooleanArray::new(mask.finish(), None))
 }
 
-/// The length of each piece and of each row's padding, in order, and whether it is padding.
-fn stretches(rows: &RowBatch) -> impl Iterator<Item = (usize, bool)> {
+/// Returns the length of each piece and of each row's padding, in order, and whether it is padding.
+fn segments(rows: &RowBatch) -> impl Iterator<Item = (usize, bool)> {
     let rows = rows.seq_lengths.iter().zip(&rows.widths);
     rows.flat_map(|(pieces, (all, used))| {
         pieces.iter().map(|length| (*length as usize, false)).chain([(all - used, true)])
     })
 }
 
-/// Padding counts as one more piece.
+/// Numbers the tokens of each piece from zero. Padding counts as one more piece.
 fn position_ids(rows: &RowBatch) -> ArrayRef {
-    Arc::new(Int32Array::from_iter_values(stretches(rows).flat_map(|(length, _)| 0..length as i32)))
+    Arc::new(Int32Array::from_iter_values(segments(rows).flat_map(|(length, _)| 0..length as i32)))
 }
 
 fn labels(rows: &RowBatch, id_type: IdType) -> ArrayRef {
     let mut labels = Vec::with_capacity(rows.ids.len() / id_type.bytes());
     let mut start = 0;
     id_type.for_each(&rows.ids, |id| labels.push(id as i32));
-    for (length, is_padding) in stretches(rows) {
-        labels[start..][..if is_padding { length } else { 1 }].fill(IGNORED);
+    for (length, is_padding) in segments(rows) {
+        labels[start..][..if is_padding { length } else { 1 }].fill(IGNORED_LABEL);
         start += length;
     }
     Arc::new(Int32Array::from(labels))

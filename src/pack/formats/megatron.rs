@@ -1,7 +1,8 @@
 //! Megatron's `IndexedDataset`. Its loader cuts by itself, so each document is one sequence.
 //!
-//! The index is little-endian and unaligned: the magic, a u64 version, a u8 type, the u64 counts of sequences
-//! and of documents + 1, then i32 lengths, i64 byte offsets, and the i64 end of each document after a 0.
+//! The index is little-endian and unaligned: the magic, a u64 version, a u8 type, the u64 counts of
+//! sequences and of documents + 1, then i32 lengths, i64 byte offsets, and the i64 end of each
+//! document after a 0.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -16,7 +17,7 @@ use crate::pack::{Manifest, RowShape, Split, StoredType};
 const MAGIC_AND_VERSION: &[u8] = b"MMIDIDX\0\0\x01\0\0\0\0\0\0\0";
 const HEAD_BYTES: u64 = 34;
 /// Documents have any length, so a read ends early once it has this many tokens.
-const MAX_READ: u64 = 1 << 20;
+const MAX_READ_TOKENS: u64 = 1 << 20;
 
 pub struct Megatron;
 
@@ -79,7 +80,7 @@ impl Format for Megatron {
                 read_ids(&files[0], width, start..start + length * width.bytes() as u64)?;
             found.push(Row { input_ids, seq_lengths: vec![length as u32] });
             tokens += length;
-            if tokens > MAX_READ {
+            if tokens > MAX_READ_TOKENS {
                 break;
             }
         }

@@ -53,7 +53,7 @@ impl Format for Parquet {
         "import datasets, os; data = datasets.load_dataset(os.getcwd())".into()
     }
 
-    /// Without it, `load_dataset` would guess which files are data.
+    /// Names the data files, since `load_dataset` would otherwise guess which they are.
     fn card_metadata(&self, manifest: &Manifest) -> String {
         let splits = manifest.splits.iter().filter(|(_, files)| !files.parts.is_empty());
         let files: String = splits

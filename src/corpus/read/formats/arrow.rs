@@ -23,14 +23,14 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     if input.peek(6)?.starts_with(b"ARROW1") {
         // The index is at the end.
         return read_batches(
-            FileReader::try_new_buffered(sink.spool(input)?, None).map_err(blame)?,
+            FileReader::try_new_buffered(sink.spool(input)?, None).map_err(to_error)?,
             sink,
         );
     }
     // Streams that `cat` joined follow one another.
     while !input.peek(1)?.is_empty() {
         let mut stream = Watched { input: &mut input, ran_out: false };
-        read_batches(StreamReader::try_new(&mut stream, None).map_err(blame)?, sink)?;
+        read_batches(StreamReader::try_new(&mut stream, None).map_err(to_error)?, sink)?;
         if stream.ran_out {
             sink.warn("The Arrow stream has no end marker, so it may have been cut short.")?;
         }
@@ -40,17 +40,18 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
 
 fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink) -> Result<()> {
     let mut columns = Columns::new(&reader.schema(), sink)?;
-    reader.try_for_each(|batch| columns.submit(&batch.map_err(blame)?, sink))
+    reader.try_for_each(|batch| columns.submit(&batch.map_err(to_error)?, sink))
 }
 
-fn blame(error: ArrowError) -> Error {
+fn to_error(error: ArrowError) -> Error {
     match error {
         ArrowError::IoError(_, error) => unreadable(error),
         error => damaged(error),
     }
 }
 
-/// Notes whether the reader asked for more than there was, which it takes for a clean end.
+/// Notes whether the reader asked for more than there was, since the library takes that for a clean
+/// end.
 struct Watched<R> {
     input: R,
     ran_out: bool,

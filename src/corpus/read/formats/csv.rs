@@ -11,7 +11,7 @@ use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::layout::Layout;
 use crate::corpus::read::parse::record;
 use crate::corpus::read::parse::row::{Quoting, Row};
-use crate::corpus::read::reader::{HEAD_BYTES, LONGEST_RECORD, Reader};
+use crate::corpus::read::reader::{HEAD_BYTES, MAX_RECORD_BYTES, Reader};
 use crate::corpus::read::refusal::refusal;
 use crate::error::Result;
 
@@ -45,13 +45,13 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     }
 
     let columns = Arc::new(Columns { names, text: text_column, is_tsv: reader.delimiter == b'\t' });
-    // Each document's metadata repeats them.
+    // Each document's metadata repeats the columns' names.
     let name_bytes: usize = columns.names.iter().map(String::len).sum();
     let mut read = 0;
     let mut scanned = 0;
     reader.columns = columns.names.len();
     while input.skip_bom().and(input.peek(1)).map(|ahead| !ahead.is_empty())? {
-        let row = input.scan(LONGEST_RECORD, |bytes, ended| reader.read(bytes, ended))?;
+        let row = input.scan(MAX_RECORD_BYTES, |bytes, ended| reader.read(bytes, ended))?;
         let unclosed = || {
             refusal(format!(
                 "The row on line {line} is over 256 MiB long, or has a quotation mark that is never closed."
@@ -61,7 +61,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         read += row.length;
         scanned += row.scanned;
         // A row that is read again after a long way ahead would otherwise make the time quadratic.
-        if scanned > 4 * read + LONGEST_RECORD {
+        if scanned > 4 * read + MAX_RECORD_BYTES {
             return Err(unclosed());
         }
         let number = line;
@@ -84,8 +84,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
 fn keep(row: &Row, columns: &Columns, line: u64, batch: &mut Batch) -> Result<(), Reason> {
     let cells = row.width().max(row.cells.len().min(columns.names.len()));
     let wanted = columns.names.len();
-    let has_lost_its_shape = row.quoting == Quoting::Irregular && cells != wanted;
-    if has_lost_its_shape || (row.quoting == Quoting::Unclosed && !columns.is_tsv) {
+    let is_malformed = row.quoting == Quoting::Irregular && cells != wanted;
+    if is_malformed || (row.quoting == Quoting::Unclosed && !columns.is_tsv) {
         return Err("a quotation mark in it is never closed, or is not doubled".into());
     }
     if cells > wanted || cells <= columns.text {
@@ -105,6 +105,6 @@ fn keep(row: &Row, columns: &Columns, line: u64, batch: &mut Batch) -> Result<()
     record::keep(text, fields, line, batch)?;
     batch.remark_if(text.is_empty(), Remark::EmptyCell);
     batch.remark_if(cells < wanted, Remark::ShortRow);
-    batch.remark_if(row.quoting != Quoting::Sound, Remark::LiteralQuotes);
+    batch.remark_if(row.quoting != Quoting::Valid, Remark::LiteralQuotes);
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::corpus::read::output::notes::Remark;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::json_item::item_length;
 use crate::corpus::read::parse::lenient;
-use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
+use crate::corpus::read::reader::{MAX_RECORD_BYTES, Reader};
 use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
 
@@ -43,7 +43,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             }
             _ => {}
         }
-        let length = input.scan(LONGEST_RECORD, |bytes, ended| {
+        let length = input.scan(MAX_RECORD_BYTES, |bytes, ended| {
             item_length(bytes, in_array).or(ended.then_some(0))
         })?;
         let item = match length {
@@ -81,10 +81,10 @@ fn parse_item(item: &[u8], number: u64, batch: &mut Batch) -> Result<(), Reason>
         return jsonl::parse_line(item, number, batch);
     }
     let item = utf8(item)?;
-    let mended = lenient::mend(item);
-    let text: String = serde_json::from_str(mended.as_deref().unwrap_or(item))
+    let repaired = lenient::repair(item);
+    let text: String = serde_json::from_str(repaired.as_deref().unwrap_or(item))
         .map_err(|error| format!("it is not valid JSON: {error}"))?;
     batch
         .keep(number, None, &text, "{}")
-        .map(|()| batch.remark_if(mended.is_some(), Remark::Mended))
+        .map(|()| batch.remark_if(repaired.is_some(), Remark::Repaired))
 }

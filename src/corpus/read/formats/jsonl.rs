@@ -9,7 +9,7 @@ use crate::corpus::read::output::notes::Remark;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::json_item::item_length;
 use crate::corpus::read::parse::{lenient, record};
-use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
+use crate::corpus::read::reader::{MAX_RECORD_BYTES, Reader};
 use crate::error::Result;
 
 pub const READER: Reader =
@@ -33,13 +33,14 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-/// About `wanted` bytes of whole lines, and whether an overlong line after them was passed over.
+/// Returns about `wanted` bytes of whole lines, and whether an overlong line after them was
+/// skipped.
 fn whole_lines(input: &mut Window, wanted: usize) -> io::Result<(Vec<u8>, bool)> {
     let is_short = input.peek(1 << 16)?.len() < 1 << 16;
     let mut chunk = Vec::with_capacity(if is_short { 0 } else { wanted + (1 << 16) });
     input.take(wanted as u64).read_to_end(&mut chunk)?;
-    let rest = input.take(LONGEST_RECORD as u64).read_until(b'\n', &mut chunk)?;
-    let overlong = rest == LONGEST_RECORD && !chunk.ends_with(b"\n");
+    let rest = input.take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut chunk)?;
+    let overlong = rest == MAX_RECORD_BYTES && !chunk.ends_with(b"\n");
     if overlong {
         input.skip_until(b'\n')?;
         chunk.truncate(memchr::memrchr(b'\n', &chunk).map_or(0, |end| end + 1));
@@ -50,13 +51,13 @@ fn whole_lines(input: &mut Window, wanted: usize) -> io::Result<(Vec<u8>, bool)>
 /// A line may hold several objects, as where `cat` joined files that lacked a final newline.
 pub(super) fn parse_line(line: &[u8], number: u64, batch: &mut Batch) -> Result<(), Reason> {
     let line = utf8(line)?;
-    let mended = lenient::mend(line);
-    if mended.is_none()
-        && let Some(kept) = record::keep_usual(line, number, batch)
+    let repaired = lenient::repair(line);
+    if repaired.is_none()
+        && let Some(kept) = record::keep_fast(line, number, batch)
     {
         return kept;
     }
-    let mut rest = mended.as_deref().unwrap_or(line);
+    let mut rest = repaired.as_deref().unwrap_or(line);
     loop {
         // Joined files leave byte-order marks in the middle, and DOS ends a file with Ctrl-Z.
         rest = rest.trim_start_matches(|c: char| {
@@ -80,7 +81,7 @@ pub(super) fn parse_line(line: &[u8], number: u64, batch: &mut Batch) -> Result<
         };
         batch.record(number, |batch| {
             record::keep_object(fields, number, batch)
-                .map(|()| batch.remark_if(mended.is_some(), Remark::Mended))
+                .map(|()| batch.remark_if(repaired.is_some(), Remark::Repaired))
         });
         rest = &rest[objects.byte_offset()..];
     }

@@ -15,8 +15,8 @@ use crate::corpus::read::reader::Reader;
 use crate::corpus::read::refusal::damaged;
 use crate::error::Result;
 
-/// What a batch of average rows takes. It is little, since the rows of a batch keep their pages in
-/// memory, and some rows are a thousand times the average.
+/// The target size of a batch of average rows. It is small, since the rows of a batch keep their
+/// pages in memory, and some rows are a thousand times the average.
 const BATCH_BYTES: i128 = 64 << 10;
 
 pub const READER: Reader = Reader {

@@ -71,7 +71,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     let ends_blank = unit == TextUnit::Paragraph && is_blank(&cutter.pending[line_start..]);
     cutter.emit(0..if ends_blank { line_start } else { cutter.pending.len() }, sink)?;
 
-    let is_member = sink.source.member.is_some();
+    let is_member = sink.file.member.is_some();
     if cutter.overlong > 0 {
         sink.warn(format!("Text that ran over the 64 MiB of a document was cut {} times, at line ends where there were any. `documents` or `separator` cuts it otherwise.", cutter.overlong))?;
     }
@@ -84,7 +84,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-/// Appends the next line, or as much of it as is at hand. Says whether it ended; `None` at the end of the file.
+/// Appends the next line, or as much of it as is buffered. Returns whether the line ended, or
+/// `None` at the end of the file.
 fn append_line(input: &mut Window, pending: &mut Vec<u8>) -> Result<Option<bool>> {
     let ahead = input.peek(1)?;
     let Some(end) = memchr2(b'\n', b'\r', ahead) else {
@@ -104,7 +105,8 @@ fn is_blank(text: &[u8]) -> bool {
     text.trim_ascii().is_empty()
 }
 
-/// Where to end a document that is too long: after a line, else after a word, else after a character.
+/// Returns where to end a document that is too long: after a line, else after a word, else after a
+/// character.
 fn cut_point(text: &[u8]) -> usize {
     let after = |byte| memrchr(byte, &text[..MAX_DOCUMENT_BYTES]).map(|at| at + 1);
     let character =
@@ -157,12 +159,12 @@ impl Cutter {
             };
             batch.record(line, |batch| {
                 let meta = batch
-                    .source
+                    .file
                     .member
                     .as_ref()
                     .map_or("{}".into(), |path| format!("{{\"path\":{}}}", quoted(path)));
                 batch.keep(line, None, text, &meta)?;
-                batch.notes.text_members += u64::from(batch.source.member.is_some());
+                batch.notes.text_members += u64::from(batch.file.member.is_some());
                 batch.remark_if(is_data, Remark::DataAsText);
                 Ok(())
             })

@@ -12,11 +12,11 @@ use crate::corpus::read::output::batch::{Batch, Reason, decode};
 use crate::corpus::read::output::notes::Remark;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::record;
-use crate::corpus::read::reader::{LONGEST_RECORD, Reader};
+use crate::corpus::read::reader::{MAX_RECORD_BYTES, Reader};
 use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
 
-const LONGEST_HEADER: usize = 1 << 20;
+const MAX_HEADER_BYTES: usize = 1 << 20;
 
 fn begins_record(bytes: &[u8]) -> bool {
     matches!(
@@ -38,7 +38,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             return Err(broken("does not begin with `WARC/1.0`"));
         }
         let header_length = input
-            .scan(LONGEST_HEADER, |bytes, _| header_length(bytes))?
+            .scan(MAX_HEADER_BYTES, |bytes, _| header_length(bytes))?
             .ok_or_else(|| broken("has no end to its header"))?;
         let headers = parse_headers(input.advance(header_length));
         let header = |name: &str| {
@@ -58,7 +58,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
             .and_then(|length| length.parse().ok())
             .ok_or_else(|| broken("has no `Content-Length`"))?;
         let length =
-            input.scan(LONGEST_RECORD, |bytes, ended| body_length(bytes, stated, ended))?;
+            input.scan(MAX_RECORD_BYTES, |bytes, ended| body_length(bytes, stated, ended))?;
         let body = input
             .advance(length.ok_or_else(|| {
                 broken("is shorter than its `Content-Length`, or over 256 MiB long")
@@ -76,7 +76,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     Ok(())
 }
 
-/// Up to and including the first blank line.
+/// Returns the header's length, up to and including the first blank line.
 fn header_length(bytes: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'\n', bytes).find_map(|at| match bytes[at + 1..] {
         [b'\n', ..] => Some(at + 2),
@@ -94,7 +94,8 @@ fn parse_headers(block: &[u8]) -> Vec<(String, String)> {
     lines(block).filter_map(field).collect()
 }
 
-/// The `stated` length if the next record or the end comes after it, and else the length up to those.
+/// Returns the `stated` length if the next record or the end comes after it, and else the length up
+/// to those.
 fn body_length(bytes: &[u8], stated: usize, ended: bool) -> Option<usize> {
     match bytes.get(stated..).map(<[u8]>::trim_ascii_start) {
         Some(after) if begins_record(after) || (after.is_empty() && ended) => return Some(stated),

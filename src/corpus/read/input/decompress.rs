@@ -1,4 +1,4 @@
-//! Undoes compression, which is told from a file's first bytes since names often lie.
+//! Undoes compression, which is detected from a file's first bytes since names are often wrong.
 
 use std::io::{self, Read};
 

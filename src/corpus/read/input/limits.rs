@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Result};
 
 /// A file may grow to this much whatever its ratio.
-const ALWAYS_ALLOWED: u64 = 128 << 20;
+const ALWAYS_ALLOWED_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct FileLimits {
-    /// As it is sent, and decompressed.
+    /// Caps a file's size, both as it is sent and decompressed.
     pub bytes: u64,
-    /// Of the second to the first.
+    /// Caps the ratio of the decompressed size to the sent size.
     pub ratio: u64,
 }
 
@@ -61,7 +61,7 @@ impl Meter {
         let total = self.counts[count as usize].fetch_add(bytes as u64, Relaxed) + bytes as u64;
         let sent = self.counts[Count::Sent as usize].load(Relaxed);
         let ratio = self.limits.ratio;
-        if total > sent.saturating_mul(ratio).saturating_add(ALWAYS_ALLOWED) {
+        if total > sent.saturating_mul(ratio).saturating_add(ALWAYS_ALLOWED_BYTES) {
             return Err(Code::TooLarge.error(format!(
                 "The file grows to over {ratio} times its size. If that is right, send it uncompressed, or raise the server's `--max-compression-ratio`."
             )));

@@ -5,9 +5,10 @@ use std::io::{self, BufRead, Read};
 use crate::corpus::read::refusal::unreadable;
 use crate::error::{Error, Result};
 
-const STEP: usize = 64 << 10;
+const READ_BYTES: usize = 64 << 10;
 
-/// Its errors are the file's fault, and recur, so that no layer above can read on past one.
+/// A buffered reader whose errors are blamed on the file. An error recurs, so that no layer above
+/// can read on past it.
 pub struct Window<'a> {
     input: Box<dyn Read + 'a>,
     buffer: Vec<u8>,
@@ -21,11 +22,11 @@ impl<'a> Window<'a> {
         Self { input: Box::new(input), buffer: Vec::new(), start: 0, ended: false, failure: None }
     }
 
-    /// All that is buffered, which is at least `bytes` unless the input ends sooner.
+    /// Returns all that is buffered, which is at least `bytes` unless the input ends sooner.
     pub fn peek(&mut self, bytes: usize) -> Result<&[u8]> {
         if self.buffer.len() - self.start < bytes && !self.ended {
             self.buffer.drain(..std::mem::take(&mut self.start));
-            let wanted = (bytes - self.buffer.len()).max(STEP);
+            let wanted = (bytes - self.buffer.len()).max(READ_BYTES);
             self.ended = self.attempt(|this| {
                 this.input.by_ref().take(wanted as u64).read_to_end(&mut this.buffer)
             })? < wanted;
@@ -71,7 +72,8 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Consumes a byte-order mark, such as `cat` leaves where it joined two files. Says whether there was one.
+    /// Consumes a byte-order mark, such as `cat` leaves where it joined two files. Says whether
+    /// there was one.
     pub fn skip_bom(&mut self) -> Result<bool> {
         let found = self.peek(3)?.starts_with("\u{feff}".as_bytes());
         self.start += if found { 3 } else { 0 };
@@ -87,7 +89,7 @@ impl<'a> Window<'a> {
 
 impl Read for Window<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.start == self.buffer.len() && out.len() >= STEP && !self.ended {
+        if self.start == self.buffer.len() && out.len() >= READ_BYTES && !self.ended {
             return Ok(self.attempt(|this| this.input.read(out))?);
         }
         let count = self.fill_buf()?.read(out)?;
@@ -106,14 +108,14 @@ impl BufRead for Window<'_> {
     }
 }
 
-/// How many lines end in `bytes`, in LF, CRLF or CR.
+/// Counts the line ends in `bytes`, each of which is LF, CRLF or CR.
 pub fn count_line_ends(bytes: &[u8]) -> u64 {
     let lone_returns =
         memchr::memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'));
     (memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()) as u64
 }
 
-/// The lines of `bytes`, without their ends.
+/// Returns the lines of `bytes`, without their ends.
 pub fn lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     std::iter::from_fn(move || {
         if bytes.is_empty() {

@@ -8,7 +8,7 @@ use crate::corpus::read::ReadOptions;
 use crate::corpus::{Document, MAX_DOCUMENT_BYTES, ShardBuilder};
 
 /// The file, or the member of an archive, that is being read.
-pub struct Source {
+pub struct InputFile {
     /// The file's name, and after it the member's path.
     pub name: String,
     pub member: Option<String>,
@@ -17,12 +17,12 @@ pub struct Source {
 }
 
 pub struct Batch<'a> {
-    pub source: Arc<Source>,
+    pub file: Arc<InputFile>,
     pub options: &'a ReadOptions,
     pub shard: ShardBuilder,
     pub notes: Notes,
-    /// What the shard may grow to. Past that it takes no more, and the file is refused.
-    pub room: usize,
+    /// Caps the shard's size. Past that it takes no more documents, and the file is refused.
+    pub max_bytes: usize,
 }
 
 /// Why a record cannot be a document, as a clause: "it is not a JSON object".
@@ -49,30 +49,22 @@ impl Batch<'_> {
         // Converting from another encoding replaces what it cannot read.
         self.remark_if(
             self.options.foreign_encoding().is_some() && text.contains('\u{fffd}'),
-            Remark::Mended,
+            Remark::Repaired,
         );
-        let id = id.unwrap_or_else(|| format!("{}:{line}", self.source.name));
-        if self.shard.bytes() <= self.room {
+        let id = id.unwrap_or_else(|| format!("{}:{line}", self.file.name));
+        if self.shard.bytes() <= self.max_bytes {
             self.shard.push(Document { id: &id, text, meta });
         }
         Ok(())
     }
 
     pub fn skip(&mut self, line: u64, reason: Reason) {
-        self.notes.unreadable.push(SkippedLine {
-            member: self.source.member.clone(),
-            line,
-            reason,
-        });
+        self.notes.unreadable.push(SkippedLine { member: self.file.member.clone(), line, reason });
     }
 
     /// Counts something that was never a record.
     pub fn pass_over(&mut self, line: u64, reason: Reason) {
-        self.notes.passed_over.push(SkippedLine {
-            member: self.source.member.clone(),
-            line,
-            reason,
-        });
+        self.notes.passed_over.push(SkippedLine { member: self.file.member.clone(), line, reason });
     }
 
     pub fn remark_if(&mut self, holds: bool, remark: Remark) {
@@ -82,7 +74,7 @@ impl Batch<'_> {
     }
 }
 
-/// `bytes` as text, or the reason that they are none.
+/// Returns `bytes` as text, or the reason that they are not UTF-8.
 pub fn utf8(bytes: &[u8]) -> Result<&str, Reason> {
     simdutf8::compat::from_utf8(bytes).map_err(|error| not_utf8(bytes, error))
 }
@@ -96,7 +88,7 @@ pub fn not_utf8(bytes: &[u8], error: simdutf8::compat::Utf8Error) -> Reason {
     )
 }
 
-/// One value of a binary format as text, which may be in the encoding that the caller named.
+/// Decodes one value of a binary format, which may be in the encoding that the caller named.
 pub fn decode<'a>(bytes: &'a [u8], options: &ReadOptions) -> Result<Cow<'a, str>, Reason> {
     options
         .foreign_encoding()

@@ -17,16 +17,18 @@ const MAX_WARNINGS: usize = 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Skipped {
     pub count: u64,
-    /// The first hundred unreadable records, and then the first hundred things that were no records at all.
+    /// The first hundred unreadable records, and then the first hundred things that were no records
+    /// at all.
     pub examples: Vec<SkippedLine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SkippedLine {
-    /// Its path, in an archive.
+    /// The member's path, if the file is an archive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
-    /// Counted from 1. In a JSON array, Parquet, Arrow or WET, the record's number.
+    /// The line's number, counted from 1. In a JSON array, Parquet, Arrow or WET, it is the
+    /// record's number.
     pub line: u64,
     pub reason: String,
 }
@@ -38,8 +40,8 @@ impl Skipped {
 
     fn append(&mut self, later: Skipped) {
         self.count += later.count;
-        let room = MAX_EXAMPLES.saturating_sub(self.examples.len());
-        self.examples.extend(later.examples.into_iter().take(room));
+        let free = MAX_EXAMPLES.saturating_sub(self.examples.len());
+        self.examples.extend(later.examples.into_iter().take(free));
     }
 
     fn first(&self) -> Option<String> {
@@ -52,7 +54,7 @@ impl Skipped {
 /// Something that may be true of many documents, and gets one warning with their number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remark {
-    Mended,
+    Repaired,
     LacksNamedId,
     EmptyCell,
     ShortRow,
@@ -66,7 +68,7 @@ impl Remark {
     fn warning(self, count: u64, documents: u64, options: &ReadOptions) -> String {
         let some = format!("{count} of {documents} documents");
         match self {
-            Self::Mended => format!(
+            Self::Repaired => format!(
                 "In {some}, an invalid character became U+FFFD, or NaN or Infinity became null."
             ),
             Self::LacksNamedId => format!(
@@ -95,7 +97,8 @@ impl Remark {
 #[derive(Default)]
 pub struct Notes {
     pub unreadable: Skipped,
-    /// What never was a record, such as an archive's images. It counts towards no refusal.
+    /// The things that never were records, such as an archive's images. They do not count towards
+    /// refusing the file.
     pub passed_over: Skipped,
     pub remarks: BTreeMap<Remark, u64>,
     /// How many records had their text in each of the usual fields.
@@ -106,7 +109,7 @@ pub struct Notes {
 }
 
 impl Notes {
-    /// Adds the notes on the stretch that follows.
+    /// Adds the notes on the part of the file that follows.
     pub fn append(&mut self, later: Notes) {
         self.unreadable.append(later.unreadable);
         self.passed_over.append(later.passed_over);

@@ -9,7 +9,7 @@ use std::thread;
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
-use super::batch::{Batch, Source};
+use super::batch::{Batch, InputFile};
 use super::notes::Notes;
 use crate::corpus::read::input::limits::{Count, FileLimits, Meter};
 use crate::corpus::read::refusal::{damaged, refusal};
@@ -18,7 +18,7 @@ use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::store::Blob;
 
-/// How much of the file may be waiting or being parsed. A larger record goes through alone.
+/// Caps how much of the file may be waiting or being parsed. A larger record goes through alone.
 const IN_FLIGHT_BYTES: usize = 8 * SHARD_BYTES;
 
 /// Where a file's shards go.
@@ -34,7 +34,7 @@ pub struct Destination<'a> {
 /// What a file turned out to be.
 pub enum Detected {
     Read(Format),
-    /// What it is instead, to follow "it is".
+    /// Describes a file that is not text, in words that follow "it is".
     NotText(&'static str),
 }
 
@@ -45,10 +45,10 @@ type Parse = Box<dyn FnOnce(&mut Batch) + Send>;
 
 /// The work that makes one shard.
 #[derive(Default)]
-struct Stretch {
+struct ShardWork {
     index: usize,
     bytes: usize,
-    parts: Vec<(Arc<Source>, Parse)>,
+    parts: Vec<(Arc<InputFile>, Parse)>,
 }
 
 struct Finished {
@@ -60,7 +60,7 @@ struct Finished {
 /// Where a format's reader hands in the parts of its file.
 pub struct Sink<'a> {
     pub options: &'a ReadOptions,
-    pub source: Arc<Source>,
+    pub file: Arc<InputFile>,
     /// The format that the caller or the file's name claims. It is set for textual formats only.
     pub claimed: Option<Format>,
     /// Lets an archive's reader have each member read, without knowing the other formats.
@@ -68,11 +68,11 @@ pub struct Sink<'a> {
     pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
-    /// Set by a reader that finds its source to be something else, as `Detected::NotText` says it.
+    /// A reader sets this if its file turns out not to be text. It becomes `Detected::NotText`.
     pub not_text: Option<&'static str>,
     scratch: &'a Path,
-    open: Stretch,
-    queue: Sender<Stretch>,
+    open: ShardWork,
+    queue: Sender<ShardWork>,
     results: Receiver<Finished>,
     in_flight: usize,
     finished: Vec<Finished>,
@@ -80,21 +80,22 @@ pub struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    /// How many more bytes fill the current shard. The first shards are small, so that a small file
-    /// still has work for several cores.
+    /// Returns how many more bytes fill the current shard. The first shards are small, so that a
+    /// small file still has work for several cores.
     pub fn wanted_bytes(&self) -> usize {
         (SHARD_BYTES >> 4usize.saturating_sub(self.open.index)).saturating_sub(self.open.bytes)
     }
 
-    /// Queues `parse`, which holds about `bytes` of the file. It fails once reading on is pointless.
+    /// Queues `parse`, which holds about `bytes` of the file. It fails once reading on is
+    /// pointless.
     pub fn submit(
         &mut self,
         bytes: usize,
         parse: impl FnOnce(&mut Batch) + Send + 'static,
     ) -> Result<()> {
-        // Even an empty record takes some room, and its id may repeat the source's name.
-        self.open.bytes += bytes + 64 + self.source.name.len().saturating_sub(64);
-        self.open.parts.push((self.source.clone(), Box::new(parse)));
+        // Even an empty record takes some memory, and its id may repeat the file's name.
+        self.open.bytes += bytes + 64 + self.file.name.len().saturating_sub(64);
+        self.open.parts.push((self.file.clone(), Box::new(parse)));
         self.submitted += 1;
         if self.wanted_bytes() == 0 {
             self.dispatch();
@@ -104,7 +105,7 @@ impl Sink<'_> {
 
     pub fn warn(&mut self, warning: impl std::fmt::Display) -> Result<()> {
         let member =
-            self.source.member.as_ref().map_or(String::new(), |member| format!("`{member}`: "));
+            self.file.member.as_ref().map_or(String::new(), |member| format!("`{member}`: "));
         let warning = format!("{member}{warning}");
         self.submit(0, |batch| batch.notes.warnings.push(warning))
     }
@@ -119,17 +120,17 @@ impl Sink<'_> {
     }
 
     fn dispatch(&mut self) {
-        let next = Stretch { index: self.open.index + 1, ..Stretch::default() };
-        let stretch = std::mem::replace(&mut self.open, next);
-        while self.in_flight > 0 && self.in_flight + stretch.bytes > IN_FLIGHT_BYTES {
+        let next = ShardWork { index: self.open.index + 1, ..ShardWork::default() };
+        let work = std::mem::replace(&mut self.open, next);
+        while self.in_flight > 0 && self.in_flight + work.bytes > IN_FLIGHT_BYTES {
             self.collect();
         }
-        self.in_flight += stretch.bytes;
-        self.queue.send(stretch).expect("the threads outlive the sink");
+        self.in_flight += work.bytes;
+        self.queue.send(work).expect("the threads outlive the sink");
     }
 
     fn collect(&mut self) {
-        let finished = self.results.recv().expect("every stretch is answered");
+        let finished = self.results.recv().expect("all work is answered");
         self.in_flight -= finished.bytes;
         self.stopped |= finished
             .result
@@ -148,46 +149,47 @@ pub fn write_shards(
     meter: &Meter,
     read_file: ReadFile,
 ) -> Result<(Vec<Shard>, Notes, Detected)> {
-    let source = Arc::new(Source { name: name.to_owned(), member: None, depth: 0 });
-    let (queue, stretches) = bounded::<Stretch>(1);
+    let file = Arc::new(InputFile { name: name.to_owned(), member: None, depth: 0 });
+    let (queue, queued) = bounded::<ShardWork>(1);
     let (answer, results) = unbounded();
     let (mut finished, stopped, outcome) = thread::scope(|scope| {
-        // One stream cannot feed more than a few. The extra one works while another waits for the disk.
+        // One stream cannot feed more than a few. The extra one works while another waits for the
+        // disk.
         for _ in 0..=destination.threads.min(6) {
             scope.spawn(|| {
                 let mut batch = Batch {
-                    source: source.clone(),
+                    file: file.clone(),
                     options,
                     shard: Default::default(),
                     notes: Notes::default(),
-                    room: 0,
+                    max_bytes: 0,
                 };
-                for Stretch { index, bytes, parts } in &stretches {
+                for ShardWork { index, bytes, parts } in &queued {
                     // Escapes and generated ids make documents larger than their records.
-                    batch.room = (64 << 20) + 8 * bytes;
+                    batch.max_bytes = (64 << 20) + 8 * bytes;
                     let result =
-                        guarded(|| write_shard(&mut batch, index, parts, destination, meter));
+                        catch_panics(|| write_shard(&mut batch, index, parts, destination, meter));
                     let _ = answer.send(Finished { index, bytes, result });
                 }
             });
         }
         let mut sink = Sink {
             options,
-            source: source.clone(),
+            file: file.clone(),
             claimed: None,
             read_file,
             meter,
             submitted: 0,
             not_text: None,
             scratch: destination.scratch,
-            open: Stretch::default(),
+            open: ShardWork::default(),
             queue,
             results,
             in_flight: 0,
             finished: Vec::new(),
             stopped: false,
         };
-        let outcome = guarded(|| read_file(input, &mut sink));
+        let outcome = catch_panics(|| read_file(input, &mut sink));
         let stopped = sink.stopped;
         if outcome.is_ok() && sink.open.bytes > 0 {
             sink.dispatch();
@@ -216,17 +218,17 @@ pub fn write_shards(
 fn write_shard(
     batch: &mut Batch,
     index: usize,
-    parts: Vec<(Arc<Source>, Parse)>,
+    parts: Vec<(Arc<InputFile>, Parse)>,
     destination: &Destination,
     meter: &Meter,
 ) -> Result<(Option<Shard>, Notes)> {
-    for (source, parse) in parts {
-        batch.source = source;
+    for (file, parse) in parts {
+        batch.file = file;
         parse(batch);
     }
     let totals = batch.shard.totals();
     let write = || {
-        if batch.shard.bytes() > batch.room {
+        if batch.shard.bytes() > batch.max_bytes {
             return Err(Code::TooLarge.error("Its documents' ids, which repeat its path, are many times as long as their texts. Use a shorter path."));
         }
         (destination.write)(index, &batch.shard)
@@ -239,8 +241,9 @@ fn write_shard(
     Ok((blob?.map(|blob| Shard { blob, totals }), std::mem::take(&mut batch.notes)))
 }
 
-/// The Arrow and Parquet libraries report some kinds of damage by panicking.
-fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Turns a panic into an error, since the Arrow and Parquet libraries report some kinds of damage
+/// by panicking.
+fn catch_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(damaged("its structure contradicts itself")))
 }

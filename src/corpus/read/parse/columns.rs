@@ -56,7 +56,7 @@ impl Columns {
             .zip(rest.columns())
             .map(|(field, column)| make_encoder(field, column, &options));
         let mut encoders = encoders.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
-        // Each document's metadata repeats them.
+        // Each document's metadata repeats the columns' names.
         let name_bytes: usize = rest.fields().iter().map(|field| field.name().len()).sum();
         for (row, text) in texts.as_binary_view().iter().enumerate() {
             let encode = |encoder: &mut NullableEncoder| {
@@ -169,7 +169,7 @@ fn take(parent: &StructArray, path: &[usize]) -> Result<(ArrayRef, StructArray),
     ))
 }
 
-/// JSON for what the library has none for, or only hex digits.
+/// Encodes as JSON the types that the library cannot encode, or encodes only as hex digits.
 #[derive(Debug)]
 struct Extras;
 

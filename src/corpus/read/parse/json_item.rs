@@ -2,10 +2,10 @@
 
 use memchr::memchr3;
 
-/// The length of the item that `bytes` begins with, if all of it is there.
+/// Returns the length of the item that `bytes` begins with, if all of it is there.
 pub fn item_length(bytes: &[u8], in_array: bool) -> Option<usize> {
     if !matches!(bytes[0], b'{' | b'[' | b'"') {
-        // A number or a word, or else a line of something that is not JSON, such as a comment.
+        // This is a number or a word, or else a line that is not JSON, such as a comment.
         let ends = |byte: &u8| {
             matches!(byte, b'\n' | b'\r')
                 || (in_array && bytes[0] != b'/' && matches!(byte, b',' | b']'))
@@ -28,8 +28,9 @@ pub fn item_length(bytes: &[u8], in_array: bool) -> Option<usize> {
     }
 }
 
-/// How far a string goes after its opening quote. It also ends with its line, since JSON has no
-/// raw line breaks in strings, so that one stray quote does not turn the rest of the file inside out.
+/// Returns how far a string goes after its opening quote. A string also ends with its line, since
+/// JSON has no raw line breaks in strings. That way one stray quote does not spoil the rest of the
+/// file.
 fn string_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 0;
     loop {

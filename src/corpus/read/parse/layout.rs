@@ -10,9 +10,9 @@ use super::row::{NO_DELIMITER, Row, RowReader};
 use crate::corpus::read::output::batch::Reason;
 use crate::corpus::read::{Format, ReadOptions};
 
-/// How many rows are looked at, blank ones aside.
+/// Caps the rows that are looked at, not counting blank ones.
 const SAMPLE_ROWS: usize = 100;
-/// How many of those may be titles.
+/// Caps the rows above the header that may be titles.
 const MAX_TITLE_ROWS: usize = 30;
 
 pub struct Layout {
@@ -49,7 +49,8 @@ impl Layout {
                 .filter_map(|at| Self::with_header(*delimiter, rows, at, options))
                 .collect(),
         });
-        // A title may be the word "Text" alone, and one column fits any row, so plausible tables go first.
+        // A title may be the word "Text" alone, and one column fits any row, so plausible tables go
+        // first.
         let rank =
             |layout: &Self| (layout.is_plausible, layout.fitting_rows, Reverse(layout.title_rows));
         candidates.rev().max_by_key(rank).ok_or_else(|| {
@@ -98,8 +99,9 @@ impl Layout {
     ) -> Option<Self> {
         let (header, end) = &rows[at];
         let mut layout = Self::new(delimiter, names_in(header), &rows[at + 1..], options)?;
-        // In a table without a header, a cell may hold the word "content" too. Rows like it above it give that away.
-        // A title is narrower, has gaps or repeats, or is set off by a blank row.
+        // In a table without a header, a cell may hold the word "content" too. A similar row above
+        // it gives that away, whereas a title is narrower, has gaps or repeats, or is set off by a
+        // blank row.
         let is_like_a_row = |(above, above_end): &(Row, usize)| {
             let cells = &above.cells[..above.width()];
             above_end + header.length == *end
@@ -153,7 +155,7 @@ impl Layout {
     }
 }
 
-/// The first rows that are not blank, each with where it ends.
+/// Returns the first rows that are not blank, each with where it ends.
 fn sample(head: &[u8], delimiter: u8) -> Vec<(Row, usize)> {
     let mut reader = RowReader::new(delimiter);
     let mut end = 0;
@@ -166,7 +168,8 @@ fn sample(head: &[u8], delimiter: u8) -> Vec<(Row, usize)> {
 }
 
 fn names_in(header: &Row) -> Vec<String> {
-    // After a space, a quoted name is not known as such until `spaced` is.
+    // The quotes are trimmed here, since a name after a space is not read as quoted until `spaced`
+    // is set.
     header.cells[..header.width()]
         .iter()
         .map(|cell| String::from_utf8_lossy(cell).trim().trim_matches('"').to_owned())

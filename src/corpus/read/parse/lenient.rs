@@ -1,4 +1,5 @@
-//! Mends what Python's `json.dumps` writes and JSON forbids: `NaN`, `Infinity` and lone surrogates.
+//! Repairs what Python's `json.dumps` writes and JSON forbids: `NaN`, `Infinity` and lone
+//! surrogates.
 
 use std::sync::LazyLock;
 
@@ -9,13 +10,14 @@ const NOT_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 static SUSPECT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"NaN|Infinity|\\u[dD]").expect("the tests use it"));
 
-/// `json` with those numbers as `null` and those escapes as U+FFFD, or `None` if it has none.
-pub fn mend(json: &str) -> Option<String> {
+/// Returns `json` with those numbers as `null` and those escapes as U+FFFD, or `None` if it has
+/// none.
+pub fn repair(json: &str) -> Option<String> {
     if !SUSPECT.is_match(json) {
         return None;
     }
     let bytes = json.as_bytes();
-    let mut mended = String::new();
+    let mut repaired = String::new();
     let mut copied = 0;
     let mut at = 0;
     let mut in_string = false;
@@ -41,15 +43,15 @@ pub fn mend(json: &str) -> Option<String> {
                 .map_or((1, None), |word| (word.len(), Some("null"))),
         };
         if let Some(replacement) = replacement {
-            mended.extend([&json[copied..at], replacement]);
+            repaired.extend([&json[copied..at], replacement]);
             copied = at + length;
         }
         at += length;
     }
-    (copied > 0).then(|| mended + &json[copied..])
+    (copied > 0).then(|| repaired + &json[copied..])
 }
 
-/// The value of the `\uXXXX` escape that `bytes` starts with.
+/// Returns the value of the `\uXXXX` escape that `bytes` starts with.
 fn code_unit(bytes: &[u8]) -> Option<u16> {
     let digits = bytes.strip_prefix(b"\\u")?.get(..4)?;
     u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()

@@ -1,19 +1,20 @@
-//! A member of an archive. It is read as a file of its own, and nothing is ever written by its name.
+//! A member of an archive. It is read as a file of its own, and nothing is ever written by its
+//! name.
 
 use std::io::Read;
 use std::sync::Arc;
 
 use crate::corpus::read::clutter::clutter;
-use crate::corpus::read::output::batch::Source;
+use crate::corpus::read::output::batch::InputFile;
 use crate::corpus::read::output::sink::{Detected, Sink};
 use crate::corpus::read::refusal::refusal;
 use crate::error::{Code, Error, Result, excerpt};
 
-const DEEPEST: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 pub enum Member<'a> {
     File(&'a mut dyn Read),
-    /// Why it holds no text.
+    /// A member that holds no text, with the reason.
     Other(&'static str),
     Unopened(Error),
 }
@@ -21,9 +22,9 @@ pub enum Member<'a> {
 impl Member<'_> {
     pub fn read(self, path: &str, sink: &mut Sink) -> Result<()> {
         let path = excerpt(path.trim_start_matches("./"), 4096);
-        let outer = sink.source.clone();
+        let outer = sink.file.clone();
         let within = outer.member.as_ref().map_or(path.clone(), |outer| format!("{outer}/{path}"));
-        sink.source = Arc::new(Source {
+        sink.file = Arc::new(InputFile {
             name: format!("{}/{path}", outer.name),
             member: Some(within),
             depth: outer.depth + 1,
@@ -31,8 +32,8 @@ impl Member<'_> {
         let submitted = sink.submitted;
         let passed_over = match clutter(&path).map_or(self, Self::Other) {
             Self::Other(why) => Ok(Some(why.to_owned())),
-            _ if outer.depth == DEEPEST => {
-                Err(refusal(format!("It lies within more than {DEEPEST} archives.")))
+            _ if outer.depth == MAX_DEPTH => {
+                Err(refusal(format!("It lies within more than {MAX_DEPTH} archives.")))
             }
             Self::Unopened(error) => Err(error),
             Self::File(input) => (sink.read_file)(input, sink).map(|outcome| match outcome {
@@ -46,12 +47,13 @@ impl Member<'_> {
             Ok(None) => Ok(()),
             Ok(Some(why)) => sink.submit(0, |batch| batch.pass_over(1, why)),
             Err(error) if error.code != Code::UnreadableFile => Err(error),
-            // A member that gave nothing is one bad record. One that gave a part cannot be taken back.
+            // A member that gave nothing is one bad record. One that gave a part cannot be taken
+            // back.
             Err(error) if sink.submitted == submitted => sink
                 .submit(0, move |batch| batch.skip(1, error.detail.trim_end_matches('.').into())),
             Err(error) => Err(refusal(format!("Its member `{path}` is unreadable. {error}"))),
         };
-        sink.source = outer;
+        sink.file = outer;
         result
     }
 }

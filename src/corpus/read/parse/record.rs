@@ -10,13 +10,14 @@ use crate::error::excerpt;
 
 const TEXT_FIELDS: [&str; 3] = ["text", "content", "contents"];
 
-/// The index of `wanted` among `names`, else of one that differs only in letter case or padding.
+/// Returns the index of `wanted` among `names`, else of one that differs only in letter case or
+/// padding.
 pub fn find<'a>(mut names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
     let exact = names.clone().positions(|name| name == wanted).last();
     exact.or_else(|| names.position(|name| name.trim().eq_ignore_ascii_case(wanted.trim())))
 }
 
-/// The index of the text among `names`, and which of the usual names it has.
+/// Returns the index of the text among `names`, and which of the usual names it has.
 pub fn find_text<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
     options: &ReadOptions,
@@ -42,8 +43,9 @@ pub fn no_text<'a>(names: impl Iterator<Item = &'a str>, options: &ReadOptions) 
     )
 }
 
-/// The same as [`keep_object`] for the usual record, and sooner. `None` if `json` is any other.
-pub fn keep_usual(json: &str, line: u64, batch: &mut Batch) -> Option<Result<(), Reason>> {
+/// Does the same as [`keep_object`] for the usual record, but faster. It returns `None` if `json`
+/// is any other.
+pub fn keep_fast(json: &str, line: u64, batch: &mut Batch) -> Option<Result<(), Reason>> {
     let named = batch.options.text_field.as_deref();
     let (text, fields) = Fields::parse_with_text(json, named.unwrap_or(TEXT_FIELDS[0]))?;
     let kept = keep(&text, fields, line, batch);

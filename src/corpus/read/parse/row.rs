@@ -24,8 +24,8 @@ pub struct Row {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Quoting {
     #[default]
-    Sound,
-    /// A quoted cell went on after its closing mark.
+    Valid,
+    /// A quoted cell went on after its closing quotation mark.
     Irregular,
     /// A quoted cell ran to the end of the file.
     Unclosed,
@@ -36,7 +36,7 @@ impl Row {
         self.width() == 0
     }
 
-    /// The number of cells, blank ones at the end aside.
+    /// Returns the number of cells, not counting blank ones at the end.
     pub fn width(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
     }
@@ -61,20 +61,21 @@ impl RowReader {
         }
     }
 
-    /// The row that `bytes` begins with. Unless the file has `ended`, `None` asks for more bytes.
+    /// Reads the row that `bytes` begins with. Unless the file has `ended`, `None` asks for more
+    /// bytes.
     pub fn read(&mut self, bytes: &[u8], ended: bool) -> Option<Row> {
         let line = memchr::memchr2(b'\n', b'\r', bytes).or(ended.then_some(bytes.len()))?;
         let mut row = Row::default();
         if bytes[..line].contains(&b'"') {
             self.read_quoted(bytes, ended, &mut row)?;
-            if row.quoting == Quoting::Sound
+            if row.quoting == Quoting::Valid
                 && row.length > line
                 && self.are_tsv_rows(&bytes[..row.length])
             {
                 row.quoting = Quoting::Irregular;
             }
         }
-        if row.cells.is_empty() || row.quoting != Quoting::Sound {
+        if row.cells.is_empty() || row.quoting != Quoting::Valid {
             let cell = |(index, cell): (usize, &[u8])| cell[self.padding(index, cell)..].to_vec();
             row.cells =
                 bytes[..line].split(|byte| *byte == self.delimiter).enumerate().map(cell).collect();
@@ -89,7 +90,7 @@ impl RowReader {
         Some(row)
     }
 
-    /// Reads cells until the row ends, or until one is not sound.
+    /// Reads cells until the row ends, or until one is wrongly quoted.
     fn read_quoted(&mut self, bytes: &[u8], ended: bool, row: &mut Row) -> Option<()> {
         self.csv.reset();
         let mut at = 0;
@@ -118,7 +119,7 @@ impl RowReader {
             row.length = end;
             row.scanned = end;
             if raw.starts_with(b"\"") {
-                // Spaces after the closing mark are the typist's.
+                // Spaces after the closing mark are not part of the cell.
                 let spaces = raw.iter().rev().take_while(|byte| **byte == b' ').count();
                 cell.truncate(cell.len() - spaces);
                 let raw = &raw[..raw.len() - spaces];
@@ -140,7 +141,8 @@ impl RowReader {
         }
     }
 
-    /// Whether each line of `bytes` is a whole row by itself, so that two stray marks only happen to pair up.
+    /// Returns whether each line of `bytes` is a whole row by itself, so that two stray marks only
+    /// happen to pair up.
     fn are_tsv_rows(&self, bytes: &[u8]) -> bool {
         let is_row = |line: &[u8]| {
             !line.starts_with(b"\t") && line.split(|byte| *byte == b'\t').count() == self.columns
@@ -148,7 +150,8 @@ impl RowReader {
         self.delimiter == b'\t' && self.columns > 1 && lines(bytes).all(is_row)
     }
 
-    /// How many spaces before the cell at `index`, which `bytes` begins with, are not its own.
+    /// Counts the spaces that `bytes` begins with that are padding, and not part of the cell at
+    /// `index`.
     fn padding(&self, index: usize, bytes: &[u8]) -> usize {
         if self.spaced && index > 0 {
             bytes.iter().take_while(|byte| **byte == b' ').count()

@@ -23,7 +23,7 @@ struct Read {
 }
 
 impl Read {
-    /// Each skip as `member:line reason`.
+    /// Returns each skip as `member:line reason`.
     fn skips(&self) -> Vec<String> {
         assert_eq!(self.report.skipped.count, self.report.skipped.examples.len() as u64);
         let describe = |skip: &SkippedLine| {

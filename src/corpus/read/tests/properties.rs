@@ -57,7 +57,7 @@ proptest! {
         prop_assert_eq!(read("a.txt", lines.join(end)).texts, [lines.join("\n")]);
     }
 
-    /// Only where a format has no end of its own can a cut pass without a word.
+    /// A cut can go unreported only where a format has no end marker.
     #[test]
     fn a_cut_file_is_noticed(texts in texts(), name in select(&FORMATS[..]), compression in select(&COMPRESSIONS[..]), variant in 0..420usize, at: Index) {
         let bytes = compress(compression, &file(name, &texts, variant));
@@ -81,10 +81,10 @@ proptest! {
         name in select(&FORMATS[..]),
         compression in prop_oneof![3 => Just(""), 1 => select(&COMPRESSIONS[..])],
         variant in 0..420usize,
-        wounds in prop::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), select(&b"\0\x7f\xff\"\n,{]"[..])]), 1..4),
+        edits in prop::collection::vec((any::<Index>(), prop_oneof![any::<u8>(), select(&b"\0\x7f\xff\"\n,{]"[..])]), 1..4),
     ) {
         let mut bytes = compress(compression, &file(name, &texts, variant));
-        wounds.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+        edits.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
         match try_read(&format!("{name}.{compression}"), &bytes) {
             Err(error) => prop_assert!(error.code == Code::UnreadableFile && error.detail.contains(name), "{}", error),
             // Compression has a checksum, so what comes through it is whole.

@@ -25,7 +25,8 @@ pub const FORMATS: [&str; 12] = [
 ];
 pub const COMPRESSIONS: [&str; 5] = ["", "gz", "zst", "bz2", "xz"];
 
-/// A file of `texts` in which document `n` has the id `dn`. `variant` picks among the format's codecs.
+/// Writes a file of `texts` in which document `n` has the id `dn`. `variant` picks among the
+/// format's codecs.
 pub fn file(name: &str, texts: &[String], variant: usize) -> Vec<u8> {
     let ids = (0..texts.len()).map(|n| format!("d{n}"));
     let records: Vec<Value> = ids
