@@ -42,13 +42,11 @@ impl Preset {
                 {"gopher_repetition": {}}, {"gopher_quality": {}}, {"c4": {}}, {"fineweb": {}},
                 {"pii": {}}, {"exact_dedup": {}}, {"near_dedup": {}},
             ]),
-            Self::Code => {
-                json!([
-                    {"pii": {"emails": false, "ip_addresses": false}},
-                // Word shingles would leave out the symbols, in which code differs.
+            // Word shingles would leave out the symbols, in which code differs.
+            Self::Code => json!([
+                {"pii": {"emails": false, "ip_addresses": false}},
                 {"exact_dedup": {}}, {"near_dedup": {"shingle_unit": "character"}},
-                ])
-            }
+            ]),
         };
         let mut steps: Vec<Step> =
             serde_json::from_value(steps).expect("a test reads every preset");

@@ -8,11 +8,17 @@ use super::*;
 use crate::corpus::Document;
 use crate::testing::{seeded, tricky_text};
 
-pub const PROSE: &str = "The committee met on Tuesday to review the budget, and agreed that the library should have longer hours.\n\
-    Several members asked how the extra staff would be paid for, given that the last grant ended with the spring term.\n\
-    The treasurer replied that a second application was already under way and could be decided before winter.\n\
-    Nobody objected when the chair proposed to put the question of parking off until the next session.\n\
-    A short report will be sent to every household, together with a form on which residents may comment.";
+pub const PROSE: &str = "\
+    The committee met on Tuesday to review the budget, and agreed that the library should have \
+    longer hours.\n\
+    Several members asked how the extra staff would be paid for, given that the last grant ended \
+    with the spring term.\n\
+    The treasurer replied that a second application was already under way and could be decided \
+    before winter.\n\
+    Nobody objected when the chair proposed to put the question of parking off until the next \
+    session.\n\
+    A short report will be sent to every household, together with a form on which residents may \
+    comment.";
 pub const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ y[kuA";
 
 /// Returns the text that `steps` leave, or the removal as `step reason`.
@@ -107,11 +113,26 @@ fn good_prose_passes_the_web_preset_however_its_lines_end() {
 #[test]
 fn rules_about_english_words_judge_no_other_language() {
     let texts = [
-        "今天早上我们去了城外的公园，天气非常好。\n孩子们在草地上放风筝，老人坐在湖边下棋。\n中午大家一起吃了自己带来的饭菜，还喝了热茶。\n下午忽然下起小雨，我们只好提前回家。\n虽然有点遗憾，但是每个人都觉得很开心。\n下个周末如果有时间，我还想再去一次。",
-        "เมื่อเช้านี้ฉันตื่นแต่เช้าเพื่อไปตลาดกับแม่ เราซื้อผักสดและผลไม้มาหลายอย่าง\nหลังจากกลับถึงบ้านแม่ก็ทำแกงเขียวหวานให้ทุกคนกิน รสชาติอร่อยมากจนไม่เหลือเลย\nตอนบ่ายฝนตกหนักเราจึงนั่งอ่านหนังสืออยู่ในห้อง พอตกเย็นอากาศก็เย็นสบายขึ้น",
-        "आज सुबह हम शहर के बाहर एक पुराने बाग़ में घूमने गए।\nवहाँ बच्चे घास पर खेल रहे थे और बुज़ुर्ग पेड़ों की छाया में बैठे थे।\nदोपहर को सबने मिलकर घर से लाया हुआ खाना खाया।\nशाम होते ही अचानक तेज़ बारिश शुरू हो गई।\nफिर भी यह दिन हमें लंबे समय तक याद रहेगा।",
-        "오늘 아침 우리는 도시 밖에 있는 오래된 공원에 산책을 하러 갔다.\n아이들은 잔디밭에서 연을 날렸고 어른들은 호수 옆에 앉아 이야기를 나누었다.\n점심에는 집에서 가져온 김밥과 과일을 다 같이 나누어 먹었다.\n오후에 갑자기 비가 내리기 시작해서 예정보다 일찍 돌아와야 했다.\n조금 아쉬웠지만 모두가 즐거운 하루였다고 말하며 다음 주에 다시 오기로 약속했다.",
-        "Heute früh sind wir mit den Kindern in einen alten Park vor der Stadt gefahren.\nDie Kleinen ließen Drachen steigen, während ihre Großeltern am See saßen.\nMittags aßen alle gemeinsam, was sie von zu Hause mitgebracht hatten.\nAm Nachmittag begann es plötzlich zu regnen, also kehrten wir früher zurück.\nTrotzdem fanden alle, dass es ein schöner Ausflug gewesen sei.",
+        "今天早上我们去了城外的公园，天气非常好。\n孩子们在草地上放风筝，老人坐在湖边下棋。\n\
+         中午大家一起吃了自己带来的饭菜，还喝了热茶。\n下午忽然下起小雨，我们只好提前回家。\n\
+         虽然有点遗憾，但是每个人都觉得很开心。\n下个周末如果有时间，我还想再去一次。",
+        "เมื่อเช้านี้ฉันตื่นแต่เช้าเพื่อไปตลาดกับแม่ เราซื้อผักสดและผลไม้มาหลายอย่าง\n\
+         หลังจากกลับถึงบ้านแม่ก็ทำแกงเขียวหวานให้ทุกคนกิน รสชาติอร่อยมากจนไม่เหลือเลย\n\
+         ตอนบ่ายฝนตกหนักเราจึงนั่งอ่านหนังสืออยู่ในห้อง พอตกเย็นอากาศก็เย็นสบายขึ้น",
+        "आज सुबह हम शहर के बाहर एक पुराने बाग़ में घूमने गए।\n\
+         वहाँ बच्चे घास पर खेल रहे थे और बुज़ुर्ग पेड़ों की छाया में बैठे थे।\n\
+         दोपहर को सबने मिलकर घर से लाया हुआ खाना खाया।\nशाम होते ही अचानक तेज़ बारिश शुरू हो गई।\n\
+         फिर भी यह दिन हमें लंबे समय तक याद रहेगा।",
+        "오늘 아침 우리는 도시 밖에 있는 오래된 공원에 산책을 하러 갔다.\n\
+         아이들은 잔디밭에서 연을 날렸고 어른들은 호수 옆에 앉아 이야기를 나누었다.\n\
+         점심에는 집에서 가져온 김밥과 과일을 다 같이 나누어 먹었다.\n\
+         오후에 갑자기 비가 내리기 시작해서 예정보다 일찍 돌아와야 했다.\n\
+         조금 아쉬웠지만 모두가 즐거운 하루였다고 말하며 다음 주에 다시 오기로 약속했다.",
+        "Heute früh sind wir mit den Kindern in einen alten Park vor der Stadt gefahren.\n\
+         Die Kleinen ließen Drachen steigen, während ihre Großeltern am See saßen.\n\
+         Mittags aßen alle gemeinsam, was sie von zu Hause mitgebracht hatten.\n\
+         Am Nachmittag begann es plötzlich zu regnen, also kehrten wir früher zurück.\n\
+         Trotzdem fanden alle, dass es ein schöner Ausflug gewesen sei.",
     ];
     assert_unchanged(&Preset::Web.steps(), &texts);
 }

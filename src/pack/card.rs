@@ -19,10 +19,12 @@ pub fn card(name: &str, manifest: &Manifest, lineage: &Value) -> String {
     });
     // No line of JSON can close the fence, whatever its strings hold.
     format!(
-        "{}# {name}\n\nToken ids for pre-training, packed by corpusmill. In this folder:\n\n```python\n{}\n```\n\n\
-         `transformers.AutoTokenizer.from_pretrained(\"tokenizer\")` decodes them. Each document ends with the id {}.\n\
+        "{}# {name}\n\nToken ids for pre-training, packed by corpusmill. In this folder:\n\n\
+         ```python\n{}\n```\n\n`transformers.AutoTokenizer.from_pretrained(\"tokenizer\")` decodes \
+         them. Each document ends with the id {}.\n\
          `manifest.json` has the SHA-256 of each file.\n\n\
-         | Split | Documents | Tokens | Sequences | Parts |\n|---|---|---|---|---|\n{}\n## Lineage\n\n```json\n{lineage:#}\n```\n",
+         | Split | Documents | Tokens | Sequences | Parts |\n|---|---|---|---|---|\n{}\n\
+         ## Lineage\n\n```json\n{lineage:#}\n```\n",
         format.card_metadata(manifest),
         format.loader(manifest),
         manifest.eos_token_id,

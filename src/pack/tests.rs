@@ -54,17 +54,36 @@ proptest! {
         let documents = documents(&lengths);
         for strategy in [Packing::BestFit, Packing::Concatenate] {
             let layout = Layout::new(&documents, row_length, strategy, seed);
-            prop_assert!(row_lengths(&layout).iter().all(|row| (1..=row_length).contains(&row.iter().sum())));
-            let mut pieces: Vec<_> = (0..layout.row_count()).flat_map(|row| layout.row(row).to_vec()).collect();
+            prop_assert!(
+                row_lengths(&layout).iter().all(|row| (1..=row_length).contains(&row.iter().sum()))
+            );
+            let mut pieces: Vec<_> =
+                (0..layout.row_count()).flat_map(|row| layout.row(row).to_vec()).collect();
             pieces.sort_by_key(|piece| piece.start);
-            prop_assert_eq!(&pieces, &self::documents(&pieces.iter().map(|piece| piece.length).collect::<Vec<_>>()));
+            prop_assert_eq!(
+                &pieces,
+                &self::documents(&pieces.iter().map(|piece| piece.length).collect::<Vec<_>>())
+            );
             let stats = layout.stats(&documents, row_length, true);
-            prop_assert_eq!(pieces.iter().map(|piece| u64::from(piece.length)).sum::<u64>(), stats.tokens);
+            prop_assert_eq!(
+                pieces.iter().map(|piece| u64::from(piece.length)).sum::<u64>(),
+                stats.tokens
+            );
             if strategy == Packing::BestFit {
-                prop_assert!(documents.iter().all(|document| document.length > row_length || pieces.contains(document)));
-                prop_assert_eq!(stats.cuts, lengths.iter().map(|length| u64::from((length - 1) / row_length)).sum::<u64>());
+                prop_assert!(
+                    documents
+                        .iter()
+                        .all(|document| document.length > row_length || pieces.contains(document))
+                );
+                prop_assert_eq!(
+                    stats.cuts,
+                    lengths.iter().map(|length| u64::from((length - 1) / row_length)).sum::<u64>()
+                );
             } else {
-                prop_assert_eq!((stats.sequences, stats.cuts), (stats.concatenation.sequences, stats.concatenation.cuts));
+                prop_assert_eq!(
+                    (stats.sequences, stats.cuts),
+                    (stats.concatenation.sequences, stats.concatenation.cuts)
+                );
             }
         }
     }
@@ -72,7 +91,7 @@ proptest! {
     #[test]
     fn each_piece_goes_to_the_tightest_row_that_holds_it((row_length, lengths) in cases()) {
         let (pieces, rows) = best_fit::place(&documents(&lengths), row_length);
- let placed: Vec<_> = pieces.into_iter().zip(rows).collect();
+        let placed: Vec<_> = pieces.into_iter().zip(rows).collect();
         prop_assert!(placed.is_sorted_by_key(|(piece, _)| std::cmp::Reverse(piece.length)));
         let mut spaces: Vec<u32> = Vec::new();
         for (piece, row) in placed {

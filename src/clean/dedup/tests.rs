@@ -44,11 +44,18 @@ proptest! {
         let hashes = Shingler::new(ShingleUnit::Word, size).shingles(&text).to_vec();
         prop_assert_eq!(hashes.len(), words.windows(size).len().max(1));
         let pairs: HashSet<_> = words.windows(size).zip(&hashes).collect();
-        prop_assert!(pairs.iter().map(|pair| pair.0).all_unique() && pairs.iter().map(|pair| pair.1).all_unique());
+        prop_assert!(
+            pairs.iter().map(|pair| pair.0).all_unique()
+                && pairs.iter().map(|pair| pair.1).all_unique()
+        );
     }
 
     #[test]
-    fn every_instruction_set_gives_the_same_keys(shingles in prop::collection::vec(any::<u64>(), 1..50), bands in 1..20usize, rows in 1..14usize) {
+    fn every_instruction_set_gives_the_same_keys(
+        shingles in prop::collection::vec(any::<u64>(), 1..50),
+        bands in 1..20usize,
+        rows in 1..14usize,
+    ) {
         let keys = |arch| {
             let mut signer = Signer::new(Banding { bands, rows });
             signer.arch = arch;
@@ -63,31 +70,57 @@ proptest! {
 
     #[test]
     fn the_checker_removes_just_what_is_like_a_kept_set(
-        cuts in prop::collection::vec((0..25u64, 10..80u64), 1..40), tenths in 1..=10u32, bytes in 0..20_000usize,
+        cuts in prop::collection::vec((0..25u64, 10..80u64), 1..40),
+        tenths in 1..=10u32,
+        bytes in 0..20_000usize,
     ) {
-        let sets: Vec<Vec<u64>> = cuts.iter().map(|(start, length)| (*start..start + length).map(|n| fastrand::Rng::with_seed(n).u64(..)).collect()).collect();
+        let sets: Vec<Vec<u64>> = cuts
+            .iter()
+            .map(|(start, length)| {
+                (*start..start + length).map(|n| fastrand::Rng::with_seed(n).u64(..)).collect()
+            })
+            .collect();
         let threshold = f64::from(tenths) / 10.0;
         let mut kept = Vec::new();
         let mut checker = Checker::new(threshold, 1, &budget(bytes)).unwrap();
         for (number, set) in sets.iter().enumerate() {
-            let like = kept.iter().map(|kept: &usize| (*kept, plain_jaccard(set, &sets[*kept]))).find(|(_, similarity)| *similarity >= threshold);
+            let like = kept
+                .iter()
+                .map(|kept: &usize| (*kept, plain_jaccard(set, &sets[*kept])))
+                .find(|(_, similarity)| *similarity >= threshold);
             let original = checker.check(&candidate(number, set, vec![0])).unwrap();
-            prop_assert_eq!(original.map(|original| (original.number as usize, original.id, original.similarity)), like.map(|(kept, similarity)| (kept, format!("é{kept}"), similarity)));
+            prop_assert_eq!(
+                original.map(|original| (
+                    original.number as usize,
+                    original.id,
+                    original.similarity
+                )),
+                like.map(|(kept, similarity)| (kept, format!("é{kept}"), similarity))
+            );
             kept.extend(like.is_none().then_some(number));
         }
     }
 
     #[test]
-    fn components_are_named_by_their_first_document(edges in prop::collection::vec((0..30u64, 0..30u64), 0..40), bytes in 0..300usize) {
+    fn components_are_named_by_their_first_document(
+        edges in prop::collection::vec((0..30u64, 0..30u64), 0..40),
+        bytes in 0..300usize,
+    ) {
         let mut components = Components::new(30, budget(bytes)).unwrap();
         let mut labels = (0..30).collect_vec();
         for (a, b) in edges {
             components.join(a, b).unwrap();
             let a = labels[a as usize];
             let b = labels[b as usize];
-            labels.iter_mut().filter(|label| **label == a.max(b)).for_each(|label| *label = a.min(b));
+            labels
+                .iter_mut()
+                .filter(|label| **label == a.max(b))
+                .for_each(|label| *label = a.min(b));
         }
-        prop_assert_eq!((0..30).map(|number| components.root(number).unwrap()).collect_vec(), labels);
+        prop_assert_eq!(
+            (0..30).map(|number| components.root(number).unwrap()).collect_vec(),
+            labels
+        );
     }
 }
 

@@ -69,8 +69,8 @@ impl Decontaminate {
         let mut buffer = Vec::new();
         if needed.0 > memory {
             let detail = format!(
-                "The benchmark `{name}` may need {needed} of memory, and a job has {}. Split it over \
-                 several `decontaminate` steps, or raise `--memory-limit`.",
+                "The benchmark `{name}` may need {needed} of memory, and a job has {}. Split it \
+                 over several `decontaminate` steps, or raise `--memory-limit`.",
                 ByteSize(memory)
             );
             return Err(Code::TooLarge.error(detail).at(pointer));
@@ -82,8 +82,9 @@ impl Decontaminate {
             }
         }
         let detail = format!(
-            "The benchmark `{name}` is empty: it has no document of at least {} words and {ANCHOR_BYTES} letters. \
-             Upload its items with the right `text_field`, or lower `min_words`.",
+            "The benchmark `{name}` is empty: it has no document of at least {} words and \
+             {ANCHOR_BYTES} letters. Upload its items with the right `text_field`, or lower \
+             `min_words`.",
             self.min_words
         );
         Err(Code::NoDocuments.error(detail).at(pointer))

@@ -3,8 +3,12 @@ use serde_json::{Value, json};
 use super::Benchmark;
 use super::folded::Folded;
 
-const TEMPLATE: &str = "Read the question below with care, think it through step by step, and then give only the final answer.";
-const TRAIN: &str = "A well-known train doesn't stop for 1,200 kilometres; how long does its journey take at 80 kilometres an hour?";
+const TEMPLATE: &str = "\
+    Read the question below with care, think it through step by step, and then give only the \
+    final answer.";
+const TRAIN: &str = "\
+    A well-known train doesn't stop for 1,200 kilometres; how long does its journey take at 80 \
+    kilometres an hour?";
 const SHORT: &str = "What is the capital of Niger?";
 
 /// Returns, for each document, the item for which it is removed.
@@ -23,7 +27,8 @@ fn overlaps(items: &[&str], documents: &[&str], mut settings: Value) -> Vec<Opti
 fn wrapping_case_and_punctuation_hide_nothing() {
     let chinese = "一列火车以每小时八十公里的速度行驶，全程需要多少时间？";
     let documents = [
-        "Quiz.\r\nA WELL KNOWN TRAIN DOESNT STOP FOR 1200\r\nKILO-\r\nMETRES — HOW LONG DOES ITS JOURNEY TAKE",
+        "Quiz.\r\nA WELL KNOWN TRAIN DOESNT STOP FOR 1200\r\nKILO-\r\n\
+         METRES — HOW LONG DOES ITS JOURNEY TAKE",
         "**what is the\ncapital of niger**",
         "问题:一列火车以每小时八十\n公里的速度行驶,全程需要多少时间",
         "Où se trouve le cafe\u{301} le plus ﬁn de la ville ?",
@@ -97,7 +102,8 @@ fn capitals_that_lose_a_distinction_hide_nothing() {
 
 #[test]
 fn a_template_shorter_than_an_ngram_is_cut_too() {
-    let header = "The following are multiple choice questions (with answers) about high school geography.\n\n";
+    let header = "The following are multiple choice questions (with answers) about high school \
+         geography.\n\n";
     let items = [SHORT, "What river is the longest in South America?"]
         .map(|question| format!("{header}{question}"));
     let documents = [&format!("{header}What a nice day."), SHORT];

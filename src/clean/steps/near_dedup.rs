@@ -15,7 +15,8 @@ impl Settings for NearDedup {
         if self.threshold.0 < 0.05 {
             return Err(Error::invalid(
                 "/threshold",
-                "`threshold` must be from 0.05 to 1. It is how alike two documents must be, and is usually 0.7 to 0.9.",
+                "`threshold` must be from 0.05 to 1. It is how alike two documents must be, and \
+                 is usually 0.7 to 0.9.",
             ));
         }
         check_within("shingle_size", self.shingle_size(), 1..=MAX_SHINGLE_UNITS)?;

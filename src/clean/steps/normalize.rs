@@ -57,7 +57,6 @@ impl DocumentStep for Normalize {
             text = text.to_lowercase().into();
         }
         if self.strip_accents && !text.is_ascii() {
-            let is_accent = |c: char| matches!(c, '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}');
             text = NormalForm::Nfd.apply(&text).replace(is_accent, "").into();
         }
         // Folding can leave text that is no longer in the form.
@@ -70,6 +69,10 @@ impl DocumentStep for Normalize {
         }
         Verdict::rewrite(page.text, text)
     }
+}
+
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}')
 }
 
 #[cfg(test)]

@@ -16,7 +16,8 @@ use crate::clean::{DocumentStep, Page, Verdict};
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r#"(?x-u)
-        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----[[:ascii:]--[\-]]{32}(?:[[:ascii:]--[\-]]|-[[:ascii:]--[\-]])*
+        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
+          [[:ascii:]--[\-]]{32}(?:[[:ascii:]--[\-]]|-[[:ascii:]--[\-]])*
           -----END[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
         | \b(?: (?:AKIA|ASIA)[A-Z0-9]{16}\b                          # AWS
               | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_\w{60,}      # GitHub
@@ -41,14 +42,17 @@ static IP_ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches the words before a number that only looks like an address.
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?i)(?:version|release|build|firmware|section|\b(?:ver|v|sec|chapter|clause|paragraph|article|figure|table|oid)|§)s?[\s.:="'(]*$"#,
-    )
+    regex(concat!(
+        r"(?i)(?:version|release|build|firmware|section|",
+        r"\b(?:ver|v|sec|chapter|clause|paragraph|article|figure|table|oid)|§)",
+        r#"s?[\s.:="'(]*$"#
+    ))
 });
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r"(?i)\b(?:ip|ipv4|dns|host|server|nameserver|address|addr|ping|ssh|proxy|gateway|connect\w*)\b|://",
-    )
+    regex(concat!(
+        r"(?i)\b(?:ip|ipv4|dns|host|server|nameserver|address|addr|ping|ssh|proxy|gateway|",
+        r"connect\w*)\b|://"
+    ))
 });
 
 /// Replaces personal data with a placeholder for its kind: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.

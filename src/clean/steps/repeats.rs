@@ -170,7 +170,10 @@ fn fits(rule: &str, heading: &str) -> bool {
 /// alike.
 fn marks_a_heading(lines: &[&str], index: usize) -> bool {
     let rule = lines[index];
-    let overlines = matches!(lines[index..], [_, heading, below, ..] if below.trim() == rule.trim() && fits(rule, heading));
+    let overlines = matches!(
+        lines[index..],
+        [_, heading, below, ..] if below.trim() == rule.trim() && fits(rule, heading)
+    );
     overlines || index.checked_sub(1).is_some_and(|before| fits(rule, lines[before]))
 }
 

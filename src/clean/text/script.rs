@@ -34,7 +34,13 @@ pub fn is_closing_quote(c: char) -> bool {
 /// Returns whether `c` is Chinese, Japanese or Korean, in which one character says about as much as
 /// three letters.
 pub fn is_dense(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3ffff}')
+    matches!(
+        c,
+        '\u{3040}'..='\u{30ff}'
+            | '\u{3400}'..='\u{9fff}'
+            | '\u{ac00}'..='\u{d7af}'
+            | '\u{20000}'..='\u{3ffff}'
+    )
 }
 
 /// Returns whether `c` is Thai or Lao, in which a space ends a sentence, and no mark does.

@@ -155,12 +155,14 @@ mod tests {
     fn words_are_cut_much_as_spacy_cuts_them() {
         let mut found = Vec::new();
         split(
-            "“Don't,” said Dr. Lee's well-read U.S. aide... ($3.50, 1,000 and/or https://a.example/b-c)",
+            "“Don't,” said Dr. Lee's well-read U.S. aide... ($3.50, 1,000 and/or \
+             https://a.example/b-c)",
             |word| found.push(word),
         );
         assert_eq!(
             found.join(" "),
-            "“ Do n't , ” said Dr. Lee 's well - read U.S. aide ... ( $ 3.50 , 1,000 and / or https://a.example/b-c )"
+            "“ Do n't , ” said Dr. Lee 's well - read U.S. aide ... ( $ 3.50 , 1,000 and / or \
+             https://a.example/b-c )"
         );
     }
 }

@@ -79,11 +79,17 @@ impl ImportRoots {
     /// first root.
     fn locate(&self, uri: &str) -> Result<(usize, PathBuf)> {
         if self.roots.is_empty() {
-            return Err(Code::Forbidden.error("This server imports nothing. Start it with `--import-root DIR`, or upload the files."));
+            return Err(Code::Forbidden.error(
+                "This server imports nothing. Start it with `--import-root DIR`, or upload the \
+                 files.",
+            ));
         }
         let path = uri.strip_prefix("file://").unwrap_or(uri);
         if path.is_empty() || path.contains("://") || path.contains('\0') {
-            return Err(Code::InvalidRequest.error("`uri` must be a path, a folder or a glob on the server, such as `/srv/raw/*.jsonl.gz`, or begin with `s3://`."));
+            return Err(Code::InvalidRequest.error(
+                "`uri` must be a path, a folder or a glob on the server, such as \
+                 `/srv/raw/*.jsonl.gz`, or begin with `s3://`.",
+            ));
         }
         let path = self.roots[0].1.join(path);
         let under = |(index, (given, real)): (usize, &(PathBuf, PathBuf))| {
@@ -132,5 +138,8 @@ impl ImportRoots {
 const LEADS_OUTSIDE: &str = "it leads outside the import roots";
 
 fn outside() -> Error {
-    Code::Forbidden.error("The path is not under an `--import-root` of this server, has `..` in it, or leads outside by a link.")
+    Code::Forbidden.error(
+        "The path is not under an `--import-root` of this server, has `..` in it, or leads \
+         outside by a link.",
+    )
 }

@@ -47,7 +47,8 @@ pub fn binary(head: &[u8]) -> Option<&'static str> {
         }
         // Git uses the same test.
         _ if head[..head.len().min(8000)].contains(&0) => Some(
-            "binary, since it has NUL bytes; if it is UTF-16 text, name that with `encoding`, or else set `format`",
+            "binary, since it has NUL bytes; if it is UTF-16 text, name that with `encoding`, or \
+             else set `format`",
         ),
         _ => None,
     }

@@ -94,12 +94,18 @@ fn warn_of_surprises(claimed: Option<Format>, format: Format, sink: &mut Sink) -
     let options = sink.options;
     let names_fields = options.text_field.is_some() || options.id_field.is_some();
     match format {
-        Format::Text if names_fields => sink.warn("The file was read as plain text, which has no fields. If it has, set `format`."),
+        Format::Text if names_fields => sink
+            .warn("The file was read as plain text, which has no fields. If it has, set `format`."),
         Format::Text => Ok(()),
-        _ if options.cuts_text() => sink.warn("`documents` and `separator` cut plain text only. To read this file as such, set `format=text`."),
-        Format::Csv if claimed.is_none() && !names_fields && options.columns.is_none() => {
-            sink.warn("The file has a table's header and rows, and was read as one. To keep it whole, set `format=text`.")
-        }
+        _ if options.cuts_text() => sink.warn(
+            "`documents` and `separator` cut plain text only. To read this file as such, set \
+             `format=text`.",
+        ),
+        Format::Csv if claimed.is_none() && !names_fields && options.columns.is_none() => sink
+            .warn(
+                "The file has a table's header and rows, and was read as one. To keep it whole, \
+                 set `format=text`.",
+            ),
         _ => Ok(()),
     }
 }

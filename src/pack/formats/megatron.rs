@@ -89,7 +89,8 @@ impl Format for Megatron {
 
     fn loader(&self, manifest: &Manifest) -> String {
         format!(
-            "from megatron.core.datasets.indexed_dataset import IndexedDataset; data = IndexedDataset({:?})",
+            "from megatron.core.datasets.indexed_dataset import IndexedDataset; data = \
+             IndexedDataset({:?})",
             manifest.first_path().trim_end_matches(".bin")
         )
     }

@@ -37,7 +37,11 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     utf8(&header.concat()).map_err(|why| refusal(format!("In its header, {why}.")))?;
     let mut line = 1 + count_line_ends(input.advance(header_end));
     if title_rows > 0 {
-        sink.warn(format!("The header is on line {}. The {title_rows} rows above it were taken for a title, and not read.", line - 1))?;
+        sink.warn(format!(
+            "The header is on line {}. The {title_rows} rows above it were taken for a title, and \
+             not read.",
+            line - 1
+        ))?;
         sink.submit(0, move |batch| {
             (1..=title_rows as u64)
                 .for_each(|row| batch.pass_over(row, "it is a title above the header".into()))
@@ -54,7 +58,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         let row = input.scan(MAX_RECORD_BYTES, |bytes, ended| reader.read(bytes, ended))?;
         let unclosed = || {
             refusal(format!(
-                "The row on line {line} is over 256 MiB long, or has a quotation mark that is never closed."
+                "The row on line {line} is over 256 MiB long, or has a quotation mark that is \
+                 never closed."
             ))
         };
         let row = row.ok_or_else(unclosed)?;
@@ -68,7 +73,10 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         let columns = columns.clone();
         line += count_line_ends(input.advance(row.length));
         if row.quoting == Quoting::Unclosed && !columns.is_tsv && !input.peek(1)?.is_empty() {
-            sink.warn(format!("A quotation mark on line {number} is never closed. The lines after it were read as rows, but may be the rest of its cell."))?;
+            sink.warn(format!(
+                "A quotation mark on line {number} is never closed. The lines after it were read \
+                 as rows, but may be the rest of its cell."
+            ))?;
         }
         if row.cells == header && columns.names.len() > 1 {
             sink.submit(0, move |batch| batch.pass_over(number, "it repeats the header".into()))?;
@@ -90,7 +98,8 @@ fn keep(row: &Row, columns: &Columns, line: u64, batch: &mut Batch) -> Result<()
     }
     if cells > wanted || cells <= columns.text {
         return Err(format!(
-            "it has {cells} cells, but the table has {wanted} columns; a cell with a delimiter or a line break must be quoted"
+            "it has {cells} cells, but the table has {wanted} columns; a cell with a delimiter or \
+             a line break must be quoted"
         ));
     }
     let text = utf8(&row.cells[columns.text])?;

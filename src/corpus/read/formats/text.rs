@@ -73,7 +73,11 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
 
     let is_member = sink.file.member.is_some();
     if cutter.overlong > 0 {
-        sink.warn(format!("Text that ran over the 64 MiB of a document was cut {} times, at line ends where there were any. `documents` or `separator` cuts it otherwise.", cutter.overlong))?;
+        sink.warn(format!(
+            "Text that ran over the 64 MiB of a document was cut {} times, at line ends where \
+             there were any. `documents` or `separator` cuts it otherwise.",
+            cutter.overlong
+        ))?;
     }
     if separator.is_some() && separators == 0 && !is_member {
         sink.warn("The separator is nowhere in the file. In a URL, write a line break as `%0A`.")?;

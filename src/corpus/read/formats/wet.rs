@@ -50,7 +50,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
         let kind = header("WARC-Type").ok_or_else(|| broken("has no `WARC-Type`"))?;
         if !["warcinfo", "conversion"].contains(&kind) {
             return Err(refusal(format!(
-                "It is a raw WARC or a WAT file, with `{}` records and no extracted text. Use the crawl's WET file (`*.warc.wet.gz`) instead.",
+                "It is a raw WARC or a WAT file, with `{}` records and no extracted text. Use the \
+                 crawl's WET file (`*.warc.wet.gz`) instead.",
                 excerpt(kind, 20)
             )));
         }

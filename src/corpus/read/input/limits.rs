@@ -32,7 +32,8 @@ impl FileLimits {
             return Ok(());
         }
         Err(Code::TooLarge.error(format!(
-            "A file may have {}, as sent and decompressed. Split it, or raise the server's `--max-file-size`.",
+            "A file may have {}, as sent and decompressed. Split it, or raise the server's \
+             `--max-file-size`.",
             ByteSize(self.bytes)
         )))
     }
@@ -63,7 +64,8 @@ impl Meter {
         let ratio = self.limits.ratio;
         if total > sent.saturating_mul(ratio).saturating_add(ALWAYS_ALLOWED_BYTES) {
             return Err(Code::TooLarge.error(format!(
-                "The file grows to over {ratio} times its size. If that is right, send it uncompressed, or raise the server's `--max-compression-ratio`."
+                "The file grows to over {ratio} times its size. If that is right, send it \
+                 uncompressed, or raise the server's `--max-compression-ratio`."
             )));
         }
         self.limits.check_size(total)

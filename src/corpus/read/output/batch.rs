@@ -82,7 +82,8 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, Reason> {
 pub fn not_utf8(bytes: &[u8], error: simdutf8::compat::Utf8Error) -> Reason {
     let at = error.valid_up_to();
     format!(
-        "byte {} (0x{:02x}) is not UTF-8; if the file has another encoding, name it with `encoding`",
+        "byte {} (0x{:02x}) is not UTF-8; if the file has another encoding, name it with \
+         `encoding`",
         at + 1,
         bytes[at]
     )

@@ -79,7 +79,8 @@ impl Remark {
                 format!("{some} are empty: their rows have other cells, but no text.")
             }
             Self::ShortRow => format!(
-                "{some} come from rows with fewer cells than there are columns. A line break in a cell must be quoted."
+                "{some} come from rows with fewer cells than there are columns. A line break in a \
+                 cell must be quoted."
             ),
             Self::LiteralQuotes => format!(
                 "In {some}, quotation marks do not follow CSV's rules, and were kept as text."
@@ -88,7 +89,8 @@ impl Remark {
                 "{some} do not have their `Content-Length`, and were read up to the next record."
             ),
             Self::DataAsText => format!(
-                "{some} are from JSON or CSV members that show no text field at their start, and were kept as plain text. If they hold records, set `text_field` or `format`."
+                "{some} are from JSON or CSV members that show no text field at their start, and \
+                 were kept as plain text. If they hold records, set `text_field` or `format`."
             ),
         }
     }
@@ -143,10 +145,17 @@ impl Notes {
                 .iter()
                 .map(|(field, count)| format!("`{field}` ({count})"))
                 .join(", ");
-            warnings.push(format!("Records had their text in different fields: {fields}. Set `text_field` to read only one."));
+            warnings.push(format!(
+                "Records had their text in different fields: {fields}. Set `text_field` to read \
+                 only one."
+            ));
         }
         if (1..documents).contains(&self.text_members) {
-            warnings.push(format!("Beside its records, the archive gave {} documents from plain text members, such as a README.", self.text_members));
+            warnings.push(format!(
+                "Beside its records, the archive gave {} documents from plain text members, such \
+                 as a README.",
+                self.text_members
+            ));
         }
         warnings.extend(
             self.remarks.iter().map(|(remark, count)| remark.warning(*count, documents, options)),
@@ -159,11 +168,22 @@ impl Notes {
     fn check(&self, documents: u64, options: &ReadOptions) -> Result<()> {
         let count = self.unreadable.count;
         let cause = match (self.unreadable.first(), self.passed_over.first()) {
-            (Some(first), _) if options.strict => format!("`strict` is set, and a record is unreadable, on {first}."),
-            (Some(first), _) if count > documents => format!("{count} of its {} records are unreadable. The first is on {first}.", count + documents),
-            (_, Some(first)) if documents == 0 => format!("Nothing in it is text. The first thing is on {first}."),
-            _ if self.remarks.get(&Remark::DataAsText) == Some(&documents) && !options.cuts_text() => {
-                "None of its JSON or CSV members shows a text field at its start. Name it in `text_field`, or set `format` to `json`, or to `text` to keep each whole.".into()
+            (Some(first), _) if options.strict => {
+                format!("`strict` is set, and a record is unreadable, on {first}.")
+            }
+            (Some(first), _) if count > documents => format!(
+                "{count} of its {} records are unreadable. The first is on {first}.",
+                count + documents
+            ),
+            (_, Some(first)) if documents == 0 => {
+                format!("Nothing in it is text. The first thing is on {first}.")
+            }
+            _ if self.remarks.get(&Remark::DataAsText) == Some(&documents)
+                && !options.cuts_text() =>
+            {
+                "None of its JSON or CSV members shows a text field at its start. Name it in \
+                 `text_field`, or set `format` to `json`, or to `text` to keep each whole."
+                    .into()
             }
             _ => return Ok(()),
         };

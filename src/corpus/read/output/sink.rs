@@ -229,7 +229,10 @@ fn write_shard(
     let totals = batch.shard.totals();
     let write = || {
         if batch.shard.bytes() > batch.max_bytes {
-            return Err(Code::TooLarge.error("Its documents' ids, which repeat its path, are many times as long as their texts. Use a shorter path."));
+            return Err(Code::TooLarge.error(
+                "Its documents' ids, which repeat its path, are many times as long as their \
+                 texts. Use a shorter path.",
+            ));
         }
         (destination.write)(index, &batch.shard)
     };

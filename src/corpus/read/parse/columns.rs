@@ -36,7 +36,8 @@ impl Columns {
             let name = field.name();
             let kind = excerpt(&field.data_type().to_string(), 80);
             return Err(refusal(format!(
-                "Its column `{name}` holds {kind}, not strings. Name a string or binary column in `text_field`."
+                "Its column `{name}` holds {kind}, not strings. Name a string or binary column in \
+                 `text_field`."
             )));
         }
         Ok(Self { text_path, rows: 0 })
@@ -189,7 +190,10 @@ impl EncoderFactory for Extras {
         _: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
         use DataType::*;
-        let has_string_keys = |entries: &FieldRef| matches!(entries.data_type(), Struct(pair) if matches!(pair[0].data_type(), Utf8 | LargeUtf8 | Utf8View));
+        let has_string_keys = |entries: &FieldRef| match entries.data_type() {
+            Struct(pair) => matches!(pair[0].data_type(), Utf8 | LargeUtf8 | Utf8View),
+            _ => false,
+        };
         let encoder: Box<dyn Encoder> = match array.data_type() {
             // Older writers do not mark their strings as such.
             Binary | LargeBinary | BinaryView => {

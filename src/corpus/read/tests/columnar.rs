@@ -65,7 +65,10 @@ fn other_columns_are_metadata_and_nested_fields_can_be_named() {
         ("digest", Arc::new(BinaryArray::from_vec(vec![b"\xff\0"]))),
     ]) {
         let read = read("a?text_field=doc.body&id_field=doc.key", &bytes);
-        let meta = json!({"doc": {"lang": "en"}, "score": null, "at": "1970-01-01T00:00:00Z", "tags": [1, null], "old": "é", "digest": "ff00"});
+        let meta = json!({
+            "doc": {"lang": "en"}, "score": null, "at": "1970-01-01T00:00:00Z",
+            "tags": [1, null], "old": "é", "digest": "ff00",
+        });
         assert_eq!(
             (read.texts.concat(), read.ids.concat(), read.metas),
             ("a".into(), "k".into(), vec![meta])

@@ -45,7 +45,9 @@ fn a_bad_first_line_does_not_decide_the_layout() {
 
 #[test]
 fn a_bad_item_costs_only_itself() {
-    let body = b"```json\n[\n {\"text\": \"a\", \"x\": NaN},\n 7,\n {\n \"text\": \"5\" tall\",\n \"n\": 1\n },\n \"b\", \"c\", \"d\", \"e\",\n {\"text\": \"\xff\"}\n]\n```";
+    let body =
+        b"```json\n[\n {\"text\": \"a\", \"x\": NaN},\n 7,\n {\n \"text\": \"5\" tall\",\n \"n\": \
+         1\n },\n \"b\", \"c\", \"d\", \"e\",\n {\"text\": \"\xff\"}\n]\n```";
     let read = read("a.json", body);
     assert_eq!((&read.texts.concat(), &read.ids[1]), (&"abcde".into(), &"a.json:4".into()));
     read.assert_notes(

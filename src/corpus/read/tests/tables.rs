@@ -60,7 +60,8 @@ fn a_table_is_known_without_its_extension() {
 fn quotation_marks_in_a_tsv_without_quoting_swallow_no_row() {
     let read = read(
         "a.tsv",
-        "text\tn\n\"Hi,\" she said\t1\n\"open\t2\nplain\t3\n5\" tall\t4\n\"open again\t5\nlast\t6\n",
+        "text\tn\n\"Hi,\" she said\t1\n\"open\t2\nplain\t3\n5\" tall\t4\n\"open again\t5\n\
+         last\t6\n",
     );
     assert_eq!(
         read.texts,
@@ -71,7 +72,9 @@ fn quotation_marks_in_a_tsv_without_quoting_swallow_no_row() {
 
 #[test]
 fn a_bad_row_costs_only_itself() {
-    let body = b"id,text,n\n1,a,1\n2,one, two,1\n3,caf\xe9,1\n4,\"b\nb\",1\nid,text,n\n5\n6,c\n7,,1\n8,d,1\n9,\"never closed,1\n10,e,1\n";
+    let body =
+        b"id,text,n\n1,a,1\n2,one, two,1\n3,caf\xe9,1\n4,\"b\nb\",1\nid,text,n\n5\n6,c\n7,,1\n\
+         8,d,1\n9,\"never closed,1\n10,e,1\n";
     let read = read("a.csv", body);
     assert_eq!(read.texts, ["a", "b\nb", "c", "", "d", "e"]);
     read.assert_notes(

@@ -61,7 +61,8 @@ fn text_over_the_limit_is_cut_at_line_ends_and_none_is_lost() {
 
 #[test]
 fn wet_keeps_its_headers_and_survives_editing() {
-    let headers = "WARC-Target-URI: https://example.org/a\r\nWARC-Record-ID: <urn:1>\r\nWARC-Block-Digest: sha1:X\r\n";
+    let headers = "WARC-Target-URI: https://example.org/a\r\nWARC-Record-ID: <urn:1>\r\n\
+         WARC-Block-Digest: sha1:X\r\n";
     let body = [
         warc("warcinfo", "", "isPartOf: a crawl\r\n"),
         warc("conversion", headers, "one\r\ntwo"),
