@@ -6,7 +6,8 @@ use std::io::{self, BufWriter, Read, Write};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::{ObjectId, Store, damaged};
+use super::directory::{Store, damaged};
+use super::object_id::ObjectId;
 use crate::error::{Error, Result};
 
 /// A finished file in the store.
@@ -18,7 +19,7 @@ pub struct Blob {
 }
 
 impl Blob {
-    /// An object's index names its blobs relative to the object; this makes one readable.
+    /// Makes a blob from an object's index readable. The index holds paths relative to the object.
     pub fn within(self, object: &ObjectId) -> Self {
         Self { path: object.path(&self.path), ..self }
     }
@@ -46,9 +47,10 @@ impl Blob {
     /// Streams the file. The read that reaches its last byte fails if the checksum differs.
     pub fn open(&self, store: &Store) -> Result<BlobReader> {
         let file = store.open_sized(&self.path, self.bytes)?;
-        Ok(BlobReader { blob: self.clone(), file, hasher: Box::default(), read: 0 })
+        Ok(BlobReader { blob: self.clone(), file, hasher: Box::default(), bytes_read: 0 })
     }
 
+    /// Returns the error for a file whose contents are not what was written.
     pub fn mismatch(&self) -> Error {
         damaged(&self.path, "does not match its checksum")
     }
@@ -58,15 +60,15 @@ pub struct BlobReader {
     blob: Blob,
     file: File,
     hasher: Box<Xxh3>,
-    read: u64,
+    bytes_read: u64,
 }
 
 impl Read for BlobReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         self.hasher.update(&buffer[..count]);
-        self.read += count as u64;
-        if self.read == self.blob.bytes && self.hasher.digest() != self.blob.xxh3 {
+        self.bytes_read += count as u64;
+        if self.bytes_read == self.blob.bytes && self.hasher.digest() != self.blob.xxh3 {
             return Err(self.blob.mismatch().into());
         }
         Ok(count)

@@ -15,7 +15,7 @@ pub struct FileEntry {
 }
 
 impl FileEntry {
-    /// One digest for a set of files: that of what `sha256sum` prints for them.
+    /// Returns one digest for a set of files: the digest of what `sha256sum` prints for them.
     pub fn fingerprint(files: &[FileEntry]) -> String {
         let lines = files.iter().map(|file| format!("{}  {}\n", file.sha256, file.path));
         sha256(lines.collect::<String>().as_bytes())
@@ -38,13 +38,13 @@ impl<T> Digesting<T> {
         Self { inner, hasher: Sha256::new(), bytes: 0 }
     }
 
-    /// The wrapped value, and the entry for a file at `path` with the bytes that passed.
+    /// Returns the wrapped value, and an entry for a file at `path` that holds the digested bytes.
     pub fn finish(self, path: &str) -> (T, FileEntry) {
         let sha256 = hex::encode(self.hasher.finalize());
         (self.inner, FileEntry { path: path.to_owned(), bytes: self.bytes, sha256 })
     }
 
-    fn passed(&mut self, bytes: &[u8]) -> usize {
+    fn digest(&mut self, bytes: &[u8]) -> usize {
         self.hasher.update(bytes);
         self.bytes += bytes.len() as u64;
         bytes.len()
@@ -54,14 +54,14 @@ impl<T> Digesting<T> {
 impl<R: Read> Read for Digesting<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
-        Ok(self.passed(&buffer[..count]))
+        Ok(self.digest(&buffer[..count]))
     }
 }
 
 impl<W: Write> Write for Digesting<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.inner.write(bytes)?;
-        Ok(self.passed(&bytes[..count]))
+        Ok(self.digest(&bytes[..count]))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,39 +1,24 @@
 //! Objects: folders that are built once, named in the database, and never changed.
 //!
-//! One is built in the staging folder, and moves to `objects/` inside the write transaction that names
-//! it. So whoever holds such a transaction knows that an object without a name will never get one.
+//! An object is built in the staging folder, and moves to `objects/` inside the write transaction
+//! that names it. So whoever holds a write transaction knows that an object in `objects/` without a
+//! name will never get one.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Blob, BlobWriter, FileEntry, Store, sha256};
+use super::blob::{Blob, BlobWriter};
+use super::digest::{FileEntry, sha256};
+use super::directory::Store;
+use super::object_id::ObjectId;
 use crate::commit_point::CommitPoint;
 use crate::error::{Code, Result};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ObjectId(pub String);
-
-impl ObjectId {
-    /// The object that lives as long as a job, and holds the bulk of its result.
-    pub fn of_job(job: &str) -> Self {
-        Self(format!("job-{job}"))
-    }
-
-    pub fn folder(&self) -> String {
-        format!("objects/{}", self.0)
-    }
-
-    /// The path in the store of the object's file `name`.
-    pub fn path(&self, name: &str) -> String {
-        format!("{}/{name}", self.folder())
-    }
-}
-
 impl Store {
-    /// Where an object is until it is admitted.
+    /// Returns the folder that holds an object until it moves to `objects/`.
     pub fn staged(&self, object: &ObjectId) -> String {
         format!("{}/{}", self.staging(), object.0)
     }
@@ -42,7 +27,10 @@ impl Store {
     pub fn admit(&self, objects: &[ObjectId]) -> Result<()> {
         for object in objects {
             if !self.path(&self.staged(object)).try_exists()? {
-                return Err(Code::Unavailable.error("This server was silent for so long that another cleared its work away. Try again."));
+                return Err(Code::Unavailable.error(
+                    "This server was silent for so long that another cleared its work away. Try \
+                     again.",
+                ));
             }
             // Only a job's own object can be there, from an attempt that was never recorded.
             self.remove_folder(&object.folder());
@@ -80,7 +68,7 @@ impl NewObject {
 
     /// Writes and syncs a small file.
     pub fn write(&mut self, name: &str, bytes: &[u8]) -> Result<FileEntry> {
-        let mut file = File::create_new(self.place(name)?)?;
+        let mut file = File::create_new(self.prepare_path(name)?)?;
         file.write_all(bytes)?;
         file.sync_all()?;
         Ok(FileEntry { path: name.to_owned(), bytes: bytes.len() as u64, sha256: sha256(bytes) })
@@ -105,13 +93,13 @@ impl NewObject {
         Ok(blob.named(name))
     }
 
-    /// Takes in a synced blob by a hard link, which copies nothing and outlives the blob's folder.
+    /// Adds a synced blob by a hard link, which copies nothing and outlives the blob's folder.
     pub fn link(&mut self, name: &str, blob: &Blob) -> Result<Blob> {
-        fs::hard_link(self.store.path(&blob.path), self.place(name)?)?;
+        fs::hard_link(self.store.path(&blob.path), self.prepare_path(name)?)?;
         Ok(blob.named(name))
     }
 
-    /// Makes the object durable. From here on it is the caller's to admit or remove.
+    /// Makes the object durable. The caller must then admit or remove it.
     pub fn finish(mut self) -> Result<ObjectId> {
         self.folders.iter().try_for_each(|folder| self.store.sync(folder))?;
         self.finished = true;
@@ -119,8 +107,10 @@ impl NewObject {
         Ok(self.id.clone())
     }
 
-    fn place(&mut self, name: &str) -> Result<std::path::PathBuf> {
-        // Never the object's own folder: if that was cleared away, the object must not come back in part.
+    /// Returns the full path for the new file `name`, creating its subfolder if it has one.
+    fn prepare_path(&mut self, name: &str) -> Result<std::path::PathBuf> {
+        // This never creates the object's own folder. If another server removed that, the object
+        // must not come back with files missing.
         if let Some((folder, _)) = name.rsplit_once('/')
             && self.folders.insert(self.path(folder))
         {
