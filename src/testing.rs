@@ -3,14 +3,15 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-/// The same cases on every run.
+/// Returns a configuration that gives the same cases on every run.
 pub fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(0);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }
 
-/// Up to `most` fragments of the kinds on which splitters and encoders disagree.
-pub fn tricky_text(most: usize) -> impl Strategy<Value = String> {
+/// Generates text from fewer than `max_fragments` of the fragments on which splitters and encoders
+/// tend to disagree.
+pub fn tricky_text(max_fragments: usize) -> impl Strategy<Value = String> {
     const FRAGMENTS: &[&str] = &[
         " ",
         " ",
@@ -80,5 +81,5 @@ pub fn tricky_text(most: usize) -> impl Strategy<Value = String> {
         20 => proptest::sample::select(FRAGMENTS).prop_map(str::to_owned),
         1 => any::<char>().prop_map(String::from),
     ];
-    proptest::collection::vec(fragment, 0..most).prop_map(|fragments| fragments.concat())
+    proptest::collection::vec(fragment, 0..max_fragments).prop_map(|fragments| fragments.concat())
 }

@@ -33,23 +33,24 @@ impl<T: Serialize> FrameWriter<T> {
 pub struct FrameReader<T> {
     blob: Blob,
     reader: BlobReader,
-    left: u64,
+    bytes_left: u64,
     frames: PhantomData<fn() -> T>,
 }
 
 impl<T: DeserializeOwned> FrameReader<T> {
     pub fn open(store: &Store, blob: &Blob) -> Result<Self> {
         let reader = blob.open(store)?;
-        Ok(Self { blob: blob.clone(), reader, left: blob.bytes, frames: PhantomData })
+        Ok(Self { blob: blob.clone(), reader, bytes_left: blob.bytes, frames: PhantomData })
     }
 
     /// Reads the next frame. A file that ends before it is damaged.
     pub fn read(&mut self) -> Result<T> {
         let mut length = [0; 8];
-        self.left = self.left.checked_sub(8).ok_or_else(|| self.blob.mismatch())?;
+        self.bytes_left = self.bytes_left.checked_sub(8).ok_or_else(|| self.blob.mismatch())?;
         self.reader.read_exact(&mut length)?;
         let length = u64::from_le_bytes(length);
-        self.left = self.left.checked_sub(length).ok_or_else(|| self.blob.mismatch())?;
+        self.bytes_left =
+            self.bytes_left.checked_sub(length).ok_or_else(|| self.blob.mismatch())?;
         let mut bytes = vec![0; length as usize];
         self.reader.read_exact(&mut bytes)?;
         postcard::from_bytes(&bytes).map_err(|_| self.blob.mismatch())
@@ -60,6 +61,6 @@ impl<T: DeserializeOwned> Iterator for FrameReader<T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        (self.left > 0).then(|| self.read())
+        (self.bytes_left > 0).then(|| self.read())
     }
 }

@@ -11,7 +11,7 @@ use crate::support::{Server, eventually};
 const FULL: (&str, &str) = ("authorization", "Bearer full-secret");
 const READ: (&str, &str) = ("authorization", "bearer read-secret");
 
-fn guarded() -> Server {
+fn server_with_tokens() -> Server {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "\u{feff}read-secret\r\n").unwrap();
     let flags = ["--token", "full-secret", "--read-token-file", file.path().to_str().unwrap()];
@@ -20,7 +20,7 @@ fn guarded() -> Server {
 
 #[test]
 fn every_route_needs_the_token_that_it_should() {
-    let server = guarded();
+    let server = server_with_tokens();
     let document = server.get("/openapi.json").expect(200);
     let described = document["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
         item.as_object().unwrap().keys().map(move |method| (&**method, &**path))
@@ -62,7 +62,7 @@ fn every_route_needs_the_token_that_it_should() {
 
 #[test]
 fn a_browser_gives_the_token_as_a_password_and_only_from_our_pages() {
-    let server = guarded();
+    let server = server_with_tokens();
     assert!(
         server
             .request("GET", "/", &[("accept", "text/html,*/*")], "")
@@ -119,13 +119,13 @@ fn unsafe_flags_are_refused_before_anything_listens() {
     }
     assert!(server.refusal(&["--token", ""]).contains("empty"));
     assert!(server.refusal(&["--read-token", "x"]).contains("needs --token"));
-    let nowhere = format!(
+    let unreachable = format!(
         "postgres://mill:hunter2@localhost/mill?host={}",
         tempfile::tempdir().unwrap().path().display()
     );
-    for url in [&*nowhere, "postgres://mill:hunter2@[", "mysql://mill:hunter2@localhost"] {
-        let said = server.refusal(&["--database-url", url]);
-        assert!(said.contains("database") && !said.contains("hunter2"), "{said}");
+    for url in [&*unreachable, "postgres://mill:hunter2@[", "mysql://mill:hunter2@localhost"] {
+        let message = server.refusal(&["--database-url", url]);
+        assert!(message.contains("database") && !message.contains("hunter2"), "{message}");
     }
 }
 
@@ -137,7 +137,10 @@ fn metrics_count_requests_jobs_and_bytes_under_labels_of_our_own() {
     server.request("INVENTED", "/invented", &[], "");
     let metrics = String::from_utf8(server.get("/metrics").bytes).unwrap();
     for line in [
-        r#"corpusmill_http_requests_total{method="PUT",route="/v1/corpora/{corpus}/files/{file}",status="201"} 1"#,
+        concat!(
+            r#"corpusmill_http_requests_total{method="PUT","#,
+            r#"route="/v1/corpora/{corpus}/files/{file}",status="201"} 1"#,
+        ),
         r#"corpusmill_http_requests_total{method="other",route="none",status="404"} 1"#,
         r#"corpusmill_jobs{state="succeeded"} 1"#,
         r#"corpusmill_jobs{state="queued"} 0"#,

@@ -16,13 +16,17 @@ use crate::support::{Server, files_under};
 const DOMAIN: &str = include_str!("../../src/error.rs");
 const OLD_ROWS: usize = 400;
 
-/// A server with the tokenizer `old`, and `new`, which extends it on source code.
+/// Starts a server with the tokenizer `old`, and `new`, which extends it on source code.
 fn adapted() -> (Server, Value) {
     let server = Server::start();
     server.upload("web", &documents(50_000));
     server.upload("code", &DOMAIN.lines().collect::<Vec<_>>());
     server.run(json!({"corpus": "web", "output": "old", "train": {"vocab_size": OLD_ROWS}}));
-    let job = server.run(json!({"corpus": "code", "output": "new", "train": {"base": "old", "vocab_size": 500, "holdout": 0.3}}));
+    let job = server.run(json!({
+        "corpus": "code",
+        "output": "new",
+        "train": {"base": "old", "vocab_size": 500, "holdout": 0.3},
+    }));
     (server, job)
 }
 
@@ -40,7 +44,12 @@ fn a_base_is_extended_or_pruned_and_measured_against() {
     assert_eq!(job["result"]["train"]["nsl"], after / before);
     assert_eq!(server.get("/v1/tokenizers/new").expect(200)["pad_token"], "<|pad|>");
 
-    server.run(json!({"corpus": "code", "output": "small", "train": {"base": "new", "vocab_size": 300}, "pack": {}}));
+    server.run(json!({
+        "corpus": "code",
+        "output": "small",
+        "train": {"base": "new", "vocab_size": 300},
+        "pack": {},
+    }));
     let texts = documents(5000);
     let decoded =
         server.post("/v1/tokenizers/small/decode", json!({"ids": server.encode("small", &texts)}));
@@ -73,7 +82,7 @@ fn a_base_is_extended_or_pruned_and_measured_against() {
     );
 }
 
-/// Small whole numbers, which every type holds exactly.
+/// Returns a small whole number, which every type holds exactly.
 fn old_value(row: usize, column: usize) -> f64 {
     ((row * 7 + column * 13) % 101) as f64
 }
@@ -120,7 +129,9 @@ fn transfer_averages_rows_of_each_type_tied_or_not_and_sharded_or_not() {
     }));
     server.get("/v1/tokenizers/new/transfer?from=none").problem(422, "unknown_input", "none");
 
-    let (input, output, positions) = ("model.embed_tokens.weight", "lm_head.weight", "wpe.weight");
+    let input = "model.embed_tokens.weight";
+    let output = "lm_head.weight";
+    let positions = "wpe.weight";
     let layouts: [(Dtype, &[&[&str]]); 3] = [
         (Dtype::F32, &[&[input, positions]]),
         (Dtype::F16, &[&[input, output, positions]]),
@@ -161,7 +172,8 @@ fn transfer_averages_rows_of_each_type_tied_or_not_and_sharded_or_not() {
             sources[at / 3].iter().map(|row| old_value(*row, at % 3)).sum::<f64>()
                 / sources[at / 3].len() as f64
         };
-        let (new_bytes, mut total) = (bytes_of(dtype, (0..500 * 3).map(mean)), 0);
+        let new_bytes = bytes_of(dtype, (0..500 * 3).map(mean));
+        let mut total = 0;
         for (name, file) in &weight_map {
             let file = fs::read(out.join(file)).unwrap();
             let tensor = SafeTensors::deserialize(&file).unwrap().tensor(name).unwrap();

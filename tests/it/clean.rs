@@ -8,7 +8,7 @@ use crate::support::Server;
 use crate::support::text::{documents, jsonl};
 
 #[test]
-fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
+fn only_true_duplicates_are_removed_and_the_ledger_names_what_was_kept() {
     let server = Server::start();
     let texts = [
         "red",
@@ -27,16 +27,31 @@ fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
         .enumerate()
         .map(|(n, text)| json!({"id": format!("d{n}"), "text": text, "n": n}));
     server.put("/v1/corpora/web/files/a", jsonl(records)).expect(201);
-    let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"steps": [{"normalize": {}}, {"exact_dedup": {}}]}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "output": "out",
+        "clean": {"steps": [{"normalize": {}}, {"exact_dedup": {}}]},
+    }));
 
     let result = &job["result"]["clean"];
     assert_eq!(
         result["steps"],
-        json!([{"step": "normalize", "removed": 0, "changed": 1, "reasons": {}},
-               {"step": "exact_dedup", "removed": 2, "changed": 0, "reasons": {"duplicate": 2},
-                "clusters": {"histogram": [{"size": 2, "clusters": 2}], "largest": [
-                    {"size": 2, "kept": {"corpus": "web", "position": 0, "id": "d0"}},
-                    {"size": 2, "kept": {"corpus": "web", "position": 5, "id": "d5"}}]}}])
+        json!([
+            {"step": "normalize", "removed": 0, "changed": 1, "reasons": {}},
+            {
+                "step": "exact_dedup",
+                "removed": 2,
+                "changed": 0,
+                "reasons": {"duplicate": 2},
+                "clusters": {
+                    "histogram": [{"size": 2, "clusters": 2}],
+                    "largest": [
+                        {"size": 2, "kept": {"corpus": "web", "position": 0, "id": "d0"}},
+                        {"size": 2, "kept": {"corpus": "web", "position": 5, "id": "d5"}},
+                    ],
+                },
+            },
+        ])
     );
     let kept = ["red", "sky", "", "good morning", "é", "ข้าว", "ขาว", texts[9]];
     assert_eq!(server.texts("out"), kept);
@@ -51,10 +66,17 @@ fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
     );
     assert_eq!(
         server.all("/v1/corpora/out/removed?id=d8"),
-        [
-            json!({"position": 8, "id": "d8", "step": "exact_dedup", "reason": "duplicate", "value": null, "limit": null,
-                "duplicate_of": {"corpus": "web", "position": 5, "id": "d5"}, "similarity": 1.0, "excerpt": "é"})
-        ]
+        [json!({
+            "position": 8,
+            "id": "d8",
+            "step": "exact_dedup",
+            "reason": "duplicate",
+            "value": null,
+            "limit": null,
+            "duplicate_of": {"corpus": "web", "position": 5, "id": "d5"},
+            "similarity": 1.0,
+            "excerpt": "é",
+        })]
     );
     for (query, count) in
         [("step=exact_dedup&reason=duplicate", 2), ("step=normalize", 0), ("reason=other", 0)]
@@ -69,7 +91,7 @@ fn only_true_copies_go_and_the_ledger_names_what_was_kept() {
 }
 
 #[test]
-fn copies_are_found_across_shards_and_files() {
+fn duplicates_are_found_across_shards_and_files() {
     let server = Server::start();
     let texts = documents(2_000_000);
     server.upload("web", &texts);
@@ -80,7 +102,9 @@ fn copies_are_found_across_shards_and_files() {
         .run(json!({"corpus": "web", "output": "out", "clean": {"steps": [{"exact_dedup": {}}]}}));
     server.delete("/v1/corpora/web").expect(204);
 
-    let (mut first, mut kept, mut removed) = (HashMap::new(), Vec::new(), Vec::new());
+    let mut first = HashMap::new();
+    let mut kept = Vec::new();
+    let mut removed = Vec::new();
     for (position, text) in texts.iter().chain(&texts[..50]).enumerate() {
         match *first.entry(text).or_insert(position) {
             original if original == position => kept.push(text.clone()),
@@ -102,7 +126,12 @@ fn copies_are_found_across_shards_and_files() {
 fn steps_run_in_order_and_may_repeat() {
     let server = Server::start();
     server.upload("web", &["ﬁn", "fin", "fin", "ﬁn", "fin", "é²"]);
-    let steps = json!([{"exact_dedup": {}}, {"normalize": {"form": "NFKC"}}, {"exact_dedup": {}}, {"normalize": {"form": "nfd"}}]);
+    let steps = json!([
+        {"exact_dedup": {}},
+        {"normalize": {"form": "NFKC"}},
+        {"exact_dedup": {}},
+        {"normalize": {"form": "nfd"}},
+    ]);
     let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"steps": steps}}));
     assert_eq!(server.texts("out"), ["fin", "e\u{301}2"]);
     let tallies = job["result"]["clean"]["steps"]
@@ -132,7 +161,12 @@ fn a_step_that_removes_most_of_one_file_is_named_and_one_that_leaves_nothing_fai
     server
         .put("/v1/corpora/web/files/menus.txt?documents=line", "Home\nNews\nlong enough too")
         .expect(201);
-    let clean = |min_chars: u32| json!({"corpus": "web", "clean": {"steps": [{"length": {"min_chars": min_chars}}]}});
+    let clean = |min_chars: u32| {
+        json!({
+            "corpus": "web",
+            "clean": {"steps": [{"length": {"min_chars": min_chars}}]},
+        })
+    };
     let job = server.run(clean(5));
     assert_eq!(
         job["warnings"],
@@ -157,12 +191,19 @@ fn a_step_that_removes_most_of_one_file_is_named_and_one_that_leaves_nothing_fai
 fn language_is_annotated_beside_what_came_and_can_be_filtered() {
     let server = Server::start();
     let records = [
-        json!({"text": "The weather was so good that we walked all the way to the lake.", "language": "en"}),
+        json!({
+            "text": "The weather was so good that we walked all the way to the lake.",
+            "language": "en",
+        }),
         json!({"text": "Das Wetter war so schön, dass wir bis zum See gelaufen sind."}),
         json!({"text": "12345"}),
     ];
     server.put("/v1/corpora/web/files/a", jsonl(records)).expect(201);
-    let steps = json!([{"language": {"keep": ["eng", "und"]}}, {"exact_dedup": {}}, {"normalize": {"lowercase": true}}]);
+    let steps = json!([
+        {"language": {"keep": ["eng", "und"]}},
+        {"exact_dedup": {}},
+        {"normalize": {"lowercase": true}},
+    ]);
     let job = server.run(json!({"corpus": "web", "output": "out", "clean": {"steps": steps}}));
     assert_eq!(job["result"]["clean"]["steps"][0]["reasons"], json!({"language_deu": 1}));
     let documents = server.all("/v1/corpora/out/documents");
@@ -228,8 +269,8 @@ fn a_preview_shows_what_the_job_then_does_and_stores_nothing() {
     for field in ["documents_in", "documents_out", "bytes_in", "bytes_out", "steps"] {
         assert_eq!(preview[field], job["result"]["clean"][field], "{field}");
     }
-    let (ledger, examples) =
-        (server.all("/v1/corpora/out/removed?limit=1000"), preview["removed"].as_array().unwrap());
+    let ledger = server.all("/v1/corpora/out/removed?limit=1000");
+    let examples = preview["removed"].as_array().unwrap();
     assert!(examples.len() > 5 && examples.iter().all(|example| ledger.contains(example)));
     let repaired = preview["changed"]
         .as_array()
@@ -262,35 +303,31 @@ fn a_preview_shows_what_the_job_then_does_and_stores_nothing() {
 #[test]
 fn examples_fit_the_classifier_to_noise_that_it_would_keep() {
     let server = Server::start();
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut babble = |_| {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut gibberish = |_| {
         (0..60)
-            .map(|_| random.choice(["bana", "nana", "lolo", "tika", "mumu"]).unwrap())
+            .map(|_| rng.choice(["bana", "nana", "lolo", "tika", "mumu"]).unwrap())
             .collect::<Vec<_>>()
             .join(" ")
     };
-    server.upload("noise", &(0..20).map(&mut babble).collect::<Vec<_>>());
+    server.upload("noise", &(0..20).map(&mut gibberish).collect::<Vec<_>>());
     server.upload("good", &documents(30_000));
     server.upload(
         "web",
         &[
-            babble(0),
+            gibberish(0),
             "Ein ganz gewöhnlicher deutscher Satz, der in keinem der Beispiele steht.".into(),
         ],
     );
     let clean = |settings| json!({"steps": [{"gibberish": settings}]});
-    assert_eq!(
-        server.run(json!({"corpus": "web", "clean": clean(json!({}))}))["result"]["clean"]["documents_out"],
-        2
-    );
+    let job = server.run(json!({"corpus": "web", "clean": clean(json!({}))}));
+    assert_eq!(job["result"]["clean"]["documents_out"], 2);
 
     let fitted = clean(json!({"examples": {"clean": "good", "gibberish": "noise"}}));
     server.run(json!({"corpus": "web", "output": "out", "clean": fitted}));
     assert!(matches!(&server.texts("out")[..], [kept] if kept.starts_with("Ein")));
-    assert_eq!(
-        server.post("/v1/preview", json!({"corpus": "web", "clean": fitted})).expect(200)["removed"],
-        json!(server.all("/v1/corpora/out/removed"))
-    );
+    let preview = server.post("/v1/preview", json!({"corpus": "web", "clean": fitted})).expect(200);
+    assert_eq!(preview["removed"], json!(server.all("/v1/corpora/out/removed")));
     assert_eq!(
         server.get("/v1/corpora/out").expect(200)["lineage"]["inputs"].as_array().unwrap().len(),
         3
@@ -299,16 +336,14 @@ fn examples_fit_the_classifier_to_noise_that_it_would_keep() {
 
 #[test]
 fn without_the_model_the_job_fails_and_says_how_to_supply_it() {
-    let (folder, closed) = (
-        tempfile::tempdir().unwrap(),
-        std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap(),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     for flags in [
         ["--embedding-model", folder.path().to_str().unwrap()],
         ["--hub-endpoint", &format!("http://{closed}")],
     ] {
-        let (server, spec) =
-            (Server::with(&flags), json!({"corpus": "web", "clean": {"preset": "ascii_english"}}));
+        let server = Server::with(&flags);
+        let spec = json!({"corpus": "web", "clean": {"preset": "ascii_english"}});
         server.upload("web", &["a"]);
         let job = server.ended(&server.submit(spec.clone()), "failed");
         assert_eq!(

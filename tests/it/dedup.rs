@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use crate::support::Server;
 use crate::support::text::jsonl;
 
-/// Seeded words, which two pages hardly ever share.
+/// Returns seeded words, which two pages hardly ever have in common.
 fn page(seed: u64, words: usize) -> Vec<String> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    (0..words).map(|_| format!("w{}", random.u32(..100_000))).collect()
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..words).map(|_| format!("w{}", rng.u32(..100_000))).collect()
 }
 
 fn edited(page: &[String], at: usize, word: impl ToString) -> Vec<String> {
@@ -41,8 +41,8 @@ fn clean(server: &Server, step: Value) -> (Value, Vec<Value>) {
     (result["steps"][0].take(), ledger)
 }
 
-/// Each removed position, and its twin's.
-fn twins(ledger: &[Value]) -> Vec<(usize, usize)> {
+/// Pairs each removed document's position with that of the document that it duplicates.
+fn duplicates(ledger: &[Value]) -> Vec<(usize, usize)> {
     let position = |document: &Value| document["position"].as_u64().unwrap() as usize;
     ledger.iter().map(|removal| (position(removal), position(&removal["duplicate_of"]))).collect()
 }
@@ -73,11 +73,11 @@ fn short_texts_numbers_and_marks_are_told_apart() {
         "ОДИН два три\nчетыре пять",
     ];
     server.upload("web", &texts);
-    assert_eq!(twins(&clean(&server, json!({"near_dedup": {}})).1), [(2, 0), (19, 18)]);
+    assert_eq!(duplicates(&clean(&server, json!({"near_dedup": {}})).1), [(2, 0), (19, 18)]);
     let unchecked = json!({"near_dedup": {"verify": false, "bands": 14, "rows": 8}});
-    assert_eq!(twins(&clean(&server, unchecked).1), [(2, 0), (19, 18)]);
+    assert_eq!(duplicates(&clean(&server, unchecked).1), [(2, 0), (19, 18)]);
     let characters = json!({"near_dedup": {"shingle_unit": "character", "bands": 20, "rows": 13}});
-    assert_eq!(twins(&clean(&server, characters).1), [(2, 0)]);
+    assert_eq!(duplicates(&clean(&server, characters).1), [(2, 0)]);
 }
 
 #[test]
@@ -92,43 +92,48 @@ fn a_chain_of_edits_is_not_one_duplicate() {
     let ledger = clean(&server, json!({"near_dedup": {}})).1;
     // Four edits leave 176 of 216 shingles, and five leave 171 of 221.
     assert_eq!(
-        twins(&ledger),
+        duplicates(&ledger),
         (0..20).filter(|n| n % 5 > 0).map(|n| (n, n / 5 * 5)).collect::<Vec<_>>()
     );
-    for (removal, (copy, twin)) in ledger.iter().zip(twins(&ledger)) {
-        assert_eq!(removal["similarity"], jaccard(&texts[copy], &texts[twin]));
+    for (removal, (removed, kept)) in ledger.iter().zip(duplicates(&ledger)) {
+        assert_eq!(removal["similarity"], jaccard(&texts[removed], &texts[kept]));
         assert_eq!(removal["reason"], "near_duplicate");
     }
     let unchecked = clean(&server, json!({"near_dedup": {"verify": false}})).1;
-    assert_eq!(twins(&unchecked), (1..20).map(|n| (n, 0)).collect::<Vec<_>>());
+    assert_eq!(duplicates(&unchecked), (1..20).map(|n| (n, 0)).collect::<Vec<_>>());
     assert_eq!(unchecked[18]["similarity"], jaccard(&texts[19], &texts[0]));
 }
 
 #[test]
 fn a_shared_header_is_no_duplicate_and_copies_of_one_page_are() {
     let server = Server::start();
-    let (header, original) = (page(0, 160), page(1000, 500));
+    let header = page(0, 160);
+    let original = page(1000, 500);
     let articles = (1..=100).map(|n| [header.clone(), page(n, 40)].concat());
     server.upload("web", &joined(articles.chain((0..1000).map(|n| edited(&original, n % 500, n)))));
     let (tally, ledger) = clean(&server, json!({"near_dedup": {}}));
-    assert_eq!(twins(&ledger), (101..1100).map(|n| (n, 100)).collect::<Vec<_>>());
+    assert_eq!(duplicates(&ledger), (101..1100).map(|n| (n, 100)).collect::<Vec<_>>());
     assert_eq!(
         tally["clusters"],
-        json!({"histogram": [{"size": 1000, "clusters": 1}],
-               "largest": [{"size": 1000, "kept": {"corpus": "web", "position": 100, "id": "a.jsonl:101"}}]})
+        json!({
+            "histogram": [{"size": 1000, "clusters": 1}],
+            "largest": [
+                {"size": 1000, "kept": {"corpus": "web", "position": 100, "id": "a.jsonl:101"}},
+            ],
+        })
     );
 }
 
 #[test]
-fn the_longest_copy_can_be_the_one_that_stays() {
+fn the_longest_duplicate_can_be_the_one_that_is_kept() {
     let server = Server::start();
     server.upload("web", &joined([95, 100, 90, 100].map(|words| page(1, words))));
-    assert_eq!(twins(&clean(&server, json!({"near_dedup": {}})).1), [(1, 0), (2, 0), (3, 0)]);
+    assert_eq!(duplicates(&clean(&server, json!({"near_dedup": {}})).1), [(1, 0), (2, 0), (3, 0)]);
     assert_eq!(
-        twins(&clean(&server, json!({"near_dedup": {"keep": "longest"}})).1),
+        duplicates(&clean(&server, json!({"near_dedup": {"keep": "longest"}})).1),
         [(0, 1), (2, 1), (3, 1)]
     );
-    assert_eq!(twins(&clean(&server, json!({"near_dedup": {"threshold": 1}})).1), [(3, 1)]);
+    assert_eq!(duplicates(&clean(&server, json!({"near_dedup": {"threshold": 1}})).1), [(3, 1)]);
 }
 
 #[test]
@@ -155,9 +160,13 @@ fn what_an_old_corpus_holds_is_removed_and_that_corpus_is_untouched() {
             .map(|removal| json!([removal["id"], removal["duplicate_of"]]))
             .collect::<Vec<_>>()
     };
-    let copy = |id: &str, corpus: &str, position: u32, twin: &str| json!([id, {"corpus": corpus, "position": position, "id": twin}]);
-    let [n1, n2, n3] =
-        [copy("n1", "old", 7, "o7"), copy("n2", "old", 3, "o3"), copy("n3", "web", 0, "n0")];
+    let duplicate = |id: &str, corpus: &str, position: u32, kept_id: &str| {
+        let kept = json!({"corpus": corpus, "position": position, "id": kept_id});
+        json!([id, kept])
+    };
+    let n1 = duplicate("n1", "old", 7, "o7");
+    let n2 = duplicate("n2", "old", 3, "o3");
+    let n3 = duplicate("n3", "web", 0, "n0");
     assert_eq!(named(json!({"exact_dedup": {"against": "old"}})), [n1.clone(), n3.clone()]);
     for settings in
         [json!({"against": "old", "keep": "longest"}), json!({"against": "old", "verify": false})]
@@ -169,10 +178,10 @@ fn what_an_old_corpus_holds_is_removed_and_that_corpus_is_untouched() {
 
 #[test]
 fn threads_memory_and_instructions_do_not_change_the_output() {
-    let mut random = fastrand::Rng::with_seed(5);
+    let mut rng = fastrand::Rng::with_seed(5);
     let pages = (0..12_000).map(|_| {
-        let words = page(random.u64(..4000), 30);
-        edited(&words, random.usize(..30), random.u8(..3))
+        let words = page(rng.u64(..4000), 30);
+        edited(&words, rng.usize(..30), rng.u8(..3))
     });
     let texts = joined(pages);
     let outputs = [
@@ -196,12 +205,14 @@ fn threads_memory_and_instructions_do_not_change_the_output() {
     assert!(outputs[0] == outputs[1]);
 
     let (_, ledger, steps) = &outputs[0];
-    let (mut sizes, mut histogram) = (BTreeMap::new(), BTreeMap::<u64, u64>::new());
-    for (copy, twin) in twins(ledger) {
-        assert!(jaccard(&texts[copy], &texts[twin]) >= 0.6);
-        *sizes.entry(twin).or_insert(1) += 1;
+    let mut sizes = BTreeMap::new();
+    let mut histogram = BTreeMap::<u64, u64>::new();
+    for (removed, kept) in duplicates(ledger) {
+        assert!(jaccard(&texts[removed], &texts[kept]) >= 0.6);
+        *sizes.entry(kept).or_insert(1) += 1;
     }
-    assert!(ledger.len() > 2000 && twins(ledger).iter().all(|(copy, _)| !sizes.contains_key(copy)));
+    assert!(ledger.len() > 2000);
+    assert!(duplicates(ledger).iter().all(|(removed, _)| !sizes.contains_key(removed)));
     sizes.values().for_each(|size| *histogram.entry(*size).or_default() += 1);
     let histogram: Value =
         histogram.iter().map(|(size, count)| json!({"size": size, "clusters": count})).collect();
@@ -212,7 +223,8 @@ fn threads_memory_and_instructions_do_not_change_the_output() {
 #[test]
 fn a_rewrapped_question_is_removed_and_its_template_is_not() {
     let server = Server::start();
-    let template = "The following are multiple choice questions with answers. Choose the best answer and explain your reasoning.";
+    let template = "The following are multiple choice questions with answers. Choose the best \
+                    answer and explain your reasoning.";
     let questions = [
         "Which gas makes up the largest share of the air that we breathe at sea level?",
         "In which year did the first steam railway for passengers open between two English cities?",
@@ -224,16 +236,28 @@ fn a_rewrapped_question_is_removed_and_its_template_is_not() {
     server
         .put("/v1/corpora/quiz/files/a", jsonl(items.chain([json!({"text": "Yes"})])))
         .expect(201);
-    let leak = "Homework: IN WHICH YEAR did the first\nsteam railway, for passengers, open\nbetween two English cities";
+    let leak = "Homework: IN WHICH YEAR did the first\nsteam railway, for passengers, open\n\
+                between two English cities";
     server.upload("web", &[&format!("{template} Which way is north?"), leak]);
-    let spec = json!({"corpus": "web", "output": "out", "clean": {"steps": [{"decontaminate": {"against": "quiz"}}]}});
+    let spec = json!({
+        "corpus": "web",
+        "output": "out",
+        "clean": {"steps": [{"decontaminate": {"against": "quiz"}}]},
+    });
     assert!(server.run(spec)["warnings"][0].as_str().unwrap().contains("did not look for 1 items"));
     assert_eq!(
         server.all("/v1/corpora/out/removed"),
-        [
-            json!({"position": 1, "id": "a.jsonl:2", "step": "decontaminate", "reason": "benchmark_overlap", "value": null, "limit": null,
-                "duplicate_of": {"corpus": "quiz", "position": 1, "id": "q1"}, "similarity": 1.0, "excerpt": leak})
-        ]
+        [json!({
+            "position": 1,
+            "id": "a.jsonl:2",
+            "step": "decontaminate",
+            "reason": "benchmark_overlap",
+            "value": null,
+            "limit": null,
+            "duplicate_of": {"corpus": "quiz", "position": 1, "id": "q1"},
+            "similarity": 1.0,
+            "excerpt": leak,
+        })]
     );
 }
 

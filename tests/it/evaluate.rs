@@ -26,7 +26,11 @@ fn metrics_are_ratios_of_sums_pooled_and_by_group() {
     server.run(
         json!({"corpus": "web", "output": "bytes", "train": {"vocab_size": 258, "holdout": 0}}),
     );
-    let job = server.run(json!({"corpus": "web", "tokenizer": "bert", "evaluate": {"baseline": "bytes", "group_by": "meta.lang"}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "tokenizer": "bert",
+        "evaluate": {"baseline": "bytes", "group_by": "meta.lang"},
+    }));
 
     assert_eq!(
         rows(
@@ -75,7 +79,12 @@ fn after_train_it_reads_the_holdout() {
     );
     assert_eq!(job["result"]["evaluate"]["metrics"], json!([job["result"]["train"]["metrics"]]));
 
-    let job = server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 400, "holdout": 0}, "evaluate": {"group_by": "absent"}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "output": "t",
+        "train": {"vocab_size": 400, "holdout": 0},
+        "evaluate": {"group_by": "absent"},
+    }));
     assert_eq!(
         rows(&job, &["holdout", "documents", "tokens"])[0],
         json!([false, texts.len(), server.encode("t", &texts).concat().len()])

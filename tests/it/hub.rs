@@ -1,4 +1,4 @@
-//! Importing from the Hub, against a stand-in on loopback. The Python checks use the real one.
+//! Importing from the Hub, against a mock on loopback. The Python checks use the real one.
 
 use axum::extract::Request;
 use axum::http::StatusCode;
@@ -10,12 +10,23 @@ use crate::support::text::wordpiece;
 
 async fn hub(request: Request) -> Response {
     match request.uri().path() {
-        "/org/named/resolve/main/tokenizer.json" => Redirect::temporary("/cache/blob").into_response(),
-        "/cache/blob" | "/ids/resolve/refs%2Fpr%2F1/tokenizer.json" => wordpiece().to_string().into_response(),
-        "/org/named/resolve/main/tokenizer_config.json" => {
-            json!({"eos_token": {"content": "[SEP]"}, "bos_token": "[CLS]", "pad_token": "<absent>"}).to_string().into_response()
+        "/org/named/resolve/main/tokenizer.json" => {
+            Redirect::temporary("/cache/blob").into_response()
         }
-        "/ids/resolve/refs%2Fpr%2F1/config.json" => json!({"eos_token_id": [2, 1], "pad_token_id": 0}).to_string().into_response(),
+        "/cache/blob" | "/ids/resolve/refs%2Fpr%2F1/tokenizer.json" => {
+            wordpiece().to_string().into_response()
+        }
+        "/org/named/resolve/main/tokenizer_config.json" => {
+            let config = json!({
+                "eos_token": {"content": "[SEP]"},
+                "bos_token": "[CLS]",
+                "pad_token": "<absent>",
+            });
+            config.to_string().into_response()
+        }
+        "/ids/resolve/refs%2Fpr%2F1/config.json" => {
+            json!({"eos_token_id": [2, 1], "pad_token_id": 0}).to_string().into_response()
+        }
         "/org/down/resolve/main/tokenizer.json" => StatusCode::BAD_GATEWAY.into_response(),
         _ => StatusCode::NOT_FOUND.into_response(),
     }
@@ -43,11 +54,8 @@ fn special_tokens_come_from_the_repository() {
     import(json!({"name": "c", "hub": "org/absent"})).problem(422, "unknown_input", "org/absent");
     import(json!({"name": "c", "hub": "org/down"})).problem(503, "unavailable", "502");
     for hub in ["../cache/blob", "org/named?x", "a/b/c", ""] {
-        assert_eq!(
-            import(json!({"name": "c", "hub": hub})).problem(422, "invalid_request", "repository")
-                ["pointer"],
-            "/hub"
-        );
+        let refused = import(json!({"name": "c", "hub": hub}));
+        assert_eq!(refused.problem(422, "invalid_request", "repository")["pointer"], "/hub");
     }
     import(json!({"name": "c", "hub": "ids", "revision": ".."})).problem(
         422,

@@ -14,7 +14,10 @@ fn a_file_is_bounded_as_sent_and_decompressed() {
     let path = "/v1/corpora/web/files/a.txt";
     server.put(path, large.clone()).problem(413, "too_large", "--max-file-size");
     server.put(path, gzip(&large)).problem(413, "too_large", "--max-file-size");
-    let announced = server.connect(&format!("PUT {path} HTTP/1.1\r\nExpect: 100-continue\r\nConnection: close\r\nContent-Length: 2000000\r\n\r\n"));
+    let announced = server.connect(&format!(
+        "PUT {path} HTTP/1.1\r\nExpect: 100-continue\r\nConnection: close\r\n\
+         Content-Length: 2000000\r\n\r\n"
+    ));
     assert!(read_to_string(announced).unwrap().starts_with("HTTP/1.1 413"));
     let chunked = reqwest::blocking::Body::new(std::io::Cursor::new(large.clone()));
     server.request("PUT", path, &[], chunked).problem(413, "too_large", "--max-file-size");
@@ -96,14 +99,19 @@ fn a_costly_regex_gives_up_in_a_spec_and_in_an_imported_file() {
     let server = Server::start();
     let text = format!("{}!", "a".repeat(100_000));
     server.upload("web", &[&text]);
-    // Exponential in one match, quadratic in one search, and quadratic over many searches.
+    // The first is exponential in one match, the second is quadratic in one search, and the third
+    // is quadratic over many searches.
     for (index, regex) in
         ["(a|aa)+(?![a!])", "(?:a|b)*(?![a!])", "(?:a|b)*(?![a!])|a"].into_iter().enumerate()
     {
-        let job = server.ended(&server.submit(json!({"corpus": "web", "train": {"pre_tokenizer": {"regex": regex}, "holdout": 0}})), "failed");
+        let train = json!({"pre_tokenizer": {"regex": regex}, "holdout": 0});
+        let job = server.ended(&server.submit(json!({"corpus": "web", "train": train})), "failed");
         assert!(job["error"]["detail"].as_str().unwrap().contains("backtracks less"), "{job}");
         let mut file = wordpiece();
-        file["normalizer"] = json!({"type": "Sequence", "normalizers": [{"type": "Replace", "pattern": {"Regex": regex}, "content": ""}]});
+        file["normalizer"] = json!({
+            "type": "Sequence",
+            "normalizers": [{"type": "Replace", "pattern": {"Regex": regex}, "content": ""}],
+        });
         server.put(&format!("/v1/tokenizers/t{index}"), file.to_string()).expect(201);
         server.post(&format!("/v1/tokenizers/t{index}/encode"), json!({"texts": [text]})).problem(
             422,
@@ -149,11 +157,13 @@ fn uploads_and_held_bodies_are_bounded() {
     });
 
     let head = format!(
-        "PUT /v1/tokenizers/t HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+        "PUT /v1/tokenizers/t HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n\
+         Content-Length: {}\r\n\r\n",
         128 << 20
     );
     let held = [(); 5].map(|()| {
-        let (mut stream, mut status) = (server.connect(&head), [0; 12]);
+        let mut stream = server.connect(&head);
+        let mut status = [0; 12];
         stream.read_exact(&mut status).unwrap();
         (String::from_utf8_lossy(&status[9..]).into_owned(), stream)
     });
@@ -169,7 +179,9 @@ fn uploads_and_held_bodies_are_bounded() {
     chunked(1000).problem(400, "malformed_request", "JSON");
     chunked(1 << 20).problem(429, "busy", "bodies");
     drop(held);
-    eventually("room", || (chunked(40 << 20).status == 413).then_some(()));
+    eventually("the held bodies to be released", || {
+        (chunked(40 << 20).status == 413).then_some(())
+    });
 }
 
 #[test]
@@ -178,14 +190,15 @@ fn a_stalled_caller_is_cut_off_and_a_waiting_one_is_not() {
     server.upload("web", &vec!["some words ".repeat(100_000); 30]);
     let mut download =
         server.connect("GET /v1/corpora/web/export HTTP/1.1\r\nHost: localhost\r\n\r\n");
-    let (head, body) = (server.connect("GET /healthz HTT"), server.begin_upload("slow"));
+    let head = server.connect("GET /healthz HTT");
+    let body = server.begin_upload("slow");
     assert!(!read_to_string(head).unwrap().contains("200"));
     assert!(read_to_string(body).unwrap().contains("nothing was stored"));
 
     server.upload("held", &["text"]);
     let _hold = Hold::last_shard(&server);
     server.post("/v1/jobs?wait=4", json!({"corpus": "held", "clean": {}})).expect(202);
-    let mut taken = Vec::new();
-    let _ = download.read_to_end(&mut taken);
-    assert!(taken.len() < 30_000_000);
+    let mut received = Vec::new();
+    let _ = download.read_to_end(&mut received);
+    assert!(received.len() < 30_000_000);
 }

@@ -29,7 +29,8 @@ fn rows(files: &BTreeMap<String, Vec<u8>>, split: &str) -> Vec<Row> {
             for row in 0..batch.num_rows() {
                 let cell =
                     |name: &str| Some(batch.column_by_name(name)?.as_list::<i32>().value(row));
-                let (ids, lengths) = (cell("input_ids").unwrap(), cell("seq_lengths").unwrap());
+                let ids = cell("input_ids").unwrap();
+                let lengths = cell("seq_lengths").unwrap();
                 let mut ids: Vec<u32> = match ids.as_primitive_opt::<UInt16Type>() {
                     Some(narrow) => narrow.values().iter().map(|&id| id.into()).collect(),
                     None => ids.as_primitive::<UInt32Type>().values().to_vec(),
@@ -55,7 +56,8 @@ fn sorted_pieces<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Vec<Vec<u32>> {
     pieces
 }
 
-/// What best fit must make of `encoded`: each document with EOS, cut only where it is longer than a row.
+/// Returns the pieces that best fit must make of `encoded`: each document with EOS, cut only where
+/// it is longer than a row.
 fn expected_pieces(encoded: &[Vec<u32>], eos: u32, length: usize) -> Vec<Vec<u32>> {
     let mut pieces: Vec<_> = encoded
         .iter()
@@ -73,9 +75,15 @@ fn every_token_is_packed_once_and_only_long_documents_are_cut() {
     let mut texts = documents(1_000_000);
     texts.extend(["".into(), "a <|endoftext|> b".into()]);
     server.upload("web", &texts);
-    let job = server.run(json!({"corpus": "web", "output": "out", "train": {"vocab_size": 500}, "pack": {"sequence_length": 256}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "output": "out",
+        "train": {"vocab_size": 500},
+        "pack": {"sequence_length": 256},
+    }));
     let files = server.archive("/v1/datasets/out");
-    let (train, validation) = (rows(&files, "train"), rows(&files, "validation"));
+    let train = rows(&files, "train");
+    let validation = rows(&files, "validation");
 
     let encoded = server.encode("out", &texts);
     let expected = expected_pieces(&encoded, 0, 256);
@@ -93,8 +101,9 @@ fn every_token_is_packed_once_and_only_long_documents_are_cut() {
         "only EOS has its id"
     );
 
-    let (result, sequences, tokens) =
-        (&job["result"]["pack"], train.len() + validation.len(), expected.concat().len());
+    let result = &job["result"]["pack"];
+    let sequences = train.len() + validation.len();
+    let tokens = expected.concat().len();
     assert_eq!(
         ["documents", "tokens", "sequences", "padding_tokens", "cuts"].map(|field| &result[field]),
         [texts.len(), tokens, sequences, sequences * 256 - tokens, expected.len() - texts.len()]
@@ -108,12 +117,17 @@ fn every_token_is_packed_once_and_only_long_documents_are_cut() {
 }
 
 #[test]
-fn copies_never_land_on_both_sides_of_the_split() {
+fn duplicates_never_land_on_both_sides_of_the_split() {
     let server = Server::start();
     server.upload("web", &(0..3000).map(|n| format!("document {}", n % 1000)).collect::<Vec<_>>());
     server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 300}}));
     let validation = |seed: u64| {
-        server.run(json!({"corpus": "web", "tokenizer": "t", "output": format!("s{seed}"), "pack": {"validation_fraction": 0.2, "seed": seed}}));
+        server.run(json!({
+            "corpus": "web",
+            "tokenizer": "t",
+            "output": format!("s{seed}"),
+            "pack": {"validation_fraction": 0.2, "seed": seed},
+        }));
         let files = server.archive(&format!("/v1/datasets/s{seed}"));
         let [train, validation] = ["train", "validation"]
             .map(|split| HashSet::<_>::from_iter(sorted_pieces(&rows(&files, split))));
@@ -134,8 +148,18 @@ fn concatenation_with_bos_wide_ids_and_no_padding() {
     file["model"]["vocab"]["d"] = 70_000.into();
     server.put("/v1/tokenizers/bert", file.to_string()).expect(201);
     server.upload("web", &["a b d", "c", "d d"]);
-    let mut spec = json!({"corpus": "web", "tokenizer": "bert", "output": "out",
-        "pack": {"sequence_length": 5, "strategy": "concatenate", "validation_fraction": 0, "pad": false, "bos_token": "[CLS]"}});
+    let mut spec = json!({
+        "corpus": "web",
+        "tokenizer": "bert",
+        "output": "out",
+        "pack": {
+            "sequence_length": 5,
+            "strategy": "concatenate",
+            "validation_fraction": 0,
+            "pad": false,
+            "bos_token": "[CLS]",
+        },
+    });
     assert_eq!(
         server.post("/v1/jobs", spec.clone()).problem(422, "invalid_request", "no EOS")["pointer"],
         "/pack/eos_token"
@@ -165,10 +189,8 @@ fn concatenation_with_bos_wide_ids_and_no_padding() {
         serde_json::from_slice::<Value>(&files["dataset_dict.json"]).unwrap(),
         json!({"splits": ["train"]})
     );
-    assert_eq!(
-        serde_json::from_slice::<Value>(&files["tokenizer/tokenizer_config.json"]).unwrap()["eos_token"],
-        "[SEP]"
-    );
+    let config: Value = serde_json::from_slice(&files["tokenizer/tokenizer_config.json"]).unwrap();
+    assert_eq!(config["eos_token"], "[SEP]");
     server.get("/v1/datasets/out/sequences?split=validation").problem(
         404,
         "not_found",
@@ -183,9 +205,16 @@ fn one_25_mb_document_is_cleaned_and_packed_whole() {
     server.upload("seed", &[piece]);
     server
         .run(json!({"corpus": "seed", "output": "t", "train": {"vocab_size": 262, "holdout": 0}}));
-    let (copies, ids) = (25_000_000 / piece.len(), server.encode("t", &[piece]).remove(0));
+    let copies = 25_000_000 / piece.len();
+    let ids = server.encode("t", &[piece]).remove(0);
     server.upload("web", &[piece.repeat(copies)]);
-    let job = server.run(json!({"corpus": "web", "tokenizer": "t", "output": "out", "clean": {}, "pack": {"validation_fraction": 0}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "tokenizer": "t",
+        "output": "out",
+        "clean": {},
+        "pack": {"validation_fraction": 0},
+    }));
     assert_eq!(job["result"]["pack"]["tokens"], ids.len() * copies + 1);
 
     let files = server.archive("/v1/datasets/out");
@@ -221,9 +250,15 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
         server.delete(&format!("/v1/{path}")).expect(204);
     }
 
-    let (dataset, files) =
-        (server.get("/v1/datasets/out").expect(200), server.archive("/v1/datasets/out"));
-    let entry = |(path, bytes): (&String, &Vec<u8>)| json!({"path": path, "bytes": bytes.len(), "sha256": sha256(bytes)});
+    let dataset = server.get("/v1/datasets/out").expect(200);
+    let files = server.archive("/v1/datasets/out");
+    let entry = |(path, bytes): (&String, &Vec<u8>)| {
+        json!({
+            "path": path,
+            "bytes": bytes.len(),
+            "sha256": sha256(bytes),
+        })
+    };
     let listed: Vec<_> = files
         .iter()
         .filter(|(path, _)| {
@@ -241,10 +276,8 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
     );
     assert_eq!(server.all("/v1/datasets"), [dataset]);
 
-    let (path, bytes) = (
-        "/v1/datasets/out/files/train%2Fdata-00000-of-00001.arrow",
-        &files["train/data-00000-of-00001.arrow"],
-    );
+    let path = "/v1/datasets/out/files/train%2Fdata-00000-of-00001.arrow";
+    let bytes = &files["train/data-00000-of-00001.arrow"];
     let whole = server.get(&path.replace("%2F", "/"));
     let etag = whole.header("etag");
     assert!(whole.bytes == *bytes && etag == format!("\"{}\"", sha256(bytes)));
@@ -269,8 +302,8 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
     );
 
     let library = tokenizers::Tokenizer::from_bytes(&files["tokenizer/tokenizer.json"]).unwrap();
-    let (sequences, rows) =
-        (server.all("/v1/datasets/out/sequences?limit=70"), rows(&files, "train"));
+    let sequences = server.all("/v1/datasets/out/sequences?limit=70");
+    let rows = rows(&files, "train");
     assert_eq!(sequences.len(), rows.len());
     for (sequence, row) in sequences.iter().zip(&rows) {
         assert_eq!(

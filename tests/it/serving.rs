@@ -5,11 +5,15 @@ use serde_json::{Value, json};
 use crate::support::Server;
 use crate::support::text::{documents, wordpiece};
 
-/// A server with `t`: byte-level BPE with seven merges.
+/// Starts a server with the tokenizer `t`, a byte-level BPE with seven merges.
 fn with_merges() -> Server {
     let server = Server::start();
     server.upload("web", &["x"]);
-    server.run(json!({"corpus": "web", "output": "bytes", "train": {"pre_tokenizer": "gpt2", "holdout": 0}}));
+    server.run(json!({
+        "corpus": "web",
+        "output": "bytes",
+        "train": {"pre_tokenizer": "gpt2", "holdout": 0},
+    }));
     let mut file = server.get("/v1/tokenizers/bytes/files/tokenizer.json").expect(200);
     let merges =
         [["b", "c"], ["a", "b"], ["y", "z"], ["a", "bc"], ["bc", "d"], ["x", "y"], ["z", "w"]];
@@ -38,7 +42,11 @@ fn each_segmentation_cuts_as_it_is_defined() {
 
     server.upload("words", &["xyzw"]);
     let count = |segmentation: &str| {
-        let job = server.run(json!({"corpus": "words", "tokenizer": "t", "evaluate": {"segmentation": segmentation}}));
+        let job = server.run(json!({
+            "corpus": "words",
+            "tokenizer": "t",
+            "evaluate": {"segmentation": segmentation},
+        }));
         job["result"]["evaluate"]["metrics"][0]["tokens"].clone()
     };
     assert_eq!([count("merges"), count("fewest_tokens")], [3, 2]);
@@ -56,7 +64,8 @@ fn offsets_are_in_code_points() {
 
 #[test]
 fn dropout_follows_its_seed_and_loses_no_text() {
-    let (server, texts) = (Server::start(), documents(30_000));
+    let server = Server::start();
+    let texts = documents(30_000);
     server.upload("web", &texts);
     server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 900}}));
     let ids = |dropout: f64, seed: u64| {
@@ -75,7 +84,9 @@ fn dropout_follows_its_seed_and_loses_no_text() {
             .map(|ids| ids.as_array().unwrap().len())
             .sum::<usize>()
     };
-    let (none, some, all) = (ids(0.0, 1), ids(0.2, 1), ids(1.0, 1));
+    let none = ids(0.0, 1);
+    let some = ids(0.2, 1);
+    let all = ids(1.0, 1);
     assert!(
         some == ids(0.2, 1)
             && some != ids(0.2, 2)
@@ -156,7 +167,11 @@ fn an_export_is_given_only_where_it_has_the_same_ids() {
     file("nfc", "tokenizer.tiktoken").problem(422, "invalid_tokenizer", "normalizer");
     file("nfc", "vocab.json").problem(422, "invalid_tokenizer", "model_only");
     file("nfc", "vocab.json?model_only=true").expect(200);
-    server.run(json!({"corpus": "web", "output": "bert", "train": {"algorithm": "wordpiece", "pre_tokenizer": "bert", "holdout": 0}}));
+    server.run(json!({
+        "corpus": "web",
+        "output": "bert",
+        "train": {"algorithm": "wordpiece", "pre_tokenizer": "bert", "holdout": 0},
+    }));
     assert!(file("bert", "vocab.txt").bytes.starts_with(b"[PAD]\n[UNK]\n"));
     file("bert", "merges.txt").problem(422, "invalid_tokenizer", "byte-level BPE");
 }

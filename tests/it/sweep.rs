@@ -9,11 +9,17 @@ use crate::support::text::documents;
 fn a_kept_point_is_what_train_gives_and_outlives_its_job() {
     let server = Server::start();
     server.upload("web", &documents(300_000));
-    let sweep = json!({"algorithms": ["bpe", "unigram", "wordpiece"], "pre_tokenizers": ["gpt2", "bert"],
-                       "vocab_sizes": [900, 600], "data_bytes": [20_000, 100_000], "holdout": 0.1, "seed": 4});
+    let sweep = json!({
+        "algorithms": ["bpe", "unigram", "wordpiece"],
+        "pre_tokenizers": ["gpt2", "bert"],
+        "vocab_sizes": [900, 600],
+        "data_bytes": [20_000, 100_000],
+        "holdout": 0.1,
+        "seed": 4,
+    });
     let job = server.run(json!({"corpus": "web", "sweep": sweep}));
-    let (path, result) =
-        (format!("/v1/jobs/{}", job["id"].as_str().unwrap()), &job["result"]["sweep"]);
+    let path = format!("/v1/jobs/{}", job["id"].as_str().unwrap());
+    let result = &job["result"]["sweep"];
     let points = result["points"].as_array().unwrap();
     assert_eq!((points.len(), result["saturation"].as_array().unwrap().len()), (16, 8));
     assert_eq!(server.log().iter().filter(|event| event["stage"] == "count").count(), 2);
@@ -23,10 +29,16 @@ fn a_kept_point_is_what_train_gives_and_outlives_its_job() {
         server
             .post(&format!("{path}/keep"), json!({"name": kept, "point": point["point"]}))
             .expect(201);
-        let train = json!({"algorithm": point["algorithm"], "pre_tokenizer": point["pre_tokenizer"], "vocab_size": point["vocab_size"],
-                           "max_bytes": point["data_bytes"], "holdout": 0.1, "seed": 4});
-        let trained = &server.run(json!({"corpus": "web", "output": alone, "train": train}))["result"]
-            ["train"];
+        let train = json!({
+            "algorithm": point["algorithm"],
+            "pre_tokenizer": point["pre_tokenizer"],
+            "vocab_size": point["vocab_size"],
+            "max_bytes": point["data_bytes"],
+            "holdout": 0.1,
+            "seed": 4,
+        });
+        let train_job = server.run(json!({"corpus": "web", "output": alone, "train": train}));
+        let trained = &train_job["result"]["train"];
         assert!(
             server.archive(&format!("/v1/tokenizers/{kept}"))
                 == server.archive(&format!("/v1/tokenizers/{alone}")),
@@ -66,25 +78,38 @@ fn an_eval_corpus_loses_what_was_trained_on() {
 }
 
 #[test]
-fn a_mix_shares_its_bytes_by_weight_and_reports_a_corpus_that_runs_short() {
+fn a_mix_divides_its_bytes_by_weight_and_reports_a_corpus_that_runs_short() {
     let server = Server::start();
     for (name, count) in [("a", 1000), ("b", 1000), ("c", 20)] {
         server.upload(name, &(0..count).map(|n| format!("{name} {n:08}")).collect::<Vec<_>>());
     }
-    let mix = json!([{"corpus": "a", "weight": 7}, {"corpus": "b", "weight": 2}, {"corpus": "c", "weight": 1}]);
+    let mix = json!([
+        {"corpus": "a", "weight": 7},
+        {"corpus": "b", "weight": 2},
+        {"corpus": "c", "weight": 1},
+    ]);
     let job = server
         .run(json!({"train": {"mix": mix, "max_bytes": 10_000, "vocab_size": 270, "holdout": 0}}));
-    let share = |corpus: &str, budget: u32, bytes: u32| json!({"corpus": corpus, "budget_bytes": budget, "training_bytes": bytes});
+    let entry = |corpus: &str, budget: u32, bytes: u32| {
+        json!({
+            "corpus": corpus,
+            "budget_bytes": budget,
+            "training_bytes": bytes,
+        })
+    };
     assert_eq!(
         job["result"]["train"]["mix"],
-        json!([share("a", 7000, 7000), share("b", 2000, 2000), share("c", 1000, 200)])
+        json!([entry("a", 7000, 7000), entry("b", 2000, 2000), entry("c", 1000, 200)])
     );
     assert!(
         job["warnings"][0].as_str().unwrap().starts_with("`c` gave 200 of the 1000 bytes"),
         "{job}"
     );
 
-    let job = server.run(json!({"train": {"mix": mix, "max_bytes": 2000, "vocab_size": 270, "holdout": 0.5}, "evaluate": {}}));
+    let job = server.run(json!({
+        "train": {"mix": mix, "max_bytes": 2000, "vocab_size": 270, "holdout": 0.5},
+        "evaluate": {},
+    }));
     let rows = job["result"]["evaluate"]["metrics"].as_array().unwrap();
     assert_eq!(
         rows.iter().map(|row| row["group"].clone()).collect::<Value>(),
@@ -94,14 +119,18 @@ fn a_mix_shares_its_bytes_by_weight_and_reports_a_corpus_that_runs_short() {
 
 #[test]
 fn a_table_over_the_memory_limit_is_thinned_in_a_way_that_can_be_repeated() {
-    let mut random = fastrand::Rng::with_seed(0);
-    let mut word = || (0..8).map(|_| random.lowercase()).collect::<String>() + " the";
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut word = || (0..8).map(|_| rng.lowercase()).collect::<String>() + " the";
     let texts: Vec<_> =
         (0..300).map(|_| (0..100).map(|_| word()).collect::<Vec<_>>().join(" ")).collect();
     let train = |flags: &[&str], thinning: &Value| {
         let server = Server::with(flags);
         server.upload("web", &texts);
-        let job = server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 400, "holdout": 0, "thinning": thinning}}));
+        let job = server.run(json!({
+            "corpus": "web",
+            "output": "t",
+            "train": {"vocab_size": 400, "holdout": 0, "thinning": thinning},
+        }));
         (job, server.archive("/v1/tokenizers/t"))
     };
     let (job, thinned) = train(&["--memory-limit", "3MiB"], &Value::Null);

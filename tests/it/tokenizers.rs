@@ -8,7 +8,11 @@ use crate::support::text::{documents, wordpiece};
 /// Trains the tokenizer `t`, and returns its file.
 fn trained(server: &Server) -> Value {
     server.upload("web", &documents(50_000));
-    server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 600, "special_tokens": ["<|endoftext|>"]}}));
+    server.run(json!({
+        "corpus": "web",
+        "output": "t",
+        "train": {"vocab_size": 600, "special_tokens": ["<|endoftext|>"]},
+    }));
     server.get("/v1/tokenizers/t/files/tokenizer.json").expect(200)
 }
 
@@ -59,7 +63,14 @@ fn files_in_other_forms_give_the_ids_of_the_whole_text() {
     let mut limited = file.clone();
     limited["truncation"] =
         json!({"direction": "Right", "max_length": 4, "strategy": "LongestFirst", "stride": 0});
-    limited["padding"] = json!({"strategy": {"Fixed": 64}, "direction": "Right", "pad_to_multiple_of": null, "pad_id": 0, "pad_type_id": 0, "pad_token": "<|endoftext|>"});
+    limited["padding"] = json!({
+        "strategy": {"Fixed": 64},
+        "direction": "Right",
+        "pad_to_multiple_of": null,
+        "pad_id": 0,
+        "pad_type_id": 0,
+        "pad_token": "<|endoftext|>",
+    });
     limited["model"]["dropout"] = 0.5.into();
 
     let texts = documents(3000);
@@ -184,7 +195,11 @@ fn special_tokens_decode_to_themselves_and_an_ordinary_eos_is_warned_of() {
         server.post("/v1/tokenizers/t/decode", ids).expect(200)["texts"],
         json!(["é«eos»é"])
     );
-    let job = server.run(json!({"corpus": "web", "tokenizer": "t", "pack": {"pad_token": "!", "validation_fraction": 0}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "tokenizer": "t",
+        "pack": {"pad_token": "!", "validation_fraction": 0},
+    }));
     assert!(job["warnings"][0].as_str().unwrap().starts_with("`!` ends, pads or begins"), "{job}");
     server.put("/v1/tokenizers/u", "{\"tokenizer_class\": \"x\"}").problem(
         422,

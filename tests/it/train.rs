@@ -43,7 +43,11 @@ fn the_holdout_is_measured_and_never_trained_on() {
     let server = Server::start();
     let texts = documents(600_000);
     server.upload("web", &texts);
-    let job = server.run(json!({"corpus": "web", "output": "t", "train": {"vocab_size": 900, "holdout": 0.25, "seed": 3}}));
+    let job = server.run(json!({
+        "corpus": "web",
+        "output": "t",
+        "train": {"vocab_size": 900, "holdout": 0.25, "seed": 3},
+    }));
     let (held_out, rest): (Vec<_>, Vec<_>) =
         texts.iter().partition(|text| corpusmill::internal::is_held_out(text, 0.25, 3));
     assert!((0.2..0.3).contains(&(held_out.len() as f64 / texts.len() as f64)));
@@ -63,8 +67,8 @@ fn the_holdout_is_measured_and_never_trained_on() {
 #[test]
 fn overlong_pre_tokens_are_cut_and_counted() {
     let server = Server::start();
-    let mut random = fastrand::Rng::with_seed(0);
-    let dna: String = (0..1_000_000).map(|_| ['A', 'C', 'G', 'T'][random.usize(..4)]).collect();
+    let mut rng = fastrand::Rng::with_seed(0);
+    let dna: String = (0..1_000_000).map(|_| ['A', 'C', 'G', 'T'][rng.usize(..4)]).collect();
     server.upload("dna", &[dna, "あ".repeat(2000), "a".repeat(4096)]);
     let job = server.run(json!({"corpus": "dna", "train": {"vocab_size": 300, "holdout": 0}}));
     assert_eq!(
@@ -78,7 +82,11 @@ fn overlong_pre_tokens_are_cut_and_counted() {
 fn a_custom_pattern_bounds_the_tokens() {
     let server = Server::start();
     server.upload("web", &["abcabc abcabc"]);
-    server.run(json!({"corpus": "web", "output": "t", "train": {"pre_tokenizer": {"regex": "abc"}, "special_tokens": []}}));
+    server.run(json!({
+        "corpus": "web",
+        "output": "t",
+        "train": {"pre_tokenizer": {"regex": "abc"}, "special_tokens": []},
+    }));
     assert_eq!(server.encode("t", &["abcabc"]), [[257, 257]]);
 }
 

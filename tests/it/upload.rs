@@ -98,7 +98,9 @@ fn a_bad_line_costs_that_line_and_is_reported_with_its_number() {
 #[test]
 fn what_python_writes_is_kept() {
     let server = Server::start();
-    let body = "{\"text\": \"a\\ud83d b\\\\ud83d NaN\", \"score\": NaN, \"m\": {\"x\": [-Infinity, \"\\udc00\"]}}\n{\"text\": \"a\u{2028}b\u{85}c\"}\n";
+    let body = "{\"text\": \"a\\ud83d b\\\\ud83d NaN\", \"score\": NaN, \
+                \"m\": {\"x\": [-Infinity, \"\\udc00\"]}}\n\
+                {\"text\": \"a\u{2028}b\u{85}c\"}\n";
     let file = server.put(FILE, body).expect(201);
     assert!(file["warnings"][0].as_str().unwrap().contains("In 1 of 2 documents"), "{file}");
     let documents = server.all("/v1/corpora/web/documents");
@@ -113,14 +115,21 @@ fn what_python_writes_is_kept() {
 #[test]
 fn fields_and_the_encoding_can_be_named() {
     let server = Server::start();
-    let body = b"{\"id\": 1, \"text\": \"title\", \"doc\": {\"body\": \"caf\xe9\", \"lang\": \"fr\"}, \"url\": \"u\"}\n";
+    let body = b"{\"id\": 1, \"text\": \"title\", \
+                 \"doc\": {\"body\": \"caf\xe9\", \"lang\": \"fr\"}, \"url\": \"u\"}\n";
     server
         .put(&format!("{FILE}?text_field=doc.body&id_field=url&encoding=latin1"), body)
         .expect(201);
     let exported = server.get("/v1/corpora/web/export").expect(200);
     assert_eq!(
         exported,
-        json!({"id": "u", "text": "café", "source_id": 1, "source_text": "title", "doc": {"lang": "fr"}})
+        json!({
+            "id": "u",
+            "text": "café",
+            "source_id": 1,
+            "source_text": "title",
+            "doc": {"lang": "fr"},
+        })
     );
     server.put("/v1/corpora/web/files/b?encoding=klingon", body).problem(
         422,

@@ -37,7 +37,10 @@ fn files_are_read_in_the_byte_order_of_their_names() {
 #[test]
 fn export_gives_metadata_back_as_it_came() {
     let server = Server::start();
-    let line = r#"{"id":"7","text":"a\nb","z":1.0,"big":123456789012345678901234567890,"a":{"k": [1, 2]},"source_id":null}"#;
+    let line = concat!(
+        r#"{"id":"7","text":"a\nb","z":1.0,"big":123456789012345678901234567890,"#,
+        r#""a":{"k": [1, 2]},"source_id":null}"#,
+    );
     server.put("/v1/corpora/web/files/a", line).expect(201);
     server
         .put("/v1/corpora/web/files/b?id_field=key", r#"{"id":1,"source_id":2,"key":3,"text":""}"#)
@@ -82,8 +85,14 @@ fn deleting_frees_the_disk_and_the_name() {
 fn parquet_export_keeps_every_value() {
     let server = Server::start();
     let lines = [
-        r#"{"id":"a","text":"one","n":1,"x":1,"m":{"tags":["t"],"e":{}},"mixed":"s","big":123456789012345678901234567890}"#,
-        r#"{"id":"b","text":"two","n":9007199254740993,"x":0.5,"m":{"ok":true},"mixed":[1],"big":1,"none":null}"#,
+        concat!(
+            r#"{"id":"a","text":"one","n":1,"x":1,"m":{"tags":["t"],"e":{}},"#,
+            r#""mixed":"s","big":123456789012345678901234567890}"#,
+        ),
+        concat!(
+            r#"{"id":"b","text":"two","n":9007199254740993,"x":0.5,"m":{"ok":true},"#,
+            r#""mixed":[1],"big":1,"none":null}"#,
+        ),
     ];
     server.put("/v1/corpora/web/files/a", lines.join("\n")).expect(201);
     let exported = server.get("/v1/corpora/web/export?format=parquet");
@@ -100,8 +109,22 @@ fn parquet_export_keeps_every_value() {
     assert_eq!(
         column(&documents, "meta"),
         json!([
-            {"n": 1, "x": 1.0, "m": {"tags": ["t"], "e": "{}", "ok": null}, "mixed": "\"s\"", "big": "123456789012345678901234567890", "none": null},
-            {"n": 9_007_199_254_740_993u64, "x": 0.5, "m": {"tags": null, "e": null, "ok": true}, "mixed": "[1]", "big": "1", "none": null},
+            {
+                "n": 1,
+                "x": 1.0,
+                "m": {"tags": ["t"], "e": "{}", "ok": null},
+                "mixed": "\"s\"",
+                "big": "123456789012345678901234567890",
+                "none": null,
+            },
+            {
+                "n": 9_007_199_254_740_993u64,
+                "x": 0.5,
+                "m": {"tags": null, "e": null, "ok": true},
+                "mixed": "[1]",
+                "big": "1",
+                "none": null,
+            },
         ])
     );
 }

@@ -1,10 +1,11 @@
-//! A process dies at each commit point. Nothing acknowledged is lost, nothing half made shows, and nothing is left over.
+//! A process dies at each commit point. Nothing acknowledged is lost, nothing half made is visible,
+//! and nothing is left over.
 
 use std::fs;
 
 use serde_json::json;
 
-use super::recovery::UNDISTURBED;
+use super::recovery::UNINTERRUPTED_OUTPUTS;
 use crate::support::text::{documents, jsonl, whole_job};
 use crate::support::{Reply, Server, eventually};
 
@@ -16,7 +17,7 @@ enum During {
 }
 
 /// Sends a request until it is answered, and starts a new server whenever the last has died.
-fn insist(server: &mut Server, method: &str, path: &str, body: &str) -> Reply {
+fn send_until_answered(server: &mut Server, method: &str, path: &str, body: &str) -> Reply {
     loop {
         match server.try_request(method, path, &[("idempotency-key", "once")], body.to_owned()) {
             Ok(reply) => return reply,
@@ -28,35 +29,32 @@ fn insist(server: &mut Server, method: &str, path: &str, body: &str) -> Reply {
     }
 }
 
-fn survives(point: &str, hit: u32, during: During) {
+fn assert_survives_crash(point: &str, hit: u32, during: During) {
     let points = tempfile::tempdir().unwrap();
     let mut server = Server::with_environment(
         &[],
         &[("CORPUSMILL_CRASH_POINTS", points.path().to_str().unwrap())],
     );
-    let arm =
-        |now: During| (now == during).then(|| fs::write(points.path().join(point), hit.to_string()).unwrap());
+    let arm = |now: During| {
+        (now == during).then(|| fs::write(points.path().join(point), hit.to_string()).unwrap())
+    };
 
     arm(During::Upload);
     let file = jsonl(documents(1_000_000).iter().map(|text| json!({"text": text})));
-    let uploaded = insist(&mut server, "PUT", "/v1/corpora/web/files/a.jsonl", &file);
+    let uploaded = send_until_answered(&mut server, "PUT", "/v1/corpora/web/files/a.jsonl", &file);
     uploaded.expect(if point == "UploadRecorded" { 200 } else { 201 });
 
     arm(During::Job);
-    let job =
-        insist(&mut server, "POST", "/v1/jobs?wait=300", &whole_job("web", "out").to_string())
-            .expect(200);
+    let spec = whole_job("web", "out").to_string();
+    let job = send_until_answered(&mut server, "POST", "/v1/jobs?wait=300", &spec).expect(200);
     assert_eq!((&job["state"], server.all("/v1/jobs").len()), (&json!("succeeded"), 1), "{job}");
 
     arm(During::Delete);
-    insist(&mut server, "DELETE", "/v1/corpora/web", "").expect(if during == During::Delete {
-        404
-    } else {
-        204
-    });
+    let deleted = send_until_answered(&mut server, "DELETE", "/v1/corpora/web", "");
+    deleted.expect(if during == During::Delete { 404 } else { 204 });
 
     assert!(!points.path().join(point).exists(), "the point was never reached");
-    assert!(server.outputs("out") == *UNDISTURBED);
+    assert!(server.outputs("out") == *UNINTERRUPTED_OUTPUTS);
     for kind in ["corpora", "tokenizers", "datasets"] {
         server.delete(&format!("/v1/{kind}/out")).expect(204);
     }
@@ -67,7 +65,7 @@ macro_rules! crashes {
     ($($name:ident: $point:ident at hit $hit:literal in $during:ident,)*) => {
         $(#[test]
         fn $name() {
-            survives(stringify!($point), $hit, During::$during);
+            assert_survives_crash(stringify!($point), $hit, During::$during);
         })*
     };
 }
@@ -95,10 +93,8 @@ fn the_sweep_spares_a_slow_upload_a_sweeps_points_and_the_operators_files() {
     server.upload("web", &documents(20_000));
     let job = server.run(json!({"corpus": "web", "sweep": {"vocab_sizes": [300], "holdout": 0.3}}));
     let mut upload = server.begin_upload("slow");
-    let (note, orphan) = (
-        server.data_dir().join("objects/notes"),
-        server.data_dir().join(format!("objects/{}", uuid::Uuid::now_v7().simple())),
-    );
+    let note = server.data_dir().join("objects/notes");
+    let orphan = server.data_dir().join(format!("objects/{}", uuid::Uuid::now_v7().simple()));
     [&note, &orphan].iter().for_each(|folder| fs::create_dir(folder).unwrap());
     let _second = server.on_postgres().then(|| server.successor_with(&["--lease-seconds", "2"]));
     for _ in 0..2 {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::support::text::{documents, gzip, jsonl};
 use crate::support::{Hold, Server};
 
-/// A server whose import root is `root/` in a folder that also holds `secret.jsonl`.
+/// Starts a server whose import root is `root/` in a folder that also holds `secret.jsonl`.
 fn with_root(files: &[(&str, &[u8])]) -> (Server, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().join("root");
@@ -41,13 +41,19 @@ fn an_import_gives_what_uploads_give_and_later_operations_read_it() {
     let files: [(&str, &[u8]); 2] =
         [("a.jsonl.gz", &big), ("b.csv", b"body,n\nrow,1\ntoo,many,cells\n")];
     let (server, folder) = with_root(&files);
-    let spec = json!({"corpus": "web", "output": "out", "import": {"uri": folder.path().join("root"), "text_field": "body"}, "clean": {}});
+    let spec = json!({
+        "corpus": "web",
+        "output": "out",
+        "import": {"uri": folder.path().join("root"), "text_field": "body"},
+        "clean": {},
+    });
     let job = server.run(spec);
     for (name, bytes) in files {
         server.put(&format!("/v1/corpora/sent/files/{name}?text_field=body"), bytes).expect(201);
         server.put(&format!("/v1/corpora/web/files/{name}?text_field=body"), bytes).expect(200);
     }
-    let (sent, result) = (server.get("/v1/corpora/sent").expect(200), &job["result"]["import"]);
+    let sent = server.get("/v1/corpora/sent").expect(200);
+    let result = &job["result"]["import"];
     assert_eq!(job["spec"]["corpus_fingerprint"], sent["fingerprint"]);
     assert_eq!(
         (&result["files"], &result["skipped_records"], &result["documents"]),
@@ -114,7 +120,8 @@ fn nothing_outside_a_root_can_be_reached() {
     );
 
     let (server, folder) = with_root(&[("in/a.txt", b"inside"), ("in/.git/HEAD", b"ref")]);
-    let (top, root) = (folder.path(), folder.path().join("root"));
+    let top = folder.path();
+    let root = top.join("root");
     for (target, link) in [
         (top.join("secret.jsonl"), "in/file"),
         (top.into(), "in/folder"),
@@ -133,11 +140,8 @@ fn nothing_outside_a_root_can_be_reached() {
         "../root2",
         "*/../../*",
     ] {
-        assert_eq!(
-            server.post("/v1/jobs", import("c", root.join(uri))).problem(403, "forbidden", "")["pointer"],
-            "/import/uri",
-            "{uri}"
-        );
+        let refused = server.post("/v1/jobs", import("c", root.join(uri)));
+        assert_eq!(refused.problem(403, "forbidden", "")["pointer"], "/import/uri", "{uri}");
     }
     for uri in [top.join("secret.jsonl"), top.join("root2"), top.join("*/in")] {
         server.post("/v1/jobs", import("c", uri)).problem(403, "forbidden", "");
@@ -246,15 +250,15 @@ fn jobs_wait_for_the_imports_that_came_before_them() {
     server.ended(&second, "succeeded");
     server.delete("/v1/corpora/c").problem(409, "in_use", "Job");
 
-    let doomed = held_import("d", "a.txt");
-    let orphan = server.submit(json!({"corpus": "d", "clean": {}}));
+    let to_cancel = held_import("d", "a.txt");
+    let dependent = server.submit(json!({"corpus": "d", "clean": {}}));
     server.post("/v1/jobs", json!({"corpus": "web", "output": "d", "clean": {}})).problem(
         409,
         "name_taken",
         "import",
     );
-    server.post(&format!("{doomed}/cancel"), json!(null)).expect(200);
-    assert_eq!(server.ended(&orphan, "failed")["error"]["code"], "dependency_failed");
+    server.post(&format!("{to_cancel}/cancel"), json!(null)).expect(200);
+    assert_eq!(server.ended(&dependent, "failed")["error"]["code"], "dependency_failed");
 
     held_import("e", "a.txt");
     let on_two = server

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::text::{documents, whole_job};
 use crate::support::{Hold, Server};
 
-/// A server whose corpus `web` has several shards, the last of them held.
+/// Starts a server whose corpus `web` has several shards, and holds the last of them.
 fn held(flags: &[&str]) -> (Server, Hold) {
     let server = Server::with(flags);
     server.upload("web", &documents(1_000_000));
@@ -35,28 +35,91 @@ fn the_quick_start() {
     assert!(server.all("/v1/tokenizers/run1/metrics")[0]["bytes_per_token"].as_f64() > Some(3.0));
 
     let changed = json!({"corpus": "web", "output": "run1", "train": {"vocab_size": 300}});
-    assert_eq!(
-        server.post("/v1/jobs", changed).problem(409, "name_taken", "tokenizer named `run1`")["pointer"],
-        "/output"
-    );
+    let problem =
+        server.post("/v1/jobs", changed).problem(409, "name_taken", "tokenizer named `run1`");
+    assert_eq!(problem["pointer"], "/output");
 }
 
 #[test]
 fn validating_fills_in_every_default_and_stores_nothing() {
     let server = Server::start();
     server.upload("web", &["a"]);
-    let spec = server.post("/v1/jobs/validate", json!({"corpus": "web", "output": "o", "clean": {"preset": "code"}, "train": {}, "evaluate": {}, "pack": {}})).expect(200);
+    let request = json!({
+        "corpus": "web",
+        "output": "o",
+        "clean": {"preset": "code"},
+        "train": {},
+        "evaluate": {},
+        "pack": {},
+    });
+    let spec = server.post("/v1/jobs/validate", request).expect(200);
     let expected = json!({
-        "corpus": "web", "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"], "tokenizer": null, "output": "o", "import": null,
-        "clean": {"preset": "code", "steps": [{"pii": {"emails": false, "ip_addresses": false, "secrets": true}}, {"exact_dedup": {"against": null}},
-            {"near_dedup": {"threshold": 0.8, "shingle_unit": "character", "shingle_size": 24, "bands": 16, "rows": 6, "keep": "first", "verify": true, "against": null}}]},
-        "train": {"algorithm": "bpe", "vocab_size": 32768, "pre_tokenizer": "gpt4", "special_tokens": ["<|endoftext|>", "<|pad|>"], "holdout": 0.01, "seed": 0,
-                  "normalizer": null, "min_frequency": 0, "max_token_bytes": 4096, "max_bytes": null, "mix": null, "thinning": null, "base": null},
-        "evaluate": {"tokenizers": [], "baseline": null, "group_by": null, "segmentation": "merges", "reference_group": null, "morphology": null, "cognitive": null, "list_unused": 20},
-        "sweep": null, "export": null,
-        "pack": {"sequence_length": 2048, "strategy": "best_fit", "validation_fraction": 0.1, "seed": 0, "pad": true,
-                 "eos_token": "<|endoftext|>", "pad_token": "<|pad|>", "bos_token": null, "dropout": 0.0, "format": "arrow",
-                 "position_ids": false, "labels": false, "max_file_bytes": null},
+        "corpus": "web",
+        "corpus_fingerprint": server.get("/v1/corpora/web").expect(200)["fingerprint"],
+        "tokenizer": null,
+        "output": "o",
+        "import": null,
+        "clean": {
+            "preset": "code",
+            "steps": [
+                {"pii": {"emails": false, "ip_addresses": false, "secrets": true}},
+                {"exact_dedup": {"against": null}},
+                {
+                    "near_dedup": {
+                        "threshold": 0.8,
+                        "shingle_unit": "character",
+                        "shingle_size": 24,
+                        "bands": 16,
+                        "rows": 6,
+                        "keep": "first",
+                        "verify": true,
+                        "against": null,
+                    },
+                },
+            ],
+        },
+        "train": {
+            "algorithm": "bpe",
+            "vocab_size": 32768,
+            "pre_tokenizer": "gpt4",
+            "special_tokens": ["<|endoftext|>", "<|pad|>"],
+            "holdout": 0.01,
+            "seed": 0,
+            "normalizer": null,
+            "min_frequency": 0,
+            "max_token_bytes": 4096,
+            "max_bytes": null,
+            "mix": null,
+            "thinning": null,
+            "base": null,
+        },
+        "evaluate": {
+            "tokenizers": [],
+            "baseline": null,
+            "group_by": null,
+            "segmentation": "merges",
+            "reference_group": null,
+            "morphology": null,
+            "cognitive": null,
+            "list_unused": 20,
+        },
+        "sweep": null,
+        "export": null,
+        "pack": {
+            "sequence_length": 2048,
+            "strategy": "best_fit",
+            "validation_fraction": 0.1,
+            "seed": 0,
+            "pad": true,
+            "eos_token": "<|endoftext|>",
+            "pad_token": "<|pad|>",
+            "bos_token": null,
+            "dropout": 0.0,
+            "format": "arrow",
+            "position_ids": false,
+            "labels": false,
+            "max_file_bytes": null,
+        },
     });
     assert_eq!(spec, expected);
     assert_eq!(server.all("/v1/jobs"), [] as [Value; 0]);
@@ -103,7 +166,12 @@ fn a_bad_spec_gets_the_same_error_from_both_routes() {
         invalid(json!({"sweep": {"data_bytes": [1, 2]}}), "/sweep/data_bytes", "only 1 bytes"),
         invalid(json!({"sweep": {"vocab_sizes": [300, 9]}}), "/sweep/vocab_sizes/1", "from 258"),
         invalid(
-            json!({"sweep": {"algorithms": ["bpe", "unigram"], "vocab_sizes": (300..500).collect::<Vec<_>>()}}),
+            json!({
+                "sweep": {
+                    "algorithms": ["bpe", "unigram"],
+                    "vocab_sizes": (300..500).collect::<Vec<_>>(),
+                },
+            }),
             "/sweep",
             "limit is 256",
         ),
@@ -244,7 +312,7 @@ fn a_running_job_shows_progress_and_holds_its_inputs_and_names() {
 }
 
 #[test]
-fn jobs_wait_for_outputs_and_fail_with_their_makers() {
+fn jobs_wait_for_outputs_and_fail_with_their_dependencies() {
     let (server, hold) = held(&[]);
     let clean = server.submit(json!({"corpus": "web", "output": "cleaned", "clean": {}}));
     let train =
@@ -268,7 +336,7 @@ fn jobs_wait_for_outputs_and_fail_with_their_makers() {
         assert_eq!(server.ended(waiter, "failed")["error"]["code"], "dependency_failed");
     }
     server.post(&format!("{train}/retry"), json!(null)).problem(422, "unknown_input", "`cleaned`");
-    server.workers().into_iter().for_each(crate::recovery::wait_for_exit);
+    server.workers().into_iter().for_each(super::recovery::wait_for_exit);
 
     for job in [&clean, &train, &pack] {
         assert_eq!(

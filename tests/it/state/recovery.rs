@@ -10,14 +10,14 @@ use serde_json::json;
 use crate::support::text::{documents, whole_job};
 use crate::support::{Hold, Server, eventually};
 
-pub static UNDISTURBED: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
+pub static UNINTERRUPTED_OUTPUTS: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
     let server = Server::start();
     server.upload("web", &documents(1_000_000));
     server.run(whole_job("web", "out"));
     server.outputs("out")
 });
 
-/// A job that has finished some tasks, and is held at another.
+/// Starts a job, and returns once it has finished some tasks and is held at another.
 fn interrupted() -> (Server, Hold, String) {
     let server = Server::start();
     server.upload("web", &documents(1_000_000));
@@ -44,7 +44,7 @@ fn assert_resumes(server: &Server, path: &str, attempt: u32) {
     let first_stage =
         server.log().into_iter().find(|event| event["message"] == "stage finished").unwrap();
     assert!(first_stage["resumed"].as_u64() > Some(0), "{first_stage}");
-    assert!(server.outputs("out") == *UNDISTURBED);
+    assert!(server.outputs("out") == *UNINTERRUPTED_OUTPUTS);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
 fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
     let (server, hold, path) = interrupted();
     if !server.on_postgres() {
-        // A second server that got as far as the migrations would stumble over this.
+        // A second server that got as far as the migrations would fail on this instead.
         server.execute("UPDATE _sqlx_migrations SET version = 77 WHERE version = 1");
         return assert!(server.refusal(&[]).contains("another server is using"));
     }
@@ -121,7 +121,7 @@ fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
         server.log().into_iter().find(|event| event.to_string().contains("took it over"))
     });
     assert_eq!(server.get(&path).expect(200), finished);
-    assert!(server.outputs("out") == *UNDISTURBED);
+    assert!(server.outputs("out") == *UNINTERRUPTED_OUTPUTS);
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn a_stopping_server_is_not_ready_and_lets_requests_finish() {
 }
 
 #[test]
-fn a_job_outlasts_many_deaths_of_its_server() {
+fn a_job_survives_many_kills_of_its_server() {
     let (mut server, hold, path) = interrupted();
     for _ in 0..4 {
         server.stop(Signal::KILL);

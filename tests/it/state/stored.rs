@@ -10,7 +10,7 @@ use crate::support::text::{documents, wordpiece};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
-/// The answer's JSON, or else its digest.
+/// Returns the JSON at `path`, or the digest if `path` is a file.
 fn answer(server: &Server, path: &str) -> Value {
     let reply = server.get(path);
     assert_eq!(reply.status, 200, "{path}");
@@ -18,7 +18,7 @@ fn answer(server: &Server, path: &str) -> Value {
     if is_file { corpusmill::internal::sha256(&reply.bytes).into() } else { reply.expect(200) }
 }
 
-/// Answers may gain fields.
+/// Tells whether `now` holds everything in `then`. Answers may gain fields in a later release.
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => {
@@ -56,12 +56,14 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
         server
             .post(&format!("{}/keep", job("succeeded")), json!({"name": "kept", "point": 0}))
             .expect(201);
-        assert_eq!(
-            server.post(&format!("{}/retry?wait=300", job("failed")), json!(null)).expect(200)["error"]
-                ["code"],
-            "no_documents"
-        );
-        server.run(json!({"corpus": "run1", "tokenizer": "run1", "clean": {"steps": [{"length": {}}]}, "pack": {}}));
+        let retried = server.post(&format!("{}/retry?wait=300", job("failed")), json!(null));
+        assert_eq!(retried.expect(200)["error"]["code"], "no_documents");
+        server.run(json!({
+            "corpus": "run1",
+            "tokenizer": "run1",
+            "clean": {"steps": [{"length": {}}]},
+            "pack": {},
+        }));
     }
 }
 
@@ -75,17 +77,22 @@ fn write_fixture() {
         .expect(201);
     server.put("/v1/tokenizers/bert", wordpiece().to_string()).expect(201);
     let training = json!({"vocab_size": 300, "holdout": 0.3});
-    server.run(json!({"corpus": "web", "output": "run1", "clean": {}, "train": training, "evaluate": {"baseline": "bert", "group_by": "lang"},
-        "sweep": {"vocab_sizes": [280], "holdout": 0.3}, "pack": {"sequence_length": 64}}));
-    server.ended(
-        &server.submit(
-            json!({"corpus": "web", "clean": {"steps": [{"length": {"min_chars": 100_000}}]}}),
-        ),
-        "failed",
-    );
+    server.run(json!({
+        "corpus": "web",
+        "output": "run1",
+        "clean": {},
+        "train": training,
+        "evaluate": {"baseline": "bert", "group_by": "lang"},
+        "sweep": {"vocab_sizes": [280], "holdout": 0.3},
+        "pack": {"sequence_length": 64},
+    }));
+    let failing =
+        json!({"corpus": "web", "clean": {"steps": [{"length": {"min_chars": 100_000}}]}});
+    server.ended(&server.submit(failing), "failed");
 
-    let lists = "jobs corpora tokenizers datasets corpora/web/files corpora/web/documents corpora/web/export corpora/run1/documents \
-        corpora/run1/removed tokenizers/run1/metrics tokenizers/run1/vocabulary tokenizers/bert/files/tokenizer.json datasets/run1/sequences";
+    let lists = "jobs corpora tokenizers datasets corpora/web/files corpora/web/documents \
+        corpora/web/export corpora/run1/documents corpora/run1/removed tokenizers/run1/metrics \
+        tokenizers/run1/vocabulary tokenizers/bert/files/tokenizer.json datasets/run1/sequences";
     let mut paths: Vec<_> = lists.split(' ').map(|path| format!("/v1/{path}")).collect();
     paths.extend(
         server
@@ -121,7 +128,8 @@ fn a_newer_format_is_refused() {
 
 #[test]
 fn a_database_is_refused_beside_a_data_directory_that_is_not_its_own() {
-    let (mut server, other) = (Server::start(), tempfile::tempdir().unwrap());
+    let mut server = Server::start();
+    let other = tempfile::tempdir().unwrap();
     server.upload("web", &["text"]);
     server.stop(Signal::TERM);
     let empty = format!("sqlite:{}/empty.db", other.path().display());

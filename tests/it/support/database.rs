@@ -3,27 +3,27 @@
 use sqlx::{AnyConnection, AssertSqlSafe, Connection, Executor};
 
 pub struct Database {
-    admin: String,
+    admin_url: String,
     name: String,
 }
 
 impl Database {
-    /// `None` unless the tests were pointed at a Postgres server.
+    /// Returns `None` unless `TEST_POSTGRES_URL` names a Postgres server.
     pub fn create() -> Option<Self> {
-        let admin = std::env::var("TEST_POSTGRES_URL").ok()?;
-        let database = Self { admin, name: format!("test_{}", uuid::Uuid::now_v7().simple()) };
+        let admin_url = std::env::var("TEST_POSTGRES_URL").ok()?;
+        let database = Self { admin_url, name: format!("test_{}", uuid::Uuid::now_v7().simple()) };
         database.execute(format!("CREATE DATABASE {}", database.name));
         Some(database)
     }
 
     pub fn url(&self) -> String {
-        let mut url = reqwest::Url::parse(&self.admin).unwrap();
+        let mut url = reqwest::Url::parse(&self.admin_url).unwrap();
         url.set_path(&self.name);
         url.into()
     }
 
     fn execute(&self, sql: String) {
-        execute(&self.admin, sql);
+        execute(&self.admin_url, sql);
     }
 }
 

@@ -28,8 +28,8 @@ impl Hold {
 
     /// Puts the shard back. A worker that is blocked on it goes on if `feed` is set.
     pub fn release(self, feed: bool) {
-        let (pipe, restored) =
-            (self.shard.with_extension("pipe"), self.shard.with_extension("restored"));
+        let pipe = self.shard.with_extension("pipe");
+        let restored = self.shard.with_extension("restored");
         fs::hard_link(&self.shard, &pipe).unwrap();
         if feed {
             // Opening for writing succeeds only once a reader waits.

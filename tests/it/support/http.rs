@@ -22,7 +22,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// The JSON of an answer that must have `status`.
+    /// Returns the JSON of an answer that must have `status`.
     #[track_caller]
     pub fn expect(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", String::from_utf8_lossy(&self.bytes));
@@ -79,17 +79,18 @@ impl Server {
         })
     }
 
-    /// A connection on which `start` has been sent.
+    /// Opens a connection and sends `start` on it.
     pub fn connect(&self, start: &str) -> TcpStream {
         let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
         stream.write_all(start.as_bytes()).unwrap();
         stream
     }
 
-    /// An upload whose last four bytes are still to come.
+    /// Starts an upload whose last four bytes are still to come.
     pub fn begin_upload(&self, corpus: &str) -> TcpStream {
         let head = format!(
-            "PUT /v1/corpora/{corpus}/files/a.txt HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
+            "PUT /v1/corpora/{corpus}/files/a.txt HTTP/1.1\r\nHost: localhost\r\n\
+             Connection: close\r\n"
         );
         let mut stream =
             self.connect(&format!("{head}Content-Length: 4\r\nExpect: 100-continue\r\n\r\n"));
@@ -121,9 +122,10 @@ impl Server {
         )
     }
 
-    /// The items of every page of a list.
+    /// Returns the items of every page of a list.
     pub fn all(&self, path: &str) -> Vec<Value> {
-        let (mut items, mut cursor) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut cursor = String::new();
         loop {
             let separator = if path.contains('?') { '&' } else { '?' };
             let page = self.get(&format!("{path}{separator}cursor={cursor}")).expect(200);
@@ -154,7 +156,7 @@ impl Server {
         reply.header("location").into()
     }
 
-    /// The job at `path`, once it has ended in `state`.
+    /// Waits for the job at `path` to end, checks that it ended in `state`, and returns it.
     #[track_caller]
     pub fn ended(&self, path: &str, state: &str) -> Value {
         let job = self.get(&format!("{path}?wait=300")).expect(200);
@@ -162,7 +164,7 @@ impl Server {
         job
     }
 
-    /// The job at `path`, once it is running and has finished some tasks.
+    /// Returns the job at `path` once it is running and has finished some tasks.
     pub fn under_way(&self, path: &str) -> Value {
         eventually("the job to make progress", || {
             let job = self.get(path).expect(200);
@@ -190,19 +192,20 @@ impl Server {
         serde_json::from_value(reply.expect(200)["ids"].take()).unwrap()
     }
 
-    /// The files in the archive of the resource at `path`.
+    /// Returns the files in the archive of the resource at `path`.
     pub fn archive(&self, path: &str) -> BTreeMap<String, Vec<u8>> {
         let reply = self.get(&format!("{path}/archive"));
         assert_eq!((reply.status, reply.header("content-type")), (200, "application/x-tar"));
         let read = |entry: std::io::Result<tar::Entry<&[u8]>>| {
-            let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
+            let mut entry = entry.unwrap();
+            let mut bytes = Vec::new();
             entry.read_to_end(&mut bytes).unwrap();
             (entry.path().unwrap().display().to_string(), bytes)
         };
         tar::Archive::new(&reply.bytes[..]).entries().unwrap().map(read).collect()
     }
 
-    /// All that the job with this `output` made, lineage aside.
+    /// Returns everything that the job with this `output` made, except the lineage.
     pub fn outputs(&self, output: &str) -> BTreeMap<String, Vec<u8>> {
         let mut files = self.archive(&format!("/v1/datasets/{output}"));
         files.remove("lineage.json").and(files.remove("README.md")).unwrap();

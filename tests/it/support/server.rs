@@ -15,7 +15,7 @@ use super::database::Database;
 pub struct Server {
     pub url: String,
     process: Child,
-    /// A file, so that a line written before an answer can be read as soon as that has come.
+    /// The log is a file, so a line written before an answer can be read once the answer arrives.
     log: NamedTempFile,
     state: Arc<(tempfile::TempDir, Option<Database>)>,
 }
@@ -35,7 +35,7 @@ impl Server {
         Self::spawn(Arc::new((folder, Database::create())), flags, variables)
     }
 
-    /// Another process on the same data directory and database.
+    /// Starts another process on the same data directory and database.
     pub fn successor(&self) -> Self {
         self.successor_with(&[])
     }
@@ -44,23 +44,24 @@ impl Server {
         Self::spawn(self.state.clone(), flags, &[])
     }
 
-    /// A server on SQLite whose data directory is unpacked from `tar`.
+    /// Starts a server on SQLite whose data directory is unpacked from `tar`.
     pub fn restored(tar: impl std::io::Read) -> Self {
         let folder = tempfile::tempdir().unwrap();
         tar::Archive::new(tar).unpack(folder.path()).unwrap();
         Self::spawn(Arc::new((folder, None)), &[], &[])
     }
 
-    /// What a process that must not start says, given `flags`.
+    /// Runs another process with `flags`, checks that it refuses to start, and returns its message.
     #[track_caller]
     pub fn refusal(&self, flags: &[&str]) -> String {
-        let mut process = self.rival().args(flags).stderr(Stdio::piped()).spawn().unwrap();
+        let mut command = Self::command(&self.state);
+        let mut process = command.args(flags).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let said: String = lines.take_while(|line| !line.contains("listening on")).collect();
+        let message: String = lines.take_while(|line| !line.contains("listening on")).collect();
         let _ = process.kill();
         process.wait().unwrap();
-        assert!(said.contains("error: "), "it started");
-        said
+        assert!(message.contains("error: "), "it started");
+        message
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -89,11 +90,6 @@ impl Server {
             ("RUST_LOG", "warn,corpusmill=debug,tower_http=info"),
         ]);
         command
-    }
-
-    /// The command that would start another process on the same data directory and database.
-    fn rival(&self) -> Command {
-        Self::command(&self.state)
     }
 
     fn spawn(
@@ -134,12 +130,13 @@ impl Server {
         self.state.0.path()
     }
 
-    /// Every file that holds a resource.
+    /// Returns every file that holds a resource.
     pub fn object_files(&self) -> Vec<PathBuf> {
         files_under(&self.data_dir().join("objects"))
     }
 
-    /// Those, and unfinished work. A job's work is removed a moment after it has ended.
+    /// Returns the files of resources and of unfinished work. A job's work is removed a moment
+    /// after the job has ended.
     pub fn stored_files(&self) -> Vec<PathBuf> {
         ["objects", "jobs", "staging"]
             .iter()
@@ -156,7 +153,7 @@ impl Server {
         self.process.wait().unwrap()
     }
 
-    /// The ids of the worker processes that this server has started.
+    /// Returns the ids of the worker processes that this server has started.
     pub fn workers(&self) -> Vec<Pid> {
         let started = self.log().into_iter().filter(|event| event["message"] == "worker started");
         started.map(|event| Pid::from_raw(event["pid"].as_i64().unwrap() as i32).unwrap()).collect()

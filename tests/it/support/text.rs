@@ -4,7 +4,8 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-/// Seeded documents of about `bytes` in all, in several scripts and of very different lengths. Some are copies.
+/// Returns seeded documents of about `bytes` in all, in several scripts and of very different
+/// lengths. Some are duplicates.
 pub fn documents(bytes: usize) -> Vec<String> {
     let mut words: Vec<_> = include_str!("../../../LICENSE").split_whitespace().collect();
     words.extend(
@@ -22,16 +23,17 @@ pub fn documents(bytes: usize) -> Vec<String> {
         ]
         .repeat(20),
     );
-    let (mut random, mut documents, mut total) =
-        (fastrand::Rng::with_seed(7), Vec::<String>::new(), 0);
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut documents = Vec::<String>::new();
+    let mut total = 0;
     while total < bytes {
-        let longest = 2 << random.u32(..10);
-        let fresh = (0..random.usize(1..longest))
-            .map(|_| words[random.usize(..words.len())])
+        let max_words = 2 << rng.u32(..10);
+        let fresh = (0..rng.usize(1..max_words))
+            .map(|_| words[rng.usize(..words.len())])
             .collect::<Vec<_>>()
             .join(" ");
-        let document = if random.u8(..20) == 0 {
-            random.choice(&documents).cloned().unwrap_or(fresh)
+        let document = if rng.u8(..20) == 0 {
+            rng.choice(&documents).cloned().unwrap_or(fresh)
         } else {
             fresh
         };
@@ -51,22 +53,45 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// A BERT-like tokenizer, which only the `tokenizers` crate can serve.
+/// Returns a BERT-like tokenizer, which only the `tokenizers` crate can serve.
 pub fn wordpiece() -> Value {
-    let special = |(id, content): (usize, &str)| json!({"id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true});
+    let special = |(id, content): (usize, &str)| {
+        json!({
+            "id": id,
+            "content": content,
+            "single_word": false,
+            "lstrip": false,
+            "rstrip": false,
+            "normalized": false,
+            "special": true,
+        })
+    };
+    let added_tokens: Vec<_> =
+        ["[UNK]", "[CLS]", "[SEP]"].into_iter().enumerate().map(special).collect();
     json!({
         "version": "1.0",
-        "added_tokens": (["[UNK]", "[CLS]", "[SEP]"].into_iter().enumerate().map(special).collect::<Vec<_>>()),
+        "added_tokens": added_tokens,
         "normalizer": {"type": "Lowercase"},
         "pre_tokenizer": {"type": "BertPreTokenizer"},
         "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
         "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": false},
-        "model": {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100,
-                  "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3, "b": 4, "c": 5, "##b": 6}},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3, "b": 4, "c": 5, "##b": 6},
+        },
     })
 }
 
-/// The whole job, at a size that runs quickly.
+/// Returns a spec that cleans, trains and packs, at a size that runs quickly.
 pub fn whole_job(corpus: &str, output: &str) -> Value {
-    json!({"corpus": corpus, "output": output, "clean": {}, "train": {"vocab_size": 800, "holdout": 0.1}, "pack": {"sequence_length": 128}})
+    json!({
+        "corpus": corpus,
+        "output": output,
+        "clean": {},
+        "train": {"vocab_size": 800, "holdout": 0.1},
+        "pack": {"sequence_length": 128},
+    })
 }
