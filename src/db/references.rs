@@ -1,4 +1,4 @@
-//! Which folders of the data directory the database refers to.
+//! Finds the folders of the data directory that the database refers to.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,8 @@ use sqlx::{Row, query};
 use super::Conn;
 use crate::error::Result;
 
-/// The paths of the named objects, of each job's own object, and of the work of jobs that may go on.
+/// Returns the paths of the named objects, of each job's own object, and of the work of jobs that
+/// may still run.
 pub async fn folders(conn: &mut Conn) -> Result<HashSet<String>> {
     let rows = query(
         "SELECT 'objects/' || object FROM resources WHERE object IS NOT NULL

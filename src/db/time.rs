@@ -15,8 +15,8 @@ impl Timestamp {
     }
 
     pub fn after(delay: Duration) -> Self {
-        Self((SystemTime::now() + delay).duration_since(UNIX_EPOCH).unwrap_or_default().as_millis()
-            as i64)
+        let since_epoch = (SystemTime::now() + delay).duration_since(UNIX_EPOCH);
+        Self(since_epoch.unwrap_or_default().as_millis() as i64)
     }
 
     pub fn elapsed(self) -> Duration {
@@ -28,7 +28,7 @@ impl Timestamp {
     }
 }
 
-/// To the minute, for people.
+/// Shows the time to the minute, for people to read.
 impl std::fmt::Display for Timestamp {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let time =

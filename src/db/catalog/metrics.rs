@@ -2,7 +2,8 @@
 
 use sqlx::{Row, query};
 
-use super::{Conn, json, to_json};
+use crate::db::Conn;
+use crate::db::columns::{json, to_json};
 use crate::error::Result;
 use crate::measure::Metrics;
 use crate::name::Name;
@@ -19,7 +20,7 @@ pub async fn append(conn: &mut Conn, metrics: &Metrics) -> Result<()> {
     Ok(())
 }
 
-/// Rows with their numbers, oldest first, from the one after `after`.
+/// Lists rows with their numbers, oldest first, from the one after `after`.
 pub async fn list(
     conn: &mut Conn,
     tokenizer: &Name,
@@ -27,7 +28,8 @@ pub async fn list(
     limit: usize,
 ) -> Result<Vec<(i64, Metrics)>> {
     let rows = query(
-        "SELECT number, metrics FROM metrics WHERE tokenizer = $1 AND number > $2 ORDER BY number LIMIT $3",
+        "SELECT number, metrics FROM metrics WHERE tokenizer = $1 AND number > $2 \
+         ORDER BY number LIMIT $3",
     );
     let rows = rows.bind(tokenizer.as_str()).bind(after).bind(limit as i64).fetch_all(conn).await?;
     rows.iter().map(|row| Ok((row.try_get("number")?, json(row, "metrics")?))).collect()

@@ -1,31 +1,32 @@
-//! What each job's attempts and workers had to say.
+//! The log lines of each job's attempts and workers.
 
 use serde::Serialize;
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 use utoipa::ToSchema;
 
-use super::{Conn, Timestamp};
+use crate::db::{Conn, Timestamp};
 use crate::error::Result;
 use crate::name::Name;
 
-/// Older lines are dropped.
-const KEPT_LINES: i64 = 10_000;
+/// Caps a job's log. The oldest lines are dropped.
+const MAX_LOG_LINES: i64 = 10_000;
 
 #[derive(Serialize, ToSchema)]
 pub struct LogLine {
-    /// From 1.
+    /// The line's number, from 1.
     pub number: i64,
     pub message: String,
     pub created_at: Timestamp,
 }
 
-/// Does nothing if the job has been deleted.
+/// Adds lines to the job's log, unless the job has been deleted.
 pub async fn append(conn: &mut Conn, job: &Name, lines: &[String]) -> Result<()> {
     for line in lines {
         let insert = query(
             "INSERT INTO job_log (job_id, number, message, created_at)
-             SELECT id, (SELECT COALESCE(MAX(number), 0) + 1 FROM job_log WHERE job_id = $1), $2, $3 FROM jobs WHERE id = $1",
+             SELECT id, (SELECT COALESCE(MAX(number), 0) + 1 FROM job_log WHERE job_id = $1), $2, $3
+             FROM jobs WHERE id = $1",
         );
         insert
             .bind(job.as_str())
@@ -35,16 +36,18 @@ pub async fn append(conn: &mut Conn, job: &Name, lines: &[String]) -> Result<()>
             .await?;
     }
     let trim = query(
-        "DELETE FROM job_log WHERE job_id = $1 AND number <= (SELECT MAX(number) FROM job_log WHERE job_id = $1) - $2",
+        "DELETE FROM job_log WHERE job_id = $1 \
+         AND number <= (SELECT MAX(number) FROM job_log WHERE job_id = $1) - $2",
     );
-    trim.bind(job.as_str()).bind(KEPT_LINES).execute(conn).await?;
+    trim.bind(job.as_str()).bind(MAX_LOG_LINES).execute(conn).await?;
     Ok(())
 }
 
-/// Oldest first, from the one after `after`.
+/// Lists lines, oldest first, from the one after `after`.
 pub async fn list(conn: &mut Conn, job: &Name, after: i64, limit: usize) -> Result<Vec<LogLine>> {
     let rows = query(
-        "SELECT number, message, created_at FROM job_log WHERE job_id = $1 AND number > $2 ORDER BY number LIMIT $3",
+        "SELECT number, message, created_at FROM job_log WHERE job_id = $1 AND number > $2 \
+         ORDER BY number LIMIT $3",
     );
     let line = |row: &AnyRow| {
         Ok(LogLine {

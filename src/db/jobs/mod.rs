@@ -1,11 +1,17 @@
-//! Jobs as they are stored.
+//! Jobs as they are stored. The tables that belong to jobs are in the modules below.
+
+pub mod imports;
+pub mod inputs;
+pub mod job_log;
+pub mod queue;
 
 use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 use utoipa::ToSchema;
 
-use super::{Conn, Timestamp, json, to_json, word};
+use crate::db::columns::{json, text, to_json};
+use crate::db::{Conn, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
 use crate::operations::{JobResult, JobSpec, Operation};
@@ -50,7 +56,7 @@ pub struct Progress {
     pub unit: String,
     /// Null until the stage has done something.
     pub per_second: Option<f64>,
-    /// Until the end of this stage.
+    /// The estimated time until the end of this stage.
     pub eta_seconds: Option<f64>,
 }
 
@@ -64,11 +70,11 @@ pub struct JobRow {
     pub warnings: Vec<String>,
     pub error: Option<Error>,
     pub attempt: i64,
-    /// Attempts lost in a row.
+    /// Counts the attempts that have failed in a row.
     pub failures: i64,
-    /// A token that only the running attempt holds.
+    /// Only the running attempt holds this token.
     pub lease: Option<String>,
-    /// While it runs, when the lease ends. While it is queued, when it may be claimed.
+    /// A running job's lease ends at this time, and a queued job may be claimed from it.
     pub due_at: Timestamp,
     pub request_digest: String,
     pub created_at: Timestamp,
@@ -77,10 +83,10 @@ pub struct JobRow {
 }
 
 impl JobRow {
-    pub(super) fn from_row(row: &AnyRow) -> Result<Self> {
+    fn from_row(row: &AnyRow) -> Result<Self> {
         Ok(Self {
-            id: word(row, "id")?,
-            state: word(row, "state")?,
+            id: text(row, "id")?,
+            state: text(row, "state")?,
             spec: json(row, "spec")?,
             progress: json(row, "progress")?,
             result: json(row, "result")?,
@@ -106,7 +112,8 @@ pub async fn insert(
     request_digest: &str,
 ) -> Result<JobRow> {
     let row = query(
-        "INSERT INTO jobs (id, state, spec, result, warnings, attempt, failures, due_at, idempotency_key, request_digest, created_at)
+        "INSERT INTO jobs (id, state, spec, result, warnings, attempt, failures, due_at, \
+         idempotency_key, request_digest, created_at)
          VALUES ($1, 'queued', $2, '{}', '[]', 0, 0, 0, $3, $4, $5) RETURNING *",
     );
     let row = row
@@ -121,8 +128,9 @@ pub async fn insert(
 /// Stores a job that was read in the same write transaction.
 pub async fn update(conn: &mut Conn, job: &JobRow) -> Result<()> {
     query(
-        "UPDATE jobs SET state = $2, spec = $3, progress = $4, result = $5, warnings = $6, error = $7, attempt = $8,
-         failures = $9, lease = $10, due_at = $11, started_at = $12, finished_at = $13 WHERE id = $1",
+        "UPDATE jobs SET state = $2, spec = $3, progress = $4, result = $5, warnings = $6,
+         error = $7, attempt = $8, failures = $9, lease = $10, due_at = $11, started_at = $12,
+         finished_at = $13 WHERE id = $1",
     )
     .bind(job.id.as_str())
     .bind(job.state.as_str())
@@ -156,7 +164,7 @@ pub async fn with_idempotency_key(conn: &mut Conn, key: &str) -> Result<Option<J
     row.as_ref().map(JobRow::from_row).transpose()
 }
 
-/// Jobs, newest first, from the one after `after`.
+/// Lists jobs, newest first, from the one after `after`.
 pub async fn list(
     conn: &mut Conn,
     state: Option<JobState>,

@@ -1,13 +1,15 @@
-//! What each job has yet to read. These rows make jobs wait, and keep resources from being deleted.
+//! The inputs that each job has yet to read. These rows make jobs wait, and keep resources from
+//! being deleted.
 
 use sqlx::query;
 
-use super::{Conn, json, to_json, word};
+use crate::db::Conn;
+use crate::db::columns::{json, text, to_json};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
 use crate::resource::Pin;
 
-/// An input, with its pin unless it is still being made.
+/// Pairs an input's kind and name with its pin, which it lacks while it is still being made.
 pub type Input = ((Kind, Name), Option<Pin>);
 
 pub async fn of(conn: &mut Conn, job: &Name) -> Result<Vec<Input>> {
@@ -16,7 +18,7 @@ pub async fn of(conn: &mut Conn, job: &Name) -> Result<Vec<Input>> {
         .fetch_all(conn)
         .await?;
     rows.iter()
-        .map(|row| Ok(((word(row, "kind")?, word(row, "name")?), json(row, "pin")?)))
+        .map(|row| Ok(((text(row, "kind")?, text(row, "name")?), json(row, "pin")?)))
         .collect()
 }
 
@@ -26,32 +28,38 @@ pub async fn replace(conn: &mut Conn, job: &Name, inputs: &[Input]) -> Result<()
         .execute(&mut *conn)
         .await?;
     for ((kind, name), pin) in inputs {
-        query("INSERT INTO job_inputs (job_id, kind, name, pin, text_bytes) VALUES ($1, $2, $3, $4, $5)")
-            .bind(job.as_str())
-            .bind(kind.as_str())
-            .bind(name.as_str())
-            .bind(pin.as_ref().map(to_json))
-            .bind(pin.as_ref().map_or(0, |pin| pin.text_bytes as i64))
-            .execute(&mut *conn)
-            .await?;
+        query(
+            "INSERT INTO job_inputs (job_id, kind, name, pin, text_bytes) \
+             VALUES ($1, $2, $3, $4, $5)",
+        )
+        .bind(job.as_str())
+        .bind(kind.as_str())
+        .bind(name.as_str())
+        .bind(pin.as_ref().map(to_json))
+        .bind(pin.as_ref().map_or(0, |pin| pin.text_bytes as i64))
+        .execute(&mut *conn)
+        .await?;
     }
     Ok(())
 }
 
 /// Gives `job` an input that it waited for.
 pub async fn fulfil(conn: &mut Conn, job: &Name, kind: Kind, name: &Name, pin: &Pin) -> Result<()> {
-    query("UPDATE job_inputs SET pin = $1, text_bytes = $2 WHERE job_id = $3 AND kind = $4 AND name = $5")
-        .bind(to_json(pin))
-        .bind(pin.text_bytes as i64)
-        .bind(job.as_str())
-        .bind(kind.as_str())
-        .bind(name.as_str())
-        .execute(conn)
-        .await?;
+    query(
+        "UPDATE job_inputs SET pin = $1, text_bytes = $2 \
+         WHERE job_id = $3 AND kind = $4 AND name = $5",
+    )
+    .bind(to_json(pin))
+    .bind(pin.text_bytes as i64)
+    .bind(job.as_str())
+    .bind(kind.as_str())
+    .bind(name.as_str())
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// The unfinished jobs that read the resource or wait for it.
+/// Returns the unfinished jobs that read the resource or wait for it.
 pub async fn readers(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<Name>> {
     let rows = query(
         "SELECT id FROM jobs JOIN job_inputs ON job_id = id
@@ -62,7 +70,7 @@ pub async fn readers(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<Nam
         .fetch_all(conn)
         .await?
         .iter()
-        .map(|row| word(row, "id"))
+        .map(|row| text(row, "id"))
         .collect()
 }
 

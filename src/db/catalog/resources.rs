@@ -3,7 +3,9 @@
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
 
-use super::{Conn, Timestamp, corpus_files, json, to_json, word};
+use super::corpus_files;
+use crate::db::columns::{json, text, to_json};
+use crate::db::{Conn, Timestamp, imports};
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
 use crate::resource::{Contents, Lineage, NewResource, Pin};
@@ -23,9 +25,9 @@ pub struct Resource {
 impl Resource {
     fn from_row(row: &AnyRow) -> Result<Self> {
         Ok(Self {
-            kind: word(row, "kind")?,
-            name: word(row, "name")?,
-            object: word(row, "object")?,
+            kind: text(row, "kind")?,
+            name: text(row, "name")?,
+            object: text(row, "object")?,
             lineage: json(row, "lineage")?,
             created_at: Timestamp(row.try_get("created_at")?),
             pin: json(row, "pin")?,
@@ -33,7 +35,7 @@ impl Resource {
         })
     }
 
-    /// The object and contents of anything but an uploaded corpus.
+    /// Returns the object and contents of anything but an uploaded corpus.
     pub fn contents<C: Contents>(&self) -> Result<(ObjectId, C)> {
         match (&self.object, &self.contents) {
             (Some(object), Some(contents)) => Ok((object.clone(), serde_json::from_str(contents)?)),
@@ -41,7 +43,7 @@ impl Resource {
         }
     }
 
-    /// The resource as it is now.
+    /// Pins the resource as it is now.
     pub async fn pin(&self, conn: &mut Conn) -> Result<Pin> {
         match &self.pin {
             Some(pin) => Ok(pin.clone()),
@@ -50,7 +52,7 @@ impl Resource {
     }
 }
 
-/// What holds a name.
+/// Says what holds a name. A job holds the names that it has reserved for its outputs.
 pub enum Holder {
     Nothing,
     Job(Name),
@@ -62,7 +64,7 @@ pub async fn holder(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Holder> 
         .bind(kind.as_str())
         .bind(name.as_str());
     let Some(row) = find.fetch_optional(conn).await? else { return Ok(Holder::Nothing) };
-    Ok(match word(&row, "reserved_by")? {
+    Ok(match text(&row, "reserved_by")? {
         Some(job) => Holder::Job(job),
         None => Holder::Resource(Box::new(Resource::from_row(&row)?)),
     })
@@ -80,7 +82,7 @@ pub async fn get(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Resource> {
 /// Fails unless nothing holds the name.
 pub async fn check_free(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
     let detail = match holder(conn, kind, name).await? {
-        Holder::Nothing => match super::imports::pending(conn, name).await?.first() {
+        Holder::Nothing => match imports::pending(conn, name).await?.first() {
             Some(job) if kind == Kind::Corpus => {
                 format!("Job {job} will import into the corpus `{name}`. Choose another name.")
             }
@@ -96,10 +98,11 @@ pub async fn check_free(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> 
     Err(Code::NameTaken.error(detail))
 }
 
-/// Resources in order of name, from the one after `after`.
+/// Lists resources in order of name, from the one after `after`.
 pub async fn list(conn: &mut Conn, kind: Kind, after: &str, limit: usize) -> Result<Vec<Resource>> {
     let rows = query(
-        "SELECT * FROM resources WHERE kind = $1 AND reserved_by IS NULL AND name > $2 ORDER BY name LIMIT $3",
+        "SELECT * FROM resources WHERE kind = $1 AND reserved_by IS NULL AND name > $2 \
+         ORDER BY name LIMIT $3",
     );
     let rows = rows.bind(kind.as_str()).bind(after).bind(limit as i64).fetch_all(conn).await?;
     rows.iter().map(Resource::from_row).collect()
@@ -126,40 +129,33 @@ pub async fn release(conn: &mut Conn, job: &Name) -> Result<Vec<(Kind, Name)>> {
         .bind(job.as_str())
         .fetch_all(conn)
         .await?;
-    rows.iter().map(|row| Ok((word(row, "kind")?, word(row, "name")?))).collect()
+    rows.iter().map(|row| Ok((text(row, "kind")?, text(row, "name")?))).collect()
 }
 
 /// Makes `resource` visible, in place of any reservation of its name.
 pub async fn publish(conn: &mut Conn, resource: &NewResource) -> Result<()> {
-    let (kind, name) = (resource.kind.as_str(), resource.name.as_str());
+    let kind = resource.kind.as_str();
+    let name = resource.name.as_str();
     let unreserve =
         query("DELETE FROM resources WHERE kind = $1 AND name = $2 AND reserved_by IS NOT NULL");
     unreserve.bind(kind).bind(name).execute(&mut *conn).await?;
-    query("INSERT INTO resources (kind, name, object, pin, lineage, contents, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)")
-        .bind(kind)
-        .bind(name)
-        .bind(&resource.object.0)
-        .bind(to_json(&resource.pin))
-        .bind(to_json(&resource.lineage))
-        .bind(&resource.contents)
-        .bind(Timestamp::now().0)
-        .execute(conn)
-        .await?;
+    query(
+        "INSERT INTO resources (kind, name, object, pin, lineage, contents, created_at) \
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
+    )
+    .bind(kind)
+    .bind(name)
+    .bind(&resource.object.0)
+    .bind(to_json(&resource.pin))
+    .bind(to_json(&resource.lineage))
+    .bind(&resource.contents)
+    .bind(Timestamp::now().0)
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// Makes a corpus to upload to, unless the name has one.
-pub(super) async fn ensure_uploaded_corpus(conn: &mut Conn, name: &Name) -> Result<()> {
-    query("INSERT INTO resources (kind, name, lineage, created_at) VALUES ('corpus', $1, $2, $3) ON CONFLICT DO NOTHING")
-        .bind(name.as_str())
-        .bind(to_json(&Lineage::external(None)))
-        .bind(Timestamp::now().0)
-        .execute(conn)
-        .await?;
-    Ok(())
-}
-
-/// Forgets the resource and what hangs on it. Its objects are the caller's to remove.
+/// Deletes the resource and the rows that belong to it. The caller must remove its objects.
 pub async fn delete(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
     let dependents = match kind {
         Kind::Corpus => Some("DELETE FROM corpus_files WHERE corpus = $1"),

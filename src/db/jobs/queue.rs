@@ -1,23 +1,25 @@
-//! Handing jobs to servers under leases.
+//! Hands jobs to servers under leases.
 
 use std::time::Duration;
 
 use sqlx::query;
 
-use super::jobs::{JobRow, Progress};
-use super::{Conn, Timestamp, to_json};
+use super::{JobRow, Progress};
+use crate::db::columns::to_json;
+use crate::db::{Conn, Timestamp};
 use crate::error::Result;
 
-/// Takes the oldest queued job whose inputs all exist and have at most `most_bytes` of text.
+/// Takes the oldest queued job whose inputs all exist and have at most `max_bytes` of text.
 /// An import has no size yet, and counts as large.
-pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<Option<JobRow>> {
+pub async fn claim(conn: &mut Conn, max_bytes: u64, lease: Duration) -> Result<Option<JobRow>> {
     let row = query(
         "UPDATE jobs SET state = 'running', attempt = attempt + 1, lease = $1, due_at = $2,
                          started_at = COALESCE(started_at, $3)
          WHERE id = (
              SELECT id FROM jobs WHERE state = 'queued' AND due_at <= $3 AND NOT EXISTS (
                  SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND pin IS NULL)
-                 AND (SELECT COALESCE(SUM(text_bytes), 0) FROM job_inputs WHERE job_id = jobs.id) <= $4
+                 AND (SELECT COALESCE(SUM(text_bytes), 0) FROM job_inputs
+                      WHERE job_id = jobs.id) <= $4
                  AND ($4 = $5 OR id NOT IN (SELECT job_id FROM imports))
              ORDER BY id LIMIT 1)
          RETURNING *",
@@ -25,7 +27,7 @@ pub async fn claim(conn: &mut Conn, most_bytes: u64, lease: Duration) -> Result<
     .bind(uuid::Uuid::now_v7().to_string())
     .bind(Timestamp::after(lease).0)
     .bind(Timestamp::now().0)
-    .bind(i64::try_from(most_bytes).unwrap_or(i64::MAX))
+    .bind(i64::try_from(max_bytes).unwrap_or(i64::MAX))
     .bind(i64::MAX);
     row.fetch_optional(conn).await?.as_ref().map(JobRow::from_row).transpose()
 }
@@ -38,7 +40,8 @@ pub async fn heartbeat(
     progress: Option<&Progress>,
 ) -> Result<bool> {
     let renew = query(
-        "UPDATE jobs SET due_at = $3, progress = COALESCE($4, progress) WHERE id = $1 AND lease = $2",
+        "UPDATE jobs SET due_at = $3, progress = COALESCE($4, progress) \
+         WHERE id = $1 AND lease = $2",
     );
     let renew = renew
         .bind(job.id.as_str())
@@ -48,7 +51,7 @@ pub async fn heartbeat(
     Ok(renew.execute(conn).await?.rows_affected() == 1)
 }
 
-/// Running jobs whose lease ends before `time`.
+/// Returns the running jobs whose lease ends before `time`.
 pub async fn expired(conn: &mut Conn, time: Timestamp) -> Result<Vec<JobRow>> {
     let rows = query("SELECT * FROM jobs WHERE state = 'running' AND due_at < $1")
         .bind(time.0)

@@ -1,0 +1,5 @@
+//! The tables of named resources, and of what belongs to them.
+
+pub mod corpus_files;
+pub mod metrics;
+pub mod resources;
