@@ -1,4 +1,4 @@
-//! What a caller can do to a job after submitting it.
+//! Cancels, retries and deletes jobs.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -15,7 +15,7 @@ use crate::resource::Pin;
 use crate::store::ObjectId;
 
 impl Jobs {
-    /// Takes effect at once: an attempt that is running loses its lease, and can record nothing more.
+    /// Cancels the job at once. A running attempt loses its lease, and can record nothing more.
     pub async fn cancel(&self, id: &Name) -> Result<JobRow> {
         let mut transaction = self.db.write().await?;
         let mut job = db::jobs::get(&mut transaction, id).await?;
@@ -46,7 +46,7 @@ impl Jobs {
         for input in job.spec.needs(&job.result, id) {
             let pin = pinned.remove(&(input.kind, input.name.clone())).flatten();
             inputs.push(match pin {
-                Some(pin) => still_there(&mut transaction, input, pin).await?,
+                Some(pin) => check_pin_exists(&mut transaction, input, pin).await?,
                 None => find_input(&mut transaction, id, input).await?,
             });
         }
@@ -80,8 +80,8 @@ impl Jobs {
     }
 }
 
-/// Checks that all that `pin` holds is still part of the input.
-async fn still_there(
+/// Checks that every object that `pin` holds is still part of the input.
+async fn check_pin_exists(
     conn: &mut Conn,
     InputRef { kind, name, pointer }: InputRef,
     pin: Pin,

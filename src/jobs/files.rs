@@ -1,4 +1,4 @@
-//! Adding files to a corpus, which uploads and imports do by the same rules.
+//! The rules for adding a file to a corpus, which uploads and imports both follow.
 
 use crate::corpus::read::ReadOptions;
 use crate::db::corpus_files::FileRow;
@@ -22,7 +22,7 @@ pub async fn check_takes_files(conn: &mut Conn, corpus: &Name) -> Result<()> {
     }
 }
 
-/// Fails unless a file that is sent under the name of `existing` is that same file, read the same way.
+/// Fails unless a file that is sent under the name of `existing` has the same bytes and options.
 pub fn check_same_file(existing: &FileRow, sha256: &str, options: &ReadOptions) -> Result<()> {
     let report = &existing.file.report;
     // Naming the format that was found anyway is no difference.
@@ -35,5 +35,9 @@ pub fn check_same_file(existing: &FileRow, sha256: &str, options: &ReadOptions) 
         () if resolved(&report.options) != resolved(options) => "other reading options",
         () => return Ok(()),
     };
-    Err(Code::Immutable.error(format!("The corpus has a file `{}` with {difference}. Use another name, or delete that file first.", existing.file.name)))
+    Err(Code::Immutable.error(format!(
+        "The corpus has a file `{}` with {difference}. Use another name, or delete that file \
+         first.",
+        existing.file.name
+    )))
 }

@@ -7,33 +7,38 @@ use super::{Jobs, blocking};
 use crate::db;
 use crate::error::{Code, Result};
 
-/// A server whose staging folder has not been touched for this many leases is taken for dead.
-const SILENT_LEASES: u32 = 3;
+/// A server is taken for dead once its staging folder has not been touched for this many leases.
+const MAX_SILENT_LEASES: u32 = 3;
 
 impl Jobs {
-    /// Pairs a new database with a new directory, and refuses any other mismatch: the sweep would empty a directory that is not its database's.
+    /// Pairs a new database with a new directory, and refuses any other mismatch. The sweep would
+    /// empty a directory that belongs to another database.
     pub async fn check_identity(&self) -> Result<()> {
         let mut transaction = self.db.write().await?;
         match (db::identity::get(&mut transaction).await?, self.store.identity()?) {
             (Some(database), Some(directory)) if database.id == directory.id => Ok(()),
-            (None, _) if self.store.list("objects")?.is_empty() && self.store.list("jobs")?.is_empty() => {
+            (None, _)
+                if self.store.list("objects")?.is_empty()
+                    && self.store.list("jobs")?.is_empty() =>
+            {
                 db::identity::insert(&mut transaction, &self.store.take_identity()?).await?;
                 transaction.commit().await
             }
             _ => Err(Code::InvalidRequest.error(format!(
-                "The database and the data directory {} do not belong together. Check `--database-url` and `--data-dir`.",
+                "The database and the data directory {} do not belong together. Check \
+                 `--database-url` and `--data-dir`.",
                 self.store.root().display()
             ))),
         }
     }
 
-    /// Runs for as long as the server does.
+    /// Shows other servers that this one is alive, and sweeps, for as long as the server runs.
     pub async fn keep_house(self, lease: Duration) {
         let staging = self.store.path(self.store.staging());
-        let show_life = async {
+        let heartbeat = async {
             loop {
                 let staging = staging.clone();
-                // Neither the folder nor SQLite's log need be there.
+                // Errors are ignored, since neither the folder nor SQLite's log need exist.
                 let _ = blocking(move || Ok(File::open(staging)?.set_modified(SystemTime::now())?))
                     .await;
                 let _ = self.db.reserve_disk().await;
@@ -41,23 +46,25 @@ impl Jobs {
             }
         };
         // On SQLite there is no other server.
-        let silence = if self.db.is_sqlite() { Duration::ZERO } else { lease * SILENT_LEASES };
+        let max_silence =
+            if self.db.is_sqlite() { Duration::ZERO } else { lease * MAX_SILENT_LEASES };
         let sweep = async {
             loop {
-                if let Err(error) = self.sweep(silence).await {
+                if let Err(error) = self.sweep(max_silence).await {
                     tracing::warn!(error = error.detail, "could not sweep up");
                 }
-                tokio::time::sleep(lease * SILENT_LEASES).await;
+                tokio::time::sleep(lease * MAX_SILENT_LEASES).await;
             }
         };
-        tokio::join!(show_life, sweep);
+        tokio::join!(heartbeat, sweep);
     }
 
-    /// Removes the folders that nothing refers to, and the staging folders of servers that have been silent.
-    async fn sweep(&self, silence: Duration) -> Result<()> {
+    /// Removes the folders that nothing refers to, and the staging folders of servers that have
+    /// been silent for `max_silence`.
+    async fn sweep(&self, max_silence: Duration) -> Result<()> {
         let store = self.store.clone();
         let listed = blocking(move || {
-            // All of ours begin with a UUID. Whatever else is there is the operator's.
+            // Our folders' names begin with a UUID. Anything else is the operator's.
             let is_ours = |name: &String| {
                 name.trim_start_matches("job-")
                     .split('.')
@@ -75,21 +82,24 @@ impl Jobs {
             let age =
                 |folder: &str| store.path(folder).metadata().ok()?.modified().ok()?.elapsed().ok();
             let mut abandoned = list("staging")?;
-            abandoned.retain(|folder| folder != store.staging() && age(folder) >= Some(silence));
+            abandoned
+                .retain(|folder| folder != store.staging() && age(folder) >= Some(max_silence));
             Ok(([list("objects")?, list("jobs")?].concat(), abandoned))
         });
-        let (mut orphans, mut doomed) = listed.await?;
+        let (mut orphans, mut garbage) = listed.await?;
         let referred = db::references::folders(&mut *self.db.connection().await?).await?;
         orphans.retain(|folder| !referred.contains(folder));
         if !orphans.is_empty() {
-            // An object may have been between its move and its commit. None is while this transaction is open.
+            // An object may have been between its move and its commit. None can be while this
+            // transaction is open.
             let mut transaction = self.db.write().await?;
             let referred = db::references::folders(&mut transaction).await?;
             orphans.retain(|folder| !referred.contains(folder));
-            // A job's own object is the only one that can come back, and not once its job is gone.
-            doomed.extend(orphans);
+            // Removing them after the transaction is safe. Only a job's own object can be referred
+            // to again, and not once its job is gone.
+            garbage.extend(orphans);
         }
-        for folder in doomed {
+        for folder in garbage {
             tracing::info!(folder, "sweeping up");
             self.remove_folder(folder).await;
         }

@@ -1,4 +1,4 @@
-//! The changes of a job's state. Each runs inside a write transaction, on a job that was read in it.
+//! Changes a job's state. Each change runs inside the write transaction that read the job.
 
 use std::time::Duration;
 
@@ -11,13 +11,14 @@ use crate::operations::{Inputs, OperationOutput};
 use crate::resource::CorpusFile;
 use crate::store::ObjectId;
 
-/// How many attempts in a row may be lost before the job fails.
+/// A job fails once this many attempts in a row have failed.
 const MAX_FAILURES: i64 = 3;
-/// A server's death is seldom the job's doing, so it ends only a job that has been started this often.
+/// A server's death is seldom the job's fault, so it ends only a job that has been started this
+/// many times.
 const MAX_ATTEMPTS: i64 = 100;
 
-/// Records a finished operation, and in the same act makes its output visible. Returns the objects
-/// that turned out not to be needed. After an error the transaction must be rolled back.
+/// Records a finished operation, and makes its output visible. Returns the objects that turned
+/// out not to be needed. After an error the transaction must be rolled back.
 pub async fn advance(
     conn: &mut Conn,
     job: &mut JobRow,
@@ -38,7 +39,8 @@ pub async fn advance(
     for metrics in &outcome.metrics {
         db::metrics::append(conn, metrics).await?;
     }
-    (job.result, job.failures) = (outcome.result, 0);
+    job.result = outcome.result;
+    job.failures = 0;
     job.warnings.extend(outcome.warnings);
 
     let needed =
@@ -60,7 +62,8 @@ async fn add_imported(
     inputs: &mut Inputs,
     files: Vec<CorpusFile>,
 ) -> Result<Vec<ObjectId>> {
-    let (corpus, mut unneeded) = (job.spec.corpus()?.clone(), Vec::new());
+    let corpus = job.spec.corpus()?.clone();
+    let mut unneeded = Vec::new();
     for file in files {
         match db::corpus_files::find(conn, &corpus, &file.name).await? {
             Some(existing) => {
@@ -81,13 +84,19 @@ async fn add_imported(
     Ok(unneeded)
 }
 
-/// Queues the job again if `error` may pass and attempts are left, and fails it otherwise.
+/// Queues the job again if `error` may be temporary and attempts are left, or else fails it.
 pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Result<()> {
-    tracing::warn!(job = %job.id, attempt = job.attempt, code = error.code.name(), error = error.detail, "attempt failed");
+    tracing::warn!(
+        job = %job.id,
+        attempt = job.attempt,
+        code = error.code.name(),
+        error = error.detail,
+        "attempt failed"
+    );
     db::job_log::append(conn, &job.id, &[format!("Attempt {} failed: {error}", job.attempt)])
         .await?;
     job.failures += 1;
-    // These two need the operator.
+    // A full disk and a missing model need the operator, so another attempt would not help.
     if !error.code.retryable()
         || matches!(error.code, Code::DiskFull | Code::ModelUnavailable)
         || job.failures >= MAX_FAILURES
@@ -100,12 +109,8 @@ pub async fn lose_attempt(conn: &mut Conn, job: &mut JobRow, error: Error) -> Re
 /// Queues a job whose server went silent.
 pub async fn lose_server(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
     tracing::warn!(job = %job.id, attempt = job.attempt, "the job's server is gone");
-    db::job_log::append(
-        conn,
-        &job.id,
-        &[format!("The server of attempt {} went silent.", job.attempt)],
-    )
-    .await?;
+    let line = format!("The server of attempt {} went silent.", job.attempt);
+    db::job_log::append(conn, &job.id, &[line]).await?;
     if job.attempt < MAX_ATTEMPTS {
         return requeue(conn, job, Duration::ZERO).await;
     }
@@ -121,11 +126,13 @@ pub async fn hand_back(conn: &mut Conn, job: &mut JobRow) -> Result<()> {
 }
 
 async fn requeue(conn: &mut Conn, job: &mut JobRow, delay: Duration) -> Result<()> {
-    (job.state, job.lease, job.due_at) = (JobState::Queued, None, Timestamp::after(delay));
+    job.state = JobState::Queued;
+    job.lease = None;
+    job.due_at = Timestamp::after(delay);
     db::jobs::update(conn, job).await
 }
 
-/// Ends the job and frees the names that it still held. Jobs that waited for those fail in turn.
+/// Ends the job and frees the names that it still held. Jobs that waited for those fail too.
 pub async fn end(
     conn: &mut Conn,
     job: &mut JobRow,
@@ -134,11 +141,11 @@ pub async fn end(
 ) -> Result<()> {
     close(conn, job, state, error).await?;
     let mut ended = vec![job.id.clone()];
-    while let Some(maker) = ended.pop() {
-        let waited_for_import = db::imports::end(conn, &maker).await?.into_iter();
+    while let Some(producer) = ended.pop() {
+        let waited_for_import = db::imports::end(conn, &producer).await?.into_iter();
         let mut waiters: Vec<_> =
             waited_for_import.map(|id| (id, "importing its files".to_owned())).collect();
-        for (kind, name) in db::resources::release(conn, &maker).await? {
+        for (kind, name) in db::resources::release(conn, &producer).await? {
             let readers = db::inputs::readers(conn, kind, &name).await?.into_iter();
             waiters.extend(readers.map(|id| (id, format!("making the {kind} `{name}`"))));
         }
@@ -146,15 +153,10 @@ pub async fn end(
             let mut waiter = db::jobs::get(conn, &id).await?;
             if !waiter.state.has_ended() {
                 let detail = format!(
-                    "Job {maker} ended without {undone}. Retry that job, and then this one."
+                    "Job {producer} ended without {undone}. Retry that job, and then this one."
                 );
-                close(
-                    conn,
-                    &mut waiter,
-                    JobState::Failed,
-                    Some(Code::DependencyFailed.error(detail)),
-                )
-                .await?;
+                let error = Code::DependencyFailed.error(detail);
+                close(conn, &mut waiter, JobState::Failed, Some(error)).await?;
                 ended.push(id);
             }
         }
@@ -171,7 +173,9 @@ async fn close(
     tracing::info!(job = %job.id, state = state.as_str(), "job ended");
     metrics::histogram!("corpusmill_job_duration_seconds", "state" => state.as_str())
         .record(job.created_at.elapsed());
-    (job.state, job.error, job.lease, job.finished_at) =
-        (state, error, None, Some(Timestamp::now()));
+    job.state = state;
+    job.error = error;
+    job.lease = None;
+    job.finished_at = Some(Timestamp::now());
     db::jobs::update(conn, job).await
 }

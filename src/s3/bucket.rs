@@ -1,4 +1,4 @@
-//! A bucket for blocking code.
+//! Lets blocking code list, read and write a bucket.
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::runtime::Runtime;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::S3;
+use super::settings::S3;
 use crate::error::{Code, Error, Result, excerpt};
 
 /// Each part is a request with retries of its own.
@@ -36,7 +36,7 @@ impl Bucket {
         Ok(Self { name: name.into(), client: Arc::new(s3.client(name)?), runtime })
     }
 
-    /// The key and size of each object under the folder `prefix`.
+    /// Lists the key and size of each object under the folder `prefix`.
     pub fn list(&self, prefix: &str) -> Result<impl Iterator<Item = Result<(String, u64)>>> {
         let mut objects: BoxStream<_> = self.client.list(Some(&path(prefix)?));
         let found = std::iter::from_fn(move || self.runtime.block_on(objects.next()));
@@ -47,7 +47,7 @@ impl Bucket {
         }))
     }
 
-    /// `None` if there is no such object.
+    /// Returns the object's size, or `None` if there is no such object.
     pub fn size(&self, key: &str) -> Result<Option<u64>> {
         Ok(self.head(key)?.map(|object| object.size))
     }
@@ -65,9 +65,12 @@ impl Bucket {
             .map_err(|error| explain(&self.name, &error))
     }
 
-    /// Reads ahead in parts, all of one version of the object. `None` if there is no such object.
+    /// Returns a reader, or `None` if there is no such object. It reads ahead in parts, which all
+    /// come from one version of the object.
     pub fn read(&self, key: &str) -> Result<Option<impl Read + use<>>> {
-        let (name, client, path) = (self.name.clone(), self.client.clone(), path(key)?);
+        let name = self.name.clone();
+        let client = self.client.clone();
+        let path = path(key)?;
         let Some(object) = self.head(key)? else { return Ok(None) };
         let parts =
             futures_util::stream::iter((0..object.size).step_by(PART_BYTES)).map(move |start| {
@@ -77,7 +80,8 @@ impl Bucket {
                     if_match: object.e_tag.clone(),
                     ..GetOptions::default()
                 };
-                let (client, path) = (client.clone(), path.clone());
+                let client = client.clone();
+                let path = path.clone();
                 tokio::spawn(async move { client.get_opts(&path, options).await?.bytes().await })
             });
         let parts = parts
@@ -90,7 +94,7 @@ impl Bucket {
         )))
     }
 
-    /// The object appears only if `fill` succeeds. It may have 10,000 parts.
+    /// Writes an object, which appears only if `fill` succeeds. It may have up to 10,000 parts.
     pub fn write<T>(&self, key: &str, fill: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {
         let writer = BufWriter::with_capacity(self.client.clone(), path(key)?, PART_BYTES)
             .with_max_concurrency(PARTS_IN_FLIGHT);
@@ -128,7 +132,8 @@ impl Write for Upload<'_> {
     }
 }
 
-/// The library gives the status and S3's own code only in words.
+/// Classifies an error by its message, the only place where the library gives the status and S3's
+/// own code.
 fn explain(bucket: &str, error: &dyn std::error::Error) -> Error {
     let text = error.to_string();
     let reason =
@@ -142,7 +147,8 @@ fn explain(bucket: &str, error: &dyn std::error::Error) -> Error {
         ))
     } else if has_status(&["401", "403"]) {
         Code::Forbidden.error(format!(
-            "S3 refused access to the bucket `{bucket}` ({}). Check the server's `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and what that key may do.",
+            "S3 refused access to the bucket `{bucket}` ({}). Check the server's \
+             `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and what that key may do.",
             reason.unwrap_or("access denied")
         ))
     } else {

@@ -1,4 +1,4 @@
-//! `s3://bucket/key`.
+//! Parses and compares URIs of the form `s3://bucket/key`.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,13 +11,13 @@ use crate::error::{Code, Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Location {
     pub bucket: String,
-    /// Without a slash at either end, and with no part that is empty, `.` or `..`.
+    /// It has no slash at either end, and no part that is empty, `.` or `..`.
     pub key: String,
 }
 
 impl Location {
-    /// Whether `other` is this, or under it. A prefix ends at a slash.
-    pub fn holds(&self, other: &Self) -> bool {
+    /// Returns whether `other` is this location or lies under it. A prefix ends at a slash.
+    pub fn contains(&self, other: &Self) -> bool {
         let is_under = |rest: &str| self.key.is_empty() || rest.is_empty() || rest.starts_with('/');
         self.bucket == other.bucket && other.key.strip_prefix(&self.key).is_some_and(is_under)
     }
@@ -37,7 +37,12 @@ impl FromStr for Location {
                 key: Path::parse(key).ok()?.into(),
             })
         };
-        parse().ok_or_else(|| Code::InvalidRequest.error("The URI must be as in `s3://bucket/prefix/`, with no part that is empty, `.` or `..`."))
+        parse().ok_or_else(|| {
+            Code::InvalidRequest.error(
+                "The URI must be as in `s3://bucket/prefix/`, with no part that is empty, `.` \
+                 or `..`.",
+            )
+        })
     }
 }
 
