@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 macro_rules! codes {
     ($($code:ident $status:literal $title:literal,)*) => {
-        /// What went wrong, in a form that stays the same across releases.
+        /// Says what went wrong, in a form that stays the same across releases.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum Code { $(#[doc = $title] $code,)* }
@@ -21,7 +21,7 @@ macro_rules! codes {
         impl Code {
             pub const ALL: &[Code] = &[$(Code::$code,)*];
 
-            /// The HTTP status that carries this code.
+            /// Returns the HTTP status that carries this code.
             pub fn status(self) -> u16 {
                 match self { $(Code::$code => $status,)* }
             }
@@ -53,22 +53,22 @@ codes! {
     InvalidTokenizer 422 "The tokenizer cannot be used",
     NoDocuments 422 "There are no documents to work on",
     IdempotencyMismatch 422 "The idempotency key belongs to another request",
-    Busy 429 "The server has too much of this in hand",
+    Busy 429 "The server is too busy",
     Internal 500 "The service failed",
     DamagedData 500 "A stored file is damaged",
     WorkerLost 500 "The process that ran the job was lost",
     Unavailable 503 "A service that is needed cannot be reached",
-    ModelUnavailable 503 "The embedding model cannot be had",
+    ModelUnavailable 503 "The embedding model is unavailable",
     DiskFull 507 "The disk is full",
 }
 
 impl Code {
-    /// The code as clients see it.
+    /// Returns the code as clients see it.
     pub fn name(self) -> String {
         serde_json::json!(self).as_str().expect("a variant is a string").to_owned()
     }
 
-    /// Whether the same work may succeed later. Bad input never does.
+    /// Returns whether the same work may succeed later. Bad input never does.
     pub fn retryable(self) -> bool {
         use Code::*;
         matches!(
@@ -82,7 +82,7 @@ impl Code {
         )
     }
 
-    /// An error with this code. `detail` names the cause and says what to do next.
+    /// Makes an error with this code. `detail` names the cause and says what to do next.
     pub fn error(self, detail: impl Display) -> Error {
         Error { code: self, detail: detail.to_string(), pointer: None }
     }
@@ -94,22 +94,22 @@ impl Code {
 pub struct Error {
     pub code: Code,
     pub detail: String,
-    /// A JSON pointer to the part of the request at fault.
+    /// This JSON pointer names the part of the request at fault.
     pub pointer: Option<String>,
 }
 
 impl Error {
-    /// A bad value in the request, at `pointer`.
+    /// Reports a bad value in the request, at `pointer`.
     pub fn invalid(pointer: impl Into<String>, detail: impl Display) -> Self {
         Code::InvalidRequest.error(detail).at(pointer)
     }
 
-    /// A failure that is not the caller's.
+    /// Reports a failure that is not the caller's fault.
     pub fn internal(cause: impl Display) -> Self {
         Code::Internal.error(cause)
     }
 
-    /// For an error whose pointer is relative to the part of the request at `pointer`.
+    /// Puts `pointer` before the error's own, which was relative to that part of the request.
     pub fn within(self, pointer: &str) -> Self {
         Self { pointer: Some(format!("{pointer}{}", self.pointer.unwrap_or_default())), ..self }
     }
@@ -140,7 +140,7 @@ impl From<Error> for io::Error {
     }
 }
 
-/// For JSON that the service wrote itself. A caller's JSON is reported where it is parsed.
+/// This is only for JSON that the service wrote. A caller's JSON is reported where it is parsed.
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
         if error.is_io() {
@@ -174,7 +174,7 @@ impl From<ParquetError> for Error {
     }
 }
 
-/// Checks that the setting `name` is in `range`, which is `least..=most` or `least..`.
+/// Checks that the setting `name` is in `range`, which is `min..=max` or `min..`.
 pub fn check_within<T: PartialOrd + Display>(
     name: &str,
     value: T,
@@ -182,16 +182,16 @@ pub fn check_within<T: PartialOrd + Display>(
 ) -> Result<()> {
     let allowed = match (range.start_bound(), range.end_bound()) {
         _ if range.contains(&value) => return Ok(()),
-        (Included(least), Included(most)) => format!("from {least} to {most}"),
-        (Included(least), Unbounded) => format!("at least {least}"),
+        (Included(min), Included(max)) => format!("from {min} to {max}"),
+        (Included(min), Unbounded) => format!("at least {min}"),
         _ => unreachable!("no setting has such a range"),
     };
     Err(Error::invalid(format!("/{name}"), format!("`{name}` is {value}, but must be {allowed}.")))
 }
 
-/// The start of `text`, for quoting in a message or a ledger.
-pub fn excerpt(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
+/// Returns the start of `text`, for quoting in a message or a ledger.
+pub fn excerpt(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

@@ -14,7 +14,7 @@ use crate::error::{Code, Error, excerpt};
 pub struct Name(String);
 
 impl Name {
-    /// A name that nothing has yet. Later ones sort after earlier ones.
+    /// Returns a name that nothing has yet. Later ones sort after earlier ones.
     pub fn unique() -> Self {
         Self(uuid::Uuid::now_v7().to_string())
     }
@@ -48,7 +48,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// The namespaces. A corpus, a tokenizer and a dataset may share a name.
+/// The namespaces. A corpus, a tokenizer and a dataset may have the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {

@@ -34,7 +34,7 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    /// The lineage of something that came from outside.
+    /// Returns the lineage of something that came from outside.
     pub fn external(hub: Option<String>) -> Self {
         Self {
             job: None,
@@ -59,11 +59,11 @@ pub struct LineageInput {
 pub struct Pin {
     pub objects: Vec<ObjectId>,
     pub fingerprint: String,
-    /// Zero unless it is a corpus.
+    /// It is zero for anything but a corpus.
     pub documents: u64,
-    /// For a dataset, the size of its files. It tells the queue whether a job is short.
+    /// Tells the queue whether a job is short. For a dataset it is the size of the files.
     pub text_bytes: u64,
-    /// For an uploaded corpus, the name and number of documents of the file in each object.
+    /// For an uploaded corpus, it gives the file name and number of documents of each object.
     pub files: Vec<(String, u64)>,
 }
 
@@ -79,13 +79,13 @@ impl Pin {
         }
     }
 
-    /// Of a tokenizer or a dataset.
+    /// Pins a tokenizer or a dataset.
     pub fn object(object: ObjectId, fingerprint: String) -> Self {
         Self { objects: vec![object], fingerprint, documents: 0, text_bytes: 0, files: Vec::new() }
     }
 }
 
-/// What is particular to one kind of resource.
+/// Describes what is particular to one kind of resource.
 pub trait Contents: Serialize + DeserializeOwned + Send + Sync {
     const KIND: Kind;
 
@@ -117,7 +117,7 @@ impl Contents for TokenizerContents {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DatasetContents {
-    /// The SHA-256 of the manifest, which lists that of every data file.
+    /// It is the SHA-256 of the manifest, which lists that of every data file.
     pub fingerprint: String,
     pub sequence_length: u32,
     pub strategy: Strategy,
@@ -153,7 +153,7 @@ pub struct NewResource {
     pub object: ObjectId,
     pub pin: Pin,
     pub lineage: Lineage,
-    /// Its [`Contents`] as JSON.
+    /// Holds its [`Contents`] as JSON.
     pub contents: String,
 }
 

@@ -9,9 +9,11 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub const SCRIPT: &str = include_str!("live.js");
 pub const SCRIPT_PATH: &str = "/ui/live.js";
 /// A page loads nothing from elsewhere, runs no script but ours, and cannot be framed.
-pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; script-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'";
+pub const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; \
+                          script-src 'self'; connect-src 'self'; form-action 'self'; \
+                          frame-ancestors 'none'";
 
-/// A page that needs no other file.
+/// Renders a page that needs no other file.
 pub fn document(title: &str, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
@@ -28,7 +30,7 @@ pub fn document(title: &str, body: Markup) -> Markup {
     }
 }
 
-/// A page of the dashboard, in its `section`.
+/// Renders a page of the dashboard, with `section` marked in the navigation.
 pub fn dashboard(section: &str, title: &str, content: Markup) -> Markup {
     let sections = [
         ("Jobs", "/"),
@@ -40,7 +42,9 @@ pub fn dashboard(section: &str, title: &str, content: Markup) -> Markup {
     let body = html! {
         nav { div {
             b { "corpusmill" }
-            @for (name, path) in sections { a href=(path) aria-current=[(name == section).then_some("page")] { (name) } }
+            @for (name, path) in sections {
+                a href=(path) aria-current=[(name == section).then_some("page")] { (name) }
+            }
         } }
         main { (content) }
         script src=(SCRIPT_PATH) {}

@@ -25,7 +25,7 @@ pub fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
-/// A setting as a spec spells it.
+/// Returns a setting as a spec spells it.
 pub fn word(setting: &impl Serialize) -> String {
     match serde_json::json!(setting) {
         Value::String(word) => word,
@@ -33,11 +33,17 @@ pub fn word(setting: &impl Serialize) -> String {
     }
 }
 
+/// Renders the heading of a report's section, with the time that its operation took.
+pub fn heading(name: &str, seconds: f64) -> Markup {
+    html! { h2 { (name) span.faint { (format!(" · {seconds:.1} s")) } } }
+}
+
 pub fn facts<const N: usize>(facts: [(&str, String); N]) -> Markup {
     html! { dl { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
 }
 
-/// Rows under `headings`. A heading that begins with `>` is over numbers, and one with `~` is left out on a narrow screen.
+/// Renders rows under `headings`. A `>` in a heading marks a column of numbers, and a `~` marks a
+/// column that is left out on a narrow screen.
 pub fn table<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [Markup; N]>,
@@ -55,23 +61,28 @@ pub fn table<const N: usize>(
             .join(" ")
     });
     html! { div.scroll { table {
-        tr { @for (heading, class) in headings.iter().zip(&classes) { th class=(class) { (heading.trim_start_matches(['>', '~'])) } } }
-        @for row in rows { tr { @for (cell, class) in row.iter().zip(&classes) { td class=(class) { (cell) } } } }
+        tr { @for (heading, class) in headings.iter().zip(&classes) {
+            th class=(class) { (heading.trim_start_matches(['>', '~'])) }
+        } }
+        @for row in rows {
+            tr { @for (cell, class) in row.iter().zip(&classes) { td class=(class) { (cell) } } }
+        }
     } } }
 }
 
-/// A row for [`table`].
+/// Renders each cell of a row for [`table`].
 macro_rules! cells {
     ($($cell:expr),* $(,)?) => { [$(maud::Render::render(&$cell)),*] };
 }
 pub(crate) use cells;
 
-/// For a column whose heading is empty.
-pub fn bar(value: f64, most: f64) -> Markup {
-    html! { svg role="presentation" { rect width=(format!("{:.1}%", 100.0 * value / most.max(f64::MIN_POSITIVE))) height="100%" rx="2" fill="#0072b2" {} } }
+/// Renders a bar, for a column of [`table`] whose heading is empty.
+pub fn bar(value: f64, max: f64) -> Markup {
+    let width = format!("{:.1}%", 100.0 * value / max.max(f64::MIN_POSITIVE));
+    html! { svg role="presentation" { rect width=(width) height="100%" rx="2" fill="#0072b2" {} } }
 }
 
-/// A user's text, in its own direction.
+/// Renders a user's text in its own writing direction.
 pub fn text(content: impl Render) -> Markup {
     // A browser drops the line end that follows `<pre>`.
     html! { pre dir="auto" { "\n" (content) } }
@@ -84,7 +95,9 @@ pub fn removal(removal: &Removal) -> Markup {
             b { (removal.step) ": " (removal.reason) } " · " (excerpt(&removal.id, 200))
             @if let Some(value) = removal.value { " · " (rounded(value)) }
             @if let Some(limit) = removal.limit { " against a limit of " (rounded(limit)) }
-            @if let Some(twin) = &removal.duplicate_of { " · copies " (excerpt(&twin.id, 200)) " in " (twin.corpus) }
+            @if let Some(original) = &removal.duplicate_of {
+                " · copies " (excerpt(&original.id, 200)) " in " (original.corpus)
+            }
             @if let Some(similarity) = removal.similarity { ", similarity " (rounded(similarity)) }
         }
         (text(&removal.excerpt))

@@ -7,7 +7,7 @@ use maud::{Markup, PreEscaped, html};
 use plotters::coord::combinators::BindKeyPoints;
 use plotters::prelude::*;
 
-/// Okabe and Ito's, which colour-blind readers can tell apart.
+/// These are Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLOURS: [RGBColor; 7] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -22,7 +22,7 @@ const MAX_TICKS: usize = 7;
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
-    /// The x of a point to ring.
+    /// The point with this x gets a ring around it.
     pub ringed: Option<f64>,
 }
 
@@ -32,17 +32,17 @@ impl Series {
     }
 }
 
-/// The names are ours: a user's text appears only in the legend, which is HTML.
+/// The labels are static, so that a user's text appears only in the legend, which is escaped.
 #[derive(Clone, Copy)]
 pub struct Axes {
     pub x: &'static str,
     pub y: &'static str,
-    /// Points are joined, and x is a size on a logarithmic scale.
+    /// If it is set, points are joined, and x is a size on a logarithmic scale.
     pub are_curves: bool,
 }
 
-/// As in `32.8k`.
-fn short(number: f64) -> String {
+/// Abbreviates a number, as in `32.8k`.
+fn abbreviate(number: f64) -> String {
     let (scale, suffix) = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")]
         .into_iter()
         .find(|(scale, _)| number.abs() >= f64::max(*scale, 1e4))
@@ -53,23 +53,22 @@ fn short(number: f64) -> String {
 }
 
 fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (least, most) = values.minmax().into_option().unwrap_or((0.0, 1.0));
-    let margin = if most > least { (most - least) * 0.06 } else { 0.5 };
-    least - margin..most + margin
+    let (min, max) = values.minmax().into_option().unwrap_or((0.0, 1.0));
+    let margin = if max > min { (max - min) * 0.06 } else { 0.5 };
+    min - margin..max + margin
 }
 
 fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn std::error::Error>> {
     let place = |(x, y): (f64, f64)| (if axes.are_curves { x.max(1.0).log2() } else { x }, y);
     let all = || series.iter().flat_map(|series| series.points.iter().copied().map(place));
     let xs = all().map(|(x, _)| x).sorted_by(f64::total_cmp).dedup().collect_vec();
-    let (width, mut ticks) = (span(xs.iter().copied()), Vec::<f64>::new());
+    let width = span(xs.iter().copied());
+    let min_gap = (width.end - width.start) / (MAX_TICKS + 1) as f64;
+    let mut ticks = Vec::<f64>::new();
     for x in xs.into_iter().filter(|_| axes.are_curves) {
-        ticks.extend(
-            ticks
-                .last()
-                .is_none_or(|last| x - last > (width.end - width.start) / (MAX_TICKS + 1) as f64)
-                .then_some(x),
-        );
+        if ticks.last().is_none_or(|last| x - last > min_gap) {
+            ticks.push(x);
+        }
     }
     let area = SVGBackend::with_string(svg, (460, 290)).into_drawing_area();
     let mut chart = ChartBuilder::on(&area)
@@ -84,8 +83,8 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
         .axis_style(RGBColor(150, 158, 170))
         .label_style(("sans-serif", 16))
         .y_labels(if axes.are_curves { 6 } else { 0 })
-        .x_label_formatter(&|x| short(x.exp2().round()))
-        .y_label_formatter(&|y| short(*y))
+        .x_label_formatter(&|x| abbreviate(x.exp2().round()))
+        .y_label_formatter(&|y| abbreviate(*y))
         .x_desc(axes.x)
         .y_desc(axes.y)
         .draw()?;
@@ -107,11 +106,19 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
 pub fn plot(caption: &str, axes: Axes, series: &[Series]) -> Markup {
     let mut svg = String::new();
     let drawn = draw(&mut svg, axes, series);
+    let legend = series.iter().zip(COLOURS.iter().cycle());
     html! { figure {
         figcaption { (caption) }
-        @if let Err(error) = drawn { p.faint { "It could not be drawn: " (error) } } @else { (PreEscaped(svg)) }
-        div.legend { @for (series, RGBColor(red, green, blue)) in series.iter().zip(COLOURS.iter().cycle()) {
-            span { span style=(format!("color: rgb({red},{green},{blue})")) { "● " } (series.name) }
+        @if let Err(error) = drawn {
+            p.faint { "It could not be drawn: " (error) }
+        } @else {
+            (PreEscaped(svg))
+        }
+        div.legend { @for (series, RGBColor(red, green, blue)) in legend {
+            span {
+                span style=(format!("color: rgb({red},{green},{blue})")) { "● " }
+                (series.name)
+            }
         } }
     } }
 }

@@ -1,15 +1,14 @@
-//! What cleaning removed.
+//! The report's section on what cleaning removed.
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::heading;
 use crate::clean::dedup::Clusters;
 use crate::clean::gibberish::Point;
 use crate::clean::{Removal, StepTally};
 use crate::error::excerpt;
 use crate::operations::CleanResult;
-use crate::pages::parts::{bar, cells, count, facts, percent, removal, size, table};
+use crate::pages::parts::{bar, cells, count, facts, heading, percent, removal, size, table};
 use crate::pages::plot::{Axes, Series, plot};
 
 pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
@@ -23,26 +22,41 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             bar(*left as f64, clean.documents_in as f64)
         ])
     });
+    let kept_share = percent(clean.documents_out, clean.documents_in);
     html! {
         (heading("Cleaning", clean.seconds))
-        (facts([("Documents in", count(clean.documents_in)), ("Kept", format!("{} ({})", count(clean.documents_out), percent(clean.documents_out, clean.documents_in))),
-            ("Text in", size(clean.bytes_in)), ("Text out", size(clean.bytes_out))]))
+        (facts([
+            ("Documents in", count(clean.documents_in)),
+            ("Kept", format!("{} ({kept_share})", count(clean.documents_out))),
+            ("Text in", size(clean.bytes_in)),
+            ("Text out", size(clean.bytes_out)),
+        ]))
         (table(["Step", "~>Changed", ">Removed", ">Left", ""], funnel))
-        @for step in clean.steps.iter().filter(|step| step.removed > 0) { (removed(step, examples)) }
+        @for step in clean.steps.iter().filter(|step| step.removed > 0) {
+            (removed(step, examples))
+        }
         @if let Some(points) = &clean.projection { div.plots { (scatter(points)) } }
     }
 }
 
 fn removed(step: &StepTally, examples: &[Removal]) -> Markup {
+    let reasons =
+        step.reasons.iter().sorted_by_key(|(_, documents)| std::cmp::Reverse(**documents));
     html! {
         h3 { "What " code { (step.step) } " removed" }
-        @for (index, (reason, documents)) in step.reasons.iter().sorted_by_key(|(_, documents)| std::cmp::Reverse(**documents)).enumerate() {
+        @for (index, (reason, documents)) in reasons.enumerate() {
             details open[index == 0] {
                 summary { (reason) ": " (count(*documents)) }
-                @for example in examples.iter().filter(|example| example.step == step.step && example.reason == *reason) { (removal(example)) }
+                @for example in examples {
+                    @if example.step == step.step && example.reason == *reason {
+                        (removal(example))
+                    }
+                }
             }
         }
-        @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) { (clusters(found)) }
+        @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) {
+            (clusters(found))
+        }
     }
 }
 
@@ -55,8 +69,9 @@ fn clusters(clusters: &Clusters) -> Markup {
         .largest
         .iter()
         .map(|cluster| cells![count(cluster.size), excerpt(&cluster.kept.id, 60)]);
+    let axes = Axes { x: "Documents in a cluster", y: "Clusters", are_curves: true };
     html! { div.plots {
-        (plot("Duplicate clusters", Axes { x: "Documents in a cluster", y: "Clusters", are_curves: true }, &[sizes]))
+        (plot("Duplicate clusters", axes, &[sizes]))
         figure { figcaption { "The largest" } (table([">Documents", "The one kept"], largest)) }
     } }
 }

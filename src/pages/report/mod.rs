@@ -5,7 +5,7 @@ mod tokenizers;
 
 use maud::{Markup, html};
 
-use super::parts::{cells, count, facts, percent, size, table, word};
+use super::parts::{cells, count, facts, heading, percent, size, table, word};
 use super::plot::{Axes, Series, plot};
 use crate::clean::Removal;
 use crate::db::jobs::JobRow;
@@ -20,16 +20,21 @@ pub fn state(job: &JobRow) -> Markup {
     html! { span.state.(job.state.as_str()) { (job.state.as_str()) } }
 }
 
-/// `examples` are some of what cleaning removed. `beneath` goes under the heading.
-pub fn report(job: &JobRow, examples: &[Removal], beneath: Markup) -> Markup {
+/// Renders the report. `examples` are some of the documents that cleaning removed, and `subheader`
+/// goes under the heading.
+pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
     let result = &job.result;
     html! {
         h1 { (title(job)) " " (state(job)) }
         div.faint {
-            "Job " (job.id) @if let Some(corpus) = &job.spec.corpus { " on the corpus " (corpus) } ", submitted " (job.created_at)
+            "Job " (job.id)
+            @if let Some(corpus) = &job.spec.corpus { " on the corpus " (corpus) }
+            ", submitted " (job.created_at)
         }
-        (beneath)
-        @if let Some(error) = &job.error { p.notice.failed { b { (error.code.name()) ": " } (message(&error.detail)) } }
+        (subheader)
+        @if let Some(error) = &job.error {
+            p.notice.failed { b { (error.code.name()) ": " } (message(&error.detail)) }
+        }
         @for warning in &job.warnings { p.notice { (message(warning)) } }
         @if let Some(import) = &result.import { (imported(import)) }
         @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
@@ -39,28 +44,41 @@ pub fn report(job: &JobRow, examples: &[Removal], beneath: Markup) -> Markup {
         @if let Some(pack) = &result.pack { (packed(pack)) }
         @if let Some(export) = &result.export {
             (heading("Export", export.seconds))
-            p { "The " (export.kind) " " (export.name) " went to " code { (export.uri) } ": " (count(export.files)) " files, " (size(export.bytes)) "." }
+            p {
+                "The " (export.kind) " " (export.name) " went to " code { (export.uri) } ": "
+                (count(export.files)) " files, " (size(export.bytes)) "."
+            }
         }
         h2 { "Spec" }
-        details { summary { "With every default" } pre { (format!("{:#}", serde_json::json!(job.spec))) } }
+        details {
+            summary { "With every default" }
+            pre { (format!("{:#}", serde_json::json!(job.spec))) }
+        }
     }
 }
 
-/// What stands between backticks is code.
+/// Renders a message, with the parts between backticks as code.
 fn message(text: &str) -> Markup {
-    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
-}
-
-fn heading(name: &str, seconds: f64) -> Markup {
-    html! { h2 { (name) span.faint { (format!(" · {seconds:.1} s")) } } }
+    html! {
+        @for (index, part) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
 }
 
 fn imported(import: &ImportResult) -> Markup {
     html! {
         (heading("Import", import.seconds))
-        (facts([("Files", count(import.files)), ("Documents", count(import.documents)), ("Text", size(import.text_bytes)),
-            ("Records skipped", count(import.skipped_records)), ("Files skipped", count(import.skipped_files.count))]))
-        ul { @for skipped in import.skipped_files.examples.iter().take(10) { li { code { (skipped.file) } ": " (skipped.reason) } } }
+        (facts([
+            ("Files", count(import.files)),
+            ("Documents", count(import.documents)),
+            ("Text", size(import.text_bytes)),
+            ("Records skipped", count(import.skipped_records)),
+            ("Files skipped", count(import.skipped_files.count)),
+        ]))
+        ul { @for skipped in import.skipped_files.examples.iter().take(10) {
+            li { code { (skipped.file) } ": " (skipped.reason) }
+        } }
     }
 }
 
@@ -82,14 +100,24 @@ fn packed(pack: &PackResult) -> Markup {
             count(stats.cuts)
         ]
     });
+    let lengths = [series("documents", |bin| bin.documents)];
+    let cuts = [
+        series("best fit", |bin| bin.best_fit_cuts),
+        series("concatenation", |bin| bin.concatenation_cuts),
+    ];
     html! {
         (heading("Packing", pack.seconds))
-        (facts([("Tokens", count(total.tokens)), ("Sequences", count(total.sequences)), ("Padding", percent(total.padding_tokens, total.tokens + total.padding_tokens)),
-            ("Cuts", count(total.cuts)), ("Cuts by concatenation", count(total.concatenation.cuts))]))
+        (facts([
+            ("Tokens", count(total.tokens)),
+            ("Sequences", count(total.sequences)),
+            ("Padding", percent(total.padding_tokens, total.tokens + total.padding_tokens)),
+            ("Cuts", count(total.cuts)),
+            ("Cuts by concatenation", count(total.concatenation.cuts)),
+        ]))
         (table(["Split", ">Documents", ">Tokens", ">Sequences", "~>Cuts"], splits))
         div.plots {
-            (plot("Document lengths", axes("Documents"), &[series("documents", |bin| bin.documents)]))
-            (plot("Cuts by document length", axes("Cuts"), &[series("best fit", |bin| bin.best_fit_cuts), series("concatenation", |bin| bin.concatenation_cuts)]))
+            (plot("Document lengths", axes("Documents"), &lengths))
+            (plot("Cuts by document length", axes("Cuts"), &cuts))
         }
     }
 }

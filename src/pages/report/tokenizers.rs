@@ -1,41 +1,44 @@
-//! Training, evaluation and sweeps.
+//! The report's sections on training, evaluation and sweeps.
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::heading;
 use crate::error::excerpt;
 use crate::measure::{SizeCost, Sizing};
 use crate::operations::{EvaluateResult, SweepPoint, SweepResult, TrainResult};
-use crate::pages::parts::{bar, cells, count, decimal, facts, size, table, word};
+use crate::pages::parts::{bar, cells, count, decimal, facts, heading, size, table, word};
 use crate::pages::plot::{Axes, Series, plot};
 
 pub fn trained(train: &TrainResult) -> Markup {
     let figures = train.metrics.as_ref().map(|metrics| &metrics.figures);
+    let bytes_per_token = figures.and_then(|figures| figures.bytes_per_token);
     html! {
         (heading("Tokenizer", train.seconds))
-        (facts([("Vocabulary", count(train.vocab_size as u64)), ("Trained on", size(train.training_bytes)),
-            ("Bytes per token, held out", decimal(figures.and_then(|figures| figures.bytes_per_token))),
-            ("Tokens per word", decimal(figures.and_then(|figures| figures.fertility)))]))
-        @if let Some(nsl) = train.nsl { p { (format!("It needs {:.1}% of its base's tokens.", 100.0 * nsl)) } }
+        (facts([
+            ("Vocabulary", count(train.vocab_size as u64)),
+            ("Trained on", size(train.training_bytes)),
+            ("Bytes per token, held out", decimal(bytes_per_token)),
+            ("Tokens per word", decimal(figures.and_then(|figures| figures.fertility))),
+        ]))
+        @if let Some(nsl) = train.nsl {
+            p { (format!("It needs {:.1}% of its base's tokens.", 100.0 * nsl)) }
+        }
     }
 }
 
 pub fn evaluated(evaluate: &EvaluateResult) -> Markup {
-    let most =
+    let max =
         evaluate.metrics.iter().filter_map(|row| row.figures.bytes_per_token).fold(0.0, f64::max);
     let rows = evaluate.metrics.iter().sorted_by_key(|row| &row.group).map(|row| {
-        let (group, figure) = (
-            row.group.as_deref().map_or("All".into(), |group| excerpt(group, 30)),
-            row.figures.bytes_per_token,
-        );
+        let group = row.group.as_deref().map_or("All".into(), |group| excerpt(group, 30));
+        let figure = row.figures.bytes_per_token;
         cells![
             group,
             excerpt(row.tokenizer.as_str(), 30),
             count(row.figures.tokens),
             decimal(row.nsl),
             decimal(figure),
-            bar(figure.unwrap_or(0.0), most)
+            bar(figure.unwrap_or(0.0), max)
         ]
     });
     html! {
@@ -59,22 +62,24 @@ pub fn swept(sweep: &SweepResult) -> Markup {
             decimal(Some(point.overlap.weighted_jaccard))
         ]
     });
+    let headings =
+        ["~>Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"];
     html! {
         (heading("Sweep", sweep.seconds))
         div.plots { (over_vocabulary(sweep)) (optima(sweep)) (over_data(sweep)) }
         details open[sweep.points.len() <= 12] {
             summary { "Every point" }
-            (table(["~>Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"], rows))
+            (table(headings, rows))
         }
     }
 }
 
 fn over_vocabulary(sweep: &SweepResult) -> Markup {
-    let most_data = sweep.points.iter().map(|point| point.data_bytes).max();
+    let max_data_bytes = sweep.points.iter().map(|point| point.data_bytes).max();
     let kinds = sweep
         .points
         .iter()
-        .filter(|point| Some(point.data_bytes) == most_data)
+        .filter(|point| Some(point.data_bytes) == max_data_bytes)
         .chunk_by(|point| kind(point));
     let at = |point: &SweepPoint| {
         Some((point.vocab_size as f64, point.figures.metrics.bytes_per_token?))
@@ -83,8 +88,9 @@ fn over_vocabulary(sweep: &SweepResult) -> Markup {
         .into_iter()
         .map(|(name, points)| Series::new(name, points.filter_map(at)))
         .collect_vec();
+    let axes = Axes { x: "Vocabulary", y: "Bytes per token", are_curves: true };
     html! { @if series.iter().any(|series| series.points.len() > 1) {
-        (plot("Compression by vocabulary size", Axes { x: "Vocabulary", y: "Bytes per token", are_curves: true }, &series))
+        (plot("Compression by vocabulary size", axes, &series))
     } }
 }
 
@@ -92,7 +98,8 @@ fn optima(sweep: &SweepResult) -> Markup {
     let Some(found) = &sweep.recommendation else { return Markup::default() };
     let curves = |caption, y, cost: fn(&SizeCost) -> f64, best: fn(&Sizing) -> usize| {
         let series = found.iter().map(|found| {
-            let (sizing, best) = (&found.sizing, best(&found.sizing));
+            let sizing = &found.sizing;
+            let best = best(sizing);
             let name = format!(
                 "{}, {}: least at {}",
                 word(&found.algorithm),
@@ -109,13 +116,22 @@ fn optima(sweep: &SweepResult) -> Markup {
         });
         plot(caption, Axes { x: "Vocabulary", y, are_curves: true }, &series.collect_vec())
     };
-    html! {
-        (curves("Memory for embeddings and KV cache", "Numbers held", |size| size.memory, |sizing| sizing.memory_optimal))
-        (curves("Time to generate a text", "Over that at 32k", |size| size.inference, |sizing| sizing.inference_optimal))
-    }
+    let memory = curves(
+        "Memory for embeddings and KV cache",
+        "Numbers held",
+        |size| size.memory,
+        |sizing| sizing.memory_optimal,
+    );
+    let inference = curves(
+        "Time to generate a text",
+        "Over that at 32k",
+        |size| size.inference,
+        |sizing| sizing.inference_optimal,
+    );
+    html! { (memory) (inference) }
 }
 
-/// A plot for each vocabulary size, with a ring where each curve saturates.
+/// Draws a plot for each vocabulary size, with a ring where each curve saturates.
 fn over_data(sweep: &SweepResult) -> Markup {
     let plots = sweep.saturation.iter().map(|found| found.vocab_size).unique().map(|vocab_size| {
         let series =
