@@ -3,6 +3,7 @@
 //! What a release promises is the command line, the HTTP API, and the two items here.
 
 mod api;
+mod catalog;
 mod checkpoint;
 mod clean;
 mod cli;

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 /// A module may name only those in later rows.
-const LAYERS: [&[&str]; 14] = [
+const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["api", "checkpoint"],
+    &["catalog"],
     &["jobs", "pages"],
     &["db"],
     &["operations"],
@@ -59,5 +60,16 @@ fn the_domain_knows_no_server_and_only_db_knows_sql() {
             "{path}"
         );
         assert!(module == "db" || !names("sqlx"), "{path}");
+    }
+}
+
+#[test]
+fn the_api_opens_no_write_transaction() {
+    let opens = regex::Regex::new(r"\.write\(\)|\bDb::write\b|\bTransaction\b").unwrap();
+    let writers: Vec<_> = sources().into_iter().filter(|(.., text)| opens.is_match(text)).collect();
+    // Without this, renaming `Db::write` would leave the pattern with nothing to find.
+    assert!(writers.iter().any(|(module, ..)| module == "catalog"), "the pattern is out of date");
+    for (module, path, _) in writers {
+        assert_ne!(module, "api", "{path} must leave its transaction to `catalog` or `jobs`");
     }
 }

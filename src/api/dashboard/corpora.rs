@@ -1,20 +1,20 @@
-//! Corpora, with their documents and what was removed from them.
+//! Shows corpora, with their documents and what was removed from them.
 
 use axum::extract::State;
 use maud::{Markup, html};
 
-use super::{Shown, link, listing, next, of_size, page};
+use super::layout::{PageResult, link, listing, next_link, page, with_default_limit};
 use crate::api::App;
-use crate::api::corpora::{Corpus, get_corpus, list_corpora};
-use crate::api::documents::{RemovedQuery, list_documents, list_removed};
-use crate::api::extract::{Path, Query};
-use crate::api::page::Paging;
+use crate::api::corpora::corpus::{Corpus, get_corpus, list_corpora};
+use crate::api::corpora::documents::{RemovedQuery, list_documents, list_removed};
+use crate::api::http::extract::{Path, Query};
+use crate::api::http::paging::Paging;
 use crate::clean::Step;
 use crate::error::excerpt;
 use crate::name::Name;
 use crate::pages::parts::{cells, count, facts, removal, size, table, text};
 
-pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
+pub async fn list(app: State<App>, paging: Query<Paging>) -> PageResult {
     let found = list_corpora(app, paging).await?;
     let rows = found.items.iter().map(|corpus| {
         let origin = if corpus.lineage.job.is_some() { "cleaned" } else { "uploaded" };
@@ -29,14 +29,15 @@ pub async fn list(app: State<App>, paging: Query<Paging>) -> Shown {
     listing("Corpora", &found, table(["Name", ">Documents", ">Text", "~Origin", "~Made"], rows))
 }
 
-fn head(corpus: &Corpus) -> Markup {
+fn header(corpus: &Corpus) -> Markup {
     let name = &corpus.name;
     html! {
         h1 { (name) }
         (facts([("Documents", count(corpus.documents)), ("Text", size(corpus.text_bytes))]))
         p {
             @if let Some(job) = &corpus.lineage.job {
-                (link(format!("/ui/corpora/{name}"), "Kept")) " · " (link(format!("/ui/corpora/{name}/removed"), "Removed")) " · "
+                (link(format!("/ui/corpora/{name}"), "Kept")) " · "
+                (link(format!("/ui/corpora/{name}/removed"), "Removed")) " · "
                 (link(format!("/ui/jobs/{job}"), "Job")) " · "
             }
             (link(format!("/v1/corpora/{name}/export"), "Download as JSONL"))
@@ -48,40 +49,38 @@ pub async fn documents(
     app: State<App>,
     Path(name): Path<Name>,
     Query(paging): Query<Paging>,
-) -> Shown {
+) -> PageResult {
     let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
-    let found = list_documents(app, Path(name.clone()), Query(of_size(paging, 20))).await?;
-    page(
-        "Corpora",
-        name.as_str(),
-        html! {
-            (head(&corpus))
-            h2 { "Documents" }
-            @for document in &found.items {
-                div.faint {
-                    b { (document.position) } " · " (excerpt(&document.id, 200)) " · " (size(document.text.len() as u64))
-                    @if document.meta.get() != "{}" { " · " code { (excerpt(document.meta.get(), 200)) } }
+    let found =
+        list_documents(app, Path(name.clone()), Query(with_default_limit(paging, 20))).await?;
+    let content = html! {
+        (header(&corpus))
+        h2 { "Documents" }
+        @for document in &found.items {
+            div.faint {
+                b { (document.position) }
+                " · " (excerpt(&document.id, 200))
+                " · " (size(document.text.len() as u64))
+                @if document.meta.get() != "{}" {
+                    " · " code { (excerpt(document.meta.get(), 200)) }
                 }
-                (text(excerpt(&document.text, 1500)))
             }
-            (next(&found, ""))
-        },
-    )
+            (text(excerpt(&document.text, 1500)))
+        }
+        (next_link(&found, ""))
+    };
+    page("Corpora", name.as_str(), content)
 }
 
 pub async fn removed(
     app: State<App>,
     Path(name): Path<Name>,
     Query(query): Query<RemovedQuery>,
-) -> Shown {
+) -> PageResult {
     let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
     let step = query.step.clone();
-    let found = list_removed(
-        app,
-        Path(name.clone()),
-        Query(RemovedQuery { limit: query.limit.or(Some(30)), ..query }),
-    )
-    .await?;
+    let query = RemovedQuery { limit: query.limit.or(Some(30)), ..query };
+    let found = list_removed(app, Path(name.clone()), Query(query)).await?;
     let steps: Vec<Step> = corpus
         .lineage
         .spec
@@ -89,16 +88,16 @@ pub async fn removed(
         .flat_map(|spec| serde_json::from_value(spec["clean"]["steps"].clone()))
         .next()
         .unwrap_or_default();
-    page(
-        "Corpora",
-        name.as_str(),
-        html! {
-            (head(&corpus))
-            h2 { "Removed" @if let Some(step) = &step { " by " (step) } }
-            p { a href="?" { "All steps" } @for step in &steps { " · " (link(format!("?step={}", step.name()), step.name())) } }
-            @for item in &found.items { (removal(item)) }
-            @if found.items.is_empty() { p.faint { "Nothing." } }
-            (next(&found, &step.map_or(String::new(), |step| format!("step={step}&"))))
-        },
-    )
+    let content = html! {
+        (header(&corpus))
+        h2 { "Removed" @if let Some(step) = &step { " by " (step) } }
+        p {
+            a href="?" { "All steps" }
+            @for step in &steps { " · " (link(format!("?step={}", step.name()), step.name())) }
+        }
+        @for item in &found.items { (removal(item)) }
+        @if found.items.is_empty() { p.faint { "Nothing." } }
+        (next_link(&found, &step.map_or(String::new(), |step| format!("step={step}&"))))
+    };
+    page("Corpora", name.as_str(), content)
 }

@@ -1,4 +1,4 @@
-//! Jobs, with live progress.
+//! Shows jobs, with live progress.
 
 use std::time::Duration;
 
@@ -6,12 +6,12 @@ use axum::extract::State;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{Shown, link, listing, of_size, page};
+use super::layout::{PageResult, link, listing, page, with_default_limit};
 use crate::api::App;
-use crate::api::extract::{Path, Query};
-use crate::api::jobs::page_of_jobs;
-use crate::api::page::Paging;
-use crate::api::report::removed_examples;
+use crate::api::http::extract::{Path, Query};
+use crate::api::http::paging::Paging;
+use crate::api::jobs::job::page_of_jobs;
+use crate::api::jobs::report::removed_examples;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState};
 use crate::error::excerpt;
@@ -21,7 +21,7 @@ use crate::operations::{JobResult, Operation};
 use crate::pages::parts::{cells, table};
 use crate::pages::report;
 
-/// What `live.js` keeps up to date.
+/// Renders the element that `live.js` keeps up to date.
 fn progress(job: &JobRow) -> Markup {
     let finished =
         job.spec.remaining(&JobResult::default()).len() - job.spec.remaining(&job.result).len();
@@ -32,8 +32,8 @@ fn progress(job: &JobRow) -> Markup {
     } }
 }
 
-pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown {
-    let found = page_of_jobs(&app, None, of_size(paging, 50)).await?;
+pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> PageResult {
+    let found = page_of_jobs(&app, None, with_default_limit(paging, 50)).await?;
     let rows = found.items.iter().map(|job| {
         let operations =
             job.spec.remaining(&JobResult::default()).into_iter().map(Operation::as_str).join(", ");
@@ -55,11 +55,11 @@ pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> Shown
     )
 }
 
-pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
+pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> PageResult {
     let job = app.jobs.wait(&id, Duration::ZERO).await?;
     let log = db::job_log::list(&mut *app.db.connection().await?, &id, 0, 10_000).await?;
     let result = &job.result;
-    let made = [
+    let outputs = [
         result
             .clean
             .as_ref()
@@ -70,22 +70,25 @@ pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> Shown {
             .map(|train| (format!("/ui/playground?tokenizer={}", train.tokenizer), "Tokenizer")),
         result.pack.as_ref().map(|pack| (format!("/ui/datasets/{}", pack.dataset), "Dataset")),
     ];
-    let beneath = html! {
+    let subheader = html! {
         p {
-            @for (path, name) in made.into_iter().flatten() { (link(path, name)) " · " }
-            a href={ "/v1/jobs/" (id) "/report" } download={ (report::title(&job)) ".html" } { "Save this report" }
+            @for (path, name) in outputs.into_iter().flatten() { (link(path, name)) " · " }
+            a href={ "/v1/jobs/" (id) "/report" } download={ (report::title(&job)) ".html" } {
+                "Save this report"
+            }
         }
         (progress(&job))
     };
-    let (title, examples) = (report::title(&job).to_owned(), removed_examples(&app, &job).await?);
-    let report = blocking(move || Ok(report::report(&job, &examples, beneath))).await?;
-    page(
-        "Jobs",
-        &title,
-        html! {
-            (report)
-            h2 { "Log" }
-            details { summary { "Attempts and stages" } pre { @for line in &log { (line.message) "\n" } } }
-        },
-    )
+    let title = report::title(&job).to_owned();
+    let examples = removed_examples(&app, &job).await?;
+    let report = blocking(move || Ok(report::report(&job, &examples, subheader))).await?;
+    let content = html! {
+        (report)
+        h2 { "Log" }
+        details {
+            summary { "Attempts and stages" }
+            pre { @for line in &log { (line.message) "\n" } }
+        }
+    };
+    page("Jobs", &title, content)
 }

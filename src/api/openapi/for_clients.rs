@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 const SCHEMAS: &str = "#/components/schemas/";
-/// For the parameters that many routes share.
+/// Describes the parameters that many routes have in common.
 const PARAMETERS: [(&str, &str); 5] = [
     ("corpus", "The corpus's name."),
     ("name", "Its name."),
@@ -26,7 +26,8 @@ pub fn reshape(document: &mut Value) {
     });
     document["components"]["schemas"] = Map::from_iter(schemas).into();
     each_object(document, &|object| {
-        // Specs come back in answers, and answers may gain fields. The server still refuses unknown ones.
+        // Specs come back in answers, and answers may gain fields. The server still refuses unknown
+        // fields in a request.
         object.retain(|key, value| key != "additionalProperties" || *value != false);
         if let Some(Value::String(target)) = object.get_mut("$ref") {
             *target = format!("{SCHEMAS}{}", page_name(target.trim_start_matches(SCHEMAS)));
@@ -50,7 +51,8 @@ fn page_name(name: &str) -> String {
     name.strip_prefix("Page_").map_or(name.into(), |item| format!("{item}Page"))
 }
 
-/// Joins an enum's plain variants into one string type, and titles each of the others after its only field.
+/// Joins an enum's plain variants into one string type, and titles each of the others after its
+/// only field.
 fn name_variants(name: &str, schema: &mut Value) {
     let Some(Value::Array(variants)) = schema.get_mut("oneOf") else { return };
     let (plain, mut others): (Vec<_>, Vec<_>) =
@@ -68,12 +70,18 @@ fn name_variants(name: &str, schema: &mut Value) {
             })
             .join("\n");
         let values = plain.iter().map(|variant| &variant["enum"][0]).collect_vec();
-        variants.push(json!({"title": format!("{name}Name"), "type": "string", "enum": values, "description": lines}));
+        variants.push(json!({
+            "title": format!("{name}Name"),
+            "type": "string",
+            "enum": values,
+            "description": lines,
+        }));
     }
     variants.extend(others);
 }
 
-/// Given a `default`, TypeScript's generator makes the field required, and Python's always sends it.
+/// Moves each `default` into its field's description. Given a `default`, TypeScript's generator
+/// makes the field required, and Python's always sends it.
 fn describe_defaults(schema: &mut Value) {
     let fields = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
     for (_, field) in fields {

@@ -8,7 +8,8 @@ use itertools::Itertools;
 use serde_json::json;
 use utoipa::OpenApi;
 
-use super::problem::{PROBLEM_JSON, Problem};
+use super::http::access::is_open;
+use super::http::problem::{PROBLEM_JSON, Problem};
 use crate::error::Code;
 
 #[derive(OpenApi)]
@@ -29,19 +30,16 @@ pub fn base() -> utoipa::openapi::OpenApi {
     Base::openapi()
 }
 
-/// The method and path of each route under `/v1` that has no query parameter.
+/// Returns the method and path of each route under `/v1` that has no query parameter.
 pub fn routes_without_query(described: &utoipa::openapi::OpenApi) -> HashSet<(String, String)> {
-    let (paths, mut routes) = (json!(described.paths), HashSet::new());
+    let paths = json!(described.paths);
+    let mut routes = HashSet::new();
     for (path, item) in
         paths.as_object().into_iter().flatten().filter(|(path, _)| path.starts_with("/v1"))
     {
         for (method, operation) in item.as_object().into_iter().flatten() {
-            if !operation["parameters"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .any(|parameter| parameter["in"] == "query")
-            {
+            let mut parameters = operation["parameters"].as_array().into_iter().flatten();
+            if !parameters.any(|parameter| parameter["in"] == "query") {
                 routes.insert((method.to_uppercase(), path.clone()));
             }
         }
@@ -49,7 +47,7 @@ pub fn routes_without_query(described: &utoipa::openapi::OpenApi) -> HashSet<(St
     routes
 }
 
-/// The document as it is served.
+/// Returns the document as it is served.
 pub fn document(described: utoipa::openapi::OpenApi) -> String {
     let mut document = json!(described);
     let problem = json!({
@@ -60,7 +58,7 @@ pub fn document(described: utoipa::openapi::OpenApi) -> String {
     for (path, mut item) in document["paths"].take().as_object().cloned().unwrap_or_default() {
         for operation in item.as_object_mut().into_iter().flat_map(|item| item.values_mut()) {
             operation["responses"]["default"] = problem.clone();
-            if super::access::is_open(&path) {
+            if is_open(&path) {
                 operation["security"] = json!([]);
             }
         }
@@ -70,7 +68,11 @@ pub fn document(described: utoipa::openapi::OpenApi) -> String {
     document["paths"] = paths.into();
     // The empty choice is for a server that has no token.
     document["security"] = json!([{"token": []}, {}]);
-    document["components"]["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer", "description": "The server's `--token` or `--read-token`."}});
+    document["components"]["securitySchemes"] = json!({"token": {
+        "type": "http",
+        "scheme": "bearer",
+        "description": "The server's `--token` or `--read-token`.",
+    }});
 
     let schemas = &mut document["components"]["schemas"];
     let codes =

@@ -1,0 +1,91 @@
+//! Lists the rows of a dataset, decoded.
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::api::App;
+use crate::api::http::extract::{Path, Query};
+use crate::api::http::paging::{MAX_PAGE_BYTES, Page, Paging};
+use crate::error::{Code, Result};
+use crate::jobs::blocking;
+use crate::name::Name;
+use crate::pack::{MANIFEST_FILE, Manifest, Row, Split, TOKENIZER_FOLDER};
+use crate::resource::DatasetContents;
+use crate::tokenizer::{TOKENIZER_FILE, Tokenizer};
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct SequencesQuery {
+    /// By default `train`.
+    pub split: Option<Split>,
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+}
+
+/// A row of a dataset.
+#[derive(Serialize, ToSchema)]
+pub struct Sequence {
+    /// Its index in its split, from 0.
+    pub position: u64,
+    /// The token ids, padding included.
+    pub input_ids: Vec<u32>,
+    /// The length of each piece of a document in it.
+    pub seq_lengths: Vec<u32>,
+    /// Each piece, decoded. One that was cut inside a character has U+FFFD there.
+    pub texts: Vec<String>,
+}
+
+impl Sequence {
+    fn new(
+        position: u64,
+        Row { input_ids, seq_lengths }: Row,
+        tokenizer: &Tokenizer,
+    ) -> Result<Self> {
+        let mut rest = &input_ids[..];
+        let decode =
+            |length: &u32| tokenizer.decode(rest.split_off(..*length as usize).unwrap_or_default());
+        let texts = seq_lengths.iter().map(decode).collect::<Result<_>>()?;
+        Ok(Self { position, input_ids, seq_lengths, texts })
+    }
+}
+
+/// List a split's rows, decoded.
+///
+/// A page of long rows may be shorter than `limit`.
+#[utoipa::path(
+    get,
+    path = "/v1/datasets/{name}/sequences",
+    tag = "datasets",
+    params(("name" = String, Path), SequencesQuery),
+    responses((status = 200, description = "A page of rows.", body = Page<Sequence>))
+)]
+pub async fn list_sequences(
+    State(app): State<App>,
+    Path(name): Path<Name>,
+    Query(query): Query<SequencesQuery>,
+) -> Result<Json<Page<Sequence>>> {
+    let split = query.split.unwrap_or_default();
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    let (object, contents) = app.catalog.contents::<DatasetContents>(&name).await?;
+    let max_rows = (MAX_PAGE_BYTES / 8 / contents.sequence_length as usize).max(1);
+    let limit = paging.limit()?.min(max_rows);
+    let first = paging.next_position()?;
+    blocking(move || {
+        let manifest: Manifest = app.store.read_json(&object.path(MANIFEST_FILE))?;
+        let missing = || {
+            Code::NotFound.error(format!("The dataset `{name}` has no {} split.", split.as_str()))
+        };
+        let files = manifest.splits.get(&split).ok_or_else(missing)?;
+        let rows = manifest.read_rows(&app.store, &object, files, first, limit)?;
+        let more = first + (rows.len() as u64) < files.stats.sequences;
+        let path = object.path(&format!("{TOKENIZER_FOLDER}{TOKENIZER_FILE}"));
+        let tokenizer = app.jobs.tokenizers.get(&app.store, &path)?;
+        let rows = rows.into_iter().zip(first..).collect();
+        Page::new(rows, more, |(_, position)| *position)
+            .json(|(row, position)| Sequence::new(position, row, &tokenizer))
+    })
+    .await
+}

@@ -1,0 +1,61 @@
+//! Connects HTTP bodies to the blocking readers and writers of the domain modules.
+
+use std::io::{self, BufWriter, Read, Write};
+
+use axum::body::{Body, Bytes};
+use futures_util::TryStreamExt;
+use tokio::sync::mpsc;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::extract::broken_off;
+use crate::api::App;
+use crate::error::Result;
+use crate::store::Store;
+
+/// Returns the body as a reader, for use on a blocking thread.
+pub fn reader(body: Body) -> impl Read + Send {
+    let chunks = body.into_data_stream().map_err(|error| io::Error::from(broken_off(error)));
+    SyncIoBridge::new(StreamReader::new(chunks))
+}
+
+/// Returns a body that `write` fills as the caller reads it. If `write` fails, the connection
+/// breaks, so that a partial body is never taken for a whole one.
+pub fn body(
+    app: App,
+    write: impl FnOnce(&Store, &mut BufWriter<Chunks>) -> Result<()> + Send + 'static,
+) -> Result<Body> {
+    let slot = app.capacity.downloads.take()?;
+    let (sender, mut receiver) = mpsc::channel(4);
+    let outcome = crate::jobs::blocking({
+        let chunks = Chunks(sender.clone());
+        move || {
+            let mut out = BufWriter::with_capacity(256 << 10, chunks);
+            let _slot = slot;
+            write(&app.store, &mut out)?;
+            Ok(out.flush()?)
+        }
+    });
+    tokio::spawn(async move {
+        if let Err(error) = outcome.await
+            && sender.send(Err(error.clone())).await.is_ok()
+        {
+            tracing::error!(error = error.detail, "a download broke off");
+        }
+    });
+    Ok(Body::from_stream(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))))
+}
+
+pub struct Chunks(mpsc::Sender<Result<Bytes>>);
+
+impl Write for Chunks {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0
+            .blocking_send(Ok(Bytes::copy_from_slice(bytes)))
+            .map_err(|_| io::ErrorKind::BrokenPipe)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
