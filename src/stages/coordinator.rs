@@ -1,8 +1,9 @@
-//! Has an operation's stages run one after another, and collects their receipts.
+//! Runs an operation's stages one after another on an executor, and collects their receipts.
 
 use std::time::Instant;
 
-use super::{Executor, Monitor, Stage, StageFile, StageProgress, Work, receipt_path, stage_path};
+use super::protocol::{StageFile, receipt_path, stage_path};
+use super::{Executor, Monitor, Stage, StageProgress, Work};
 use crate::BUILD;
 use crate::error::Result;
 use crate::store::Store;
@@ -16,7 +17,7 @@ pub struct Coordinator<'a> {
 }
 
 impl<'a> Coordinator<'a> {
-    /// Work is kept in `folder`. The same stages, run there again in the same order, resume.
+    /// Keeps the work in `folder`. Stages resume if they are run there again in the same order.
     pub fn new(
         store: &'a Store,
         executor: &'a dyn Executor,
@@ -34,7 +35,9 @@ impl<'a> Coordinator<'a> {
         let sizes = stage.sizes();
         self.store.create_folder(&folder)?;
         let work = Work { store: self.store, folder: &folder, tasks: sizes.len() };
-        let (unfinished, total, started) = (work.unfinished()?, sizes.iter().sum(), Instant::now());
+        let unfinished = work.unfinished()?;
+        let total: u64 = sizes.iter().sum();
+        let started = Instant::now();
         let done = total - unfinished.iter().map(|task| sizes[*task]).sum::<u64>();
         self.monitor.begin(StageProgress {
             stage: S::NAME,
@@ -69,7 +72,8 @@ impl<'a> Coordinator<'a> {
         (0..sizes.len()).map(|task| self.store.read_json(&receipt_path(&folder, task))).collect()
     }
 
-    /// A path beside the work folder, which later builds see too.
+    /// Returns a path beside the work folder. Unlike that folder, it is still used after an upgrade
+    /// to another build.
     pub fn lasting_path(&self, name: &str) -> String {
         format!("{}/{name}", self.folder.rsplit_once('/').map_or("", |(job, _)| job))
     }

@@ -1,10 +1,11 @@
-//! Where tasks run.
+//! The interface of an executor, which decides only where a stage's tasks run.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::process::Command;
 
-use super::{Allowance, Monitor, receipt_path};
+use super::protocol::receipt_path;
+use super::{Allowance, Monitor};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -13,7 +14,7 @@ pub trait Executor: Send + Sync {
     fn run(&self, work: &Work, monitor: &Monitor) -> Result<()>;
 }
 
-/// A stage whose plan is in its folder.
+/// Points to a stage whose plan has been written to its folder.
 pub struct Work<'a> {
     pub store: &'a Store,
     pub folder: &'a str,
@@ -21,7 +22,8 @@ pub struct Work<'a> {
 }
 
 impl Work<'_> {
-    /// The tasks without a receipt. It lists the folder, since NFS remembers for a while that a name was not there.
+    /// Returns the tasks that have no receipt. It lists the folder instead of testing each name,
+    /// because NFS caches the absence of a file for a while.
     pub(super) fn unfinished(&self) -> Result<Vec<usize>> {
         let present: HashSet<_> = self
             .store
@@ -34,7 +36,7 @@ impl Work<'_> {
             .collect())
     }
 
-    /// The arguments with which the binary works on it.
+    /// Returns the command-line arguments that start a worker on this stage.
     pub(super) fn arguments(&self, Allowance { threads, memory }: Allowance) -> Vec<OsString> {
         let plain = [
             "worker",
@@ -50,7 +52,7 @@ impl Work<'_> {
     }
 }
 
-/// A command whose environment is for workers, which need none of the server's own secrets.
+/// Makes a command whose environment lacks the server's secrets, which no worker needs.
 pub(super) fn worker_command(
     program: impl AsRef<std::ffi::OsStr>,
     allowance: Allowance,
@@ -65,7 +67,7 @@ pub(super) fn worker_command(
     ] {
         command.env_remove(secret);
     }
-    // The size of the pool on which the embedding model multiplies.
+    // Rayon would otherwise start a thread for every core, whatever the allowance.
     command.env("RAYON_NUM_THREADS", allowance.threads.to_string());
     command
 }

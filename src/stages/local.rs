@@ -1,4 +1,5 @@
-//! Runs each stage in a child process, so that a cancel or a kill for memory never touches the API.
+//! Runs each stage in a child process, so that canceling it, or killing it for lack of memory,
+//! never affects the API.
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -19,9 +20,9 @@ pub struct LocalExecutor {
 }
 
 impl LocalExecutor {
-    /// Workers are `corpusmill worker`, run from the binary that this process was started from.
+    /// Makes an executor that runs `corpusmill worker` from this process's own binary.
     pub fn new(allowance: Allowance) -> Result<Self> {
-        // This link stays the running build even after an upgrade has replaced the file.
+        // This link points to the running build even after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
             "/proc/self/exe".into()
         } else {
@@ -41,11 +42,12 @@ impl Executor for LocalExecutor {
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
-            // Ctrl-C is then the server's alone to handle.
+            // In a process group of its own, the worker leaves Ctrl-C to the server.
             .process_group(0)
             .spawn()?;
         tracing::debug!(pid = child.id(), folder = work.folder, "worker started");
-        let (lifeline, (send, lines)) = (child.stdin.take(), crossbeam_channel::unbounded());
+        let stdin = child.stdin.take();
+        let (send, lines) = crossbeam_channel::unbounded();
         thread::spawn(move || {
             BufReader::new(output)
                 .split(b'\n')
@@ -56,7 +58,7 @@ impl Executor for LocalExecutor {
         let mut failure = None;
         while failure.is_none() {
             match lines.recv_timeout(Duration::from_millis(50)) {
-                Ok(line) => failure = monitor.hear("worker", &line).err(),
+                Ok(line) => failure = monitor.handle_line("worker", &line).err(),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -66,15 +68,17 @@ impl Executor for LocalExecutor {
             child.kill()?;
         }
         let status = child.wait()?;
-        drop(lifeline);
+        drop(stdin);
         match failure {
             Some(error) => Err(error),
             None if status.success() => Ok(()),
             None if status.signal() == Some(9) => Err(Code::WorkerLost.error(
-                "The worker was killed, most likely for lack of memory. Give the server more memory, \
-                 a lower `--memory-limit` or fewer `--threads`, then retry the job.",
+                "The worker was killed, most likely for lack of memory. Give the server more \
+                 memory, a lower `--memory-limit` or fewer `--threads`, then retry the job.",
             )),
-            None => Err(Code::WorkerLost.error(format!("The worker ended with {status}. The job's `/log` has its output."))),
+            None => Err(Code::WorkerLost.error(format!(
+                "The worker ended with {status}. The job's `/log` has its output."
+            ))),
         }
     }
 }

@@ -7,17 +7,17 @@ use std::time::Instant;
 use super::Event;
 use crate::error::{Code, Result, excerpt};
 
-/// Of the lines that wait to be taken.
+/// Caps the log lines held until the server collects them.
 const MAX_QUEUED_LOG_LINES: usize = 200;
 
-/// How far the current stage is.
+/// Says how far the current stage has come.
 #[derive(Clone, Debug)]
 pub struct StageProgress {
     pub stage: &'static str,
     pub unit: &'static str,
     pub done: u64,
     pub total: u64,
-    /// What earlier attempts had done, which does not count towards the rate.
+    /// Earlier attempts did this much, which does not count towards the rate.
     pub resumed: u64,
     pub started: Instant,
 }
@@ -57,8 +57,8 @@ impl Monitor {
         std::mem::take(&mut self.lines.lock().expect("never held in a panic"))
     }
 
-    /// Takes in a line of `worker`'s output, and fails if that says the worker did.
-    pub(super) fn hear(&self, worker: &str, line: &[u8]) -> Result<()> {
+    /// Handles one line of `worker`'s output, and fails if the line reports a failure.
+    pub(super) fn handle_line(&self, worker: &str, line: &[u8]) -> Result<()> {
         match serde_json::from_slice(line) {
             Ok(Event::Progress(units)) => self.advance(units),
             Ok(Event::Failed(error)) => return Err(error),
@@ -72,12 +72,13 @@ impl Monitor {
         Ok(())
     }
 
-    /// This server gives the work up. What runs elsewhere goes on, for the next to take over.
+    /// Stops this server's part in the work. Workers on other machines go on, so that the next
+    /// server can take them over.
     pub fn stop(&self) {
         self.stopped.store(true, Relaxed);
     }
 
-    /// Nobody wants the work any more.
+    /// Stops the work for good, on other machines too.
     pub fn cancel(&self) {
         self.canceled.store(true, Relaxed);
         self.stop();
@@ -87,7 +88,7 @@ impl Monitor {
         self.canceled.load(Relaxed)
     }
 
-    /// Fails once the work is no longer wanted.
+    /// Fails once the work has been stopped or canceled.
     pub fn check(&self) -> Result<()> {
         if self.stopped.load(Relaxed) {
             Err(Code::WorkerLost.error("The work was stopped."))

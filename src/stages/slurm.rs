@@ -15,19 +15,25 @@ use super::{Allowance, Event, Executor, Monitor, Work};
 use crate::error::{Code, Result, excerpt};
 use crate::store::sha256;
 
-/// How many arrays in a row may end without finishing a task.
-const MAX_BARREN_ARRAYS: usize = 3;
-/// How long the controller may be out of reach.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// Caps the arrays in a row that may end without finishing a task.
+const MAX_ARRAYS_WITHOUT_PROGRESS: usize = 3;
+/// The job fails once Slurm's controller has been out of reach for this long.
+const MAX_CONTROLLER_OUTAGE: Duration = Duration::from_secs(600);
+
+/// Starts a worker with its array's id, and sends its events to a file of its own. The command
+/// comes as the script's arguments, so no shell ever parses a path.
+const WORKER_SCRIPT: &str = r#"#!/bin/sh
+exec "$@" --team "$SLURM_ARRAY_JOB_ID" >>"$SLURM_ARRAY_JOB_ID.$SLURM_ARRAY_TASK_ID.events"
+"#;
 
 pub struct SlurmExecutor {
-    /// The binary, as the nodes see it.
+    /// The nodes find the binary at this path.
     pub program: PathBuf,
-    /// The most elements of an array.
+    /// Caps the elements of an array.
     pub workers: usize,
-    /// For one element.
+    /// Each element gets this allowance.
     pub allowance: Allowance,
-    /// The operator's arguments to `sbatch`.
+    /// The operator adds these arguments to `sbatch`.
     pub arguments: Vec<String>,
 }
 
@@ -38,7 +44,7 @@ impl Executor for SlurmExecutor {
         let mut cancel = Command::new("scancel");
         cancel.args(["--me", "--name", &name]);
         if outcome.is_ok() {
-            // Those that are running are about to end by themselves.
+            // Running elements are about to end by themselves, so only pending ones are canceled.
             cancel.arg("--state=PENDING");
         } else if monitor.check().is_err() && !monitor.is_canceled() {
             return outcome;
@@ -52,7 +58,8 @@ impl Executor for SlurmExecutor {
 
 impl SlurmExecutor {
     fn supervise(&self, name: &str, work: &Work, monitor: &Monitor) -> Result<()> {
-        let (folder, mut barren) = (format!("{}/slurm", work.folder), 0);
+        let folder = format!("{}/slurm", work.folder);
+        let mut without_progress = 0;
         work.store.create_folder(&folder)?;
         loop {
             let before = work.unfinished()?.len();
@@ -65,39 +72,41 @@ impl SlurmExecutor {
                 folder: &folder,
                 array: String::new(),
                 read: BTreeMap::new(),
-                last_words: String::new(),
+                last_output: String::new(),
             };
             if let Some(array) = running_array(name)? {
                 monitor.log(format!("Reattached to Slurm array {array}."));
                 logs.array = array;
-                // What it has done so far is known from the receipts.
+                // The receipts already count its progress so far, so its earlier events are
+                // dropped.
                 logs.follow(&Monitor::default())?;
             } else {
                 logs.array = self.submit(name, work, &folder, before)?;
                 monitor.log(format!("Submitted Slurm array {} for {before} tasks.", logs.array));
             }
             logs.wait(name, monitor)?;
-            barren = if work.unfinished()?.len() < before { 0 } else { barren + 1 };
-            if barren == MAX_BARREN_ARRAYS {
+            without_progress =
+                if work.unfinished()?.len() < before { 0 } else { without_progress + 1 };
+            if without_progress == MAX_ARRAYS_WITHOUT_PROGRESS {
                 return Err(Code::WorkerLost.error(format!(
-                    "{barren} Slurm arrays in a row ended without finishing a task. Check `--slurm-time` and `--slurm-memory`, and that \
-                     the nodes see the binary and the data directory. The last output was: {:?}",
-                    excerpt(&logs.last_words, 500)
+                    "{without_progress} Slurm arrays in a row ended without finishing a task. \
+                     Check `--slurm-time` and `--slurm-memory`, and that the nodes see the binary \
+                     and the data directory. The last output was: {:?}",
+                    excerpt(&logs.last_output, 500)
                 )));
             }
         }
     }
 
     fn submit(&self, name: &str, work: &Work, folder: &str, tasks: usize) -> Result<String> {
-        // With this script, no shell ever parses a path.
         let script = format!("{folder}/worker.sh");
-        work.store.create_once(&script, b"#!/bin/sh\nexec \"$@\" --team \"$SLURM_ARRAY_JOB_ID\" >>\"$SLURM_ARRAY_JOB_ID.$SLURM_ARRAY_TASK_ID.events\"\n")?;
+        work.store.create_once(&script, WORKER_SCRIPT.as_bytes())?;
         // Slurm reads a `%` in an output's path as the start of a pattern.
         let logs = work.store.path(folder).to_string_lossy().replace('%', "%%");
         let mut sbatch = worker_command("sbatch", self.allowance);
         sbatch
             .args(&self.arguments)
-            // An element that came back would find its own tasks claimed.
+            // A requeued element would find its own tasks already claimed.
             .args(["--parsable", "--no-requeue", "--nodes=1", "--ntasks=1", "--job-name", name])
             .arg(format!("--array=0-{}", self.workers.min(tasks) - 1))
             .arg(format!("--output={logs}/%A.%a.log"))
@@ -133,31 +142,36 @@ fn output(command: &mut Command) -> Result<String> {
     }
 }
 
-/// What the elements of one array write.
+/// Follows the files that the elements of one array write.
 struct Logs<'a> {
     work: &'a Work<'a>,
     folder: &'a str,
     array: String,
-    /// How much of each file has been taken in.
+    /// Holds how many bytes of each file have been read.
     read: BTreeMap<String, u64>,
-    last_words: String,
+    last_output: String,
 }
 
 impl Logs<'_> {
-    /// Until every task has a receipt, or the array has ended.
+    /// Waits until every task has a receipt or the array has ended.
     fn wait(&mut self, name: &str, monitor: &Monitor) -> Result<()> {
-        let (started, mut asked, mut answered) = (Instant::now(), Instant::now(), Instant::now());
+        let started = Instant::now();
+        let mut asked = Instant::now();
+        let mut answered = Instant::now();
         loop {
             monitor.check()?;
-            // The longer a stage runs, the less often the file system and the controller are bothered.
+            // Polling slows down as a stage goes on, to spare the file system and the controller.
             let pause =
                 (started.elapsed() / 100).clamp(Duration::from_millis(100), Duration::from_secs(2));
             let mut has_ended = false;
             if asked.elapsed() > 15 * pause {
                 asked = Instant::now();
                 match running_array(name) {
-                    Ok(array) => (has_ended, answered) = (array.is_none(), asked),
-                    Err(error) if answered.elapsed() > PATIENCE => return Err(error),
+                    Ok(array) => {
+                        has_ended = array.is_none();
+                        answered = asked;
+                    }
+                    Err(error) if answered.elapsed() > MAX_CONTROLLER_OUTAGE => return Err(error),
                     Err(error) => monitor.log(error.detail),
                 }
             }
@@ -178,8 +192,8 @@ impl Logs<'_> {
                 "Slurm job {}",
                 file.rsplit_once('.').map_or("", |(id, _)| id).replace('.', "_")
             );
-            let (mut log, mut new) =
-                (File::open(self.work.store.path(self.folder).join(&file))?, Vec::new());
+            let mut log = File::open(self.work.store.path(self.folder).join(&file))?;
+            let mut new = Vec::new();
             let read = self.read.entry(file).or_default();
             log.seek(SeekFrom::Start(*read))?;
             log.take(16 << 20).read_to_end(&mut new)?;
@@ -188,9 +202,9 @@ impl Logs<'_> {
             {
                 *read += line.len() as u64;
                 if serde_json::from_slice::<Event>(line).is_err() {
-                    self.last_words = String::from_utf8_lossy(line.trim_ascii()).into();
+                    self.last_output = String::from_utf8_lossy(line.trim_ascii()).into();
                 }
-                monitor.hear(&worker, line)?;
+                monitor.handle_line(&worker, line)?;
             }
         }
         Ok(())

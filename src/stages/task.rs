@@ -1,10 +1,11 @@
-//! One attempt at one task.
+//! A task's view of the store: one attempt, and the output files that it has yet to commit.
 
 use std::io::Write;
 
 use serde::Serialize;
 
-use super::{Allowance, receipt_path};
+use super::Allowance;
+use super::protocol::receipt_path;
 use crate::commit_point::CommitPoint;
 use crate::error::Result;
 use crate::shuffle::{FrameWriter, MemoryBudget, PartitionWriter};
@@ -13,15 +14,15 @@ use crate::store::{Blob, BlobWriter, Store};
 pub struct Task<'a> {
     pub index: usize,
     pub store: &'a Store,
-    /// How many threads the process has for all its tasks.
+    /// The process has this many threads for all of its tasks together.
     pub threads: usize,
-    /// For its working data. An output file's buffer may take a quarter as much again.
+    /// Limits the task's working data. An output file's buffer may take a quarter as much again.
     pub budget: MemoryBudget,
     folder: &'a str,
     attempt: String,
-    /// Outputs that are not committed yet. They are removed if the task never is.
+    /// Lists the outputs that are not committed yet. They are removed if the task never commits.
     files: Vec<String>,
-    /// What [`Task::advance`] calls.
+    /// [`Task::advance`] reports progress through this function.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
@@ -56,9 +57,13 @@ impl<'a> Task<'a> {
         self.create(extension).map(FrameWriter::new)
     }
 
-    /// Begins an output file with a part for each task of a later stage.
-    pub fn create_partitioned(&mut self, extension: &str, parts: usize) -> Result<PartitionWriter> {
-        Ok(PartitionWriter::new(self.create(extension)?, parts, &self.budget.divided_by(4)))
+    /// Begins an output file with a partition for each task of a later stage.
+    pub fn create_partitioned(
+        &mut self,
+        extension: &str,
+        partitions: usize,
+    ) -> Result<PartitionWriter> {
+        Ok(PartitionWriter::new(self.create(extension)?, partitions, &self.budget.divided_by(4)))
     }
 
     pub fn write_bytes(&mut self, extension: &str, bytes: &[u8]) -> Result<Blob> {

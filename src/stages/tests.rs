@@ -1,9 +1,11 @@
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
+
 use super::*;
-use crate::error::{Code, Error};
-use crate::store::Blob;
+use crate::error::{Code, Error, Result};
+use crate::store::{Blob, Store};
 
 const ALLOWANCE: Allowance = Allowance { threads: 1, memory: 1 << 20 };
 
@@ -49,7 +51,8 @@ impl Executor for InProcess {
 }
 
 fn run(store: &Store, fail_at: Option<usize>) -> (Result<Vec<Blob>>, usize) {
-    let (executor, monitor) = (InProcess::default(), Monitor::default());
+    let executor = InProcess::default();
+    let monitor = Monitor::default();
     let outputs =
         Coordinator::new(store, &executor, &monitor, "jobs/j".into()).run(&Numbers { fail_at });
     (outputs, executor.0.into_inner())

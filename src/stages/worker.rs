@@ -7,21 +7,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Allowance, Stage, StageFile, Task, receipt_path, stage_path};
+use super::protocol::{StageFile, receipt_path, stage_path};
+use super::{Allowance, Stage, Task};
 use crate::BUILD;
 use crate::error::{Error, Result};
 use crate::store::Store;
-
-/// What a worker tells whoever started it, as one line of JSON.
-#[derive(Serialize, Deserialize)]
-pub enum Event {
-    /// This many more units of work are done.
-    Progress(u64),
-    Failed(Error),
-}
 
 pub struct Worker<'a> {
     store: &'a Store,
@@ -29,7 +21,7 @@ pub struct Worker<'a> {
     allowance: Allowance,
     progress: &'a (dyn Fn(u64) + Sync),
     file: StageFile<Box<RawValue>>,
-    /// Where it marks the tasks that it takes, if other workers share the stage.
+    /// If several workers run the stage, each claims a task by creating a file in this folder.
     claims: Option<PathBuf>,
 }
 
@@ -44,21 +36,23 @@ impl<'a> Worker<'a> {
         let file: StageFile<_> = store.read_json(&stage_path(folder))?;
         if file.build != BUILD {
             return Err(Error::internal(format!(
-                "Build {} planned this work, but the worker is {BUILD}. Give every node the server's build.",
+                "Build {} planned this work, but the worker is {BUILD}. Give every node the \
+                 server's build.",
                 file.build
             )));
         }
         Ok(Self { store, folder, allowance, progress, file, claims: None })
     }
 
-    /// Has it share the tasks with the other workers of `team`.
+    /// Makes this worker divide the tasks with the other workers of `team`, by claiming each one
+    /// before it runs it.
     pub fn join(&mut self, team: u64) -> Result<()> {
         let folder = self.claims.insert(self.store.path(&format!("{}/claims-{team}", self.folder)));
         Ok(fs::create_dir_all(folder)?)
     }
 
-    /// Whether the task is unfinished, and now this worker's.
-    fn take(&self, task: usize) -> Result<bool> {
+    /// Returns whether the task is unfinished and this worker has claimed it.
+    fn claim(&self, task: usize) -> Result<bool> {
         if self.store.path(&receipt_path(self.folder, task)).try_exists()? {
             return Ok(false);
         }
@@ -89,18 +83,19 @@ impl<'a> Worker<'a> {
             })
             .collect();
 
-        let affordable = (self.allowance.memory / stage.memory().max(1)).max(1) as usize;
-        let threads = self.allowance.threads.min(sizes.len()).min(affordable);
+        let tasks_in_memory = (self.allowance.memory / stage.memory().max(1)).max(1) as usize;
+        let threads = self.allowance.threads.min(sizes.len()).min(tasks_in_memory);
         let for_task =
             Allowance { memory: self.allowance.memory / threads.max(1) as u64, ..self.allowance };
-        let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+        let next = AtomicUsize::new(0);
+        let failure = OnceLock::new();
         let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(threads);
         let work = |finished: crossbeam_channel::Sender<_>| loop {
             let index = next.fetch_add(1, Relaxed);
             if index >= sizes.len() || failure.get().is_some() {
                 return Ok(());
             }
-            if !self.take(index)? {
+            if !self.claim(index)? {
                 continue;
             }
             let mut task = Task::new(self.store, self.folder, index, for_task, &reporters[index]);
