@@ -1,4 +1,4 @@
-//! The vocabulary's size and the token ids in a model's configuration.
+//! Updates the vocabulary size and the token ids in a model's configuration.
 
 use std::collections::HashMap;
 
@@ -7,21 +7,21 @@ use serde_json::{Value, json};
 
 use crate::tokenizer::{Roles, Tokenizer};
 
-/// A model with other parts than text keeps its text model's settings here.
-const NESTED: &str = "text_config";
+/// A multimodal model keeps its text model's settings in this field.
+const TEXT_CONFIG: &str = "text_config";
 
 pub fn vocab_size(config: &Value) -> Option<usize> {
     config["vocab_size"]
         .as_u64()
-        .or(config[NESTED]["vocab_size"].as_u64())
+        .or(config[TEXT_CONFIG]["vocab_size"].as_u64())
         .map(|size| size as usize)
 }
 
 pub struct IdMap {
     vocab_size: usize,
-    /// The new id of each old token that is still there, or whose role another has taken.
-    heirs: HashMap<u64, u32>,
-    /// The new id for each role's field.
+    /// Maps each old id to the new id of the same token, or of the token that took over its role.
+    new_ids: HashMap<u64, u32>,
+    /// Maps each role's field, such as `eos_token_id`, to its new id.
     roles: HashMap<String, u32>,
 }
 
@@ -33,26 +33,27 @@ impl IdMap {
     ) -> Result<Self> {
         let single =
             sources.iter().zip(0..sources.len() as u32).filter(|(rows, _)| rows.len() == 1);
-        let mut heirs: HashMap<_, _> =
+        let mut new_ids: HashMap<_, _> =
             single.rev().map(|(rows, id)| (rows[0].into(), id)).collect();
         let mut roles = HashMap::new();
         for (role, token) in new_roles.named() {
             roles.extend(new.token_id(token)?.map(|id| (format!("{role}_id"), id)));
         }
         for (role, token) in old_roles.named() {
-            if let (Some(was), Some(is)) = (old.token_id(token)?, roles.get(&format!("{role}_id")))
+            if let Some(old_id) = old.token_id(token)?
+                && let Some(new_id) = roles.get(&format!("{role}_id"))
             {
-                heirs.entry(was.into()).or_insert(*is);
+                new_ids.entry(old_id.into()).or_insert(*new_id);
             }
         }
-        Ok(Self { vocab_size: sources.len(), heirs, roles })
+        Ok(Self { vocab_size: sources.len(), new_ids, roles })
     }
 
     pub fn update(&self, config: &mut Value) {
         for (field, value) in config.as_object_mut().into_iter().flatten() {
-            let heir = |id: &Value| self.heirs.get(&id.as_u64()?).copied();
+            let new_id = |id: &Value| self.new_ids.get(&id.as_u64()?).copied();
             match &*value {
-                _ if field == NESTED => self.update(value),
+                _ if field == TEXT_CONFIG => self.update(value),
                 _ if field == "vocab_size" => *value = json!(self.vocab_size),
                 Value::Array(ids)
                     if field.ends_with("_token_id") || field.ends_with("suppress_tokens") =>
@@ -62,17 +63,18 @@ impl IdMap {
                         .get(field)
                         .copied()
                         .into_iter()
-                        .chain(ids.iter().filter_map(heir));
+                        .chain(ids.iter().filter_map(new_id));
                     *value = itertools::Itertools::unique(ids).collect();
                 }
-                // Each holds sequences or pairs, which need not mean the same in the new vocabulary.
+                // These hold sequences or pairs of ids, which may mean something else in the new
+                // vocabulary.
                 Value::Array(_) if ["bad_words_ids", "forced_decoder_ids"].contains(&&**field) => {
                     *value = Value::Null
                 }
                 Value::Number(_)
                     if field.ends_with("_token_id") || field.ends_with("_token_index") =>
                 {
-                    *value = json!(self.roles.get(field).copied().or(heir(value)))
+                    *value = json!(self.roles.get(field).copied().or(new_id(value)))
                 }
                 _ => {}
             }
@@ -88,7 +90,7 @@ mod tests {
     fn every_field_that_holds_ids_follows_the_new_vocabulary() {
         let ids = IdMap {
             vocab_size: 9,
-            heirs: [(10, 1), (20, 2)].into(),
+            new_ids: [(10, 1), (20, 2)].into(),
             roles: [("eos_token_id".into(), 7)].into(),
         };
         let mut config = json!({

@@ -14,7 +14,8 @@ pub fn read_json(path: &Path) -> Result<Value> {
     serde_json::from_slice(&bytes).with_context(|| format!("{} is not JSON", path.display()))
 }
 
-/// A `tokenizer.json`, with the roles that the files beside it give. `path` is the file, its folder, or a dataset's.
+/// Reads a `tokenizer.json`, and the roles of its special tokens from the files beside it. `path`
+/// is the file, its folder, or a dataset's folder.
 pub fn read_tokenizer(path: &Path) -> Result<TokenizerFiles> {
     let in_dataset = path.join(TOKENIZER_FOLDER).join(TOKENIZER_FILE);
     let in_folder = if path.is_dir() { path.join(TOKENIZER_FILE) } else { path.into() };

@@ -13,7 +13,7 @@ use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, transfer_sources}
 
 const MODEL_CONFIG: &str = "config.json";
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
-/// Files that would bring the old tokenizer or the old weights back.
+/// These files are left out, because they would bring the old tokenizer or the old weights back.
 const STALE_SUFFIXES: [&str; 17] = [
     "vocab.json",
     "vocab.txt",
@@ -34,17 +34,19 @@ const STALE_SUFFIXES: [&str; 17] = [
     ".gguf",
 ];
 
-/// What a transfer did.
+/// Reports what a transfer did.
 pub struct Transferred {
-    /// How many tokens took one old row, which may be the unknown token's, and how many got a mean.
+    /// Counts the tokens that took one old row, which may be the unknown token's.
     pub kept: usize,
+    /// Counts the tokens that got a mean of old rows.
     pub averaged: usize,
     pub tensors: Vec<String>,
-    /// What was in the old folder, and is not in the new.
+    /// Names what was in the old folder and is not in the new one.
     pub left_out: Vec<String>,
 }
 
-/// Writes the folder `out`, whole or not at all. `tokenizer` is a `tokenizer.json`, or a folder with one.
+/// Writes the folder `out`, whole or not at all. `tokenizer` is a `tokenizer.json`, or a folder
+/// with one.
 pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferred> {
     let out = std::path::absolute(out)?;
     let is_free =
@@ -61,15 +63,16 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
 
     let old_files = read_tokenizer(&model.join(TOKENIZER_FILE))?;
     let new_files = read_tokenizer(tokenizer)?;
-    let (old, new) =
-        (Tokenizer::load(old_files.json.clone())?, Tokenizer::load(new_files.json.clone())?);
+    let old = Tokenizer::load(old_files.json.clone())?;
+    let new = Tokenizer::load(new_files.json.clone())?;
     let sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
     let ids = IdMap::new((&old, &old_files.roles), (&new, &new_files.roles), &sources)?;
     let old_rows = config::vocab_size(&read_json(&model.join(MODEL_CONFIG))?)
         .context("config.json has no vocab_size")?;
     if let Some(id) = sources.iter().flatten().find(|id| **id as usize >= old_rows) {
         bail!(
-            "the model's tokenizer has the id {id}, but its config.json says that there are {old_rows} rows"
+            "the model's tokenizer has the id {id}, but its config.json says that there are \
+             {old_rows} rows"
         );
     }
 
@@ -80,20 +83,21 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
     let write_json =
         |name: &str, value: &Value| fs::write(partial.path().join(name), format!("{value:#}\n"));
     let kept = sources.iter().filter(|rows| rows.len() == 1).count();
-    let mut done = Transferred {
+    let mut report = Transferred {
         kept,
         averaged: sources.len() - kept,
         tensors: Vec::new(),
         left_out: Vec::new(),
     };
-    let (mut indexes, mut sizes) = (Vec::new(), weights::Sizes::default());
+    let mut indexes = Vec::new();
+    let mut sizes = weights::Sizes::default();
     let mut paths =
         fs::read_dir(model)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.sort();
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if path.is_dir() || STALE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
-            done.left_out.push(name);
+            report.left_out.push(name);
         } else if name.ends_with(".safetensors") {
             let changed = weights::rewrite(
                 &path,
@@ -102,7 +106,8 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
                 &sources,
                 &mut sizes,
             );
-            done.tensors
+            report
+                .tensors
                 .extend(changed.with_context(|| format!("cannot rewrite {}", path.display()))?);
         } else if name.ends_with(INDEX_SUFFIX) {
             indexes.push((read_json(&path)?, name));
@@ -115,7 +120,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
         }
     }
     ensure!(
-        !done.tensors.is_empty(),
+        !report.tensors.is_empty(),
         "no .safetensors file in {} has a tensor with {old_rows} rows",
         model.display()
     );
@@ -133,8 +138,8 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
         write_json(&name, &index)?;
     }
 
-    let (mut config, old_config) =
-        (new_files.config(), read_json(&model.join(CONFIG_FILE)).unwrap_or_default());
+    let mut config = new_files.config();
+    let old_config = read_json(&model.join(CONFIG_FILE)).unwrap_or_default();
     for field in ["model_max_length", "chat_template", "padding_side"] {
         if let Some(value) = old_config.get(field) {
             config[field] = value.clone();
@@ -143,5 +148,5 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
     write_json(CONFIG_FILE, &config)?;
     fs::write(partial.path().join(TOKENIZER_FILE), &new_files.json)?;
     fs::rename(partial.path(), &out)?;
-    Ok(done)
+    Ok(report)
 }

@@ -8,14 +8,15 @@ use half::{bf16, f16};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-/// Of all the tensors that were written.
+/// Sums the sizes of all tensors written, which the index of a sharded model records.
 #[derive(Default)]
 pub struct Sizes {
     pub bytes: usize,
     pub parameters: usize,
 }
 
-/// The axis that runs over tokens. By its name, a tensor within a layer or over positions has that length only by chance.
+/// Returns the axis that runs over tokens, if there is one. A tensor whose name puts it within a
+/// layer or over positions has that length only by chance.
 fn token_axis(name: &str, shape: &[usize], rows: usize) -> Option<usize> {
     let is_other = |part: &str| {
         part.parse::<u32>().is_ok()
@@ -28,7 +29,8 @@ fn token_axis(name: &str, shape: &[usize], rows: usize) -> Option<usize> {
     (shape.get(axis) == Some(&rows) && !name.split('.').any(is_other)).then_some(axis)
 }
 
-/// Returns the names of the tensors that changed. New row `n` is the mean of the old rows `sources[n]`.
+/// Returns the names of the tensors that changed. New row `n` is the mean of the old rows
+/// `sources[n]`.
 pub fn rewrite(
     from: &Path,
     to: &Path,
@@ -36,11 +38,12 @@ pub fn rewrite(
     sources: &[Vec<u32>],
     sizes: &mut Sizes,
 ) -> Result<Vec<String>> {
-    // SAFETY: as with every reader of safetensors, no other process may change the file meanwhile; this one only reads it.
-    // It is mapped since a shard may be larger than memory.
+    // The file is mapped because a shard may be larger than memory.
+    // SAFETY: this process only reads the file. As with every reader of safetensors, no other
+    // process may change it meanwhile.
     let bytes = unsafe { memmap2::Mmap::map(&File::open(from)?)? };
-    let (metadata, mut tensors) =
-        (SafeTensors::read_metadata(&bytes)?.1, SafeTensors::deserialize(&bytes)?.tensors());
+    let metadata = SafeTensors::read_metadata(&bytes)?.1;
+    let mut tensors = SafeTensors::deserialize(&bytes)?.tensors();
     tensors.sort_by(|a, b| a.0.cmp(&b.0));
     let mut changed = Vec::new();
     for (index, (name, tensor)) in tensors.iter().enumerate() {
@@ -68,7 +71,8 @@ pub fn rewrite(
                 |x| bf16::from_f64(x).to_le_bytes(),
             ),
             other => bail!(
-                "{name} is {other:?}, and only F32, F16 and BF16 can be averaged; transfer before quantizing"
+                "{name} is {other:?}, and only F32, F16 and BF16 can be averaged; transfer before \
+                 quantizing"
             ),
         };
         let mut shape = tensor.shape().to_vec();
@@ -92,7 +96,7 @@ pub fn rewrite(
     Ok(names)
 }
 
-/// A token with no source gets the mean of all rows.
+/// Returns a row for each of `sources`. A token with no source gets the mean of all rows.
 fn means<const N: usize>(
     data: &[u8],
     rows: usize,
@@ -100,7 +104,8 @@ fn means<const N: usize>(
     read: fn([u8; N]) -> f64,
     write: fn(f64) -> [u8; N],
 ) -> Vec<u8> {
-    let (values, all) = (data.as_chunks::<N>().0, (0..rows as u32).collect::<Vec<_>>());
+    let values = data.as_chunks::<N>().0;
+    let all = (0..rows as u32).collect::<Vec<_>>();
     let row = |id: &u32| &values[*id as usize * (values.len() / rows)..][..values.len() / rows];
     let mean = |ids: &[u32]| -> Vec<u8> {
         let mut sums: Vec<f64> = row(&ids[0]).iter().copied().map(read).collect();
@@ -109,9 +114,9 @@ fn means<const N: usize>(
         });
         sums.into_iter().flat_map(|sum| write(sum / ids.len() as f64)).collect()
     };
-    let of_all = std::cell::LazyCell::new(|| mean(&all));
+    let mean_of_all = std::cell::LazyCell::new(|| mean(&all));
     let new_row = |ids: &Vec<u32>| match &ids[..] {
-        [] => of_all.clone(),
+        [] => mean_of_all.clone(),
         [id] => row(id).as_flattened().to_vec(),
         ids => mean(ids),
     };

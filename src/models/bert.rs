@@ -13,7 +13,7 @@ use serde::Deserialize;
 /// Has a row for each token, or for each output of a layer.
 type Matrix = Array2<f32>;
 
-/// The fields of `config.json` that shape the model.
+/// Holds the fields of `config.json` that shape the model.
 #[derive(Deserialize)]
 pub struct Config {
     pub hidden_size: usize,

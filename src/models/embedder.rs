@@ -26,8 +26,9 @@ pub struct Embedder {
 impl Embedder {
     pub fn load(folder: &Path) -> Result<Self> {
         let load = || -> tokenizers::Result<Self> {
-            let [config, tokenizer, weights] = MODEL_FILES
-                .map(|file| fs::read(folder.join(file)).map_err(|error| format!("{file}: {error}")));
+            let [config, tokenizer, weights] = MODEL_FILES.map(|file| {
+                fs::read(folder.join(file)).map_err(|error| format!("{file}: {error}"))
+            });
             let config: Config = serde_json::from_slice(&config?)?;
             if (config.hidden_size, config.num_hidden_layers) != (EMBEDDING_DIMENSIONS, LAYERS) {
                 return Err("it holds another model".into());

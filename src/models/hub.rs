@@ -8,19 +8,19 @@ use serde_json::Value;
 use crate::error::{Code, Error, Result};
 use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
-/// The largest file that is taken from the Hub, and the largest `tokenizer.json` from a caller.
+/// Caps the size of a file from the Hub, and of a `tokenizer.json` that a caller uploads.
 pub const MAX_FILE_BYTES: usize = 128 << 20;
 
 #[derive(Clone)]
 pub struct Hub {
     pub endpoint: Url,
-    /// For private and gated repositories.
+    /// Private and gated repositories need a token.
     pub token: Option<String>,
 }
 
 pub struct HubTokenizer {
     pub json: Vec<u8>,
-    /// Those of [`Roles::FILES`] that it has.
+    /// Holds those of [`Roles::FILES`] that the repository has.
     pub configs: Vec<Value>,
 }
 
@@ -42,13 +42,13 @@ impl Hub {
         let fetch = |file| self.fetch(repository, revision, file);
         let json = fetch(TOKENIZER_FILE).await?.ok_or_else(|| {
             let detail = format!(
-                "The Hub gave no {TOKENIZER_FILE} for `{repository}` at `{revision}`. Check the name. A private \
-                 or gated repository needs `HF_TOKEN` in the server's environment."
+                "The Hub gave no {TOKENIZER_FILE} for `{repository}` at `{revision}`. Check the \
+                 name. A private or gated repository needs `HF_TOKEN` in the server's environment."
             );
             Code::UnknownInput.error(detail).at("/hub")
         })?;
         let configs = futures_util::future::try_join_all(Roles::FILES.map(fetch)).await?;
-        // Python writes `Infinity` into some of these. Such a file suggests nothing.
+        // Python writes `Infinity` into some of these files. That is not JSON, so they are skipped.
         let configs = configs
             .into_iter()
             .flatten()
@@ -57,14 +57,15 @@ impl Hub {
         Ok(HubTokenizer { json, configs })
     }
 
-    /// The file, unless the Hub does not have it or will not give it.
+    /// Returns the file, or `None` if the Hub does not have it or denies access to it.
     pub async fn fetch(
         &self,
         repository: &str,
         revision: &str,
         file: &str,
     ) -> Result<Option<Vec<u8>>> {
-        // Made here, so that a machine without certificates can still do everything else.
+        // The client is made only now, so that a machine without certificates can still do
+        // everything else.
         let client = reqwest::Client::builder()
             .user_agent(concat!("corpusmill/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))
@@ -89,8 +90,8 @@ impl Hub {
         ) {
             return Ok(None);
         }
-        let (mut response, mut bytes) =
-            (response.error_for_status().map_err(unreachable)?, Vec::new());
+        let mut response = response.error_for_status().map_err(unreachable)?;
+        let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             bytes.extend(chunk);
             if bytes.len() > MAX_FILE_BYTES {
