@@ -1,4 +1,5 @@
-//! The cognitive score (Uzan et al. 2024): whether what takes few tokens is also easy for people to judge.
+//! The cognitive score (Uzan et al. 2024) measures whether the strings that take few tokens are
+//! also those that people recognize easily.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,7 +8,7 @@ use super::words::WordEncoder;
 use crate::error::Result;
 use crate::tokenizer::{EncodeOptions, Tokenizer};
 
-/// A string from a lexical decision task, and how people did on it.
+/// Holds a string from a lexical decision task, and how people did on it.
 pub struct Stimulus {
     pub text: String,
     pub is_word: bool,
@@ -15,10 +16,12 @@ pub struct Stimulus {
     pub accuracy: f64,
 }
 
-/// Pearson's r of chunkability, which is 1 - tokens / characters. One is null where a side is constant.
+/// Correlates chunkability, which is 1 - tokens / characters, with people's reaction time and
+/// accuracy in a lexical decision task. Each figure is Pearson's r, and is null if either variable
+/// is constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CognitiveScore {
-    /// The mean of the four's absolute values.
+    /// The mean of the absolute values of the four correlations.
     pub score: Option<f64>,
     pub word_reaction_time: Option<f64>,
     pub word_accuracy: Option<f64>,
@@ -41,8 +44,8 @@ pub fn cognitive_score(
     options: EncodeOptions,
     stimuli: &[Stimulus],
 ) -> Result<CognitiveScore> {
-    let (mut encoder, mut points) =
-        (WordEncoder::new(tokenizer, options)?, [const { Vec::new() }; 4]);
+    let mut encoder = WordEncoder::new(tokenizer, options)?;
+    let mut points = [const { Vec::new() }; 4];
     for Stimulus { text, is_word, reaction_time, accuracy } in stimuli {
         let chunkability = 1.0 - encoder.tokens(text)?.len() as f64 / text.chars().count() as f64;
         let first = if *is_word { 0 } else { 2 };

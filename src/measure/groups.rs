@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use crate::corpus::{Document, Fields};
 use crate::error::{Error, Result, excerpt};
 
-/// The group of documents that lack the field.
+/// Documents that lack the field go in this group.
 pub const MISSING_GROUP: &str = "(missing)";
 /// Each group becomes a row for each tokenizer, so a field such as a URL is refused.
 pub const MAX_GROUPS: usize = 1000;
 
-/// The texts of `documents` by their value of `field`. With no field, all are in the group `whole`.
+/// Groups the texts of `documents` by their value of `field`. With no field, all are in the group
+/// named `whole`.
 pub fn group_documents<'a>(
     documents: impl Iterator<Item = Document<'a>>,
     field: Option<&str>,

@@ -1,4 +1,4 @@
-//! The compression metrics: ratios of sums over non-empty documents, without special tokens.
+//! The compression metrics are ratios of sums over non-empty documents, without special tokens.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,62 +9,67 @@ use crate::tokenizer::{Segmentation, Vocabulary};
 
 const RENYI_ORDER: f64 = 2.5;
 
-/// One tokenizer, measured on one corpus or group.
+/// The measurements of one tokenizer on one corpus, or on one group of its documents.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Metrics {
     pub tokenizer: Name,
-    /// Null for the corpora of a mix.
+    /// The corpus that was measured. It is null if the text was a mix of corpora.
     pub corpus: Option<Name>,
     /// Whether only the documents that were held out of training were read.
     pub holdout: bool,
-    /// The metadata field that `group` is a value of. Without one, a group is a corpus of a mix.
+    /// The metadata field of which `group` is a value. Without one, each group is a corpus of a
+    /// mix.
     pub group_by: Option<String>,
-    /// Null for the whole corpus, and `(missing)` for documents that lack the field.
+    /// The group that was measured. It is null for the whole corpus, and `(missing)` for the
+    /// documents that lack the field.
     pub group: Option<String>,
     pub segmentation: Segmentation,
     #[serde(flatten)]
     pub figures: Figures,
-    /// The share of documents that decode to themselves.
+    /// The fraction of documents whose tokens decode to the original text.
     pub round_trip: Option<f64>,
     pub baseline: Option<Name>,
-    /// Normalized sequence length: tokens over the baseline's tokens. Null without a baseline.
+    /// The normalized sequence length: this tokenizer's token count divided by the baseline's. It
+    /// is null without a baseline.
     pub nsl: Option<f64>,
-    /// One over NSL: how many times as much text fits in a context.
+    /// The inverse of `nsl`: how many times as much text fits in a context as with the baseline.
     pub context_gain: Option<f64>,
-    /// A group's tokens over those of `reference_group`.
+    /// The group's token count divided by that of `reference_group`.
     pub token_premium: Option<f64>,
-    /// This and the next two are on the row of the whole corpus.
+    /// Only the row of the whole corpus has `group_mean`, `morphological_alignment` and
+    /// `cognitive_score`.
     pub group_mean: Option<GroupMean>,
     pub morphological_alignment: Option<Alignment>,
     pub cognitive_score: Option<CognitiveScore>,
-    /// The job that measured it.
+    /// The job that made this measurement.
     pub job: Name,
 }
 
-/// What follows from one tokenizer's tokens for some text. A ratio with nothing under it is null.
+/// The counts and ratios of one tokenizer on some text. A ratio is null if its denominator is zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Figures {
     /// Empty documents are not counted.
     pub documents: u64,
     pub bytes: u64,
-    /// Code points.
+    /// The number of Unicode code points.
     pub chars: u64,
-    /// Between white space.
+    /// The number of words, as separated by white space.
     pub words: u64,
     pub tokens: u64,
     pub bytes_per_token: Option<f64>,
     pub chars_per_token: Option<f64>,
-    /// Tokens for each word.
+    /// The mean number of tokens per word.
     pub fertility: Option<f64>,
-    /// Rényi entropy of order 2.5, over its maximum for the tokens seen. Null if only one was seen.
+    /// The Rényi entropy of order 2.5, divided by its maximum for the distinct tokens seen. It is
+    /// null if fewer than two were seen.
     pub renyi_efficiency: Option<f64>,
-    /// The share of the vocabulary that was seen.
+    /// The fraction of the vocabulary that occurs in the text.
     pub vocabulary_use: Option<f64>,
-    /// The share of tokens that are the unknown token.
+    /// The fraction of tokens that are the unknown token.
     pub unknown_rate: Option<f64>,
 }
 
-/// The means of the groups' figures, in which each group counts the same.
+/// The unweighted means of the groups' figures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GroupMean {
     pub bytes_per_token: Option<f64>,

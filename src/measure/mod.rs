@@ -1,4 +1,4 @@
-//! How well a tokenizer suits a corpus, and what a sweep of tokenizers shows.
+//! Measures how well a tokenizer suits a corpus, and compares the tokenizers of a sweep.
 
 mod cognitive;
 mod groups;

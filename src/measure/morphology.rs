@@ -1,4 +1,5 @@
-//! Morphological alignment (Uzan et al. 2024): how well a tokenizer's cuts match gold morphemes.
+//! Morphological alignment (Uzan et al. 2024) measures how well a tokenizer's cuts match gold
+//! morphemes.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -11,13 +12,13 @@ use crate::error::Result;
 use crate::tokenizer::{EncodeOptions, Tokenizer};
 
 pub struct GoldWord {
-    /// The first has the word's leading space.
+    /// The first morpheme begins with the word's leading space.
     morphemes: Vec<String>,
 }
 
 impl GoldWord {
-    /// `morphemes` is JSON: a list, or a string such as `un @@do`, `un do`, `un|do` or `['un', 'do']`.
-    /// `None` if they do not spell `word`.
+    /// Parses `morphemes`, which is JSON: a list, or a string such as `un @@do`, `un do`, `un|do`
+    /// or `['un', 'do']`. Returns `None` if they do not spell `word`.
     pub fn parse(word: &str, morphemes: &str) -> Option<Self> {
         let spell = |parts: &Vec<String>| !parts.is_empty() && parts.concat() == word.trim();
         let mut morphemes = serde_json::from_str(morphemes).ok().filter(spell).or_else(|| {
@@ -35,9 +36,11 @@ impl GoldWord {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Alignment {
-    /// The words that count: those that are no token, though all their morphemes are.
+    /// The number of words that were scored. A word is scored if it is not a token itself but each
+    /// of its morphemes is.
     pub words: u64,
-    /// Of the cuts in all those words together.
+    /// The fraction of the tokenizer's cuts that are morpheme boundaries, over all scored words
+    /// together.
     pub precision: Option<f64>,
     pub recall: Option<f64>,
     pub f1: Option<f64>,
@@ -63,22 +66,27 @@ pub fn alignment(
             .filter(|(_, token)| token.is_inner.is_none_or(|its| its == is_inner));
         tokens.map(|(_, token)| &token.bytes[..]).collect::<HashSet<_>>()
     });
-    let (mut words, mut right, mut made, mut wanted) = (0, 0, 0, 0);
+    let mut words = 0;
+    let mut correct = 0;
+    let mut predicted = 0;
+    let mut expected = 0;
     for GoldWord { morphemes } in gold {
         let word = morphemes.concat();
-        let could_be_right = first.contains(morphemes[0].as_bytes())
+        let could_be_correct = first.contains(morphemes[0].as_bytes())
             && morphemes[1..].iter().all(|morpheme| inner.contains(morpheme.as_bytes()));
-        if could_be_right && !first.contains(word.as_bytes()) {
-            let (ours, gold) = (cuts(&encoder.tokens(&word[1..])?), cuts(morphemes));
+        if could_be_correct && !first.contains(word.as_bytes()) {
+            let ours = cuts(&encoder.tokens(&word[1..])?);
+            let gold = cuts(morphemes);
             words += 1;
-            right += ours.intersection(&gold).count() as u64;
-            (made, wanted) = (made + ours.len() as u64, wanted + gold.len() as u64);
+            correct += ours.intersection(&gold).count() as u64;
+            predicted += ours.len() as u64;
+            expected += gold.len() as u64;
         }
     }
     Ok(Alignment {
         words,
-        precision: ratio(right, made),
-        recall: ratio(right, wanted),
-        f1: ratio(2 * right, made + wanted),
+        precision: ratio(correct, predicted),
+        recall: ratio(correct, expected),
+        f1: ratio(2 * correct, predicted + expected),
     })
 }

@@ -1,4 +1,4 @@
-//! How near a tokenizer is to the one trained on the most data. The formulas are our own.
+//! Measures how close a tokenizer is to the one trained on the most data. The formulas are our own.
 
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
@@ -7,18 +7,21 @@ use utoipa::ToSchema;
 use super::{Tally, ratio};
 use crate::tokenizer::Vocabulary;
 
-/// Each token that is not special and how often it was emitted, in order of spelling.
+/// Lists each token that is not special with how often it was emitted, in order of spelling.
 #[derive(Serialize, Deserialize)]
 pub struct TokenUse(Vec<(String, u64)>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = VocabularyOverlap)]
 pub struct Overlap {
-    /// The share of the reference's tokens that this one has. The reference is the same point at the most data.
+    /// The fraction of the reference's tokens that this tokenizer has too. The reference is the
+    /// tokenizer with the same settings that was trained on the most data.
     pub shared_vocabulary: f64,
-    /// Of the sets of tokens that the two emit on the evaluation text.
+    /// The Jaccard similarity of the sets of tokens that the two tokenizers emit on the evaluation
+    /// text.
     pub jaccard: f64,
-    /// The sum of the lesser over the sum of the greater of each token's two shares.
+    /// The Jaccard similarity weighted by use. Each token has a relative frequency under each
+    /// tokenizer, and the sum of the lesser ones is divided by the sum of the greater.
     pub weighted_jaccard: f64,
 }
 
@@ -32,13 +35,20 @@ impl TokenUse {
     pub fn overlap(&self, reference: &Self) -> Overlap {
         let totals = [self, reference]
             .map(|side| side.0.iter().map(|(_, count)| count).sum::<u64>().max(1) as f64);
-        let (mut shared, mut both, mut either, mut lesser, mut greater) = (0, 0, 0, 0.0, 0.0);
+        let mut shared = 0;
+        let mut both = 0;
+        let mut either = 0;
+        let mut lesser = 0.0;
+        let mut greater = 0.0;
         for pair in self.0.iter().merge_join_by(&reference.0, |a, b| a.0.cmp(&b.0)) {
             shared += u64::from(matches!(pair, EitherOrBoth::Both(..)));
             let (a, b) = pair.map_any(|a| a.1, |b| b.1).or_default();
-            (both, either) = (both + u64::from(a.min(b) > 0), either + u64::from(a.max(b) > 0));
-            let (a, b) = (a as f64 / totals[0], b as f64 / totals[1]);
-            (lesser, greater) = (lesser + a.min(b), greater + a.max(b));
+            both += u64::from(a.min(b) > 0);
+            either += u64::from(a.max(b) > 0);
+            let a = a as f64 / totals[0];
+            let b = b as f64 / totals[1];
+            lesser += a.min(b);
+            greater += a.max(b);
         }
         // Two tokenizers that have or emit nothing agree.
         Overlap {
@@ -49,7 +59,8 @@ impl TokenUse {
     }
 }
 
-/// The index from which `values` stay within `tolerance` of the last, unless only the last does.
+/// Returns the index from which `values` stay within `tolerance` of the last one, or `None` if only
+/// the last one does.
 pub fn saturation(values: &[f64], tolerance: f64) -> Option<usize> {
     let reference = values.last()?;
     let within = values
@@ -69,10 +80,8 @@ mod tests {
         let side = |tokens: &[(&str, u64)]| {
             TokenUse(tokens.iter().map(|(token, n)| (token.to_string(), *n)).collect())
         };
-        let (small, reference) = (
-            side(&[("a", 2), ("b", 0), ("x", 2)]),
-            side(&[("a", 6), ("b", 2), ("c", 0), ("d", 0)]),
-        );
+        let small = side(&[("a", 2), ("b", 0), ("x", 2)]);
+        let reference = side(&[("a", 6), ("b", 2), ("c", 0), ("d", 0)]);
         assert_eq!(
             small.overlap(&reference),
             Overlap { shared_vocabulary: 0.5, jaccard: 1.0 / 3.0, weighted_jaccard: 0.5 / 1.5 }

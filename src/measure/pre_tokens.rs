@@ -1,4 +1,5 @@
-//! Text as its distinct pre-tokens, on which many tokenizers that cut alike are quickly measured.
+//! Reduces text to its distinct pre-tokens, so that many tokenizers with the same pre-tokenizer can
+//! be measured on it quickly.
 
 use hashbrown::HashMap;
 
@@ -9,7 +10,7 @@ use crate::tokenizer::{Scratch, Tokenizer};
 #[derive(Default)]
 pub struct PreTokenTable {
     counts: HashMap<Vec<u8>, u64>,
-    /// All but the tokens.
+    /// Holds the counts that do not depend on the tokenizer.
     text: Tally,
     scratch: Scratch,
 }
@@ -26,9 +27,9 @@ impl PreTokenTable {
         self.counts.values().sum()
     }
 
-    /// The tally, without round trips, and how many of the occurrences are one token.
+    /// Returns the tally, without round trips, and how many occurrences encode to a single token.
     pub fn tally(&self, tokenizer: &Tokenizer) -> Result<(Tally, u64)> {
-        let (uses, whole) =
+        let (uses, single_tokens) =
             tokenizer.uses(self.counts.iter().map(|(word, count)| (&word[..], *count)))?;
         let tokens = uses.iter().sum();
         Ok((
@@ -37,7 +38,7 @@ impl PreTokenTable {
                 histogram: (0..).zip(uses).filter(|(_, uses)| *uses > 0).collect(),
                 ..self.text
             },
-            whole,
+            single_tokens,
         ))
     }
 }

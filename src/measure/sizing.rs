@@ -1,36 +1,38 @@
-//! The vocabulary size that suits a model (Dagan, Synnaeve and Rozière 2024).
+//! Finds the vocabulary size that suits a model (Dagan, Synnaeve and Rozière 2024).
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// NSL is reckoned against the first of these that a sweep has.
+/// The normalized sequence length is relative to the first of these sizes that a sweep has.
 pub const REFERENCE_SIZES: [usize; 2] = [32_768, 32_000];
 
-/// The model that a vocabulary's size is chosen for.
+/// The shape of the model for which a vocabulary size is chosen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelShape {
     pub dim: u32,
     pub layers: u32,
     pub heads: u32,
-    /// By default `heads`.
+    /// The number of key-value heads. It defaults to `heads`.
     pub kv_heads: Option<u32>,
-    /// How many sequences are held at once. By default 1.
+    /// The number of sequences held in memory at once. It defaults to 1.
     pub batch: Option<u32>,
-    /// In tokens of the 32k vocabulary. By default 2048.
+    /// The length of a sequence, in tokens of the 32k vocabulary. It defaults to 2048.
     pub sequence_length: Option<u32>,
-    /// Measured: by what share of its value at 32k the time for a token grows with each 1,000 more in the vocabulary.
+    /// Your measurement of how the time per token grows with each 1,000 more tokens in the
+    /// vocabulary, as a fraction of its value at 32k. Without it, the growth is estimated from the
+    /// model's shape.
     pub time_slope: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SizeCost {
     pub vocab_size: usize,
-    /// Tokens over the tokens at 32k.
+    /// The token count at this size divided by the token count at 32k.
     pub nsl: f64,
-    /// How many numbers the two embedding matrices and the KV cache hold.
+    /// The number of values in the two embedding matrices and the KV cache.
     pub memory: f64,
-    /// The time to generate a text, over that at 32k.
+    /// The time to generate a text, relative to the time at 32k.
     pub inference: f64,
 }
 
@@ -42,7 +44,7 @@ pub struct Sizing {
 }
 
 impl ModelShape {
-    /// Fills in the defaults, and gives every whole number with its name.
+    /// Fills in the defaults, and returns each integer setting with its name.
     pub fn resolve(&mut self) -> [(&'static str, u32); 6] {
         [
             ("dim", self.dim),
@@ -54,19 +56,22 @@ impl ModelShape {
         ]
     }
 
-    /// `tokens` are each vocabulary size and the tokens that it needs for one text. `None` without a 32k size.
+    /// Returns the cost of each vocabulary size, or `None` if no size is 32k. `tokens` pairs each
+    /// size with the tokens that it needs for the same text.
     pub fn sizing(&self, tokens: &[(usize, u64)]) -> Option<Sizing> {
         let [dim, layers, heads, kv_heads, batch, length] =
             self.clone().resolve().map(|(_, value)| f64::from(value));
         let &(reference, base) =
             REFERENCE_SIZES.iter().find_map(|size| tokens.iter().find(|point| point.0 == *size))?;
-        // Attention's four matrices, and a feed-forward block four times as wide.
+        // A layer has attention's four matrices, and a feed-forward block four times as wide as the
+        // model.
         let parameters = layers * dim * dim * (2.0 + 2.0 * kv_heads / heads + 8.0);
         let slope = self
             .time_slope
             .map_or(dim / (parameters + dim * reference as f64), |slope| slope / 1000.0);
         let cost = |&(vocab_size, tokens): &(usize, u64)| {
-            let (size, nsl) = (vocab_size as f64, tokens as f64 / base.max(1) as f64);
+            let size = vocab_size as f64;
+            let nsl = tokens as f64 / base.max(1) as f64;
             let memory =
                 2.0 * dim * size + 2.0 * layers * batch * dim * (kv_heads / heads) * length * nsl;
             SizeCost {

@@ -15,12 +15,12 @@ pub struct Tally {
     pub words: u64,
     pub tokens: u64,
     pub round_trips: u64,
-    /// Each id that was seen and its count, in order of id.
+    /// Lists each id that was seen with its count, in order of id.
     pub histogram: Vec<(u32, u64)>,
 }
 
 impl Tally {
-    /// How often `id` was seen.
+    /// Returns how often `id` was seen.
     pub fn count(&self, id: u32) -> u64 {
         self.histogram.binary_search_by_key(&id, |(id, _)| *id).map_or(0, |at| self.histogram[at].1)
     }
@@ -53,7 +53,8 @@ pub struct Tallier<'a> {
     encoder: Encoder<'a>,
     options: EncodeOptions,
     ids: Ids,
-    /// A count for each id; all zero between calls. Narrow, to stay in the processor's cache.
+    /// Holds a count for each id, and is all zero between calls. The counts are 32-bit so that they
+    /// stay in the processor's cache.
     counts: Vec<u32>,
 }
 
@@ -63,20 +64,23 @@ impl<'a> Tallier<'a> {
         options: EncodeOptions,
         expected_bytes: u64,
     ) -> Result<Self> {
-        let (encoder, ids) = (tokenizer.encoder(expected_bytes)?, Ids::new(tokenizer.id_type()));
+        let encoder = tokenizer.encoder(expected_bytes)?;
+        let ids = Ids::new(tokenizer.id_type());
         Ok(Self { encoder, options, ids, counts: vec![0; tokenizer.id_limit()] })
     }
 
-    /// `texts` are of one shard, and so have far fewer tokens than a count can hold.
+    /// `texts` must come from one shard, so that no 32-bit count can overflow.
     pub fn tally(&mut self, texts: &[&str]) -> Result<Tally> {
-        let (mut tally, mut seen) = (Tally::default(), Vec::new());
-        // With much text, one look at every count costs less than a test at each token.
+        let mut tally = Tally::default();
+        let mut seen = Vec::new();
+        // With much text, scanning all counts once costs less than recording each id as it is seen.
         let is_dense = texts.iter().map(|text| text.len()).sum::<usize>() > self.counts.len();
         for text in texts {
             tally.round_trips +=
                 u64::from(self.encoder.round_trip(text, self.options, &mut self.ids)?);
-            let (counts, width, ids) =
-                (&mut self.counts[..], self.ids.width(), self.ids.as_bytes());
+            let counts = &mut self.counts[..];
+            let width = self.ids.width();
+            let ids = self.ids.as_bytes();
             width.for_each(ids, |id| counts[id as usize] += 1);
             if !is_dense {
                 width.for_each(ids, |id| seen.push(id));

@@ -1,4 +1,4 @@
-//! Words: counting those of a text, and encoding one as it stands in a text.
+//! Counts the words of a text, and encodes a word as it would be encoded within a text.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use crate::error::Result;
 use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary};
 
-/// How many runs of other characters lie between Unicode's white space.
+/// Counts the runs of characters that are not Unicode white space.
 pub fn count_words(text: &str) -> u64 {
     static WIDE_SPACES: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let spaces = ('\u{80}'..='\u{3000}').filter(|c| c.is_whitespace()).map(String::from);
@@ -16,7 +16,7 @@ pub fn count_words(text: &str) -> u64 {
             .build(spaces)
             .expect("a few short patterns")
     });
-    // Without branches and in bytes, so that it compiles to vector instructions.
+    // This works on bytes and has no branches, so that it compiles to vector instructions.
     let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
     let between_ascii_spaces = |part: &str| {
         let Some((&first, rest)) = part.as_bytes().split_first() else { return 0 };
@@ -31,7 +31,8 @@ pub fn count_words(text: &str) -> u64 {
         };
         u64::from(!is_space(first)) + blocks.map(starts).sum::<u64>()
     };
-    let (mut words, mut start) = (0, 0);
+    let mut words = 0;
+    let mut start = 0;
     if !text.is_ascii() {
         for space in WIDE_SPACES.find_iter(text) {
             words += between_ascii_spaces(&text[start..space.start()]);
@@ -46,20 +47,21 @@ pub struct WordEncoder<'a> {
     options: EncodeOptions,
     ids: Ids,
     pub vocabulary: &'a Vocabulary,
-    /// The tokenizer puts a space of its own before any text, so the word needs none.
+    /// Some tokenizers put a space of their own before any text, and then the word needs none.
     adds_space: bool,
 }
 
 impl<'a> WordEncoder<'a> {
     pub fn new(tokenizer: &'a Tokenizer, options: EncodeOptions) -> Result<Self> {
-        let (encoder, ids) = (tokenizer.encoder(0)?, Ids::new(tokenizer.id_type()));
+        let encoder = tokenizer.encoder(0)?;
+        let ids = Ids::new(tokenizer.id_type());
         let mut words =
             Self { encoder, options, ids, vocabulary: tokenizer.vocabulary()?, adds_space: false };
         words.adds_space = words.tokens("a")?.concat().starts_with(b"  ");
         Ok(words)
     }
 
-    /// The bytes of each token of `word` after a space.
+    /// Returns the bytes of each token of `word`, as it is encoded after a space.
     pub fn tokens(&mut self, word: &str) -> Result<Vec<&'a [u8]>> {
         self.ids.clear();
         let text = format!("{}{word}", if self.adds_space { "" } else { " " });
@@ -83,7 +85,9 @@ mod tests {
         #![proptest_config(seeded(200))]
 
         #[test]
-        fn words_are_counted_as_the_standard_library_cuts_them(text in prop_oneof![tricky_text(200), "[a\x08-\x0e ]{0,400}"]) {
+        fn words_are_counted_as_the_standard_library_cuts_them(
+            text in prop_oneof![tricky_text(200), "[a\x08-\x0e ]{0,400}"],
+        ) {
             prop_assert_eq!(super::count_words(&text), text.split_whitespace().count() as u64);
         }
     }
