@@ -1,13 +1,17 @@
-//! GPT-2's printable stand-ins for the 256 bytes, in which byte-level tokens are spelled in a file.
+//! A file spells byte-level tokens in GPT-2's alphabet, which has a printable stand-in for each of
+//! the 256 bytes.
 
-/// The bytes that stand for themselves. The other 68 take the code points from 256 up.
+/// A printable byte stands for itself. The other 68 take the code points from 256 up.
 const fn is_printable(byte: u8) -> bool {
     matches!(byte, 33..=126 | 161..=172 | 174..=255)
 }
 
-/// The bytes in the order of their stand-ins, which is the order of their ids.
+/// Lists the bytes in the order of their stand-ins, which is the order of their ids.
 pub const BYTES_IN_ID_ORDER: [u8; 256] = {
-    let (mut order, mut printable, mut other, mut byte) = ([0; 256], 0, 188, 0);
+    let mut order = [0; 256];
+    let mut printable = 0;
+    let mut other = 188;
+    let mut byte = 0;
     while byte < 256 {
         let next = if is_printable(byte as u8) { &mut printable } else { &mut other };
         order[*next] = byte as u8;
@@ -17,9 +21,10 @@ pub const BYTES_IN_ID_ORDER: [u8; 256] = {
     order
 };
 
-/// Each byte's place in [`BYTES_IN_ID_ORDER`].
+/// Gives each byte's index in [`BYTES_IN_ID_ORDER`].
 pub const ID_OF_BYTE: [u8; 256] = {
-    let (mut ids, mut id) = ([0; 256], 0);
+    let mut ids = [0; 256];
+    let mut id = 0;
     while id < 256 {
         ids[BYTES_IN_ID_ORDER[id] as usize] = id as u8;
         id += 1;
@@ -46,7 +51,7 @@ pub fn byte_of(stand_in: char) -> Option<u8> {
     }
 }
 
-/// The bytes that `token` spells, unless it holds a character that stands for none.
+/// Returns the bytes that `token` spells, or `None` if one of its characters stands for no byte.
 pub fn unspell(token: &str) -> Option<Vec<u8>> {
     token.chars().map(byte_of).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The integer type of token ids: the narrower one wherever the vocabulary fits.
+/// Token ids are stored in the narrowest of these types that holds the vocabulary.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum IdType {
@@ -11,7 +11,7 @@ pub enum IdType {
 }
 
 impl IdType {
-    /// The type for ids below `id_limit`.
+    /// Returns the narrowest type that holds every id below `id_limit`.
     pub fn holding(id_limit: usize) -> Self {
         if id_limit <= 1 << 16 { Self::Uint16 } else { Self::Uint32 }
     }
@@ -37,7 +37,7 @@ impl IdType {
     }
 }
 
-/// A growing run of little-endian ids.
+/// Holds a growing list of ids as little-endian bytes, so that they can be written out as they are.
 pub struct Ids {
     bytes: Vec<u8>,
     width: IdType,
@@ -91,7 +91,7 @@ impl Ids {
         self.bytes.clear();
     }
 
-    /// Gives back what memory it has beyond `bytes`.
+    /// Frees any capacity beyond `bytes`.
     pub(super) fn shrink_to(&mut self, bytes: usize) {
         self.bytes.shrink_to(bytes);
     }

@@ -1,5 +1,5 @@
-//! The characters on which the vector programs and the regex engine disagree. The regex is right
-//! by definition, since it is what runs where the tokenizer is used. A test checks every code point.
+//! The characters on which the vector programs and the regex engine disagree. The regex is right by
+//! definition, since it is what runs where the tokenizer is used. A test checks every code point.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use itertools::Itertools;
 
-/// The long s, which the regex folds to `s` in `'ſ`, and then what Unicode 17 added or classed
-/// anew: `bitcannon` has that version's tables, and Oniguruma the one before.
+/// Lists the long s, which the regex folds to `s` in `'ſ`, and then the characters that Unicode 17
+/// added or reclassified. `bitcannon` has that version's tables, and Oniguruma has the previous
+/// version's.
 #[rustfmt::skip]
 const DISPUTED: [RangeInclusive<char>; 18] = [
     'ſ'..='ſ',
@@ -20,17 +21,17 @@ const DISPUTED: [RangeInclusive<char>; 18] = [
     '\u{323b0}'..='\u{33479}',
 ];
 
-/// Their first two bytes are few enough for a vector search.
-static OPENINGS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let opening = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[..2].to_vec();
-    let openings = DISPUTED.into_iter().flatten().map(opening).dedup();
+/// Finds the first two bytes of these characters, which are few enough for a vector search.
+static LEADING_BYTES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let leading_bytes = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[..2].to_vec();
+    let patterns = DISPUTED.into_iter().flatten().map(leading_bytes).dedup();
     let finder =
-        AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(openings);
+        AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(patterns);
     finder.expect("a few short patterns")
 });
 
 pub fn occur_in(text: &str) -> bool {
     let is_disputed = |c: char| DISPUTED.iter().any(|range| range.contains(&c));
     !text.is_ascii()
-        && OPENINGS.find_iter(text).any(|found| text[found.start()..].starts_with(is_disputed))
+        && LEADING_BYTES.find_iter(text).any(|found| text[found.start()..].starts_with(is_disputed))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tokenizers::normalizers::BertNormalizer;
 use utoipa::ToSchema;
 
-/// What the tokenizer does to text first. Decoding cannot undo it.
+/// The normalization that is applied to text before it is tokenized. Decoding cannot undo it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Normalizer {
@@ -17,12 +17,13 @@ pub enum Normalizer {
     Nfkc,
     Nfkd,
     Lowercase,
-    /// Lower case without accents, as in `bert-base-uncased`. Only for `bert`.
+    /// Lowercases the text and strips its accents, as `bert-base-uncased` does. It needs the `bert`
+    /// pre-tokenizer.
     Uncased,
 }
 
 impl Normalizer {
-    /// The one that a file's `normalizer` is, if it is that alone.
+    /// Recognizes a file's `normalizer`, if it is exactly one of these.
     pub(in crate::tokenizer) fn of(normalizer: &Value) -> Option<Self> {
         serde_json::from_value(normalizer["type"].as_str()?.to_lowercase().into()).ok()
     }
@@ -33,14 +34,14 @@ impl Normalizer {
             Self::Nfkc => ComposingNormalizerBorrowed::new_nfkc().normalize(text),
             Self::Nfd => DecomposingNormalizerBorrowed::new_nfd().normalize(text),
             Self::Nfkd => DecomposingNormalizerBorrowed::new_nfkd().normalize(text),
-            // By character, as the library does it, so a final sigma is no special case.
+            // The library lowercases each character alone, so a final sigma is no special case.
             Self::Lowercase => text.chars().flat_map(char::to_lowercase).collect(),
             // BERT's own normalizer does this.
             Self::Uncased => text.into(),
         }
     }
 
-    /// How a file spells it.
+    /// Returns the normalizer as `tokenizer.json` spells it.
     pub(in crate::tokenizer) fn to_json(self) -> Option<Value> {
         let name = match self {
             Self::Nfc => "NFC",
@@ -53,7 +54,7 @@ impl Normalizer {
         Some(json!({"type": name}))
     }
 
-    /// What BERT does after `normalizer`.
+    /// Returns BERT's own normalizer, which runs after `normalizer`.
     pub(in crate::tokenizer) fn bert(normalizer: Option<Self>) -> BertNormalizer {
         BertNormalizer::new(true, true, None, normalizer == Some(Self::Uncased))
     }

@@ -1,4 +1,4 @@
-//! Splitting by Oniguruma, the engine in Hugging Face's Python wheels, so that a custom pattern
+//! Splits text with Oniguruma, the engine in Hugging Face's Python wheels, so that a custom pattern
 //! means the same here as where the tokenizer is used.
 
 use std::time::Duration;
@@ -9,11 +9,14 @@ use rustix::time::{ClockId, clock_gettime};
 use super::spans::{Span, cut_at};
 use crate::error::{Code, Error, Result, excerpt};
 
-const LONGEST_PATTERN: usize = 64 << 10;
-/// The backtracking of one search, and as much more for each byte that it may cross.
-const RETRIES: (u64, u64) = (10_000_000, 20);
-/// The processor time for one text, and as much more for each byte. Usual patterns need a hundredth of it.
-const TIME: (Duration, Duration) = (Duration::from_secs(1), Duration::from_micros(10));
+const MAX_PATTERN_BYTES: usize = 64 << 10;
+/// Caps the backtracking of one search, with an allowance for each byte that it may cross.
+const MAX_BASE_RETRIES: u64 = 10_000_000;
+const MAX_RETRIES_PER_BYTE: u64 = 20;
+/// Caps the processor time for one text, with an allowance for each byte. Usual patterns need a
+/// hundredth of it.
+const MAX_BASE_TIME: Duration = Duration::from_secs(1);
+const MAX_TIME_PER_BYTE: Duration = Duration::from_micros(10);
 
 pub struct Regex(onig::Regex);
 
@@ -23,11 +26,12 @@ fn processor_time() -> Duration {
 
 fn search_limits(bytes: usize) -> MatchParam {
     let limits = MatchParam::default();
-    // SAFETY: the pointer is that of `limits`, which is alive. The `onig` crate has no setter for this field.
+    // SAFETY: the pointer is that of `limits`, which is alive. The `onig` crate has no setter for
+    // this field.
     unsafe {
         onig_sys::onig_set_retry_limit_in_search_of_match_param(
             limits.as_raw(),
-            RETRIES.0 + RETRIES.1 * bytes as u64,
+            MAX_BASE_RETRIES + MAX_RETRIES_PER_BYTE * bytes as u64,
         )
     };
     limits
@@ -35,17 +39,17 @@ fn search_limits(bytes: usize) -> MatchParam {
 
 fn gave_up(why: &str, text: &str) -> Error {
     Code::InvalidTokenizer.error(format!(
-        "The tokenizer's regex gave up ({why}) on the text {:?}. Use a pattern that backtracks less.",
+        "The tokenizer's regex gave up ({why}) on the text {:?}. Use a pattern that backtracks \
+         less.",
         excerpt(text, 60)
     ))
 }
 
 impl Regex {
     pub fn new(pattern: &str) -> Result<Self> {
-        if pattern.len() > LONGEST_PATTERN {
-            return Err(
-                Code::InvalidRequest.error(format!("A regex may have {LONGEST_PATTERN} bytes."))
-            );
+        if pattern.len() > MAX_PATTERN_BYTES {
+            return Err(Code::InvalidRequest
+                .error(format!("A regex may have at most {MAX_PATTERN_BYTES} bytes.")));
         }
         onig::Regex::new(pattern).map(Self).map_err(|error| {
             Code::InvalidRequest
@@ -53,21 +57,23 @@ impl Regex {
         })
     }
 
-    /// The matches and the gaps between them.
+    /// Returns the spans of the matches and of the gaps between them.
     pub fn split<'a>(&self, text: &str, spans: &'a mut Vec<Span>) -> Result<&'a [Span]> {
         spans.clear();
-        let (mut from, mut region) = (0, Region::new());
+        let mut from = 0;
+        let mut region = Region::new();
         let mut deadline = None;
         for search in (1u64..).take_while(|_| !text.is_empty()) {
-            // Searches that are each within their limit can still add up to the square of the text.
+            // Searches that are each within their limit can still add up to quadratic time.
             if search % 32 == 0 {
                 let now = processor_time();
-                if now > *deadline.get_or_insert(now + TIME.0 + TIME.1 * text.len() as u32) {
+                let allowed = MAX_BASE_TIME + MAX_TIME_PER_BYTE * text.len() as u32;
+                if now > *deadline.get_or_insert(now + allowed) {
                     return Err(gave_up("out of time", &text[from..]));
                 }
             }
-            let (options, limits) =
-                (SearchOptions::SEARCH_OPTION_NONE, search_limits(text.len() - from));
+            let options = SearchOptions::SEARCH_OPTION_NONE;
+            let limits = search_limits(text.len() - from);
             // `find_iter` would panic where the engine gives up.
             let found = self.0.search_with_param(
                 text,

@@ -6,7 +6,7 @@ use super::disputed;
 use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
 use super::spans::{Span, cut_at};
 
-/// Small enough that a window's tags and spans stay in the processor's cache.
+/// A window is small enough that its tags and spans stay in the processor's cache.
 const WINDOW_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,12 +38,13 @@ impl Grammar {
         }
     }
 
-    /// The pre-tokens of `text`, or `None` if the regex must decide.
+    /// Returns the pre-tokens of `text`, or `None` if the regex must decide.
     pub fn split<'a>(self, text: &str, scratch: &'a mut Scratch) -> Option<&'a [Span]> {
         if disputed::occur_in(text) {
             return None;
         }
-        let (text, words) = (text.as_bytes(), text.len().div_ceil(64));
+        let text = text.as_bytes();
+        let words = text.len().div_ceil(64);
         let Scratch { tags, bitmaps, spans, refined } = scratch;
         if tags.len() < text.len() {
             tags.resize(text.len(), 0);
@@ -82,11 +83,11 @@ fn detach_symbols(text: &[u8], tags: &[u8], gpt4: &[Span], punct: &mut Vec<Span>
         if !(after_word && letter(start)) {
             cut_at(punct, start);
         }
-        let led = !letter(start) && second < span.end as usize && letter(second);
-        if led && text[start] != b' ' {
+        let has_leading_char = !letter(start) && second < span.end as usize && letter(second);
+        if has_leading_char && text[start] != b' ' {
             cut_at(punct, second);
         }
-        after_word = led || letter(start);
+        after_word = has_leading_char || letter(start);
     }
     cut_at(punct, text.len());
 }

@@ -4,7 +4,7 @@ pub use bitcannon::Span;
 
 use crate::error::Result;
 
-/// Receives a stretch of text and the spans of the pre-tokens that tile it.
+/// Receives a piece of text and the spans of the pre-tokens in it.
 pub type Sink<'a> = dyn FnMut(&str, &[Span]) -> Result<()> + 'a;
 
 /// Ends a span at `position`, unless that would make an empty one.

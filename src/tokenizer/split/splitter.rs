@@ -6,12 +6,13 @@ use super::simd::{self, Grammar};
 use super::spans::{Sink, Span, cut_at};
 use crate::error::Result;
 
-/// One way of cutting text.
+/// A cut is one step of a pre-tokenizer.
 pub enum Cut {
-    /// A well-known pattern, with its regex for the rare text on which the grammar differs.
+    /// Runs a well-known pattern as a vector program, and keeps its regex for the rare text on
+    /// which the two differ.
     Simd(Grammar, Regex),
     Regex(Regex),
-    /// Around each digit, or around each run of digits.
+    /// Cuts around each digit, or around each run of digits.
     Digits {
         individual: bool,
     },
@@ -43,12 +44,12 @@ impl Cut {
     }
 }
 
-/// A chain of cuts, each applied to the pieces of the one before. An empty chain cuts nothing.
+/// Applies a chain of cuts, each to the pieces of the one before. An empty chain cuts nothing.
 pub struct Splitter {
     cuts: Vec<Cut>,
 }
 
-/// Buffers that one thread reuses from text to text.
+/// Holds the buffers that one thread reuses from text to text.
 #[derive(Default)]
 pub struct Scratch(Vec<Level>);
 

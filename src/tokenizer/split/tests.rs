@@ -69,7 +69,8 @@ proptest! {
 
     #[test]
     fn patterns_cut_where_the_library_cuts(text in tricky_text(120)) {
-        for pattern in GRAMMARS.into_iter().chain([r"\w+", r"\b", r"a*", r"^.|\d{1,3}+", r"(?=[A-Z])"]) {
+        let custom = [r"\w+", r"\b", r"a*", r"^.|\d{1,3}+", r"(?=[A-Z])"];
+        for pattern in GRAMMARS.into_iter().chain(custom) {
             let expected = theirs(&isolated(pattern), &text);
             prop_assert_eq!(ours(Cut::pattern(pattern).unwrap(), &text), expected, "{}", pattern);
         }
@@ -77,7 +78,8 @@ proptest! {
 
     #[test]
     fn digits_cut_where_the_library_cuts(text in tricky_text(40), individual: bool) {
-        prop_assert_eq!(ours(Cut::Digits { individual }, &text), theirs(&Digits::new(individual), &text));
+        let expected = theirs(&Digits::new(individual), &text);
+        prop_assert_eq!(ours(Cut::Digits { individual }, &text), expected);
     }
 }
 
@@ -88,7 +90,8 @@ proptest! {
     fn windows_change_no_cut(text in tricky_text(300)) {
         let text = text.repeat(60_000 / text.len().max(1));
         for pattern in GRAMMARS {
-            prop_assert!(ours(Cut::pattern(pattern).unwrap(), &text) == theirs(&isolated(pattern), &text));
+            let expected = theirs(&isolated(pattern), &text);
+            prop_assert!(ours(Cut::pattern(pattern).unwrap(), &text) == expected);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Help for tables that are too large for the processor's cache and are read at random.
+//! Memory for tables that are too large for the processor's cache and are read at random.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -8,23 +8,23 @@ use memmap2::MmapMut;
 
 use crate::error::Result;
 
-/// A zeroed array on huge pages where the system has them, which spares a TLB miss on each probe.
-pub struct Table<T> {
+/// The array is on huge pages where the system has them, which saves a TLB miss on each probe.
+pub struct HugePageArray<T> {
     memory: MmapMut,
     entries: PhantomData<T>,
 }
 
-impl<T: Pod> Table<T> {
+impl<T: Pod> HugePageArray<T> {
     pub fn zeroed(length: usize) -> Result<Self> {
         let memory = MmapMut::map_anon(length * size_of::<T>())?;
-        // Only advice: without huge pages the table is slower, not wrong.
+        // A failure is ignored, because without huge pages the table is only slower.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         Ok(Self { memory, entries: PhantomData })
     }
 }
 
-impl<T: Pod> Deref for Table<T> {
+impl<T: Pod> Deref for HugePageArray<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -33,7 +33,7 @@ impl<T: Pod> Deref for Table<T> {
     }
 }
 
-impl<T: Pod> DerefMut for Table<T> {
+impl<T: Pod> DerefMut for HugePageArray<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.memory)

@@ -5,7 +5,7 @@ mod prefetch;
 mod prefix_index;
 mod short_key;
 
-pub(super) use huge_pages::Table;
+pub(super) use huge_pages::HugePageArray;
 pub(super) use prefetch::prefetch;
-pub(super) use prefix_index::Prefixes;
-pub(super) use short_key::{LONG_KEY, SHORT, hash_key, key_bytes, short_key};
+pub(super) use prefix_index::PrefixIndex;
+pub(super) use short_key::{LONG_KEY, MAX_KEY_BYTES, hash_key, key_bytes, short_key};
