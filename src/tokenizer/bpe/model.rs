@@ -14,71 +14,73 @@ use wide::i32x4;
 use crate::tokenizer::Ids;
 use crate::tokenizer::tables::prefetch;
 
-/// A merge's index, shifted up to leave room for a position, so that one minimum finds both.
+/// A rank is a merge's index, shifted left to leave bits for a position, so that one minimum finds
+/// both.
 type Rank = i32;
 const POSITION_BITS: u32 = 6;
 pub const MAX_RULES: usize = (Rank::MAX >> POSITION_BITS) as usize;
 const NO_MERGE: Rank = Rank::MAX;
-/// Two bytes that no merge ever joins. Less its sign, it is [`NO_MERGE`].
-const APART: Rank = -1;
-/// The symbol at a position that a merge has taken in.
-const GONE: u32 = u32::MAX;
+/// Marks two bytes that no merge ever joins. With its sign bit cleared, it is [`NO_MERGE`].
+const BOUNDARY: Rank = -1;
+/// Marks a position whose symbol was merged into the one before it.
+const ABSORBED: u32 = u32::MAX;
 
 /// Up to this length, scanning for the best merge beats keeping a heap.
-const SCAN_LIMIT: usize = 1 << POSITION_BITS;
-/// How many ranks are scanned at once.
+const MAX_SCANNED_SYMBOLS: usize = 1 << POSITION_BITS;
+/// This many ranks are scanned at once.
 const LANES: usize = 16;
-/// About how many symbols are merged side by side.
+/// About this many symbols are merged side by side.
 const BATCH_SYMBOLS: usize = 4096;
 
 pub struct Model {
     /// A vocabulary may lack some bytes. The library drops those from the text, and so do we.
     byte_ids: [Option<u32>; 256],
     ranks: HashMap<(u32, u32), Rank>,
-    /// The rank for each pair of bytes, which is every lookup at the start.
+    /// Holds the rank of each pair of bytes, so that a pre-token's first lookups need no hashing.
     byte_ranks: Box<[Rank; 1 << 16]>,
-    /// The id that each merge makes.
+    /// Holds the id that each merge makes.
     merged: Vec<u32>,
-    /// With `ignore_merges`, pre-tokens that are tokens already and skip the merges.
+    /// With `ignore_merges`, a pre-token that is itself a token is found here and skips the merges.
     whole: HashMap<Vec<u8>, u32>,
 }
 
-/// A merge as the file gives it.
+/// A rule is one merge as the file gives it.
 pub struct Rule {
     pub left: u32,
     pub right: u32,
     pub merged: u32,
-    /// The last byte of `left` and the first of `right`.
+    /// Holds the last byte of `left` and the first byte of `right`.
     pub seam: [u8; 2],
 }
 
-/// Pre-tokens end to end, with a position for each byte.
+/// Holds pre-tokens end to end, with a position for each byte.
 #[derive(Default)]
 struct Batch {
     symbols: Vec<u32>,
-    /// Of the merge of each symbol with the next.
+    /// Holds the rank of merging each symbol with the next.
     ranks: Vec<Rank>,
-    /// Where each pre-token ends.
+    /// Holds where each pre-token ends.
     ends: Vec<usize>,
     parts: Vec<Part>,
-    /// The positions of the pairs that a round has formed.
+    /// Holds the positions of the pairs that the current round has formed.
     formed: Vec<[usize; 2]>,
 }
 
-/// A stretch of a pre-token that merges by itself, since it is [`APART`] from the rest.
+/// A part of a pre-token is merged on its own, since a [`BOUNDARY`] separates it from the rest.
 #[derive(Clone, Copy, Default)]
 struct Part {
     offset: usize,
     length: u32,
-    /// Its earliest merge, with the position.
+    /// Holds the rank of the part's earliest merge, with the position in the low bits.
     best: Rank,
-    /// A bit for each position at which a symbol still starts.
+    /// Has a bit for each position at which a symbol still starts.
     starts: u64,
 }
 
 thread_local! {
-    /// An empty batch, for its buffers. One that a panic left half done never comes back.
-    static SPARE: Cell<Batch> = Cell::default();
+    /// Keeps an empty batch, so that its buffers are reused. A batch that a panic left half done is
+    /// never put back.
+    static SPARE_BATCH: Cell<Batch> = Cell::default();
 }
 
 fn byte_pair(first: u8, second: u8) -> usize {
@@ -86,13 +88,13 @@ fn byte_pair(first: u8, second: u8) -> usize {
 }
 
 impl Model {
-    /// There are at most [`MAX_RULES`].
+    /// `rules` must number at most [`MAX_RULES`].
     pub fn new(byte_ids: [Option<u32>; 256], rules: &[Rule], whole: HashMap<Vec<u8>, u32>) -> Self {
-        let (mut ranks, mut byte_ranks) =
-            (HashMap::with_capacity(rules.len()), vec![APART; 1 << 16]);
+        let mut ranks = HashMap::with_capacity(rules.len());
+        let mut byte_ranks = vec![BOUNDARY; 1 << 16];
         for (&Rule { left, right, seam, .. }, index) in rules.iter().zip(0..) {
-            let (rank, of_seam) =
-                (index << POSITION_BITS, &mut byte_ranks[byte_pair(seam[0], seam[1])]);
+            let rank = index << POSITION_BITS;
+            let of_seam = &mut byte_ranks[byte_pair(seam[0], seam[1])];
             ranks.insert((left, right), rank);
             let joins_bytes =
                 seam.map(|byte| byte_ids[usize::from(byte)]) == [Some(left), Some(right)];
@@ -115,11 +117,11 @@ impl Model {
         ids: &mut Ids,
         mut ended: impl FnMut(&Ids),
     ) {
-        let mut batch = SPARE.take();
+        let mut batch = SPARE_BATCH.take();
         for pre_token in pre_tokens {
             if let Some(&id) = self.whole.get(pre_token) {
                 batch.symbols.push(id);
-                batch.ranks.push(APART);
+                batch.ranks.push(BOUNDARY);
             } else {
                 let mut rest = &*self.known_bytes(pre_token);
                 while !rest.is_empty() {
@@ -132,7 +134,7 @@ impl Model {
             batch.ends.push(batch.symbols.len());
         }
         self.finish(&mut batch, ids, &mut ended);
-        SPARE.set(batch);
+        SPARE_BATCH.set(batch);
     }
 
     fn known_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
@@ -147,12 +149,13 @@ impl Model {
     /// Adds `bytes`, or about a batch of them if they can be cut, and returns the rest.
     fn add<'a>(&self, bytes: &'a [u8], Batch { symbols, ranks, .. }: &mut Batch) -> &'a [u8] {
         let rank = |first, second| self.byte_ranks[byte_pair(first, second)];
-        let cut = (BATCH_SYMBOLS..bytes.len()).find(|&at| rank(bytes[at - 1], bytes[at]) == APART);
+        let cut =
+            (BATCH_SYMBOLS..bytes.len()).find(|&at| rank(bytes[at - 1], bytes[at]) == BOUNDARY);
         let (bytes, rest) = bytes.split_at(cut.unwrap_or(bytes.len()));
         symbols
             .extend(bytes.iter().map(|byte| self.byte_ids[usize::from(*byte)].unwrap_or_default()));
         ranks.extend(bytes.array_windows().map(|&[first, second]| rank(first, second)));
-        ranks.push(APART);
+        ranks.push(BOUNDARY);
         rest
     }
 
@@ -164,7 +167,7 @@ impl Model {
         }
         let Batch { symbols, ranks, ends, .. } = batch;
         let append = |ids: &mut Ids, symbols: &mut [u32]| {
-            let count = retain_evenly(symbols, |symbol| *symbol != GONE);
+            let count = retain_branchless(symbols, |symbol| *symbol != ABSORBED);
             ids.extend(&symbols[..count]);
         };
         let mut start = 0;
@@ -186,29 +189,30 @@ impl Model {
         for block in (0..ranks.len()).step_by(64) {
             let mut cuts = 0u64;
             for (rank, at) in ranks[block..].iter_mut().zip(0..64) {
-                cuts |= u64::from(*rank == APART) << at;
+                cuts |= u64::from(*rank == BOUNDARY) << at;
                 *rank &= NO_MERGE;
             }
             while cuts != 0 {
                 let end = block + cuts.trailing_zeros() as usize + 1;
                 let length = end - offset;
-                if length > SCAN_LIMIT {
+                if length > MAX_SCANNED_SYMBOLS {
                     self.merge_by_heap(&mut symbols[offset..end], &mut ranks[offset..end]);
                 } else {
                     let starts = u64::MAX >> (64 - length);
                     parts.push(Part { offset, length: length as u32, best: NO_MERGE, starts });
                 }
-                (offset, cuts) = (end, cuts & (cuts - 1));
+                offset = end;
+                cuts &= cuts - 1;
             }
         }
-        let count = retain_evenly(parts, |part| part.length > 1);
+        let count = retain_branchless(parts, |part| part.length > 1);
         parts.truncate(count);
         ranks.extend([NO_MERGE; LANES]);
     }
 
     /// Makes the earliest merge of each part, and forgets the parts that have none.
     fn merge_once(&self, Batch { symbols, ranks, parts, formed, .. }: &mut Batch) {
-        let open = retain_evenly(parts, |part| {
+        let open = retain_branchless(parts, |part| {
             part.best = earliest(&ranks[part.offset..], part.length as Rank);
             let index = (part.best >> POSITION_BITS) as usize;
             prefetch(&self.merged[index.min(self.merged.len() - 1)]);
@@ -219,16 +223,21 @@ impl Model {
         formed.resize(formed.len().max(2 * open), [0; 2]);
         let mut count = 0;
         for Part { offset, best, starts, .. } in parts {
-            let at = *best as u32 % SCAN_LIMIT as u32;
-            let (earlier, later) = (*starts & ((1 << at) - 1), *starts & (!1 << at));
-            let (gone, later) = (later.trailing_zeros(), later & (later - 1));
-            *starts ^= 1 << gone;
-            let [before, at, gone, after] =
-                [(earlier | 1).ilog2(), at, gone, later.trailing_zeros()]
+            let at = *best as u32 % MAX_SCANNED_SYMBOLS as u32;
+            let earlier = *starts & ((1 << at) - 1);
+            let later = *starts & (!1 << at);
+            let absorbed = later.trailing_zeros();
+            let later = later & (later - 1);
+            *starts ^= 1 << absorbed;
+            let [before, at, absorbed, after] =
+                [(earlier | 1).ilog2(), at, absorbed, later.trailing_zeros()]
                     .map(|at| *offset + at as usize);
-            (symbols[at], symbols[gone]) = (self.made_by(*best), GONE);
-            (ranks[at], ranks[gone]) = (NO_MERGE, NO_MERGE);
-            // A pair with no neighbour is written over, which spares a branch.
+            symbols[at] = self.made_by(*best);
+            symbols[absorbed] = ABSORBED;
+            ranks[at] = NO_MERGE;
+            ranks[absorbed] = NO_MERGE;
+            // A pair with no neighbour is written anyway and then overwritten, which saves a
+            // branch.
             formed[count] = [before, at];
             count += usize::from(earlier != 0);
             formed[count] = [at, after];
@@ -247,25 +256,28 @@ impl Model {
         self.merged[(rank >> POSITION_BITS) as usize]
     }
 
-    /// O(n log n), so that a megabyte of one letter stays quick.
+    /// Merges a long part in O(n log n) time, so that a megabyte of one letter stays quick.
     fn merge_by_heap(&self, symbols: &mut [u32], ranks: &mut [Rank]) {
         let entry =
             |rank: Rank, at: usize| (rank != NO_MERGE).then_some(Reverse((rank, at as u32)));
         let mut heap: BinaryHeap<_> =
             ranks.iter().zip(0..).filter_map(|(rank, at)| entry(*rank, at)).collect();
-        // Each symbol's length, at its first position and at its last.
+        // Each symbol's length is kept at its first position and at its last.
         let mut lengths = vec![1u32; symbols.len()];
         while let Some(Reverse((rank, at))) = heap.pop() {
             let at = at as usize;
             if ranks[at] != rank {
                 continue;
             }
-            let gone = at + lengths[at] as usize;
-            let length = lengths[at] + lengths[gone];
+            let absorbed = at + lengths[at] as usize;
+            let length = lengths[at] + lengths[absorbed];
             let after = at + length as usize;
-            (lengths[at], lengths[after - 1]) = (length, length);
-            (symbols[at], symbols[gone]) = (self.made_by(rank), GONE);
-            (ranks[at], ranks[gone]) = (NO_MERGE, NO_MERGE);
+            lengths[at] = length;
+            lengths[after - 1] = length;
+            symbols[at] = self.made_by(rank);
+            symbols[absorbed] = ABSORBED;
+            ranks[at] = NO_MERGE;
+            ranks[absorbed] = NO_MERGE;
             let before = at.checked_sub(1).map(|last| [at - lengths[last] as usize, at]);
             for [left, right] in
                 before.into_iter().chain((after < symbols.len()).then_some([at, after]))
@@ -277,10 +289,12 @@ impl Model {
     }
 }
 
-/// The least of the first `length` ranks, with its position. [`LANES`] more must follow them.
+/// Returns the least of the first `length` ranks, with its position. [`LANES`] more ranks must
+/// follow them, because it reads whole vectors.
 #[inline(always)]
 fn earliest(ranks: &[Rank], length: Rank) -> Rank {
-    let (mut best, mut positions) = (i32x4::splat(NO_MERGE), i32x4::from_array([0, 1, 2, 3]));
+    let mut best = i32x4::splat(NO_MERGE);
+    let mut positions = i32x4::from_array([0, 1, 2, 3]);
     for lanes in &ranks.as_chunks::<LANES>().0[..(length as usize).div_ceil(LANES)] {
         for &four in lanes.as_chunks().0 {
             let beyond = positions.simd_gt(i32x4::splat(length - 1)) & i32x4::splat(NO_MERGE);
@@ -291,9 +305,10 @@ fn earliest(ranks: &[Rank], length: Rank) -> Rank {
     best.reduce_min()
 }
 
-/// Moves the items to `keep` to the front, and counts them. Unlike `Vec::retain`, it has no branch to mispredict.
+/// Moves the items that `keep` accepts to the front, and counts them. Unlike `Vec::retain`, it has
+/// no branch to mispredict.
 #[inline(always)]
-fn retain_evenly<T: Copy>(items: &mut [T], mut keep: impl FnMut(&mut T) -> bool) -> usize {
+fn retain_branchless<T: Copy>(items: &mut [T], mut keep: impl FnMut(&mut T) -> bool) -> usize {
     let mut count = 0;
     for index in 0..items.len() {
         let mut item = items[index];

@@ -1,30 +1,32 @@
 //! The state of BPE training: which pair of symbols starts at each position, and the reverse.
 //!
-//! The distinct pre-tokens lie end to end, one cell for each of their first symbols. A merge always makes a new
-//! symbol, so every pair is formed during exactly one merge. Its positions can therefore be written
-//! once, side by side, and it can be known by a number, with no hash table.
+//! The distinct pre-tokens lie end to end, with one cell for each symbol that they start with. A
+//! merge always makes a new symbol, so every pair is formed during exactly one merge. Its positions
+//! can therefore be written once, side by side, and it can be known by a number, with no hash
+//! table.
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::error::Result;
 use crate::tokenizer::Counts;
-use crate::tokenizer::tables::{Table, prefetch};
+use crate::tokenizer::tables::{HugePageArray, prefetch};
 
 pub type PairId = u32;
 
-/// A cell holds the pair that starts there, or one of these two.
-///
-/// The first cell of a pre-token's last symbol, where no pair starts.
+/// A cell holds the pair that starts there, [`INNER`] or this value, which marks the first cell of
+/// a pre-token's last symbol. No pair starts there.
 const LAST: u32 = INNER - 1;
-/// A bit set in a symbol's other cells. In its final one, the low bits are the way back to its first.
+/// This bit is set in all of a symbol's cells but its first. In its final cell, the low bits hold
+/// the distance back to the first.
 const INNER: u32 = 1 << 31;
 
 /// Each cell can give rise to two pairs, and their ids must stay under [`LAST`].
 pub const MAX_CELLS: usize = (1 << 30) - (1 << 18);
-/// Pairs of this many first symbols are numbered by arithmetic, and others by a hash table.
-const DENSE: u32 = 512;
-/// How many positions ahead a merge starts loading cells. Halfway, it starts on the pairs in them.
+/// Pairs of symbols with ids under this are numbered by arithmetic, and other pairs by a hash
+/// table.
+const MAX_DENSE_SYMBOLS: u32 = 512;
+/// A merge prefetches cells this many positions ahead, and the pairs in them half as far ahead.
 const LOOKAHEAD: usize = 24;
 
 #[derive(Clone, Copy)]
@@ -35,42 +37,46 @@ struct Pair {
 }
 
 pub struct Pairs {
-    cells: Table<u32>,
-    /// Pre-tokens are grouped by count: where each group ends, and its count.
+    cells: HugePageArray<u32>,
+    /// Pre-tokens are grouped by count. This holds where each group ends, and its count.
     weights: Vec<(u32, u64)>,
     pairs: Vec<Pair>,
-    /// Each pair's positions in ascending order, stale ones included.
+    /// Holds each pair's positions in ascending order, stale ones included.
     postings: Vec<u32>,
     /// Pair `p` owns `postings[bounds[p]..bounds[p + 1]]`.
     bounds: Vec<u32>,
-    /// Each symbol's length in cells.
+    /// Holds each symbol's length in cells.
     lengths: Vec<u32>,
-    /// For each symbol, the pairs that it last formed on the left and on the right of a new symbol.
+    /// Maps each symbol to the pairs that it last formed on the left and on the right of a new
+    /// symbol.
     neighbours: Vec<[PairId; 2]>,
-    /// The occurrences formed by the merge in hand.
+    /// Holds the occurrences that the current merge has formed.
     formed: Vec<(PairId, u32)>,
 }
 
 impl Pairs {
-    /// `spell` gives a pre-token's symbols, which are under `alphabet`, and no more than its bytes.
+    /// `spell` gives a pre-token's symbols. Their ids must be under `alphabet`, and they must not
+    /// outnumber its bytes.
     pub fn new(
         counts: Counts,
         alphabet: usize,
         mut spell: impl FnMut(&[u8], &mut Vec<u32>),
     ) -> Result<Self> {
         assert!(counts.total_bytes() <= MAX_CELLS, "a larger table is thinned");
-        let dense = DENSE.min(alphabet as u32);
+        let dense = MAX_DENSE_SYMBOLS.min(alphabet as u32);
         let dense_pair = |id: u32| Pair { count: 0, left: id / dense, right: id % dense };
         let mut pairs: Vec<_> = (0..dense * dense).map(dense_pair).collect();
-        let (mut sparse, mut word) = (hashbrown::HashMap::new(), Vec::new());
+        let mut sparse = hashbrown::HashMap::new();
+        let mut word = Vec::new();
         let mut order: Vec<_> = counts.iter().collect();
         order.sort_by_key(|(_, count)| Reverse(*count));
 
         // The first cell stands before every pre-token, so that looking left needs no check.
-        let mut table = Table::zeroed(counts.total_bytes() + 1)?;
+        let mut table = HugePageArray::zeroed(counts.total_bytes() + 1)?;
         let cells = &mut *table;
         cells[0] = LAST;
-        let (mut weights, mut bounds) = (Vec::<(u32, u64)>::new(), vec![0u32; pairs.len() + 1]);
+        let mut weights = Vec::<(u32, u64)>::new();
+        let mut bounds = vec![0u32; pairs.len() + 1];
         let mut position = 1;
         for (index, &(bytes, count)) in order.iter().enumerate() {
             if let Some((ahead, _)) = order.get(index + LOOKAHEAD) {
@@ -106,13 +112,14 @@ impl Pairs {
 
         let mut postings = Vec::new();
         let occurrences = cells[..position].iter().zip(0..).filter(|(cell, _)| **cell != LAST);
-        file_postings(
+        append_postings(
             &mut postings,
             &mut bounds[1..],
             0,
             occurrences.map(|(cell, at)| (*cell, at)),
         );
-        let (lengths, neighbours) = (vec![1; alphabet], vec![[0; 2]; alphabet]);
+        let lengths = vec![1; alphabet];
+        let neighbours = vec![[0; 2]; alphabet];
         Ok(Self {
             cells: table,
             weights,
@@ -129,7 +136,7 @@ impl Pairs {
         0..self.pairs.len() as PairId
     }
 
-    /// A pair's count and its two symbols.
+    /// Returns a pair's count and its two symbols.
     pub fn get(&self, pair: PairId) -> (u64, (u32, u32)) {
         let Pair { count, left, right } = self.pairs[pair as usize];
         (count, (left, right))
@@ -140,7 +147,8 @@ impl Pairs {
         let Self { cells, weights, pairs, postings, bounds, lengths, neighbours, formed } = self;
         let cells = &mut **cells;
         let Pair { left, right, .. } = pairs[pair as usize];
-        let (symbol, first_new) = (lengths.len() as u32, pairs.len() as PairId);
+        let symbol = lengths.len() as u32;
+        let first_new = pairs.len() as PairId;
         let left_length = lengths[left as usize] as usize;
         let length = left_length + lengths[right as usize] as usize;
         lengths.push(length as u32);
@@ -205,20 +213,20 @@ impl Pairs {
         bounds.resize(pairs.len() + 1, 0);
         let sizes = &mut bounds[first_new as usize + 1..];
         formed.iter().for_each(|(pair, _)| sizes[(pair - first_new) as usize] += 1);
-        file_postings(postings, sizes, first_new, formed.iter().copied());
+        append_postings(postings, sizes, first_new, formed.iter().copied());
         first_new..pairs.len() as PairId
     }
 }
 
-/// The first cell of the symbol that ends before `position`.
+/// Returns the first cell of the symbol that ends just before `position`.
 #[inline(always)]
 fn start_before(cells: &[u32], position: usize) -> usize {
     position - 1 - cells[position - 1].saturating_sub(INNER) as usize
 }
 
-/// Appends occurrences to `postings` by a counting sort. `sizes` comes in with how many each pair
-/// from `first` on has, and leaves with where each pair's postings end.
-fn file_postings(
+/// Appends occurrences to `postings` by a counting sort. On entry, `sizes` holds how many
+/// occurrences each pair from `first` on has. On return, it holds where each pair's postings end.
+fn append_postings(
     postings: &mut Vec<u32>,
     sizes: &mut [u32],
     first: PairId,
@@ -226,7 +234,9 @@ fn file_postings(
 ) {
     let mut end = postings.len() as u32;
     for size in sizes.iter_mut() {
-        (*size, end) = (end, end + *size);
+        let count = *size;
+        *size = end;
+        end += count;
     }
     postings.resize(end as usize, 0);
     for (pair, position) in occurrences {

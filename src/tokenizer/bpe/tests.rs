@@ -1,4 +1,4 @@
-//! The trainer and the encoder, against the `tokenizers` crate.
+//! Tests the trainer and the encoder against the `tokenizers` crate.
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -26,8 +26,8 @@ fn assert_trains_as_the_library(trainer: &Settings, texts: &[impl AsRef<str>]) {
                 .map(|token| tokenizers::AddedToken::from(token, true))
                 .collect(),
         )
-        // Its limit is exclusive.
         .min_frequency(trainer.0.min_frequency)
+        // The library's limit is exclusive.
         .max_token_length(trainer.0.longest_token.checked_add(1))
         .build()
         .into();
@@ -135,13 +135,17 @@ fn parts_of_every_length_in_a_pre_token_of_many_batches_keep_their_ids() {
 
 type Variation = fn(&mut Value);
 
-/// Changes to a file of ours that other people's files have, and whether our encoder still serves it.
+/// Returns changes that make our file look like other people's, each with whether the fast path
+/// still serves it.
 fn variations() -> Vec<(Variation, bool)> {
     fn byte_level(add_prefix_space: bool) -> Value {
         json!({"type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": true})
     }
     fn add_token(file: &mut Value, content: &str, lstrip: bool) {
-        let token = json!({"id": 0, "content": content, "single_word": false, "lstrip": lstrip, "rstrip": false, "normalized": true, "special": false});
+        let token = json!({
+            "id": 0, "content": content, "single_word": false, "lstrip": lstrip, "rstrip": false,
+            "normalized": true, "special": false,
+        });
         file["added_tokens"].as_array_mut().unwrap().push(token);
     }
     fn merges(file: &mut Value) -> &mut Vec<Value> {
@@ -166,7 +170,11 @@ fn variations() -> Vec<(Variation, bool)> {
         (|file| file["pre_tokenizer"] = byte_level(false), true),
         (|file| file["pre_tokenizer"] = byte_level(true), false),
         (
-            |file| file["pre_tokenizer"] = json!({"type": "Sequence", "pretokenizers": [{"type": "Digits", "individual_digits": true}, byte_level(false)]}),
+            |file| {
+                let digits = json!({"type": "Digits", "individual_digits": true});
+                file["pre_tokenizer"] =
+                    json!({"type": "Sequence", "pretokenizers": [digits, byte_level(false)]});
+            },
             true,
         ),
         (|file| file["normalizer"] = json!({"type": "NFC"}), true),
@@ -219,14 +227,18 @@ proptest! {
 
     #[test]
     fn encoding_matches_the_library(
-        texts in prop::collection::vec(prop_oneof![3 => tricky_text(100), 1 => "[ab]{0,200}"], 4..10),
+        texts in prop::collection::vec(
+            prop_oneof![3 => tricky_text(100), 1 => "[ab]{0,200}"],
+            4..10,
+        ),
         pre_tokenizer in prop::sample::select(pre_tokenizers()),
     ) {
         let trained = train(&trainer(pre_tokenizer, 500), &texts[2..]);
         for (index, (vary, fast)) in variations().into_iter().enumerate() {
             let mut file = trained.clone();
             vary(&mut file);
-            prop_assert_eq!(assert_encodes_as_the_library(&file, &texts), fast, "variation {}", index);
+            let was_fast = assert_encodes_as_the_library(&file, &texts);
+            prop_assert_eq!(was_fast, fast, "variation {}", index);
         }
     }
 }

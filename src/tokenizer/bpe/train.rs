@@ -16,14 +16,15 @@ struct Candidate {
     pair: PairId,
 }
 
-/// Most pairs are too rare ever to be merged, so they wait outside the heap until it runs down to them.
+/// Most pairs are too rare ever to be merged, so they wait outside the heap until it runs down to
+/// them.
 struct Queue {
     heap: BinaryHeap<Candidate>,
-    /// Pairs whose counts are under `floor`.
+    /// Holds the pairs whose counts are under `floor`.
     waiting: Vec<PairId>,
     floor: u64,
-    /// A rarer pair is forgotten.
-    least: u64,
+    /// A pair with a lower count is dropped for good.
+    min_count: u64,
 }
 
 impl Queue {
@@ -31,7 +32,7 @@ impl Queue {
         let (count, symbols) = pairs.get(pair);
         if count >= self.floor {
             self.heap.push(Candidate { count, symbols: Reverse(symbols), pair });
-        } else if count >= self.least {
+        } else if count >= self.min_count {
             self.waiting.push(pair);
         }
     }
@@ -44,8 +45,9 @@ impl Queue {
                 Some(stale) => self.push(pairs, stale.pair),
                 None => {
                     let waiting = std::mem::take(&mut self.waiting);
-                    self.floor =
-                        self.least.max(waiting.iter().map(|pair| pairs.get(*pair).0).max()? / 16);
+                    self.floor = self
+                        .min_count
+                        .max(waiting.iter().map(|pair| pairs.get(*pair).0).max()? / 16);
                     waiting.into_iter().for_each(|pair| self.push(pairs, pair));
                 }
             }
@@ -65,7 +67,7 @@ pub fn learn_merges(
         heap: BinaryHeap::new(),
         waiting: pairs.ids().collect(),
         floor: u64::MAX,
-        least: min_frequency.max(1),
+        min_count: min_frequency.max(1),
     };
     let mut merges = Vec::new();
     while merges.len() < wanted
@@ -79,7 +81,7 @@ pub fn learn_merges(
     merges
 }
 
-/// A byte-level vocabulary. Symbols number the bytes and then the merges.
+/// Holds a byte-level vocabulary, whose symbols are the 256 bytes and then one for each merge.
 pub struct Merged {
     pub symbols: Vec<Vec<u8>>,
     pub merges: Vec<(u32, u32)>,
@@ -99,12 +101,12 @@ pub fn train(
     let may_be_token = trainer.token_filter();
     let merges = learn_merges(pairs, size - symbols.len(), trainer.min_frequency, |left, right| {
         let token = [&symbols[left][..], &symbols[right]].concat();
-        let is_taken = may_be_token(&token);
-        if is_taken {
+        let is_accepted = may_be_token(&token);
+        if is_accepted {
             symbols.push(token);
             progress(1);
         }
-        is_taken
+        is_accepted
     });
     Ok(Merged { symbols, merges })
 }

@@ -1,4 +1,5 @@
-//! The expectation step: how often each piece is used, over all the ways to cut every word.
+//! The expectation step, which finds how often each piece is used over all the ways to cut every
+//! word.
 //!
 //! The pieces that start at a byte are the longest one and its ancestors, so one number for each
 //! byte stands for its whole lattice, and no string is looked up twice.
@@ -8,31 +9,31 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::tokenizer::Counts;
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 
 pub const NO_PIECE: u32 = u32::MAX;
-/// Sums are integers in these units, so that the order of adding them cannot matter.
-const ONE: f64 = 65_536.0;
+/// Sums are fixed-point integers, so that the order of adding them cannot matter.
+const FIXED_POINT_ONE: f64 = 65_536.0;
 const WORDS_IN_BLOCK: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Piece {
     pub probability: f64,
     pub length: u32,
-    /// The longest piece with which this one begins.
+    /// Points to the longest other piece that is a prefix of this one.
     pub parent: u32,
 }
 
-/// The pieces that are left.
+/// Holds the pieces that have not been pruned yet.
 #[derive(Clone)]
 pub struct Pieces {
     pub list: Vec<Piece>,
-    /// For each seed, the longest piece with which it begins.
+    /// Maps each seed to the longest piece that is a prefix of it.
     pub of_seed: Vec<u32>,
 }
 
 impl Pieces {
-    /// The pieces with which `seed` begins, and their numbers.
+    /// Returns the pieces that are prefixes of `seed`, with their numbers.
     pub fn starting(&self, seed: u32) -> impl Iterator<Item = (u32, &Piece)> {
         let numbered = |at: u32| self.list.get(at as usize).map(|piece| (at, piece));
         std::iter::successors(numbered(self.of_seed[seed as usize]), move |(_, piece)| {
@@ -43,17 +44,17 @@ impl Pieces {
 
 pub struct Lattice<'a> {
     counts: &'a Counts,
-    /// Some words, and the longest seed at each of their bytes.
+    /// Each block is a range of words, and the longest seed that starts at each of their bytes.
     blocks: Vec<(Range<usize>, Vec<u32>)>,
 }
 
-/// The longest seed at each byte of `word`.
-pub fn longest_seeds(seeds: &Prefixes, word: &[u8]) -> impl Iterator<Item = u32> {
-    (0..word.len()).map(|at| seeds.of(&word[at..]).next().expect("every byte is a seed").1)
+/// Returns the longest seed that starts at each byte of `word`.
+pub fn longest_seeds(seeds: &PrefixIndex, word: &[u8]) -> impl Iterator<Item = u32> {
+    (0..word.len()).map(|at| seeds.prefixes_of(&word[at..]).next().expect("every byte is a seed").1)
 }
 
 impl<'a> Lattice<'a> {
-    pub fn new(counts: &'a Counts, seeds: &Prefixes) -> Self {
+    pub fn new(counts: &'a Counts, seeds: &PrefixIndex) -> Self {
         let block = |start: usize| {
             let words = start..counts.len().min(start + WORDS_IN_BLOCK);
             (
@@ -85,16 +86,16 @@ impl<'a> Lattice<'a> {
         };
         let add = |a: Vec<u64>, b: Vec<u64>| a.iter().zip(b).map(|(a, b)| a + b).collect();
         let used = (0..threads).into_par_iter().map(every_nth_block).reduce_with(add);
-        used.into_iter().flatten().map(|units| units as f64 / ONE).collect()
+        used.into_iter().flatten().map(|units| units as f64 / FIXED_POINT_ONE).collect()
     }
 }
 
 #[derive(Default)]
 struct Sums {
     used: Vec<u64>,
-    /// A number for each byte of the word in hand.
+    /// Holds a weight for each byte of the current word.
     weights: Vec<f64>,
-    /// Each edge's start, end, piece, and chance of being taken from that start.
+    /// Holds each edge's start, end, piece, and probability of being taken from that start.
     edges: Vec<(u32, u32, u32, f64)>,
 }
 
@@ -104,9 +105,10 @@ impl Sums {
         edges.clear();
         weights.clear();
         weights.resize(seeds.len() + 1, 1.0);
-        // Backwards, a weight is the probability of the rest of the word.
+        // In the backward pass, a weight is the probability of the rest of the word.
         for (start, seed) in seeds.iter().enumerate().rev() {
-            let (first, mut total) = (edges.len(), f64::MIN_POSITIVE);
+            let first = edges.len();
+            let mut total = f64::MIN_POSITIVE;
             for (number, piece) in pieces.starting(*seed) {
                 let end = start + piece.length as usize;
                 total += piece.probability * weights[end];
@@ -114,16 +116,17 @@ impl Sums {
             }
             edges[first..].iter_mut().for_each(|edge| edge.3 /= total);
             weights[start] = total;
-            // Only their ratios matter, so a long word's are scaled before they underflow.
+            // Only the ratios of the weights matter, so a long word's are scaled before they
+            // underflow.
             if total < 1e-150 {
                 weights[start..]
                     .iter_mut()
                     .for_each(|weight| *weight = (*weight * 1e150).min(1e300));
             }
         }
-        // Forwards, it is how often a cut falls there.
+        // In the forward pass, a weight is how often a cut falls at that byte.
         weights.fill(0.0);
-        weights[0] = count as f64 * ONE;
+        weights[0] = count as f64 * FIXED_POINT_ONE;
         for &(start, end, piece, chance) in edges.iter().rev() {
             let taken = weights[start as usize] * chance;
             weights[end as usize] += taken;

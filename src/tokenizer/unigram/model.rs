@@ -1,12 +1,12 @@
 //! Encodes a pre-token as its likeliest sequence of tokens.
 
 use crate::tokenizer::Ids;
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 
-/// A byte-level model, in which every byte is a token.
+/// The model is byte-level: every byte is a token, so every pre-token has a path.
 pub struct Model {
-    pub tokens: Prefixes,
-    /// Log probabilities, by id.
+    pub tokens: PrefixIndex,
+    /// Holds each id's log probability.
     pub scores: Vec<f64>,
 }
 
@@ -14,20 +14,21 @@ impl Model {
     pub fn encode(&self, pre_token: &[u8], ids: &mut Ids) {
         let edges = |at: usize| {
             self.tokens
-                .of(&pre_token[at..])
+                .prefixes_of(&pre_token[at..])
                 .map(|(length, id)| (length, id, self.scores[id as usize]))
         };
         best_path(pre_token.len(), edges).into_iter().for_each(|id| ids.push(id));
     }
 }
 
-/// The ids on the path over `length` bytes with the highest score, or none if there is no path. `edges` gives the
-/// length, id and score of each token that starts at a byte. A tie goes to the longer last token.
+/// Returns the ids on the highest-scoring path over `length` bytes (the Viterbi path), or none if
+/// there is no path. `edges` gives the length, id and score of each token that starts at a byte. A
+/// tie goes to the longer last token.
 pub fn best_path<T: Copy + Default, E: Iterator<Item = (usize, T, f64)>>(
     length: usize,
     edges: impl Fn(usize) -> E,
 ) -> Vec<T> {
-    // For each end: the best score, and the last token's length and id.
+    // Each end position holds its best score, and the length and id of the last token on that path.
     let mut best = vec![(f64::NEG_INFINITY, 0u32, T::default()); length + 1];
     best[0].0 = 0.0;
     for start in 0..length {
@@ -38,7 +39,8 @@ pub fn best_path<T: Copy + Default, E: Iterator<Item = (usize, T, f64)>>(
             }
         }
     }
-    let (mut path, mut end) = (Vec::new(), length);
+    let mut path = Vec::new();
+    let mut end = length;
     while let (_, length @ 1.., id) = best[end] {
         path.push(id);
         end -= length as usize;

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use crate::tokenizer::Counts;
 
-const SEEDS: usize = 1_000_000;
+const MAX_SEEDS: usize = 1_000_000;
 
-/// A substring, and how often it occurs.
+/// A seed is a substring and how often it occurs.
 pub type Seed<'a> = (&'a [u8], u64);
 
-/// The substrings of 2 to `longest` bytes that cover the most text. One that always goes on in the
-/// same way is left out for the longer one.
+/// Returns the substrings of 2 to `longest` bytes that cover the most text. One that is always
+/// followed by the same byte is left out in favour of the longer one.
 pub fn seeds(counts: &Counts, longest: usize, min_frequency: u64) -> Vec<Seed<'_>> {
     let beginning_with = |byte| {
         let suffixes = counts
@@ -26,23 +26,25 @@ pub fn seeds(counts: &Counts, longest: usize, min_frequency: u64) -> Vec<Seed<'_
 }
 
 fn best(mut seeds: Vec<Seed>) -> Vec<Seed> {
-    if seeds.len() > SEEDS {
-        seeds.select_nth_unstable_by_key(SEEDS, |(bytes, count)| {
+    if seeds.len() > MAX_SEEDS {
+        seeds.select_nth_unstable_by_key(MAX_SEEDS, |(bytes, count)| {
             (Reverse(count * bytes.len() as u64), *bytes)
         });
-        seeds.truncate(SEEDS);
+        seeds.truncate(MAX_SEEDS);
     }
     seeds
 }
 
-/// The nodes of the suffix tree, from the sorted `suffixes`.
+/// Returns the nodes of the suffix tree, which it finds from the sorted `suffixes`.
 fn repeats<'a>(suffixes: &[Seed<'a>], min_frequency: u64) -> Vec<Seed<'a>> {
-    // The length and count so far of each node above the suffix in hand.
-    let (mut found, mut open) = (Vec::new(), Vec::<(usize, u64)>::new());
+    let mut found = Vec::new();
+    // This stack holds the length and the count so far of each node above the current suffix.
+    let mut open = Vec::<(usize, u64)>::new();
     for (index, &(suffix, count)) in suffixes.iter().enumerate() {
         let next = suffixes.get(index + 1).map_or(&[][..], |next| next.0);
         let shared = suffix.iter().zip(next).take_while(|(a, b)| a == b).count();
-        let (mut length, mut count) = (suffix.len(), count);
+        let mut length = suffix.len();
+        let mut count = count;
         loop {
             count += open.pop_if(|node| node.0 == length).map_or(0, |node| node.1);
             if length == shared {
@@ -53,7 +55,7 @@ fn repeats<'a>(suffixes: &[Seed<'a>], min_frequency: u64) -> Vec<Seed<'a>> {
             );
             length = open.last().map_or(0, |node| node.0).max(shared);
         }
-        if found.len() > 2 * SEEDS {
+        if found.len() > 2 * MAX_SEEDS {
             found = best(found);
         }
     }

@@ -10,26 +10,29 @@ use super::model::best_path;
 use super::seeds::{Seed, seeds};
 use crate::error::Result;
 use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, ID_OF_BYTE};
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{Counts, Trainer};
 
 const EM_ROUNDS: usize = 2;
-/// Scores are multiples of one over this. Their sums are then exact, and ties fall the same way in every encoder.
+/// Scores are rounded to multiples of 1 / `SCORE_STEPS`. Their sums are then exact, so every
+/// encoder breaks ties the same way.
 const SCORE_STEPS: f64 = 1024.0;
 
-/// Each token and its log probability: the bytes in the order of their ids, then the likeliest first.
+/// Lists each token with its log probability. The bytes come first, in the order of their ids, and
+/// the other tokens follow from the likeliest down.
 pub type Scored<'a> = Vec<(&'a [u8], f64)>;
 
 #[derive(Clone)]
 struct State<'a> {
-    /// Each piece's bytes, in order, so that a parent comes before its children.
+    /// Holds each piece's bytes. They are sorted, so that a parent comes before its children.
     tokens: Vec<&'a [u8]>,
     pieces: Pieces,
     expected: Vec<f64>,
 }
 
 /// Emits a vocabulary for each of `sizes`, the largest first. Each is what it would be if trained
-/// alone, since only the last prune depends on the size. `progress` gets the largest size in all.
+/// alone, since only the last prune depends on the size. The amounts given to `progress` add up to
+/// about the largest size.
 pub fn train(
     trainer: &Trainer,
     counts: &Counts,
@@ -37,10 +40,8 @@ pub fn train(
     progress: &dyn Fn(u64),
     mut emit: impl FnMut(usize, Scored) -> Result<()>,
 ) -> Result<()> {
-    let (mut seeds, may_be_token) = (
-        seeds(counts, trainer.longest_token, trainer.min_frequency.max(2)),
-        trainer.token_filter(),
-    );
+    let mut seeds = seeds(counts, trainer.longest_token, trainer.min_frequency.max(2));
+    let may_be_token = trainer.token_filter();
     seeds.retain(|(bytes, _)| may_be_token(bytes));
     let mut byte_counts = [1; 256];
     for (word, count) in counts.iter() {
@@ -48,8 +49,9 @@ pub fn train(
     }
     seeds.extend(BYTES_IN_ID_ORDER.chunks(1).map(|byte| (byte, byte_counts[usize::from(byte[0])])));
     seeds.par_sort_unstable();
-    let index = Prefixes::new(seeds.iter().map(|(bytes, _)| *bytes).zip(0..));
-    let (lattice, mut state) = (Lattice::new(counts, &index), State::new(&seeds, &index));
+    let index = PrefixIndex::new(seeds.iter().map(|(bytes, _)| *bytes).zip(0..));
+    let lattice = Lattice::new(counts, &index);
+    let mut state = State::new(&seeds, &index);
     drop(seeds);
 
     let mut sizes = sizes.iter().copied().sorted_by_key(|size| Reverse(*size)).peekable();
@@ -73,13 +75,13 @@ pub fn train(
 }
 
 impl<'a> State<'a> {
-    fn new(seeds: &[Seed<'a>], index: &Prefixes) -> Self {
+    fn new(seeds: &[Seed<'a>], index: &PrefixIndex) -> Self {
         let covered = |(bytes, count): &Seed| *count as f64 * bytes.len() as f64;
         let total: f64 = seeds.iter().map(covered).sum();
         let piece = |seed: &Seed| Piece {
             probability: covered(seed) / total,
             length: seed.0.len() as u32,
-            parent: index.of(seed.0).nth(1).map_or(NO_PIECE, |(_, parent)| parent),
+            parent: index.prefixes_of(seed.0).nth(1).map_or(NO_PIECE, |(_, parent)| parent),
         };
         let pieces = Pieces {
             list: seeds.par_iter().map(piece).collect(),
@@ -97,17 +99,20 @@ impl<'a> State<'a> {
             self.expected = lattice.expected_counts(&self.pieces);
             let total = self.expected.iter().sum::<f64>().max(1.0);
             for (piece, expected) in self.pieces.list.iter_mut().zip(&self.expected) {
-                // Half a count off each starves rare pieces, much as Kudo's variational step does.
+                // Taking half a count off each piece penalizes the rare ones, much as Kudo's
+                // variational step does.
                 piece.probability = (expected - 0.5).max(expected / 4.0).max(0.01) / total;
             }
         }
     }
 
-    /// The pieces' numbers, those that would be missed most first.
-    fn ranked(&self, index: &Prefixes) -> Vec<u32> {
+    /// Returns the pieces' numbers, ordered by the likelihood that removing each would lose, the
+    /// most first.
+    fn ranked(&self, index: &PrefixIndex) -> Vec<u32> {
         let total: f64 = self.expected.iter().sum();
         let loss = |number: usize| {
-            let (token, used) = (self.tokens[number], self.expected[number]);
+            let token = self.tokens[number];
+            let used = self.expected[number];
             if token.len() == 1 {
                 return f64::INFINITY;
             } else if used < 1.0 {
@@ -136,20 +141,22 @@ impl<'a> State<'a> {
 
     fn keeping(&self, numbers: &[u32]) -> Self {
         let mut kept = numbers.iter().sorted_unstable().peekable();
-        let (mut tokens, mut list) = (Vec::new(), Vec::new());
-        // For each old piece, the longest new one with which it begins.
-        let mut heirs = Vec::with_capacity(self.tokens.len());
+        let mut tokens = Vec::new();
+        let mut list = Vec::new();
+        // This maps each old piece to the longest kept piece that is a prefix of it.
+        let mut replacements = Vec::with_capacity(self.tokens.len());
         for ((piece, token), number) in self.pieces.list.iter().zip(&self.tokens).zip(0..) {
-            let parent = heirs.get(piece.parent as usize).copied().unwrap_or(NO_PIECE);
+            let parent = replacements.get(piece.parent as usize).copied().unwrap_or(NO_PIECE);
             if kept.next_if_eq(&&number).is_some() {
-                heirs.push(list.len() as u32);
+                replacements.push(list.len() as u32);
                 list.push(Piece { parent, ..*piece });
                 tokens.push(*token);
             } else {
-                heirs.push(parent);
+                replacements.push(parent);
             }
         }
-        let of_seed = self.pieces.of_seed.iter().map(|piece| heirs[*piece as usize]).collect();
+        let of_seed =
+            self.pieces.of_seed.iter().map(|piece| replacements[*piece as usize]).collect();
         Self { tokens, pieces: Pieces { list, of_seed }, expected: Vec::new() }
     }
 

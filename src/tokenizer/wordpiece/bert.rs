@@ -1,5 +1,5 @@
-//! BERT's words, for training. Its normalizer and pre-tokenizer treat each character alone, so the
-//! library is asked once about each, and its slow path is never taken again.
+//! Cuts text into BERT's words for training. BERT's normalizer and pre-tokenizer treat each
+//! character alone, so the slow library is asked about each character only once.
 
 use hashbrown::HashMap;
 use tokenizers::normalizers::BertNormalizer;
@@ -12,7 +12,7 @@ use crate::tokenizer::split::{Sink, Span};
 
 pub const BERT_PREFIX: &str = "##";
 /// BERT makes a longer word `[UNK]`.
-pub const BERT_LONGEST_WORD: usize = 100;
+pub const MAX_BERT_WORD_CHARS: usize = 100;
 pub const BERT_TOKENS: [(&str, &str); 5] = [
     ("pad_token", "[PAD]"),
     ("unk_token", "[UNK]"),
@@ -23,7 +23,7 @@ pub const BERT_TOKENS: [(&str, &str); 5] = [
 
 pub struct BertWords {
     normalizer: BertNormalizer,
-    /// What each character becomes, with a space wherever a word ends.
+    /// These two tables hold what each character becomes, with a space wherever a word ends.
     ascii: Vec<String>,
     others: HashMap<char, String>,
     spaced: String,
@@ -44,8 +44,13 @@ fn replacement(normalizer: &BertNormalizer, c: char) -> Result<String> {
 impl BertWords {
     pub fn new(normalizer: BertNormalizer) -> Result<Self> {
         let ascii = ('\0'..='\x7f').map(|c| replacement(&normalizer, c)).collect::<Result<_>>()?;
-        let (others, spaced, spans) = Default::default();
-        Ok(Self { normalizer, ascii, others, spaced, spans })
+        Ok(Self {
+            normalizer,
+            ascii,
+            others: HashMap::new(),
+            spaced: String::new(),
+            spans: Vec::new(),
+        })
     }
 
     pub fn split(&mut self, text: &str, sink: &mut Sink) -> Result<()> {

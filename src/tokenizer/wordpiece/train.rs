@@ -5,29 +5,30 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::bert::{BERT_LONGEST_WORD, BERT_PREFIX};
-use super::model::{BYTE_LEVEL_PREFIX, LONGEST_WORD};
+use super::bert::{BERT_PREFIX, MAX_BERT_WORD_CHARS};
+use super::model::{BYTE_LEVEL_PREFIX, MAX_WORD_BYTES};
 use crate::error::Result;
 use crate::tokenizer::alphabet::{BYTES_IN_ID_ORDER, ID_OF_BYTE, spell};
 use crate::tokenizer::bpe::{Pairs, learn_merges};
 use crate::tokenizer::{Counts, Trainer};
 
-/// The symbols that training starts from.
+/// Lists the symbols that training starts from.
 #[derive(PartialEq)]
 pub enum Alphabet {
-    /// Every byte, first and inner.
+    /// Every byte is both a first symbol and an inner symbol.
     Bytes,
-    /// Whether each is inner, and its character, in order.
+    /// Each symbol is a character and whether it is inner. The list is sorted.
     Characters(Vec<(bool, char)>),
 }
 
 fn placed_characters(word: &[u8]) -> impl Iterator<Item = (bool, char)> {
-    let word = str::from_utf8(word).ok().filter(|word| word.chars().count() <= BERT_LONGEST_WORD);
+    let word = str::from_utf8(word).ok().filter(|word| word.chars().count() <= MAX_BERT_WORD_CHARS);
     word.unwrap_or_default().char_indices().map(|(at, c)| (at > 0, c))
 }
 
 impl Alphabet {
-    /// The commonest characters, as far as they fill half of `size`. An inner one may also come first.
+    /// Takes the commonest characters, up to half of `size`. A character that is seen inside a word
+    /// also counts as a first one.
     pub fn of_characters(counts: &Counts, size: usize) -> Self {
         let mut seen = HashMap::<_, u64>::new();
         for (word, count) in counts.iter() {
@@ -42,7 +43,8 @@ impl Alphabet {
     }
 }
 
-/// Up to `size` tokens as a file spells them. Any start of them that holds the alphabet is a smaller vocabulary.
+/// Returns up to `size` tokens as a file spells them. Any prefix of the list that includes the
+/// alphabet is the vocabulary of that smaller size.
 pub fn train(
     trainer: &Trainer,
     alphabet: &Alphabet,
@@ -55,7 +57,7 @@ pub fn train(
             let symbols = [false, true]
                 .into_iter()
                 .cartesian_product(BYTES_IN_ID_ORDER.map(|byte| vec![byte]));
-            let pairs = Pairs::new(counts.cut(LONGEST_WORD), 512, |bytes, word| {
+            let pairs = Pairs::new(counts.cut(MAX_WORD_BYTES), 512, |bytes, word| {
                 word.extend(
                     bytes.iter().map(|byte| 256 + u32::from(ID_OF_BYTE[usize::from(*byte)])),
                 );
@@ -84,12 +86,12 @@ pub fn train(
     let may_be_token = trainer.token_filter();
     learn_merges(pairs, size - symbols.len(), trainer.min_frequency, |left, right| {
         let token = (symbols[left].0, [&symbols[left].1[..], &symbols[right].1].concat());
-        let is_taken = may_be_token(&token.1);
-        if is_taken {
+        let is_accepted = may_be_token(&token.1);
+        if is_accepted {
             symbols.push(token);
             progress(1);
         }
-        is_taken
+        is_accepted
     });
     let spelled = symbols.into_iter().map(|(is_inner, bytes)| {
         let (prefix, text) = match alphabet {
