@@ -33,7 +33,8 @@ impl Tokenizer {
         Ok(())
     }
 
-    /// The random numbers depend on the seed and the text alone, so a text's place in a batch does not matter.
+    /// Returns a cutter for `text`. Its random numbers depend on the seed and the text alone, so a
+    /// text's place in a batch does not matter.
     pub(super) fn cutter(&self, text: &str, options: EncodeOptions) -> Result<Cutter<'_>> {
         self.check_options(options)?;
         let random = fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64_with_seed(
@@ -59,13 +60,14 @@ impl Cutter<'_> {
     ) -> Result<()> {
         let is_fast = self.tokenizer.is_fast();
         let starts = (0..pre_token.len()).filter(|at| is_fast || pre_token[*at] & 0xc0 != 0x80);
-        // The bytes or characters since the last one that is no token.
-        let (mut units, mut start) = (Vec::new(), 0);
+        // `units` holds the bytes or characters since the last one that is not a token.
+        let mut units = Vec::new();
+        let mut start = 0;
         for (at, end) in itertools::Itertools::tuple_windows(starts.chain([pre_token.len()])) {
             match self
                 .segmenter
                 .tokens(at)
-                .of(&pre_token[at..end])
+                .prefixes_of(&pre_token[at..end])
                 .find(|(length, _)| *length == end - at)
             {
                 Some((length, id)) => units.push((id, length)),
@@ -103,7 +105,7 @@ impl Cutter<'_> {
         units: Vec<(u32, usize)>,
         emit: &mut impl FnMut(u32, (usize, usize)),
     ) {
-        let starting = |at: usize| self.segmenter.tokens(at).of(&run[at..]);
+        let starting = |at: usize| self.segmenter.tokens(at).prefixes_of(&run[at..]);
         let tokens = match self.segmentation {
             Segmentation::Merges => self.segmenter.merge(units, self.dropout, &mut self.random),
             Segmentation::LongestPrefix => {

@@ -1,4 +1,4 @@
-//! Text to ids. Byte-level files take our own path, and any other the library's.
+//! Turns text into ids. Byte-level files take the fast path, and all others go through the library.
 
 use std::cell::RefCell;
 
@@ -18,7 +18,8 @@ pub struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// Appends the ids of `text` to `ids`, which must be of the tokenizer's [`IdType`](super::IdType).
+    /// Appends the ids of `text` to `ids`, which must be of the tokenizer's
+    /// [`IdType`](super::IdType).
     pub fn encode(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<()> {
         self.append(text, options, ids).map(drop)
     }
@@ -34,14 +35,14 @@ impl Encoder<'_> {
         Ok(self.append(text, options, ids)? || self.tokenizer.decode(&ids.to_vec())? == text)
     }
 
-    /// Says whether the ids are sure to spell the text.
+    /// Appends the ids of `text`, and returns whether they are certain to decode to it.
     fn append(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<bool> {
         assert_eq!(ids.width(), self.tokenizer.id_type());
         let (Some(file), Some((cache, scratch)), false) =
             (self.tokenizer.fast_file(), &mut self.buffers, options.add_special_tokens)
         else {
             self.tokenizer
-                .by_library(text, options, OffsetType::None)?
+                .encode_with_library(text, options, OffsetType::None)?
                 .get_ids()
                 .iter()
                 .for_each(|&id| ids.push(id));
@@ -58,7 +59,7 @@ impl Encoder<'_> {
                         return Ok(());
                     };
                     let mut words = spans.iter().flat_map(|span| {
-                        text.as_bytes()[span.range()].chunks(file.model.longest_word())
+                        text.as_bytes()[span.range()].chunks(file.model.max_word_bytes())
                     });
                     words.try_for_each(|word| cutter.cut(word, &mut |id, _| ids.push(id)))
                 })
@@ -82,27 +83,30 @@ impl Tokenizer {
         Ok(Encoder { tokenizer: self, buffers: self.take_buffers(expected_bytes)? })
     }
 
-    /// The ids of `text`, and the code points that each stands for, as Hugging Face's library gives them.
+    /// Returns the ids of `text` and the range of code points that each stands for, as Hugging
+    /// Face's library gives them.
     pub fn encode_with_offsets(
         &self,
         text: &str,
         options: EncodeOptions,
     ) -> Result<(Vec<u32>, Vec<[usize; 2]>)> {
-        let encoding = self.by_library(text, options, OffsetType::Char)?;
+        let encoding = self.encode_with_library(text, options, OffsetType::Char)?;
         Ok((
             encoding.get_ids().to_vec(),
             encoding.get_offsets().iter().map(|&range| range.into()).collect(),
         ))
     }
 
-    /// The library's whole pipeline, with our cuts in the model's place if the options vary those.
-    fn by_library(
+    /// Runs the library's whole pipeline. If the options ask for dropout or another segmentation,
+    /// our cutter takes the model's place.
+    fn encode_with_library(
         &self,
         text: &str,
         options: EncodeOptions,
         offsets: OffsetType,
     ) -> Result<Encoding> {
-        let (library, add) = (self.library(options.allow_special)?, options.add_special_tokens);
+        let library = self.library(options.allow_special)?;
+        let add = options.add_special_tokens;
         if !options.is_varied() {
             self.check_regex_cost(text)?;
             return guarded(CANNOT_ENCODE, || match offsets {
@@ -110,14 +114,14 @@ impl Tokenizer {
                 _ => library.encode_char_offsets(text, add),
             });
         }
-        let (cutter, mut parts) =
-            (RefCell::new(self.cutter(text, options)?), self.extract(text, options.allow_special)?);
+        let cutter = RefCell::new(self.cutter(text, options)?);
+        let mut parts = self.extract(text, options.allow_special)?;
         guarded(CANNOT_ENCODE, || {
             library.get_pre_tokenizer().map_or(Ok(()), |cuts| cuts.pre_tokenize(&mut parts))?;
             parts.tokenize(|word| {
                 // Our own encoder works on bytes, and the library on their stand-ins.
-                let (bytes, mut tokens) =
-                    (unspell(word.get()).filter(|_| self.is_fast()), Vec::<Token>::new());
+                let bytes = unspell(word.get()).filter(|_| self.is_fast());
+                let mut tokens = Vec::<Token>::new();
                 cutter.borrow_mut().cut(
                     bytes.as_deref().unwrap_or(word.get().as_bytes()),
                     &mut |id, range| {

@@ -1,4 +1,4 @@
-//! Recognises the byte-level files whose ids our own encoder reproduces exactly.
+//! Recognizes the byte-level files whose ids our own encoder reproduces exactly.
 
 use hashbrown::HashMap;
 use serde_json::Value;
@@ -8,18 +8,19 @@ use crate::tokenizer::alphabet::{byte_of, stand_in, unspell};
 use crate::tokenizer::files::byte_level::{byte_level_decoder, word_cutter};
 use crate::tokenizer::files::schema::{AddedToken, File, ModelFields, steps};
 use crate::tokenizer::split::{Cut, GPT2, Splitter};
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{bpe, unigram, wordpiece};
 
-/// What our encoder needs of a file.
+/// Holds what the fast path needs from a file.
 pub struct FastFile {
     pub model: Model,
     pub splitter: Splitter,
     pub normalizer: Option<Value>,
     pub added_tokens: Vec<AddedToken>,
-    /// Each token as the file spells it.
+    /// Maps each token, as the file spells it, to its id.
     pub vocab: Vocab,
-    /// Every byte is a token and the decoder gives it back, so text that is not normalized round-trips.
+    /// Every byte is a token and the decoder gives it back, so text that is not normalized
+    /// round-trips.
     pub is_lossless: bool,
 }
 
@@ -28,7 +29,8 @@ type Vocab = HashMap<Box<str>, u32>;
 pub fn load(json: &[u8]) -> Option<FastFile> {
     let File { added_tokens, normalizer, pre_tokenizer, decoder, model: fields } =
         serde_json::from_slice(json).ok()?;
-    let (kind, mut cuts) = (fields.r#type.as_deref().unwrap_or("BPE"), steps(&pre_tokenizer));
+    let kind = fields.r#type.as_deref().unwrap_or("BPE");
+    let mut cuts = steps(&pre_tokenizer);
     if kind == "WordPiece" {
         cuts.pop_if(|last| **last == word_cutter())?;
     }
@@ -58,8 +60,8 @@ pub fn load(json: &[u8]) -> Option<FastFile> {
         let tokens: Vec<_> = plain
             .filter_map(|(token, id)| Some((unspell(token.strip_prefix(prefix)?)?, *id)))
             .collect();
-        let index = Prefixes::new(tokens.iter().map(|(bytes, id)| (&bytes[..], *id)));
-        (0..=u8::MAX).all(|byte| index.of(&[byte]).next().is_some()).then_some(index)
+        let index = PrefixIndex::new(tokens.iter().map(|(bytes, id)| (&bytes[..], *id)));
+        (0..=u8::MAX).all(|byte| index.prefixes_of(&[byte]).next().is_some()).then_some(index)
     };
     let prefix = fields.continuing_subword_prefix.as_deref().filter(|_| kind == "WordPiece");
     let model = match (kind, prefix) {
@@ -77,7 +79,7 @@ pub fn load(json: &[u8]) -> Option<FastFile> {
             Model::Unigram(unigram::Model { tokens: index("")?, scores })
         }
         (_, Some(prefix @ wordpiece::BYTE_LEVEL_PREFIX))
-            if fields.max_input_chars_per_word >= Some(wordpiece::LONGEST_WORD) =>
+            if fields.max_input_chars_per_word >= Some(wordpiece::MAX_WORD_BYTES) =>
         {
             Model::Wordpiece(wordpiece::Model { first: index("")?, inner: index(prefix)? })
         }
@@ -103,8 +105,9 @@ fn bpe_model(
     vocab: &Vocab,
     byte_ids: [Option<u32>; 256],
 ) -> Option<bpe::Model> {
-    let (id, mut rules, mut joined) =
-        (|token: &str| vocab.get(token).copied(), Vec::new(), String::new());
+    let id = |token: &str| vocab.get(token).copied();
+    let mut rules = Vec::new();
+    let mut joined = String::new();
     for (left, right) in fields.merges().filter(|merges| merges.len() <= bpe::MAX_RULES)? {
         joined.clear();
         joined.extend([left, right]);
@@ -127,7 +130,8 @@ fn bpe_model(
     ))
 }
 
-/// The cuts of a pre-tokenizer that isolates matches or digits and ends in `ByteLevel`.
+/// Returns our splitter for a pre-tokenizer, if it only isolates matches or digits and ends in
+/// `ByteLevel`.
 fn splitter(steps: &[&Value]) -> Option<Splitter> {
     let (last, earlier) = steps.split_last()?;
     if last["type"] != "ByteLevel" || last["add_prefix_space"] != false {

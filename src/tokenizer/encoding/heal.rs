@@ -1,4 +1,5 @@
-//! Token healing: a prompt's last tokens may be the start of a longer one, which a model should be free to choose.
+//! Token healing: a prompt's last tokens may be the start of a longer one, which a model should be
+//! free to choose.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -6,22 +7,26 @@ use utoipa::ToSchema;
 use super::Tokenizer;
 use crate::error::Result;
 
-/// Where a model should go on from, and with which tokens.
+/// A prompt with its last tokens removed, and the tokens with which a model may continue it.
 #[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub struct Healed {
-    /// The prompt's ids, without those of `removed`.
+    /// The ids of the prompt, without those of `removed`.
     pub ids: Vec<u32>,
-    /// The longest end of the prompt that starts with a token, and with which a longer token starts.
+    /// The text taken off the prompt. It is the longest suffix that starts on a token boundary and
+    /// is the beginning of a longer token.
     pub removed: String,
-    /// The tokens that start with `removed`, or with which it starts. If that is empty, all.
+    /// The ids of the tokens that start with `removed` or are a prefix of it. If `removed` is
+    /// empty, every id is allowed.
     pub allowed_ids: Vec<u32>,
 }
 
 impl Tokenizer {
-    /// `ids` are those of `prompt`.
+    /// Heals `prompt`, which encodes to `ids`.
     pub fn heal(&self, prompt: &str, mut ids: Vec<u32>) -> Result<Healed> {
-        let (vocabulary, index) = (self.vocabulary()?, self.by_bytes()?);
-        let (mut suffix, mut found) = (Vec::new(), None);
+        let vocabulary = self.vocabulary()?;
+        let index = self.by_bytes()?;
+        let mut suffix = Vec::new();
+        let mut found = None;
         for (at, id) in ids.iter().enumerate().rev() {
             let Some(token) = vocabulary.get(*id).filter(|token| !token.is_special) else { break };
             suffix.splice(..0, token.bytes.iter().copied());
@@ -32,8 +37,10 @@ impl Tokenizer {
                 vocabulary.get(*id).is_some_and(|other| other.is_inner == token.is_inner)
             };
             let mut allowed: Vec<_> = index.extending(&suffix).filter(fits).collect();
-            if let (Ok(removed), false) = (str::from_utf8(&suffix), allowed.is_empty()) {
-                allowed.extend(index.of(&suffix).map(|(_, id)| id).filter(fits));
+            if !allowed.is_empty()
+                && let Ok(removed) = str::from_utf8(&suffix)
+            {
+                allowed.extend(index.prefixes_of(&suffix).map(|(_, id)| id).filter(fits));
                 found = Some((at, removed.to_owned(), allowed));
             }
         }

@@ -10,12 +10,13 @@ pub enum Model {
 }
 
 impl Model {
-    /// A longer pre-token is cut into pieces of this many bytes.
-    pub fn longest_word(&self) -> usize {
-        if matches!(self, Self::Wordpiece(_)) { wordpiece::LONGEST_WORD } else { usize::MAX }
+    /// Returns the length of the pieces into which a longer pre-token is cut.
+    pub fn max_word_bytes(&self) -> usize {
+        if matches!(self, Self::Wordpiece(_)) { wordpiece::MAX_WORD_BYTES } else { usize::MAX }
     }
 
-    /// Appends the ids of each pre-token to `ids`, and then calls `ended`. BPE is quicker on many at once.
+    /// Appends the ids of each pre-token to `ids`, and then calls `ended`. BPE is quicker on many
+    /// at once.
     pub fn encode_all<'a>(
         &self,
         pre_tokens: impl Iterator<Item = &'a [u8]>,

@@ -1,4 +1,4 @@
-//! Other ways to cut a pre-token with a tokenizer's vocabulary than its own.
+//! Indexes a vocabulary and its merges, for cutting pre-tokens in other ways than the model's own.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,15 +8,15 @@ use hashbrown::HashMap;
 use crate::error::{Code, Result};
 use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::files::schema::File;
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{Token, Vocabulary};
 
-/// The tokens of a model, by the form that pre-tokens have in [`Tokenizer::encode_pre_token`].
+/// Holds a model's tokens in the form that pre-tokens have in [`Tokenizer::encode_pre_token`].
 pub(super) struct Segmenter {
-    first: Prefixes,
-    /// Only for WordPiece.
-    inner: Option<Prefixes>,
-    /// For BPE, each pair's rank and the id that it makes.
+    first: PrefixIndex,
+    /// Only WordPiece has separate tokens for the inside of a word.
+    inner: Option<PrefixIndex>,
+    /// For BPE, this maps each pair to its rank and the id that it makes.
     merges: Option<HashMap<(u32, u32), (u32, u32)>>,
 }
 
@@ -37,7 +37,7 @@ impl Segmenter {
                 !token.is_added && !is_fallback(token) && (token.is_inner == Some(true)) == is_inner
             });
             let skipped = if is_inner { prefix.len() } else { 0 };
-            Prefixes::new(tokens.map(|(id, token)| {
+            PrefixIndex::new(tokens.map(|(id, token)| {
                 (if is_fast { &token.bytes } else { &token.spelling.as_bytes()[skipped..] }, id)
             }))
         };
@@ -65,11 +65,12 @@ impl Segmenter {
     }
 
     /// Returns the tokens that may start at byte `at` of a pre-token.
-    pub fn tokens(&self, at: usize) -> &Prefixes {
+    pub fn tokens(&self, at: usize) -> &PrefixIndex {
         self.inner.as_ref().filter(|_| at > 0).unwrap_or(&self.first)
     }
 
-    /// Each token's id and length. Dropout passes over each merge that could be next with its probability.
+    /// Applies the merges to `nodes`, and returns each token's id and length. Dropout skips each
+    /// merge that could be next with `probability`.
     pub fn merge(
         &self,
         mut nodes: Vec<(u32, usize)>,
@@ -77,7 +78,7 @@ impl Segmenter {
         random: &mut fastrand::Rng,
     ) -> Vec<(u32, usize)> {
         let merges = self.merges.as_ref().expect("the options were checked");
-        // Each node's neighbours. One that was merged away has no next.
+        // These link each node to its neighbours. A node that was merged away has no next one.
         let mut links: Vec<_> = (0..nodes.len()).map(|at| (at.wrapping_sub(1), at + 1)).collect();
         let candidate = |nodes: &[(u32, usize)], links: &[(usize, usize)], at: usize| {
             let (rank, id) = merges.get(&(nodes.get(at)?.0, nodes.get(links[at].1)?.0))?;
@@ -93,9 +94,9 @@ impl Segmenter {
                 dropped.push(best);
                 continue;
             }
-            let gone = links[at].1;
-            nodes[at] = (id, nodes[at].1 + std::mem::take(&mut nodes[gone].1));
-            links[at].1 = std::mem::replace(&mut links[gone].1, usize::MAX);
+            let absorbed = links[at].1;
+            nodes[at] = (id, nodes[at].1 + std::mem::take(&mut nodes[absorbed].1));
+            links[at].1 = std::mem::replace(&mut links[absorbed].1, usize::MAX);
             let (before, after) = links[at];
             if let Some(after) = links.get_mut(after) {
                 after.0 = at;

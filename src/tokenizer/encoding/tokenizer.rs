@@ -1,4 +1,5 @@
-//! A tokenizer in memory: our own reading of a byte-level file, and the library's of any.
+//! A tokenizer in memory. A byte-level file is read for the fast path, and the library can read any
+//! file.
 
 use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
@@ -10,37 +11,37 @@ use tokenizers::{
 
 use super::EncodeOptions;
 use super::fast_path::{self, FastFile};
-use super::pre_token_cache::Cache;
+use super::pre_token_cache::PreTokenCache;
 use super::segmenter::Segmenter;
 use crate::error::{Code, Error, Result};
 use crate::tokenizer::files::RegexGuards;
 use crate::tokenizer::files::hf_wrapper::{self, CANNOT_ENCODE, guarded};
 use crate::tokenizer::files::schema::File;
-use crate::tokenizer::tables::Prefixes;
+use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{IdType, Ids, Normalizer, Scratch, Vocabulary};
 
-/// A loaded `tokenizer.json`, which threads share.
+/// Holds a loaded `tokenizer.json`, which many threads may use at once.
 pub struct Tokenizer {
     json: Vec<u8>,
     fast: Option<Fast>,
-    /// The library's tokenizer without and with `allow_special`. It is slow to load and our own
-    /// path seldom needs it, so it is loaded on first use.
+    /// Holds the library's tokenizer without and with `allow_special`. It is slow to load and the
+    /// fast path seldom needs it, so it is loaded on first use.
     library: [OnceLock<Result<tokenizers::Tokenizer>>; 2],
     vocabulary: OnceLock<Result<Vocabulary>>,
-    by_bytes: OnceLock<Prefixes>,
+    by_bytes: OnceLock<PrefixIndex>,
     segmenter: OnceLock<Result<Segmenter>>,
     guard: OnceLock<Result<RegexGuards>>,
     id_limit: usize,
 }
 
-/// The memory that an encoder on the fast path reuses from text to text.
-pub(super) type Buffers = (Cache, Scratch);
+/// An encoder on the fast path reuses this memory from text to text.
+pub(super) type Buffers = (PreTokenCache, Scratch);
 
 struct Fast {
     file: FastFile,
     /// Finds the added tokens that count without and with `allow_special`.
     added: [Option<AhoCorasick>; 2],
-    /// Warm caches that no encoder holds at present.
+    /// Keeps the warm caches that no encoder holds at present.
     idle: Mutex<Vec<Buffers>>,
 }
 
@@ -62,7 +63,7 @@ impl Fast {
         Ok(Self { added: [finder(false)?, finder(true)?], file, idle: Mutex::default() })
     }
 
-    /// Whether normalizing `text` and looking for added tokens in it would change nothing.
+    /// Returns whether normalizing `text` and looking for added tokens in it would change nothing.
     fn is_plain(&self, text: &str, allow_special: bool) -> bool {
         let normalized = self.file.normalizer.as_ref().is_none_or(|normalizer| {
             Normalizer::of(normalizer).is_some_and(|known| known.apply(text) == text)
@@ -78,18 +79,26 @@ impl Tokenizer {
     /// Loads a file that [`TokenizerFiles`](crate::tokenizer::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
         let fast = fast_path::load(&json).map(Fast::new).transpose()?;
-        let (library, vocabulary, by_bytes, segmenter, guard) = Default::default();
-        let mut tokenizer =
-            Self { json, fast, library, vocabulary, by_bytes, segmenter, guard, id_limit: 0 };
-        tokenizer.id_limit = match tokenizer.whole_file() {
+        let mut tokenizer = Self {
+            json,
+            fast,
+            library: Default::default(),
+            vocabulary: OnceLock::new(),
+            by_bytes: OnceLock::new(),
+            segmenter: OnceLock::new(),
+            guard: OnceLock::new(),
+            id_limit: 0,
+        };
+        tokenizer.id_limit = match tokenizer.complete_fast_file() {
             Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
             None => hf_wrapper::id_limit(tokenizer.library(false)?),
         };
         Ok(tokenizer)
     }
 
-    /// Our reading of the file, unless it has added tokens outside the model, which get their ids from the library.
-    fn whole_file(&self) -> Option<&FastFile> {
+    /// Returns the fast path's file if its vocabulary is complete. Added tokens outside the model
+    /// get their ids from the library.
+    fn complete_fast_file(&self) -> Option<&FastFile> {
         let file = &self.fast.as_ref()?.file;
         file.added_tokens
             .iter()
@@ -117,7 +126,7 @@ impl Tokenizer {
         if warm.is_some() {
             return Ok(warm);
         }
-        Ok(Some((Cache::for_text(expected_bytes, self.id_type())?, Scratch::default())))
+        Ok(Some((PreTokenCache::for_text(expected_bytes, self.id_type())?, Scratch::default())))
     }
 
     pub(super) fn return_buffers(&self, buffers: Buffers) {
@@ -126,10 +135,10 @@ impl Tokenizer {
         }
     }
 
-    /// The tokens that are not special, by the text that they stand for.
-    pub(in crate::tokenizer) fn by_bytes(&self) -> Result<&Prefixes> {
+    /// Returns the tokens that are not special, indexed by the text that they stand for.
+    pub(in crate::tokenizer) fn by_bytes(&self) -> Result<&PrefixIndex> {
         let tokens = self.vocabulary()?.plain().map(|(id, token)| (&token.bytes[..], id));
-        Ok(self.by_bytes.get_or_init(|| Prefixes::new(tokens)))
+        Ok(self.by_bytes.get_or_init(|| PrefixIndex::new(tokens)))
     }
 
     pub(super) fn segmenter(&self) -> Result<&Segmenter> {
@@ -138,8 +147,8 @@ impl Tokenizer {
     }
 
     pub(in crate::tokenizer) fn normalize(&self, text: &str) -> Result<String> {
-        let (normalizer, mut text) =
-            (self.library(false)?.get_normalizer(), NormalizedString::from(text));
+        let normalizer = self.library(false)?.get_normalizer();
+        let mut text = NormalizedString::from(text);
         guarded(CANNOT_ENCODE, || {
             normalizer.map_or(Ok(()), |normalizer| normalizer.normalize(&mut text))
         })?;
@@ -149,19 +158,21 @@ impl Tokenizer {
     pub fn vocabulary(&self) -> Result<&Vocabulary> {
         let read = || {
             let file = self.file()?;
-            Ok(match self.whole_file() {
+            Ok(match self.complete_fast_file() {
                 Some(ours) => Vocabulary::new(
                     &file,
                     ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
                 ),
-                // Without `allow_special`, the library has Unigram's special tokens under two spellings.
+                // Without `allow_special`, the library has Unigram's special tokens under two
+                // spellings.
                 None => Vocabulary::new(&file, self.library(true)?.get_vocab(true).into_iter()),
             })
         };
         self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
-    /// Calls `visit` with each pre-token of `text`, in the form that [`Self::encode_pre_token`] takes. Added tokens are passed over.
+    /// Calls `visit` with each pre-token of `text`, in the form that [`Self::encode_pre_token`]
+    /// takes. Added tokens are passed over.
     pub fn pre_tokens(
         &self,
         text: &str,
@@ -169,7 +180,8 @@ impl Tokenizer {
         visit: &mut dyn FnMut(&[u8]),
     ) -> Result<()> {
         let Some(fast) = &self.fast else {
-            let (library, mut parts) = (self.library(false)?, self.extract(text, false)?);
+            let library = self.library(false)?;
+            let mut parts = self.extract(text, false)?;
             guarded(CANNOT_ENCODE, || {
                 library.get_pre_tokenizer().map_or(Ok(()), |cutter| cutter.pre_tokenize(&mut parts))
             })?;
@@ -180,7 +192,7 @@ impl Tokenizer {
                 .for_each(|(part, ..)| visit(part.as_bytes()));
             return Ok(());
         };
-        let longest = fast.file.model.longest_word();
+        let longest = fast.file.model.max_word_bytes();
         self.plain_parts(text, false, |part, _| {
             fast.file.splitter.split(part, scratch, &mut |text, spans| {
                 spans
@@ -198,7 +210,8 @@ impl Tokenizer {
             fast.file.model.encode_all(std::iter::once(pre_token), ids, |_| {});
             return Ok(());
         }
-        let (model, text) = (self.library(false)?.get_model(), String::from_utf8_lossy(pre_token));
+        let model = self.library(false)?.get_model();
+        let text = String::from_utf8_lossy(pre_token);
         guarded(CANNOT_ENCODE, || model.tokenize(&text))?
             .iter()
             .for_each(|token| ids.push(token.id));
@@ -216,7 +229,7 @@ impl Tokenizer {
         guards.pre_tokenizer.check(|| self.normalize(text))
     }
 
-    /// The library normalizes `text`, and finds the added tokens.
+    /// Has the library normalize `text` and find the added tokens in it.
     pub(super) fn extract(
         &self,
         text: &str,
@@ -229,7 +242,8 @@ impl Tokenizer {
         })
     }
 
-    /// Calls `visit` in turn with plain text or with added tokens, and the other empty. Says whether that was just `text`.
+    /// Calls `visit` with each part of `text`, which is either plain text or added tokens, and
+    /// leaves the other argument empty. Returns whether the only part was `text` itself, unchanged.
     pub(super) fn plain_parts(
         &self,
         text: &str,
@@ -248,7 +262,7 @@ impl Tokenizer {
         Ok(false)
     }
 
-    /// One more than the highest id.
+    /// Returns one more than the highest id.
     pub fn id_limit(&self) -> usize {
         self.id_limit
     }
@@ -257,12 +271,13 @@ impl Tokenizer {
         IdType::holding(self.id_limit)
     }
 
-    /// Whether our own encoder serves this file.
+    /// Returns whether the fast path serves this file.
     pub fn is_fast(&self) -> bool {
         self.fast.is_some()
     }
 
-    /// Whether `text` is encoded in little more memory than its ids take. Any other way takes some 50 bytes for each of its own.
+    /// Returns whether `text` can be encoded in little more memory than its ids take. Otherwise
+    /// encoding takes about 50 bytes for each byte of text.
     pub fn streams(&self, text: &str, options: EncodeOptions) -> bool {
         let is_plain = |fast: &Fast| fast.is_plain(text, options.allow_special);
         !options.add_special_tokens
@@ -270,19 +285,22 @@ impl Tokenizer {
             && self.fast.as_ref().is_some_and(is_plain)
     }
 
-    /// How often each id is used by `pre_tokens`, which come with their counts, and how many of those are one token.
+    /// Returns how often each id is used by `pre_tokens`, which come with their counts, and how
+    /// many of their occurrences encode to a single token.
     pub fn uses<'a>(
         &self,
         pre_tokens: impl Iterator<Item = (&'a [u8], u64)>,
     ) -> Result<(Vec<u64>, u64)> {
-        let (mut ids, mut uses, mut whole) = (Ids::new(self.id_type()), vec![0; self.id_limit], 0);
+        let mut ids = Ids::new(self.id_type());
+        let mut uses = vec![0; self.id_limit];
+        let mut single_tokens = 0;
         for (pre_token, count) in pre_tokens {
             ids.clear();
             self.encode_pre_token(pre_token, &mut ids)?;
             ids.width().for_each(ids.as_bytes(), |id| uses[id as usize] += count);
-            whole += if ids.len() == 1 { count } else { 0 };
+            single_tokens += if ids.len() == 1 { count } else { 0 };
         }
-        Ok((uses, whole))
+        Ok((uses, single_tokens))
     }
 
     pub fn token_id(&self, token: &str) -> Result<Option<u32>> {
@@ -301,7 +319,7 @@ impl Tokenizer {
         })
     }
 
-    /// The text of `ids`, special tokens included. Bytes that are not UTF-8 become U+FFFD.
+    /// Returns the text of `ids`, special tokens included. Bytes that are not UTF-8 become U+FFFD.
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
         let library = self.library(false)?;
         if let Some(index) = ids.iter().position(|&id| library.id_to_token(id).is_none()) {

@@ -7,9 +7,10 @@ use super::Tokenizer;
 use crate::error::Result;
 use crate::store::Store;
 
-const KEPT: usize = 8;
+const MAX_LOADED_TOKENIZERS: usize = 8;
 
-/// Tokenizers by the path of their file, which never changes under that path.
+/// Caches tokenizers by the path of their file. A stored file never changes, so an entry cannot go
+/// stale.
 #[derive(Clone, Default)]
 pub struct LoadedTokenizers(Arc<Mutex<Recent>>);
 
@@ -29,7 +30,7 @@ impl LoadedTokenizers {
         let mut recent = recent();
         recent.retain(|(known, _)| known != path);
         recent.push_front((path.to_owned(), tokenizer.clone()));
-        recent.truncate(KEPT);
+        recent.truncate(MAX_LOADED_TOKENIZERS);
         Ok(tokenizer)
     }
 }
