@@ -1,4 +1,5 @@
-//! What holds for every algorithm, and the helpers for testing one against the `tokenizers` crate.
+//! Tests what holds for every algorithm, and has the helpers that compare one with the `tokenizers`
+//! crate.
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
@@ -10,25 +11,22 @@ use crate::testing::{seeded, tricky_text};
 pub const REAL_TEXT: [&str; 3] =
     [include_str!("../../LICENSE"), include_str!("bpe/pairs.rs"), include_str!("../testing.rs")];
 
-/// A trainer and a vocabulary size.
+/// Pairs a trainer with a vocabulary size.
 pub type Settings = (Trainer, usize);
 
 pub fn trainer(pre_tokenizer: PreTokenizer, vocab_size: usize) -> Settings {
     let longest_token =
         if pre_tokenizer == PreTokenizer::Identity { 128 } else { MAX_PRE_TOKEN_BYTES };
     let special_tokens = vec!["<|endoftext|>".into(), "<|pad|>".into()];
-    let (algorithm, normalizer, min_frequency) = Default::default();
-    (
-        Trainer {
-            algorithm,
-            pre_tokenizer,
-            normalizer,
-            special_tokens,
-            min_frequency,
-            longest_token,
-        },
-        vocab_size,
-    )
+    let trainer = Trainer {
+        algorithm: Algorithm::default(),
+        pre_tokenizer,
+        normalizer: None,
+        special_tokens,
+        min_frequency: 0,
+        longest_token,
+    };
+    (trainer, vocab_size)
 }
 
 pub fn with_unused_special((trainer, vocab_size): Settings) -> Settings {
@@ -37,9 +35,11 @@ pub fn with_unused_special((trainer, vocab_size): Settings) -> Settings {
 
 /// Counts each text as a run of its own, as tasks do.
 pub fn count(trainer: &Trainer, texts: &[impl AsRef<str>]) -> Counts {
-    let (mut split, mut counts) = (trainer.pre_tokens().unwrap(), Counts::default());
+    let mut split = trainer.pre_tokens().unwrap();
+    let mut counts = Counts::default();
     let run = |text: &str| {
-        let (mut counter, mut run) = (Counter::default(), Vec::new());
+        let mut counter = Counter::default();
+        let mut run = Vec::new();
         split(text, &mut |text, spans| {
             counter.add(text, spans);
             Ok(())
@@ -83,7 +83,8 @@ pub fn encode(tokenizer: &Tokenizer, text: &str, options: EncodeOptions) -> Vec<
 
 /// Returns whether our own encoder served the file.
 pub fn assert_encodes_as_the_library(file: &Value, texts: &[impl AsRef<str>]) -> bool {
-    let (ours, mut theirs) = (Tokenizer::load(file.to_string().into()).unwrap(), library(file));
+    let ours = Tokenizer::load(file.to_string().into()).unwrap();
+    let mut theirs = library(file);
     // The second round finds the cache warm.
     for allow_special in [false, true] {
         theirs.set_encode_special_tokens(!allow_special);
@@ -171,35 +172,51 @@ proptest! {
 
     #[test]
     fn unigram_and_wordpiece_lose_no_byte_and_encode_as_in_the_library(
-        mut texts in prop::collection::vec(prop_oneof![3 => tricky_text(100), 1 => "[ab#＃]{0,30}"], 4..10),
+        mut texts in prop::collection::vec(
+            prop_oneof![3 => tricky_text(100), 1 => "[ab#＃]{0,30}"],
+            4..10,
+        ),
         pre_tokenizer in prop::sample::select(pre_tokenizers()),
         algorithm in prop::sample::select(vec![Algorithm::Unigram, Algorithm::Wordpiece]),
-        normalizer in prop::sample::select(vec![None, None, Some(Normalizer::Nfkc), Some(Normalizer::Lowercase)]),
+        normalizer in prop::sample::select(
+            vec![None, None, Some(Normalizer::Nfkc), Some(Normalizer::Lowercase)],
+        ),
     ) {
         texts.push("x".repeat(600));
         let (trainer, size) = with_unused_special(trainer(pre_tokenizer, 700));
-        let file = train(&(Trainer { algorithm, normalizer, longest_token: 32, ..trainer }, size), &texts[2..]);
+        let trainer = Trainer { algorithm, normalizer, longest_token: 32, ..trainer };
+        let file = train(&(trainer, size), &texts[2..]);
         prop_assert!(assert_encodes_as_the_library(&file, &texts));
-        let (ours, theirs) = (Tokenizer::load(file.to_string().into()).unwrap(), library(&file));
+        let ours = Tokenizer::load(file.to_string().into()).unwrap();
+        let theirs = library(&file);
         for text in &texts {
             let mut ids = Ids::new(ours.id_type());
-            let round_trips = ours.encoder(0).unwrap().round_trip(text, EncodeOptions::default(), &mut ids).unwrap();
+            let options = EncodeOptions::default();
+            let round_trips = ours.encoder(0).unwrap().round_trip(text, options, &mut ids).unwrap();
             prop_assert_eq!(round_trips, theirs.decode(&ids.to_vec(), false).unwrap() == *text);
             prop_assert!(round_trips || normalizer.is_some());
         }
     }
 
     #[test]
-    fn berts_words_are_the_librarys(text in tricky_text(200), normalizer in prop::sample::select(vec![None, Some(Normalizer::Uncased), Some(Normalizer::Nfkc)])) {
-        let (trainer, mut ours) = (bert(normalizer), Vec::new());
+    fn berts_words_are_the_librarys(
+        text in tricky_text(200),
+        normalizer in prop::sample::select(
+            vec![None, Some(Normalizer::Uncased), Some(Normalizer::Nfkc)],
+        ),
+    ) {
+        let trainer = bert(normalizer);
+        let mut ours = Vec::new();
         trainer.pre_tokens().unwrap()(&text, &mut |text, spans| {
             ours.extend(spans.iter().map(|span| text[span.range()].to_owned()));
             Ok(())
         }).unwrap();
-        let (library, mut theirs) = (library(&train(&(trainer, 400), &[&text])), tokenizers::PreTokenizedString::from(&*text));
+        let library = library(&train(&(trainer, 400), &[&text]));
+        let mut theirs = tokenizers::PreTokenizedString::from(&*text);
         theirs.normalize(|text| library.get_normalizer().unwrap().normalize(text)).unwrap();
         library.get_pre_tokenizer().unwrap().pre_tokenize(&mut theirs).unwrap();
-        prop_assert_eq!(ours, theirs.get_splits(OffsetReferential::Normalized, OffsetType::None).iter().map(|word| word.0).collect::<Vec<_>>());
+        let words = theirs.get_splits(OffsetReferential::Normalized, OffsetType::None);
+        prop_assert_eq!(ours, words.iter().map(|word| word.0).collect::<Vec<_>>());
     }
 }
 
@@ -220,7 +237,7 @@ fn load(file: &Value) -> Tokenizer {
 fn an_imported_unigram_lists_its_special_tokens_as_they_are_spelled() {
     let pieces = ["<|endoftext|>", "<|pad|>", "a"];
     let model = json!({"type": "Unigram", "unk_id": 1, "vocab": pieces.map(|piece| (piece, -1.0))});
-    // The fault that this guards against went by hash order.
+    // The bug that this guards against depended on hash order, so one try may miss it.
     for _ in 0..10 {
         let tokenizer = load(&small_file(model.clone(), json!({"pre_tokenizer": null})));
         let tokens = tokenizer.vocabulary().unwrap().iter();
@@ -230,12 +247,14 @@ fn an_imported_unigram_lists_its_special_tokens_as_they_are_spelled() {
 
 #[test]
 fn an_added_token_is_found_in_its_normal_form_and_a_sequence_of_normalizers_stays_fast() {
-    let added = json!([{"id": 300, "content": "COVID", "single_word": false, "lstrip": false, "rstrip": false, "normalized": true, "special": false}]);
+    let added = json!([{
+        "id": 300, "content": "COVID", "single_word": false, "lstrip": false, "rstrip": false,
+        "normalized": true, "special": false,
+    }]);
     for steps in [json!([{"type": "Lowercase"}]), json!([])] {
-        let file = small_file(
-            Value::Null,
-            json!({"normalizer": {"type": "Sequence", "normalizers": steps}, "added_tokens": added}),
-        );
+        let normalizer = json!({"type": "Sequence", "normalizers": steps});
+        let file =
+            small_file(Value::Null, json!({"normalizer": normalizer, "added_tokens": added}));
         assert_encodes_as_the_library(&file, &["a covid b", "a COVID b"]);
         assert!(load(&file).streams("plain", EncodeOptions::default()));
         assert!(!load(&file).streams("COVID", EncodeOptions::default()));
@@ -262,7 +281,8 @@ fn the_spelling_of_a_fallback_byte_is_text() {
 fn a_costly_regex_is_stopped_on_normalized_text_and_in_a_decoder() {
     let costly = json!({"Regex": "(a+)+b"});
     let split = json!({"type": "Split", "pattern": costly, "behavior": "Removed", "invert": false});
-    let decoder = json!({"type": "Sequence", "decoders": [{"type": "Fuse"}, {"type": "Replace", "pattern": costly, "content": ""}]});
+    let replace = json!({"type": "Replace", "pattern": costly, "content": ""});
+    let decoder = json!({"type": "Sequence", "decoders": [{"type": "Fuse"}, replace]});
     let tokenizer = load(&small_file(
         Value::Null,
         json!({"normalizer": {"type": "Lowercase"}, "pre_tokenizer": split, "decoder": decoder}),
@@ -278,7 +298,7 @@ fn a_costly_regex_is_stopped_on_normalized_text_and_in_a_decoder() {
 #[test]
 fn tokens_that_share_an_id_are_refused() {
     let mut file = small_file(Value::Null, json!({}));
-    file["model"]["vocab"]["twin"] = json!(299);
+    file["model"]["vocab"]["duplicate"] = json!(299);
     let imported = TokenizerFiles::import(
         file.to_string().into(),
         Roles::default(),

@@ -1,4 +1,4 @@
-//! A BPE tokenizer that is to grow or shrink.
+//! The base is the existing BPE tokenizer that is extended or pruned.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,12 @@ use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::split::{Scratch, Span};
 use crate::tokenizer::{PreTokens, Token, Tokenizer, Trained};
 
-/// SentencePiece's space.
+/// SentencePiece writes a space as this character.
 pub(super) const SPACE: char = '▁';
 
 pub struct Base {
     pub(super) tokenizer: Tokenizer,
-    /// Otherwise it has characters, and falls back to bytes.
+    /// A base that is not byte-level has characters as its alphabet, and falls back to bytes.
     pub(super) is_byte_level: bool,
     pub(super) merges: Vec<(String, String)>,
 }
@@ -24,11 +24,12 @@ impl Base {
         let tokenizer = Tokenizer::load(json)?;
         let file = tokenizer.file()?;
         let is_byte_level = tokenizer.vocabulary()?.is_byte_level;
-        let fault = match file.model.merges() {
-            None => "it is not BPE, so it has no merges to go on from",
-            Some(_) if file.model.has_affix() => "its tokens mark where a word goes on or ends",
+        let reason = match file.model.merges() {
+            None => "it is not BPE, so it has no merges to continue from",
+            Some(_) if file.model.has_affix() => "its tokens mark where a word continues or ends",
             Some(_) if !is_byte_level && file.model.byte_fallback != Some(true) => {
-                "it neither is byte-level nor has byte fallback, so some text would be unknown to it"
+                "it neither is byte-level nor has byte fallback, so some text would be unknown \
+                 to it"
             }
             Some(merges) => {
                 let merges =
@@ -37,11 +38,13 @@ impl Base {
             }
         };
         Err(Code::InvalidTokenizer.error(format!(
-            "The base cannot be adapted: {fault}. Use a byte-level BPE, as GPT-2 has, or one with byte fallback, as Llama 2 has."
+            "The base cannot be adapted: {reason}. Use a byte-level BPE, as GPT-2 has, or one with \
+             byte fallback, as Llama 2 has."
         )))
     }
 
-    /// Whether `token` must stay for every text to keep its ids' meaning.
+    /// Returns whether `token` must survive pruning, so that every text can still be encoded and
+    /// added tokens keep working.
     pub(super) fn is_essential(&self, id: u32, token: &Token) -> Result<bool> {
         let is_unit = match self.is_byte_level {
             true => token.bytes.len() == 1,
@@ -67,7 +70,7 @@ impl Base {
         })
     }
 
-    /// Each id and its token as the file spells it.
+    /// Returns each id and its token as the file spells it.
     pub(super) fn spellings(&self) -> Result<BTreeMap<u32, String>> {
         Ok(self
             .tokenizer
@@ -77,8 +80,8 @@ impl Base {
             .collect())
     }
 
-    /// The base's file with other tokens and merges. Added tokens go in the model too, since the
-    /// library would otherwise number them after it.
+    /// Returns the base's file with other tokens and merges. Added tokens go in the model too,
+    /// since the library would otherwise number them after it.
     pub(super) fn rewrite(
         &self,
         tokens: &BTreeMap<u32, String>,
@@ -91,7 +94,8 @@ impl Base {
         for token in file["added_tokens"].as_array_mut().into_iter().flatten() {
             token["id"] = id_of(&token["content"], &vocab);
         }
-        (file["model"]["vocab"], file["model"]["merges"]) = (vocab.into(), json!(merges));
+        file["model"]["vocab"] = vocab.into();
+        file["model"]["merges"] = json!(merges);
         let vocab_size = tokens.last_key_value().map_or(0, |(id, _)| *id as usize + 1);
         Ok(Trained { json: format!("{file:#}\n").into_bytes(), vocab_size })
     }
@@ -101,7 +105,7 @@ fn id_of(token: &Value, vocab: &Map<String, Value>) -> Value {
     token.as_str().and_then(|token| vocab.get(token)).cloned().unwrap_or_default()
 }
 
-/// Brings up to date the ids that a post-processor adds.
+/// Updates the ids of the tokens that a post-processor adds.
 fn renumber(processor: &mut Value, vocab: &Map<String, Value>) {
     for (field, value) in processor.as_object_mut().into_iter().flatten() {
         match (&**field, value) {
@@ -126,7 +130,8 @@ fn renumber(processor: &mut Value, vocab: &Map<String, Value>) {
     }
 }
 
-/// SentencePiece learns no token with a space after other text, though its file does not cut there.
+/// Cuts `text` before each space that follows other text. SentencePiece learns no token across such
+/// a place, though its file does not cut there.
 fn words(text: &str) -> Vec<Span> {
     let starts = text
         .match_indices(SPACE)

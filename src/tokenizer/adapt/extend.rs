@@ -11,8 +11,9 @@ use crate::tokenizer::bpe::{Pairs, learn_merges};
 use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::{Counts, Ids, Tokenizer, Trained, Trainer};
 
-/// As in SentencePiece, the rarest characters that make up this share of the text are left to bytes.
-const UNCOVERED: f64 = 0.0005;
+/// As in SentencePiece, the rarest characters get no token and fall back to bytes, up to this
+/// fraction of the text.
+const MAX_UNCOVERED_FRACTION: f64 = 0.0005;
 
 impl Base {
     pub(super) fn extend(
@@ -22,16 +23,18 @@ impl Base {
         vocab_size: usize,
         progress: &dyn Fn(u64),
     ) -> Result<Trained> {
-        let (mut tokens, mut merges, old_size) =
-            (self.spellings()?, self.merges.clone(), self.tokenizer.id_limit());
+        let mut tokens = self.spellings()?;
+        let mut merges = self.merges.clone();
+        let old_size = self.tokenizer.id_limit();
         let mut known: HashSet<String> = tokens.values().cloned().collect();
         let characters =
             if self.is_byte_level { Vec::new() } else { missing_characters(&counts, &known) };
         let characters = characters.into_iter().take((vocab_size - old_size).div_ceil(2));
         tokens.extend((old_size as u32..).zip(characters));
         let start = Tokenizer::load(self.rewrite(&tokens, &merges)?.json)?;
-        let (vocabulary, mut ids, mut outcome) =
-            (start.vocabulary()?, Ids::new(start.id_type()), Ok(()));
+        let vocabulary = start.vocabulary()?;
+        let mut ids = Ids::new(start.id_type());
+        let mut outcome = Ok(());
         let pairs = Pairs::new(counts, start.id_limit(), |pre_token, word| {
             ids.clear();
             outcome = outcome.clone().and_then(|()| start.encode_pre_token(pre_token, &mut ids));
@@ -47,7 +50,7 @@ impl Base {
             vocabulary.iter().filter(|(_, token)| !token.is_added && !is_byte(&token.spelling));
         let splits_digits =
             !self.is_byte_level && ordinary.all(|(_, token)| digits(&token.spelling) < 2);
-        // The bytes of each symbol that may be merged.
+        // Only a symbol that may be merged has a length, which is in bytes.
         let length = |id| {
             vocabulary
                 .get(id)
@@ -60,7 +63,8 @@ impl Base {
             else {
                 return false;
             };
-            let (left, right) = (tokens[&(left as u32)].clone(), tokens[&(right as u32)].clone());
+            let left = tokens[&(left as u32)].clone();
+            let right = tokens[&(right as u32)].clone();
             let token = format!("{left}{right}");
             let is_allowed = length <= trainer.longest_token
                 && !(splits_digits && digits(&token) > 0)
@@ -77,7 +81,8 @@ impl Base {
     }
 }
 
-/// The characters of the text that are no token, the commonest first. Nothing could be merged from their bytes.
+/// Returns the characters of the text that are not tokens, the commonest first. They must be added,
+/// because fallback bytes are never merged.
 fn missing_characters(counts: &Counts, known: &HashSet<String>) -> Vec<String> {
     let mut seen = HashMap::<char, u64>::new();
     for (word, count) in counts.iter() {
@@ -85,8 +90,9 @@ fn missing_characters(counts: &Counts, known: &HashSet<String>) -> Vec<String> {
             .flat_map(|chunk| chunk.valid().chars())
             .for_each(|c| *seen.entry(c).or_default() += count);
     }
-    let allowed = (seen.values().sum::<u64>() as f64 * UNCOVERED) as u64;
-    // One byte is one token already, and Llama 2 has no other for a line feed.
+    let allowed = (seen.values().sum::<u64>() as f64 * MAX_UNCOVERED_FRACTION) as u64;
+    // An ASCII character already takes one token as a byte, which is how Llama 2 encodes a line
+    // feed.
     let missing =
         seen.into_iter().filter(|(c, _)| !c.is_ascii() && !known.contains(&c.to_string()));
     let missing = missing.sorted_by_key(|(c, count)| (Reverse(*count), *c)).collect_vec();

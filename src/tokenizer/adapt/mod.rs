@@ -1,4 +1,4 @@
-//! Adapting a pre-trained model's tokenizer to other text, and mapping one vocabulary onto another.
+//! Adapts a pretrained model's tokenizer to other text, and maps one vocabulary onto another.
 
 mod base;
 mod extend;

@@ -11,10 +11,13 @@ use crate::tokenizer::{Counts, Trained};
 
 impl Base {
     pub(super) fn prune(&self, counts: &Counts, vocab_size: usize) -> Result<Trained> {
-        let (mut tokens, limit) = (self.spellings()?, self.tokenizer.id_limit());
+        let mut tokens = self.spellings()?;
+        let limit = self.tokenizer.id_limit();
         let (mut uses, _) = self.tokenizer.uses(counts.iter())?;
-        // For each token: the parts of each merge that makes it, and how many things need it.
-        let (mut parts, mut needed) = (vec![Vec::new(); limit], vec![0; limit]);
+        // Each token has the parts of every merge that makes it, and a count of the reasons to
+        // keep it: the merges that use it, and being essential.
+        let mut parts = vec![Vec::new(); limit];
+        let mut needed = vec![0; limit];
         let id_of: HashMap<String, usize> =
             tokens.iter().map(|(id, token)| (token.clone(), *id as usize)).collect();
         for (left, right) in &self.merges {
@@ -25,7 +28,7 @@ impl Base {
             needed[id as usize] += u32::from(self.is_essential(id, token)?);
         }
 
-        // Of two that are used as little, the later goes.
+        // Of two leaves that are used equally often, the one with the higher id is removed first.
         let leaves = tokens.keys().map(|id| *id as usize).filter(|id| needed[*id] == 0);
         let mut leaves: BTreeSet<_> = leaves.map(|id| (uses[id], Reverse(id))).collect();
         while tokens.len() > vocab_size
@@ -38,10 +41,10 @@ impl Base {
                 leaves.extend((needed[part] == 0).then_some((uses[part], Reverse(part))));
             }
         }
-        let is_left = |(left, right): &&(String, String)| {
+        let is_kept = |(left, right): &&(String, String)| {
             tokens.contains_key(&(id_of[&format!("{left}{right}")] as u32))
         };
-        let merges: Vec<_> = self.merges.iter().filter(is_left).cloned().collect();
+        let merges: Vec<_> = self.merges.iter().filter(is_kept).cloned().collect();
         self.rewrite(&(0..).zip(tokens.into_values()).collect(), &merges)
     }
 }

@@ -5,21 +5,24 @@ use crate::error::{Code, Result};
 use crate::tokenizer::{Counts, Trained, Trainer};
 
 impl Base {
-    /// Refuses a size that it cannot be brought to.
+    /// Refuses a size that neither extending nor pruning can reach.
     pub fn check_size(&self, vocab_size: usize) -> Result<()> {
-        let (mut least, size) = (0, self.tokenizer.id_limit());
+        let mut least = 0;
+        let size = self.tokenizer.id_limit();
         for (id, token) in self.tokenizer.vocabulary()?.iter() {
             least += usize::from(self.is_essential(id, token)?);
         }
         if vocab_size == size || vocab_size < least {
             return Err(Code::InvalidRequest.error(format!(
-                "The base has {size} tokens. Ask for more to extend it, or for fewer, down to {least}, to prune it."
+                "The base has {size} tokens. Ask for more to extend it, or for fewer, down to \
+                 {least}, to prune it."
             )));
         }
         Ok(())
     }
 
-    /// The base with `vocab_size` tokens, or as near as `counts` allow. Only the trainer's limits on a token apply.
+    /// Returns the base with `vocab_size` tokens, or as near to that as `counts` allow. Of the
+    /// trainer's settings, only `min_frequency` and `longest_token` apply.
     pub fn adapt(
         &self,
         trainer: &Trainer,

@@ -10,17 +10,21 @@ use crate::tokenizer::*;
 
 const FOREIGN: &str = "ภาษาไทย ภาษาไทย ภาษา 2024 2024 2024\n";
 
-/// Shaped as RoBERTa's file is, with a special token after the model's vocabulary.
+/// Returns a file shaped like RoBERTa's, with a special token after the model's vocabulary.
 fn byte_level() -> Value {
     let mut file = train(&trainer(PreTokenizer::Gpt2, 700), &[REAL_TEXT[0]]);
     let mut last = file["added_tokens"][0].clone();
-    (last["id"], last["content"]) = (700.into(), "</s>".into());
+    last["id"] = 700.into();
+    last["content"] = "</s>".into();
     file["added_tokens"].as_array_mut().unwrap().push(last);
-    file["post_processor"] = json!({"type": "RobertaProcessing", "sep": ["</s>", 700], "cls": ["<|pad|>", 1], "trim_offsets": true, "add_prefix_space": false});
+    file["post_processor"] = json!({
+        "type": "RobertaProcessing", "sep": ["</s>", 700], "cls": ["<|pad|>", 1],
+        "trim_offsets": true, "add_prefix_space": false,
+    });
     file
 }
 
-/// Shaped as Llama 2's file is.
+/// Returns a file shaped like Llama 2's.
 pub fn sentencepiece() -> Value {
     let merges = [
         ["▁", "t"],
@@ -44,23 +48,43 @@ pub fn sentencepiece() -> Value {
         .unique()
         .zip((0..).map(Value::from))
         .collect();
-    let special = |id: u32, content: &str| json!({"id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false, "special": true});
+    let special = |id: u32, content: &str| {
+        json!({
+            "id": id, "content": content, "single_word": false, "lstrip": false, "rstrip": false,
+            "normalized": false, "special": true,
+        })
+    };
     let piece = |id: &str, kind: &str| json!({kind: {"id": id, "type_id": 0}});
     json!({
         "version": "1.0", "added_tokens": [special(0, "<unk>"), special(1, "<s>")],
-        "normalizer": {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "▁"}, {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+        "normalizer": {"type": "Sequence", "normalizers": [
+            {"type": "Prepend", "prepend": "▁"},
+            {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+        ]},
         "pre_tokenizer": null,
-        "post_processor": {"type": "TemplateProcessing", "single": [piece("<s>", "SpecialToken"), piece("A", "Sequence")],
-                           "pair": [piece("A", "Sequence"), piece("B", "Sequence")], "special_tokens": {"<s>": {"id": "<s>", "ids": [1], "tokens": ["<s>"]}}},
-        "decoder": {"type": "Sequence", "decoders": [{"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"},
-                                                     {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
-        "model": {"type": "BPE", "unk_token": "<unk>", "fuse_unk": true, "byte_fallback": true, "vocab": vocab, "merges": merges},
+        "post_processor": {
+            "type": "TemplateProcessing",
+            "single": [piece("<s>", "SpecialToken"), piece("A", "Sequence")],
+            "pair": [piece("A", "Sequence"), piece("B", "Sequence")],
+            "special_tokens": {"<s>": {"id": "<s>", "ids": [1], "tokens": ["<s>"]}},
+        },
+        "decoder": {"type": "Sequence", "decoders": [
+            {"type": "Replace", "pattern": {"String": "▁"}, "content": " "},
+            {"type": "ByteFallback"},
+            {"type": "Fuse"},
+            {"type": "Strip", "content": " ", "start": 1, "stop": 0},
+        ]},
+        "model": {
+            "type": "BPE", "unk_token": "<unk>", "fuse_unk": true, "byte_fallback": true,
+            "vocab": vocab, "merges": merges,
+        },
     })
 }
 
 fn adapt(file: &Value, texts: &[&str], vocab_size: usize) -> Value {
-    let (base, mut counter, mut run) =
-        (Base::open(file.to_string().into()).unwrap(), Counter::default(), Vec::new());
+    let base = Base::open(file.to_string().into()).unwrap();
+    let mut counter = Counter::default();
+    let mut run = Vec::new();
     for text in texts {
         base.pre_tokens()(text, &mut |text, spans| {
             counter.add(text, spans);
@@ -105,7 +129,8 @@ fn assert_sound(file: &Value) {
 #[test]
 fn extending_keeps_old_ids_and_pruning_keeps_every_text() {
     for (file, least) in [(byte_level(), 259), (sentencepiece(), 259)] {
-        let (old, texts) = (library(&file), [REAL_TEXT[1], &FOREIGN.repeat(50)]);
+        let old = library(&file);
+        let texts = [REAL_TEXT[1], &FOREIGN.repeat(50)];
         let extended = adapt(&file, &texts, old.get_vocab_size(true) + 300);
         let new = library(&extended);
         assert!(old.get_vocab(true).iter().all(|(token, id)| new.token_to_id(token) == Some(*id)));

@@ -3,18 +3,18 @@
 
 use serde_json::{Value, json};
 
-use crate::tokenizer::wordpiece::LONGEST_WORD;
+use crate::tokenizer::wordpiece::MAX_WORD_BYTES;
 
 pub fn isolate(pattern: &str) -> Value {
     json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false})
 }
 
-/// The step that cuts byte-level WordPiece's words to length.
+/// Returns the step that cuts byte-level WordPiece's words to [`MAX_WORD_BYTES`].
 pub fn word_cutter() -> Value {
-    isolate(&format!(".{{1,{LONGEST_WORD}}}"))
+    isolate(&format!(".{{1,{MAX_WORD_BYTES}}}"))
 }
 
-/// The decoder of a byte-level file whose inner tokens have `prefix`.
+/// Returns the decoder of a byte-level file whose inner tokens have `prefix`.
 pub fn byte_level_decoder(prefix: Option<&str>) -> Value {
     let strip = prefix
         .map(|prefix| json!({"type": "Replace", "pattern": {"String": prefix}, "content": ""}));
@@ -22,7 +22,9 @@ pub fn byte_level_decoder(prefix: Option<&str>) -> Value {
 }
 
 pub fn byte_level() -> Value {
-    json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false})
+    json!({
+        "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false,
+    })
 }
 
 pub fn sequence(field: &str, mut steps: Vec<Value>) -> Value {

@@ -1,4 +1,5 @@
-//! A tokenizer in the files of other stacks. One that would give other ids there is refused.
+//! Exports a tokenizer in the file formats of other libraries. An export that would give different
+//! ids there is refused.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -22,7 +23,8 @@ struct Export<'a> {
 }
 
 impl Tokenizer {
-    /// One of [`EXPORTS`]. With `model_only`, the reader of `vocab.json` and `merges.txt` brings the right pre-tokenizer itself.
+    /// Returns the contents of `name`, which is one of [`EXPORTS`]. `model_only` says that the
+    /// reader of `vocab.json` and `merges.txt` brings the right pre-tokenizer itself.
     pub fn export(&self, name: &str, model_only: bool) -> Result<String> {
         let export =
             Export { name, tokenizer: self, file: self.file()?, vocabulary: self.vocabulary()? };
@@ -33,10 +35,9 @@ impl Tokenizer {
                 let specials = tokens()
                     .filter(|(_, token)| token.is_special)
                     .map(|(id, token)| (token.spelling.clone(), json!(id)));
-                format!(
-                    "{:#}\n",
-                    json!({"pat_str": export.tiktoken()?.1, "special_tokens": specials.collect::<Map<_, _>>()})
-                )
+                let (_, pattern) = export.tiktoken()?;
+                let specials: Map<_, _> = specials.collect();
+                format!("{:#}\n", json!({"pat_str": pattern, "special_tokens": specials}))
             }
             "vocab.json" => {
                 export.gpt2_merges(model_only)?;
@@ -81,7 +82,8 @@ impl Export<'_> {
         merges.ok_or_else(|| self.refusal("the format holds only byte-level BPE"))
     }
 
-    /// The one pattern that makes its pre-tokens, if nothing else touches the text and every engine reads that alike.
+    /// Returns the one pattern that makes the pre-tokens. It fails if anything else touches the
+    /// text, or if regex engines may read the pattern differently.
     fn pattern(&self) -> Result<&'static str> {
         self.require(self.file.normalizer.is_none(), "it has a normalizer")?;
         self.require(
@@ -100,9 +102,10 @@ impl Export<'_> {
         })
     }
 
-    /// The ranks and the pattern.
+    /// Returns the contents of the ranks file, and the pattern.
     fn tiktoken(&self) -> Result<(String, &'static str)> {
-        let (merges, pattern) = (self.merges()?, self.pattern()?);
+        let merges = self.merges()?;
+        let pattern = self.pattern()?;
         let made: Vec<_> = merges
             .iter()
             .map(|(left, right)| self.tokenizer.token_id(&format!("{left}{right}")))
@@ -115,7 +118,8 @@ impl Export<'_> {
             self.vocabulary.plain().filter(|(_, token)| token.bytes.len() == 1).count() == 256,
             "some bytes are no token",
         )?;
-        let (mut ranks, mut ids) = (String::new(), Ids::new(self.tokenizer.id_type()));
+        let mut ranks = String::new();
+        let mut ids = Ids::new(self.tokenizer.id_type());
         for (id, token) in self.vocabulary.plain() {
             let is_made = token.bytes.len() == 1 || made.binary_search(&Some(id)).is_ok();
             self.require(
@@ -144,7 +148,8 @@ impl Export<'_> {
         )?;
         self.require(
             model_only || self.pattern().is_ok_and(|pattern| pattern == GPT2),
-            "its readers cut text as GPT-2 does, and this tokenizer does not (if yours takes a pre-tokenizer, add `?model_only=true`)",
+            "its readers cut text as GPT-2 does, and this tokenizer does not (if yours takes a \
+             pre-tokenizer, add `?model_only=true`)",
         )?;
         Ok(merges)
     }

@@ -11,7 +11,7 @@ use crate::error::{Code, Result};
 
 pub const CANNOT_ENCODE: &str = "The tokenizer cannot encode the text";
 
-/// Runs `call`. `failure` opens the message if it fails or panics.
+/// Runs `call`, and turns its error or panic into a message that begins with `failure`.
 pub fn guarded<T>(failure: &str, call: impl FnOnce() -> tokenizers::Result<T>) -> Result<T> {
     let cause = match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(value)) => return Ok(value),
@@ -30,10 +30,12 @@ pub fn load(json: &[u8], allow_special: bool) -> Result<tokenizers::Tokenizer> {
             tokenizers::Tokenizer::from_bytes(json).map_err(|error| explain(json, error))?;
         tokenizer.set_encode_special_tokens(!allow_special);
         if let ModelWrapper::Unigram(_) = tokenizer.get_model() {
-            // This build of the library reads the scores more exactly than the one that users have.
+            // Our build of the library parses scores more exactly than the Python wheels do, so
+            // they are read again in the wheels' way.
             let File { model, .. } = serde_json::from_slice(json)?;
             let mut pieces = model.pieces().ok_or("its scores are not numbers")?;
-            // The model would still find special tokens among its own pieces, so there they get another spelling.
+            // The model would still find special tokens among its own pieces, so those pieces get
+            // another spelling.
             for (id, token) in tokenizer.get_added_tokens_decoder() {
                 if let Some((piece, _)) = pieces.get_mut(id as usize)
                     && token.special
@@ -59,7 +61,7 @@ fn explain(json: &[u8], error: tokenizers::Error) -> tokenizers::Error {
     }
 }
 
-/// One more than the highest id, which is the vocabulary's size unless its ids have gaps.
+/// Returns one more than the highest id, which is the vocabulary's size unless its ids have gaps.
 pub fn id_limit(tokenizer: &tokenizers::Tokenizer) -> usize {
     tokenizer.get_vocab(true).into_values().max().map_or(0, |id| id as usize + 1)
 }

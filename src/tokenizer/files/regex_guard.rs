@@ -1,4 +1,5 @@
-//! Bounds the cost of a file's regexes where the `tokenizers` crate runs them, which sets no bound itself.
+//! Bounds the cost of a file's regexes where the `tokenizers` crate runs them, which sets no bound
+//! itself.
 
 use serde_json::Value;
 
@@ -27,23 +28,25 @@ impl RegexGuards {
 pub struct RegexGuard(Vec<Regex>);
 
 impl RegexGuard {
-    /// For the patterns anywhere in `part` of a file, the well-known ones aside.
+    /// Compiles the patterns anywhere in `part` of a file, except the well-known ones.
     fn new(part: &Value) -> Result<Self> {
-        let (mut open, mut patterns) = (vec![part], Vec::new());
+        let mut open = vec![part];
+        let mut patterns = Vec::new();
         while let Some(part) = open.pop() {
             patterns.extend(part["Regex"].as_str().filter(|pattern| !WELL_KNOWN.contains(pattern)));
             open.extend(part.as_array().into_iter().flatten());
             open.extend(part.as_object().into_iter().flat_map(|members| members.values()));
         }
         if patterns.len() > MAX_PATTERNS {
-            return Err(Code::InvalidTokenizer
-                .error(format!("Each part of a tokenizer may have {MAX_PATTERNS} regexes.")));
+            return Err(Code::InvalidTokenizer.error(format!(
+                "Each part of a tokenizer may have at most {MAX_PATTERNS} regexes."
+            )));
         }
         let compiled: Result<_> = patterns.into_iter().map(Regex::new).collect();
         compiled.map(Self).map_err(|error| Code::InvalidTokenizer.error(error))
     }
 
-    /// Runs each pattern on `text` under our own limits first.
+    /// Runs each pattern on `text` under our own limits, before the library runs it under none.
     pub fn check<T: AsRef<str>>(&self, text: impl FnOnce() -> Result<T>) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());

@@ -8,7 +8,7 @@ use crate::store::{ObjectId, Store};
 
 pub const CONFIG_FILE: &str = "tokenizer_config.json";
 
-/// The tokens that end a document, fill a row and begin a document.
+/// Names the tokens that end a document, pad a row and begin a document.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Roles {
     pub eos_token: Option<String>,
@@ -17,14 +17,16 @@ pub struct Roles {
 }
 
 impl Roles {
-    /// The files beside a `tokenizer.json` that may name its special tokens, the most telling first.
+    /// These files beside a `tokenizer.json` may name its special tokens. An earlier one takes
+    /// precedence.
     pub const FILES: [&str; 3] = [CONFIG_FILE, "special_tokens_map.json", "config.json"];
 
-    /// Each role's token in those `configs`, by its text or by its id.
+    /// Finds each role's token in `configs`, which give it by its text or by its id.
     pub fn suggested(configs: &[Value], tokenizer: &tokenizers::Tokenizer) -> Self {
         let token = |role: &str| {
             configs.iter().find_map(|config| {
-                let (named, id) = (&config[role], &config[format!("{role}_id")]);
+                let named = &config[role];
+                let id = &config[format!("{role}_id")];
                 let by_id =
                     || tokenizer.id_to_token(id.get(0).unwrap_or(id).as_u64()?.try_into().ok()?);
                 named.get("content").unwrap_or(named).as_str().map(str::to_owned).or_else(by_id)
@@ -41,7 +43,7 @@ impl Roles {
         store.read_json(&object.path(CONFIG_FILE))
     }
 
-    /// Each role's field name and token.
+    /// Returns the field name and the token of each role that has one.
     pub fn named(&self) -> impl Iterator<Item = (&'static str, &str)> {
         [
             ("eos_token", &self.eos_token),
@@ -52,7 +54,7 @@ impl Roles {
         .filter_map(|(role, token)| Some((role, token.as_deref()?)))
     }
 
-    /// These roles, with the gaps filled from `defaults`. Pad falls back to EOS.
+    /// Fills the missing roles from `defaults`. The pad token falls back to EOS.
     pub fn or(self, defaults: Roles) -> Self {
         let eos_token = self.eos_token.or(defaults.eos_token);
         let pad_token = self.pad_token.or(defaults.pad_token).or(eos_token.clone());

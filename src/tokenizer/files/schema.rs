@@ -12,7 +12,7 @@ pub struct AddedToken {
     pub special: bool,
 }
 
-/// A `tokenizer.json`, with its bulk still unread.
+/// Holds a `tokenizer.json` whose vocabulary is still unparsed.
 #[derive(Deserialize)]
 pub struct File<'a> {
     #[serde(default)]
@@ -50,7 +50,7 @@ enum MergeText<'a> {
 }
 
 impl ModelFields<'_> {
-    /// The two tokens of each merge, in order. Only BPE has any.
+    /// Returns the two tokens of each merge, in order. Only BPE has any.
     pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
         let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
             MergeText::Line(line) if line.starts_with("#version") => None,
@@ -60,21 +60,22 @@ impl ModelFields<'_> {
         merges.collect()
     }
 
-    /// A Unigram model's pieces, with their scores as [`score`] reads them.
+    /// Returns a Unigram model's pieces, with their scores as [`score`] reads them.
     pub fn pieces(&self) -> Option<Vec<(String, f64)>> {
         let pieces: Vec<(String, &RawValue)> = serde_json::from_str(self.vocab.get()).ok()?;
         pieces.into_iter().map(|(piece, number)| Some((piece, score(number.get())?))).collect()
     }
 
-    /// What marks a token that goes on a word, or ends one.
+    /// Returns whether tokens carry a prefix that continues a word, or a suffix that ends one.
     pub fn has_affix(&self) -> bool {
         let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
         affixes.into_iter().flatten().any(|affix| !affix.is_empty())
     }
 }
 
-/// Hugging Face's wheels divide a number's digits by a power of ten, which can be a bit off the nearest float.
-/// That bit decides ties, as between the ways to cut a row of dashes.
+/// Parses a score as Hugging Face's wheels do. They divide its digits by a power of ten, which can
+/// miss the nearest float by one bit. That bit decides ties, such as between the ways to cut a row
+/// of dashes.
 fn score(number: &str) -> Option<f64> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     match format!("{whole}{fraction}").parse::<i64>() {
@@ -85,7 +86,7 @@ fn score(number: &str) -> Option<f64> {
     }
 }
 
-/// The steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
+/// Returns the steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
 pub fn steps(part: &Value) -> Vec<&Value> {
     let listed = ["normalizers", "pretokenizers", "decoders"]
         .iter()

@@ -15,12 +15,12 @@ use crate::tokenizer::{BERT_TOKENS, Trainer};
 
 pub const TOKENIZER_FILE: &str = "tokenizer.json";
 
-/// What a tokenizer's file says about it.
+/// The algorithm, size and special tokens of a tokenizer, as its files give them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TokenizerInfo {
-    /// `bpe`, `unigram`, `wordpiece` or `wordlevel`.
+    /// The algorithm is `bpe`, `unigram`, `wordpiece` or `wordlevel`.
     pub algorithm: String,
-    /// One more than the highest id, special tokens included.
+    /// The size of the vocabulary, special tokens included. It is one more than the highest id.
     pub vocab_size: usize,
     pub special_tokens: Vec<String>,
     pub eos_token: Option<String>,
@@ -31,13 +31,13 @@ pub struct TokenizerInfo {
 pub struct TokenizerFiles {
     pub json: Vec<u8>,
     pub roles: Roles,
-    /// The roles that only other programs use, such as `mask_token`.
+    /// Holds the roles that only other programs use, such as `mask_token`.
     pub other_roles: Map<String, Value>,
 }
 
 impl TokenizerFiles {
-    /// Checks someone else's file. `named` roles must be in its vocabulary; `suggest` gives others,
-    /// which are used where they are in it.
+    /// Checks a file that we did not train. The `named` roles must be in its vocabulary. `suggest`
+    /// proposes the other roles, and a proposal that is not in the vocabulary is ignored.
     pub fn import(
         json: Vec<u8>,
         named: Roles,
@@ -97,7 +97,7 @@ impl TokenizerFiles {
         Ok((files, info))
     }
 
-    /// The files of a tokenizer that we trained.
+    /// Makes the files of a tokenizer that we trained.
     pub fn trained(json: Vec<u8>, trainer: &Trainer, vocab_size: usize) -> (Self, TokenizerInfo) {
         let files =
             Self { json, roles: trainer.roles(), other_roles: bert_roles(&trainer.special_tokens) };
@@ -134,10 +134,13 @@ impl TokenizerFiles {
         Ok(Self { json, roles: Roles::read(store, object)?, other_roles })
     }
 
-    /// What `tokenizer_config.json` holds.
+    /// Returns the contents of `tokenizer_config.json`.
     pub fn config(&self) -> Value {
         // A model's own class would rebuild the tokenizer its own way, and change the ids.
-        let mut config = json!({"tokenizer_class": "PreTrainedTokenizerFast", "clean_up_tokenization_spaces": false});
+        let mut config = json!({
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "clean_up_tokenization_spaces": false,
+        });
         self.roles.named().for_each(|(role, token)| config[role] = token.into());
         self.other_roles.iter().for_each(|(role, token)| config[role] = token.clone());
         config
@@ -152,7 +155,7 @@ impl TokenizerFiles {
     }
 }
 
-/// The roles of BERT's special tokens, pad aside, if they are all there.
+/// Returns the roles of BERT's special tokens other than pad, if `special_tokens` has them all.
 fn bert_roles(special_tokens: &[String]) -> Map<String, Value> {
     let is_bert =
         BERT_TOKENS.iter().all(|(_, token)| special_tokens.iter().any(|special| special == token));
@@ -163,7 +166,8 @@ fn bert_roles(special_tokens: &[String]) -> Map<String, Value> {
         .collect()
 }
 
-/// Clears the settings that would make ids partial or random. A file with none stays byte for byte.
+/// Clears padding, truncation and dropout, which would make the ids padded, partial or random. A
+/// file with none of them is kept byte for byte.
 fn without_call_settings(json: Vec<u8>, warnings: &mut Vec<String>) -> Result<Vec<u8>> {
     let mut file: Value = serde_json::from_slice(&json)?;
     let before = warnings.len();

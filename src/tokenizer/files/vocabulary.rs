@@ -1,4 +1,5 @@
-//! Any tokenizer's tokens as the text that they stand for, whichever way its file spells them.
+//! Gives any tokenizer's tokens as the text that they stand for, whichever way its file spells
+//! them.
 
 use super::schema::{File, steps};
 use crate::tokenizer::alphabet::unspell;
@@ -7,19 +8,21 @@ use crate::tokenizer::alphabet::unspell;
 pub const MAX_VOCAB_SIZE: usize = 1 << 22;
 
 pub struct Token {
-    /// As the file has it.
+    /// The file spells the token this way.
     pub spelling: String,
-    /// A token that begins a word has its space, also where the file leaves that unsaid.
+    /// Holds the text that the token stands for. A token that begins a word includes its space,
+    /// even if the file's spelling leaves that out.
     pub bytes: Vec<u8>,
     pub is_special: bool,
-    /// It is found in the text before the model sees any.
+    /// An added token is matched in the text before the model runs.
     pub is_added: bool,
-    /// WordPiece's tokens either begin a pre-token or go on one. Others may do both.
+    /// A WordPiece token either begins a pre-token or continues one. Other models' tokens may do
+    /// both, and have `None`.
     pub is_inner: Option<bool>,
 }
 
 pub struct Vocabulary {
-    /// By id. Some files leave gaps.
+    /// The index is the id. Some files leave gaps.
     tokens: Vec<Option<Token>>,
     pub unknown: Option<u32>,
     pub is_byte_level: bool,
@@ -40,10 +43,8 @@ impl Vocabulary {
                 .map(|affix| affix.as_deref().filter(|affix| !affix.is_empty()));
         let mut vocabulary = Self { tokens: Vec::new(), unknown: file.model.unk_id, is_byte_level };
         for (spelling, id) in spellings {
-            let (is_added, inner) = (
-                added.contains_key(&*spelling),
-                prefix.map(|prefix| spelling.strip_prefix(prefix)),
-            );
+            let is_added = added.contains_key(&*spelling);
+            let inner = prefix.map(|prefix| spelling.strip_prefix(prefix));
             let text = inner.flatten().unwrap_or(&spelling);
             let (text, after) = suffix
                 .and_then(|suffix| text.strip_suffix(suffix))
@@ -60,8 +61,8 @@ impl Vocabulary {
             if file.model.unk_token.as_ref() == Some(&spelling) {
                 vocabulary.unknown = Some(id);
             }
-            let (is_special, is_inner) =
-                (added.get(&*spelling) == Some(&true), inner.map(|inner| inner.is_some()));
+            let is_special = added.get(&*spelling) == Some(&true);
+            let is_inner = inner.map(|inner| inner.is_some());
             vocabulary.tokens.resize_with(vocabulary.tokens.len().max(id as usize + 1), || None);
             vocabulary.tokens[id as usize] =
                 Some(Token { spelling, bytes, is_special, is_added, is_inner });
@@ -73,18 +74,18 @@ impl Vocabulary {
         self.tokens.get(id as usize)?.as_ref()
     }
 
-    /// Each id and its token, in order.
+    /// Returns each id and its token, in order.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Token)> {
         (0..).zip(&self.tokens).filter_map(|(id, token)| Some((id, token.as_ref()?)))
     }
 
-    /// Those that are not special.
+    /// Returns the tokens that are not special.
     pub fn plain(&self) -> impl Iterator<Item = (u32, &Token)> {
         self.iter().filter(|(_, token)| !token.is_special)
     }
 }
 
-/// The byte that SentencePiece spells as `<0x0A>`.
+/// Returns the byte that a byte-fallback token such as `<0x0A>` stands for.
 pub fn fallback_byte(token: &str) -> Option<u8> {
     let digits = token.strip_prefix("<0x")?.strip_suffix('>').filter(|digits| digits.len() == 2)?;
     u8::from_str_radix(digits, 16).ok()

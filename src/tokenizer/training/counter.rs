@@ -14,18 +14,19 @@ use crate::tokenizer::tables::{LONG_KEY, key_bytes, prefetch, short_key};
 pub struct Counter {
     short: ShortCounts,
     long: LongCounts,
-    /// How many pre-tokens were over [`MAX_PRE_TOKEN_BYTES`].
+    /// Counts the pre-tokens that were cut because they exceeded [`MAX_PRE_TOKEN_BYTES`].
     pub cut: u64,
 }
 
-/// How many pre-tokens are looked up together, so that their trips to memory overlap.
+/// This many pre-tokens are looked up together, so that their cache misses overlap.
 const BATCH: usize = 128;
 
 /// Entries are in the order first seen, which keeps the common ones on few pages of memory.
 #[derive(Default)]
 struct ShortCounts {
     entries: Vec<([u8; 16], u64)>,
-    /// One more than an entry's index, at or after the slot that its key hashes to. Under half are in use.
+    /// This is a hash table with linear probing, kept under half full. A slot holds an entry's
+    /// index plus one, or zero if it is empty.
     slots: Vec<u32>,
     hasher: hashbrown::DefaultHashBuilder,
 }
@@ -35,8 +36,10 @@ impl ShortCounts {
         if 2 * (self.entries.len() + keys.len()) >= self.slots.len() {
             self.grow();
         }
-        let (entries, slots) = (&mut self.entries, &mut self.slots[..]);
-        let (mask, mut homes) = (slots.len() - 1, [0; BATCH]);
+        let entries = &mut self.entries;
+        let slots = &mut self.slots[..];
+        let mask = slots.len() - 1;
+        let mut homes = [0; BATCH];
         for (home, key) in homes.iter_mut().zip(keys) {
             *home = self.hasher.hash_one(key) as usize & mask;
             prefetch(&slots[*home]);
@@ -119,7 +122,7 @@ impl Counter {
         }
     }
 
-    /// About how many bytes it holds.
+    /// Estimates the bytes that the counter holds.
     pub fn memory(&self) -> usize {
         size_of_val(&self.short.entries[..])
             + size_of_val(&self.short.slots[..])
@@ -163,10 +166,18 @@ mod tests {
 
         /// Many of the words share their first 15 bytes, or differ only by a final NUL.
         #[test]
-        fn merged_runs_give_each_count_in_order(tasks in prop::collection::vec(prop::collection::vec("(a{12})?[\0abc]{1,6}", 0..900), 0..7)) {
-            let (mut expected, mut runs) = (BTreeMap::<_, u64>::new(), Vec::new());
+        fn merged_runs_give_each_count_in_order(
+            tasks in prop::collection::vec(
+                prop::collection::vec("(a{12})?[\0abc]{1,6}", 0..900),
+                0..7,
+            ),
+        ) {
+            let mut expected = BTreeMap::<_, u64>::new();
+            let mut runs = Vec::new();
             for words in &tasks {
-                let (mut counter, mut spans, mut run) = (Counter::default(), Vec::<Span>::new(), Vec::new());
+                let mut counter = Counter::default();
+                let mut spans = Vec::<Span>::new();
+                let mut run = Vec::new();
                 for word in words {
                     let start = spans.last().map_or(0, |span| span.end);
                     spans.push(Span::new(start, start + word.len() as u32));

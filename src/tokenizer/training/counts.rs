@@ -8,7 +8,7 @@ pub const MAX_PRE_TOKEN_BYTES: usize = 4096;
 #[derive(Clone, Default)]
 pub struct Counts {
     bytes: Vec<u8>,
-    /// Where each pre-token ends in `bytes`, and its count.
+    /// Holds where each pre-token ends in `bytes`, and its count.
     entries: Vec<(usize, u64)>,
 }
 
@@ -30,7 +30,7 @@ impl Counts {
         (0..self.len()).map(|index| self.get(index))
     }
 
-    /// The rest of each pre-token from each `byte` in it, and its count.
+    /// Returns each suffix of a pre-token that begins with `byte`, with that pre-token's count.
     pub(in crate::tokenizer) fn suffixes(&self, byte: u8) -> impl Iterator<Item = (&[u8], u64)> {
         let mut rest = &self.entries[..];
         memchr::memchr_iter(byte, &self.bytes).map(move |at| {
@@ -41,9 +41,10 @@ impl Counts {
         })
     }
 
-    /// The same text, with each pre-token cut into pieces of at most `longest` bytes.
+    /// Cuts each pre-token into pieces of at most `longest` bytes, which keep its count.
     pub(in crate::tokenizer) fn cut(self, longest: usize) -> Self {
-        let (mut entries, mut start) = (Vec::with_capacity(self.len()), 0);
+        let mut entries = Vec::with_capacity(self.len());
+        let mut start = 0;
         for (end, count) in self.entries {
             entries.extend(
                 (start + longest..end).step_by(longest).chain([end]).map(|end| (end, count)),
@@ -61,15 +62,15 @@ impl Counts {
         self.entries.is_empty()
     }
 
-    /// The length of all distinct pre-tokens together.
+    /// Returns the length of all distinct pre-tokens together.
     pub fn total_bytes(&self) -> usize {
         self.bytes.len()
     }
 }
 
-/// Under a thinning of T, a pre-token with a count c below T stays with a chance of c / T, which its
-/// hash decides, and then counts as T. So every pair's expected count is unchanged. This is the most
-/// that it survives.
+/// Returns the largest thinning under which the pre-token is kept. Under a thinning of T, a
+/// pre-token with a count c below T is kept with a probability of c / T, which its hash decides,
+/// and then counts as T. Every pair's expected count is therefore unchanged.
 pub fn max_thinning(pre_token: &[u8], count: u64) -> u64 {
     let scaled = (u128::from(count) << 64) / (u128::from(xxh3_64(pre_token)) + 1);
     scaled.try_into().unwrap_or(u64::MAX)

@@ -2,19 +2,20 @@
 
 use std::io::{self, BufRead};
 
-use crate::tokenizer::tables::SHORT;
+use crate::tokenizer::tables::MAX_KEY_BYTES;
 
-/// The next record of a run.
+/// Holds the next record of a run.
 #[derive(Clone, Default)]
 struct Head {
-    /// The first 15 bytes, and the length up to 16. They settle the order of all but long pre-tokens.
+    /// Packs the first 15 bytes and the length, capped at 16. That settles the order of all but
+    /// long pre-tokens.
     key: u128,
-    /// Those after the first 15.
+    /// Holds the bytes after the first 15.
     tail: Vec<u8>,
     count: u64,
 }
 
-/// The key of a run that has ended, which no length makes.
+/// Marks a run that has ended. No record has this key, because its length byte is over 16.
 const ENDED: u128 = u128::MAX;
 
 impl Head {
@@ -24,17 +25,20 @@ impl Head {
             self.key = ENDED;
             return Ok(());
         }
-        let (mut length, mut count, mut key) = ([0; 2], [0; 8], [0; 16]);
+        let mut length = [0; 2];
+        let mut count = [0; 8];
+        let mut key = [0; 16];
         run.read_exact(&mut length)?;
         run.read_exact(&mut count)?;
         let length = usize::from(u16::from_le_bytes(length));
-        run.read_exact(&mut key[..length.min(SHORT)])?;
-        key[SHORT] = length.min(SHORT + 1) as u8;
-        if length > SHORT {
-            self.tail.resize(length - SHORT, 0);
+        run.read_exact(&mut key[..length.min(MAX_KEY_BYTES)])?;
+        key[MAX_KEY_BYTES] = length.min(MAX_KEY_BYTES + 1) as u8;
+        if length > MAX_KEY_BYTES {
+            self.tail.resize(length - MAX_KEY_BYTES, 0);
             run.read_exact(&mut self.tail)?;
         }
-        (self.key, self.count) = (u128::from_be_bytes(key), u64::from_le_bytes(count));
+        self.key = u128::from_be_bytes(key);
+        self.count = u64::from_le_bytes(count);
         Ok(())
     }
 
@@ -47,25 +51,30 @@ impl Head {
     }
 }
 
-/// Calls `visit` with each distinct pre-token of sorted runs and its count in all, holding one record of each at a time.
+/// Calls `visit` with each distinct pre-token of the sorted `runs` and its total count. Only one
+/// record of each run is in memory at a time.
 pub fn merge_runs(
     mut runs: Vec<impl BufRead>,
     mut visit: impl FnMut(&[u8], u64),
 ) -> io::Result<()> {
     let mut heads = vec![Head::default(); runs.len()];
     heads.iter_mut().zip(&mut runs).try_for_each(|(head, run)| head.advance(run))?;
-    // A tournament, which mispredicts less than a heap: node n names the winner of nodes 2n and 2n + 1.
+    // A tournament tree mispredicts fewer branches than a heap. Node n holds the winner of nodes 2n
+    // and 2n + 1.
     let mut winners: Vec<_> = (0..runs.len()).chain(0..runs.len()).collect();
     let play = |winners: &mut [usize], heads: &[Head], node: usize| {
-        let (left, right) = (winners[2 * node], winners[2 * node + 1]);
+        let left = winners[2 * node];
+        let right = winners[2 * node + 1];
         winners[node] =
             std::hint::select_unpredictable(heads[right].is_before(&heads[left]), right, left);
     };
     (1..runs.len()).rev().for_each(|node| play(&mut winners, &heads, node));
 
-    let (mut first, mut pre_token) = (Head::default(), Vec::new());
+    let mut first = Head::default();
+    let mut pre_token = Vec::new();
     while let Some(&least) = winners.get(1).filter(|least| heads[**least].key != ENDED) {
-        (first.key, first.count) = (heads[least].key, 0);
+        first.key = heads[least].key;
+        first.count = 0;
         first.tail.clone_from(&heads[least].tail);
         while let run = winners[1]
             && !first.is_before(&heads[run])
@@ -79,7 +88,7 @@ pub fn merge_runs(
             }
         }
         pre_token.clear();
-        pre_token.extend(&first.key.to_be_bytes()[..SHORT.min(first.key as u8 as usize)]);
+        pre_token.extend(&first.key.to_be_bytes()[..MAX_KEY_BYTES.min(first.key as u8 as usize)]);
         pre_token.extend(&first.tail);
         visit(&pre_token, first.count);
     }

@@ -7,16 +7,16 @@ use crate::tokenizer::files::byte_level::{
     byte_level, byte_level_decoder, isolate, sequence, word_cutter,
 };
 use crate::tokenizer::wordpiece::{
-    BERT_LONGEST_WORD, BERT_PREFIX, BYTE_LEVEL_PREFIX, LONGEST_WORD,
+    BERT_PREFIX, BYTE_LEVEL_PREFIX, MAX_BERT_WORD_CHARS, MAX_WORD_BYTES,
 };
 use crate::tokenizer::{Normalizer, PreTokenizer};
 
 /// Keeps the library's Unigram encoder from finding a special token in plain text.
 const SPECIAL_SCORE: f64 = -1e9;
 
-/// A model's tokens as a file spells them, the special ones aside.
+/// Holds a model's tokens as a file spells them, without the special ones.
 pub enum ModelFile<'a> {
-    /// With each merge's two places among the tokens.
+    /// Each merge is given as the indexes of its two tokens.
     Bpe(&'a [String], &'a [(u32, u32)]),
     Unigram(Vec<(String, f64)>),
     Wordpiece(&'a [String]),
@@ -24,7 +24,8 @@ pub enum ModelFile<'a> {
 
 impl Trainer {
     pub(super) fn save(&self, model: ModelFile) -> Trained {
-        let (specials, is_bert) = (&self.special_tokens, self.pre_tokenizer == PreTokenizer::Bert);
+        let specials = &self.special_tokens;
+        let is_bert = self.pre_tokenizer == PreTokenizer::Bert;
         let is_wordpiece = matches!(model, ModelFile::Wordpiece(_));
         let vocab = |tokens: &[String]| -> Value {
             specials
@@ -38,8 +39,14 @@ impl Trainer {
         let (tokens, mut model, vocab, merges) = match model {
             ModelFile::Bpe(tokens, merges) => {
                 let model = json!({
-                    "type": "BPE", "dropout": null, "unk_token": null, "continuing_subword_prefix": null,
-                    "end_of_word_suffix": null, "fuse_unk": false, "byte_fallback": false, "ignore_merges": false,
+                    "type": "BPE",
+                    "dropout": null,
+                    "unk_token": null,
+                    "continuing_subword_prefix": null,
+                    "end_of_word_suffix": null,
+                    "fuse_unk": false,
+                    "byte_fallback": false,
+                    "ignore_merges": false,
                 });
                 let merges = merges
                     .iter()
@@ -47,8 +54,8 @@ impl Trainer {
                 (tokens.len(), model, vocab(tokens), Some(merges.collect()))
             }
             ModelFile::Unigram(pieces) => {
-                let (count, specials) =
-                    (pieces.len(), specials.iter().map(|token| (token.clone(), SPECIAL_SCORE)));
+                let count = pieces.len();
+                let specials = specials.iter().map(|token| (token.clone(), SPECIAL_SCORE));
                 let vocab = specials.chain(pieces).map(|piece| json!(piece)).collect();
                 (
                     count,
@@ -60,11 +67,16 @@ impl Trainer {
             ModelFile::Wordpiece(tokens) => {
                 // At byte level nothing is unknown, but the field must be there.
                 let (unknown, prefix, longest) = if is_bert {
-                    ("[UNK]", BERT_PREFIX, BERT_LONGEST_WORD)
+                    ("[UNK]", BERT_PREFIX, MAX_BERT_WORD_CHARS)
                 } else {
-                    ("", BYTE_LEVEL_PREFIX, LONGEST_WORD)
+                    ("", BYTE_LEVEL_PREFIX, MAX_WORD_BYTES)
                 };
-                let model = json!({"type": "WordPiece", "unk_token": unknown, "continuing_subword_prefix": prefix, "max_input_chars_per_word": longest});
+                let model = json!({
+                    "type": "WordPiece",
+                    "unk_token": unknown,
+                    "continuing_subword_prefix": prefix,
+                    "max_input_chars_per_word": longest,
+                });
                 (tokens.len(), model, vocab(tokens), None)
             }
         };
@@ -81,11 +93,12 @@ impl Trainer {
         let normalizers =
             normalizers.chain(is_bert.then(|| json!(Normalizer::bert(self.normalizer))));
         let cuts = self.pre_tokenizer.pattern().map(isolate).into_iter().chain([byte_level()]);
+        let cuts = cuts.chain(is_wordpiece.then(word_cutter));
         let mut file = json!({
             "version": "1.0", "truncation": null, "padding": null,
             "added_tokens": added_tokens.collect::<Vec<_>>(),
             "normalizer": sequence("normalizers", normalizers.collect()),
-            "pre_tokenizer": sequence("pretokenizers", cuts.chain(is_wordpiece.then(word_cutter)).collect()),
+            "pre_tokenizer": sequence("pretokenizers", cuts.collect()),
             "post_processor": null,
             "decoder": byte_level_decoder(is_wordpiece.then_some(BYTE_LEVEL_PREFIX)),
         });

@@ -13,8 +13,9 @@ use crate::tokenizer::{PreTokenizer, bpe, unigram, wordpiece};
 pub const MAX_TABLE_BYTES: usize = bpe::MAX_CELLS;
 
 impl Trainer {
-    /// Emits a tokenizer for each of `vocab_sizes`, which are distinct, with that size. They share
-    /// their work, and each is what it would be alone. `progress` gets about the largest size in all.
+    /// Calls `emit` with each of the distinct `vocab_sizes` and its tokenizer. The sizes reuse each
+    /// other's work, and each result is the same as if it were trained alone. The amounts given to
+    /// `progress` add up to about the largest size.
     pub fn train(
         &self,
         counts: Counts,

@@ -1,4 +1,4 @@
-//! What the three algorithms have in common: their settings, their input and their output.
+//! The settings, the input and the output that the three algorithms have in common.
 
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::tokenizer::split::{Scratch, Sink};
 use crate::tokenizer::wordpiece::BertWords;
 use crate::tokenizer::{Normalizer, PreTokenizer, Roles, Splitter};
 
-/// How a tokenizer is trained, and how it cuts a pre-token.
+/// The algorithm that learns the vocabulary, and that cuts each pre-token into tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Algorithm {
@@ -28,14 +28,14 @@ pub struct Trainer {
     pub normalizer: Option<Normalizer>,
     pub special_tokens: Vec<String>,
     pub min_frequency: u64,
-    /// In bytes.
+    /// Caps the length of a token, in bytes.
     pub longest_token: usize,
 }
 
 pub struct Trained {
-    /// The `tokenizer.json`.
+    /// Holds the contents of `tokenizer.json`.
     pub json: Vec<u8>,
-    /// Smaller than asked for if the text had no more tokens to give.
+    /// This is smaller than was asked for if the text had no more tokens to give.
     pub vocab_size: usize,
 }
 
@@ -43,7 +43,7 @@ pub struct Trained {
 pub type PreTokens<'a> = Box<dyn FnMut(&str, &mut Sink) -> Result<()> + 'a>;
 
 impl Trainer {
-    /// The special tokens and the alphabet.
+    /// Returns the size of a vocabulary that has only the special tokens and the alphabet.
     pub fn least_vocab_size(&self) -> usize {
         let is_doubled =
             self.algorithm == Algorithm::Wordpiece && self.pre_tokenizer != PreTokenizer::Bert;
@@ -64,7 +64,8 @@ impl Trainer {
             let mut words = BertWords::new(Normalizer::bert(self.normalizer))?;
             Box::new(move |text, sink| words.split(text, sink))
         } else {
-            let (splitter, mut scratch) = (Splitter::new(&self.pre_tokenizer)?, Scratch::default());
+            let splitter = Splitter::new(&self.pre_tokenizer)?;
+            let mut scratch = Scratch::default();
             Box::new(move |text, sink| splitter.split(text, &mut scratch, sink))
         };
         Ok(match self.normalizer {
@@ -73,7 +74,8 @@ impl Trainer {
         })
     }
 
-    /// Tells which bytes may become a token. One that spelled a special token would let plain text encode to that.
+    /// Returns a test of whether some bytes may become a token. Bytes that spell a special token
+    /// may not, or plain text would encode to it.
     pub(in crate::tokenizer) fn token_filter(&self) -> impl Fn(&[u8]) -> bool {
         let bytes = |token: &String| match self.pre_tokenizer {
             PreTokenizer::Bert => Some(token.clone().into_bytes()),
