@@ -1,4 +1,4 @@
-//! The flags that say who may use the server.
+//! Defines the flags that say who may use the server.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -11,7 +11,8 @@ use crate::api::{Access, Token};
 #[group(id = "access")]
 #[command(next_help_heading = "Access")]
 pub struct Args {
-    /// The token that may do everything. Other users can see a flag, so prefer the variable or a file.
+    /// The token that may do everything. Other users can see a flag, so prefer the variable or a
+    /// file.
     #[arg(long, env = "CORPUSMILL_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// A file that holds that token.
@@ -29,14 +30,20 @@ pub struct Args {
     )]
     read_token_file: Option<PathBuf>,
     /// Listen beyond loopback without a token, so that anyone who can connect may do everything.
-    #[arg(long, env = "CORPUSMILL_ALLOW_ANONYMOUS", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(
+        long,
+        env = "CORPUSMILL_ALLOW_ANONYMOUS",
+        value_parser = clap::builder::BoolishValueParser::new()
+    )]
     allow_anonymous: bool,
-    /// A name that the server is reached by, besides `localhost`. Repeat it, or join several with `,`.
+    /// A name that the server is reached by, besides `localhost`. Repeat it, or join several with
+    /// `,`.
     #[arg(long, env = "CORPUSMILL_ALLOWED_HOST", value_delimiter = ',', value_name = "NAME")]
     allowed_host: Vec<String>,
 }
 
-/// A token from a flag or its file, without the line end or byte-order mark that an editor adds.
+/// Returns a token from a flag or its file, without the line end or byte-order mark that an editor
+/// adds.
 pub fn read_token(
     flag: &str,
     given: Option<String>,
@@ -58,7 +65,7 @@ pub fn read_token(
 }
 
 impl Args {
-    /// For a server that is about to listen on `addresses`.
+    /// Checks the flags for a server that is about to listen on `addresses`.
     pub fn access(self, addresses: &[SocketAddr]) -> Result<Access> {
         let full = read_token("--token", self.token, self.token_file)?;
         let reading = read_token("--read-token", self.read_token, self.read_token_file)?;
@@ -73,14 +80,18 @@ impl Args {
         {
             ensure!(
                 self.allow_anonymous,
-                "{address} is not loopback, so set --token, or --allow-anonymous to let anyone who can connect do everything"
+                "{address} is not loopback, so set --token, or --allow-anonymous to let anyone \
+                 who can connect do everything"
             );
             tracing::warn!(
                 "there is no token: anyone who can reach {address} can read and delete everything"
             );
         }
-        let [token, read_token] =
-            [full, reading].map(|token| token.map(|token| Token::new(token.as_bytes())));
-        Ok(Access { token, read_token, allowed_hosts: self.allowed_host })
+        let digest = |secret: String| Token::new(secret.as_bytes());
+        Ok(Access {
+            token: full.map(digest),
+            read_token: reading.map(digest),
+            allowed_hosts: self.allowed_host,
+        })
     }
 }

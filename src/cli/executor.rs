@@ -1,13 +1,12 @@
-//! The flags that say where tasks run.
+//! Defines the flags that say where tasks run.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::limits::parse_size;
-use crate::stages::{Allowance, Executor, LocalExecutor, SlurmExecutor};
+use crate::stages::{Allowance, SlurmExecutor};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
@@ -37,12 +36,19 @@ pub struct Args {
     #[arg(long, env = "CORPUSMILL_SLURM_CPUS", default_value = "2", value_name = "N")]
     slurm_cpus: NonZeroUsize,
     /// A worker's memory.
-    #[arg(long, env = "CORPUSMILL_SLURM_MEMORY", default_value = "4GiB", value_name = "SIZE", value_parser = parse_size)]
+    #[arg(
+        long,
+        env = "CORPUSMILL_SLURM_MEMORY",
+        default_value = "4GiB",
+        value_name = "SIZE",
+        value_parser = parse_size
+    )]
     slurm_memory: u64,
     /// The most workers for one stage.
     #[arg(long, env = "CORPUSMILL_SLURM_WORKERS", default_value = "16", value_name = "N")]
     slurm_workers: NonZeroUsize,
-    /// A further argument for `sbatch`, as in `--slurm-arg=--qos=low`. Repeat it, or join several with `;`.
+    /// A further argument for `sbatch`, as in `--slurm-arg=--qos=low`. Repeat it, or join several
+    /// with `;`.
     #[arg(
         long,
         env = "CORPUSMILL_SLURM_ARG",
@@ -57,28 +63,27 @@ pub struct Args {
 }
 
 impl Args {
-    /// The executor, and the memory that one of its workers has. `local` is what a job may use on this machine.
-    pub fn executor(self, local: Allowance) -> Result<(Arc<dyn Executor>, u64)> {
+    /// Returns the executor for Slurm, or `None` if tasks run on this machine.
+    pub fn slurm(self) -> Result<Option<SlurmExecutor>> {
         if let Kind::Local = self.executor {
-            return Ok((Arc::new(LocalExecutor::new(local)?), local.memory));
+            return Ok(None);
         }
-        let settings = [
+        let options = [
             ("partition", self.slurm_partition),
             ("account", self.slurm_account),
             ("time", self.slurm_time),
             ("cpus-per-task", Some(self.slurm_cpus.to_string())),
             ("mem", Some(format!("{}M", self.slurm_memory >> 20))),
         ];
-        let settings =
-            settings.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+        let options =
+            options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
         let allowance =
             Allowance { threads: self.slurm_cpus.get(), memory: self.slurm_memory / 4 * 3 };
-        let executor = SlurmExecutor {
+        Ok(Some(SlurmExecutor {
             program: self.slurm_binary.map_or_else(std::env::current_exe, std::path::absolute)?,
             workers: self.slurm_workers.get(),
             allowance,
-            arguments: settings.chain(self.slurm_arg).collect(),
-        };
-        Ok((Arc::new(executor), allowance.memory))
+            arguments: options.chain(self.slurm_arg).collect(),
+        }))
     }
 }

@@ -1,6 +1,7 @@
-//! The flags that bound what the server takes on.
+//! Defines the limits on what a server takes on, and the flags that set them.
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
@@ -10,7 +11,49 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::corpus::read::FileLimits;
 use crate::stages::Allowance;
 
-const LEAST: ByteSize = ByteSize::mib(1);
+/// A smaller size is probably a number whose unit was forgotten.
+const MIN_SIZE: ByteSize = ByteSize::mib(1);
+/// Spells the default of [`FileLimits`] as `--help` shows it.
+const DEFAULT_MAX_FILE_SIZE: &str = "1TiB";
+
+pub struct Limits {
+    /// Without a number, each job gets one thread for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// Caps the memory of all jobs together. By default they get three quarters of the machine's.
+    pub memory_bytes: Option<u64>,
+    pub max_jobs: NonZeroUsize,
+    pub max_queued_jobs: u64,
+    pub max_uploads: u16,
+    pub files: FileLimits,
+    /// Caps how long a caller may send nothing, or read nothing, while the server waits for it.
+    pub stall: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            memory_bytes: None,
+            max_jobs: NonZeroUsize::new(2).expect("it is not zero"),
+            max_queued_jobs: 10_000,
+            max_uploads: 64,
+            files: FileLimits::default(),
+            stall: Duration::from_secs(120),
+        }
+    }
+}
+
+impl Limits {
+    /// Returns what one job gets on this machine.
+    pub fn allowance(&self) -> Result<Allowance> {
+        let threads = self.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
+        let memory = self
+            .memory_bytes
+            .map_or_else(default_memory, Ok)
+            .context("cannot tell how much memory there is; set --memory-limit")?;
+        Ok(Allowance { threads, memory: memory / self.max_jobs.get() as u64 })
+    }
+}
 
 #[derive(clap::Args)]
 #[group(id = "limits")]
@@ -19,54 +62,89 @@ pub struct Args {
     /// Threads for each job [default: one for each core that the cgroup allows]
     #[arg(long, env = "CORPUSMILL_THREADS", value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Memory for all jobs together, as in `8GiB`. What does not fit spills to disk [default: three quarters of the machine's or the cgroup's]
+    /// Memory for all jobs together, as in `8GiB`. What does not fit spills to disk [default: three
+    /// quarters of the machine's or the cgroup's]
     #[arg(long, env = "CORPUSMILL_MEMORY_LIMIT", value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<u64>,
     /// How many jobs run at once. One more may, if it has under 32 MiB of text.
-    #[arg(long, env = "CORPUSMILL_MAX_JOBS", default_value = "2", value_name = "N")]
-    pub max_jobs: NonZeroUsize,
+    #[arg(
+        long,
+        env = "CORPUSMILL_MAX_JOBS",
+        default_value_t = Limits::default().max_jobs,
+        value_name = "N"
+    )]
+    max_jobs: NonZeroUsize,
     /// How many jobs may be queued.
-    #[arg(long, env = "CORPUSMILL_MAX_QUEUE", default_value = "10000", value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    pub max_queue: u64,
+    #[arg(
+        long,
+        env = "CORPUSMILL_MAX_QUEUE",
+        default_value_t = Limits::default().max_queued_jobs,
+        value_name = "N",
+        value_parser = value_parser!(u64).range(1..)
+    )]
+    max_queue: u64,
     /// How many uploads may be under way.
-    #[arg(long, env = "CORPUSMILL_MAX_UPLOADS", default_value = "64", value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
-    pub max_uploads: u16,
+    #[arg(
+        long,
+        env = "CORPUSMILL_MAX_UPLOADS",
+        default_value_t = Limits::default().max_uploads,
+        value_name = "N",
+        value_parser = value_parser!(u16).range(1..=256)
+    )]
+    max_uploads: u16,
     /// The largest file to upload or import, as sent and decompressed.
-    #[arg(long, env = "CORPUSMILL_MAX_FILE_SIZE", default_value = "1TiB", value_name = "SIZE", value_parser = parse_size)]
+    #[arg(
+        long,
+        env = "CORPUSMILL_MAX_FILE_SIZE",
+        default_value = DEFAULT_MAX_FILE_SIZE,
+        value_name = "SIZE",
+        value_parser = parse_size
+    )]
     max_file_size: u64,
     /// How many times its size a file may grow to, beyond its first 128 MiB.
-    #[arg(long, env = "CORPUSMILL_MAX_COMPRESSION_RATIO", default_value_t = FileLimits::default().ratio, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(
+        long,
+        env = "CORPUSMILL_MAX_COMPRESSION_RATIO",
+        default_value_t = FileLimits::default().ratio,
+        value_name = "N",
+        value_parser = value_parser!(u64).range(1..)
+    )]
     max_compression_ratio: u64,
-    /// How long a caller may send or take nothing while the server waits for it.
-    #[arg(long, env = "CORPUSMILL_STALL_SECONDS", default_value = "120", value_name = "N", value_parser = value_parser!(u64).range(1..=86_400))]
-    pub stall_seconds: u64,
+    /// How long a caller may send or read nothing while the server waits for it.
+    #[arg(
+        long,
+        env = "CORPUSMILL_STALL_SECONDS",
+        default_value_t = Limits::default().stall.as_secs(),
+        value_name = "N",
+        value_parser = value_parser!(u64).range(1..=86_400)
+    )]
+    stall_seconds: u64,
 }
 
 impl Args {
-    pub fn files(&self) -> FileLimits {
-        FileLimits { bytes: self.max_file_size, ratio: self.max_compression_ratio }
-    }
-
-    /// What one job gets on this machine.
-    pub fn allowance(&self) -> Result<Allowance> {
-        let threads = self.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-        let memory = self
-            .memory_limit
-            .map_or_else(default_memory, Ok)
-            .context("cannot tell how much memory there is; set --memory-limit")?;
-        Ok(Allowance { threads, memory: memory / self.max_jobs.get() as u64 })
+    pub fn limits(self) -> Limits {
+        Limits {
+            threads: self.threads,
+            memory_bytes: self.memory_limit,
+            max_jobs: self.max_jobs,
+            max_queued_jobs: self.max_queue,
+            max_uploads: self.max_uploads,
+            files: FileLimits { bytes: self.max_file_size, ratio: self.max_compression_ratio },
+            stall: Duration::from_secs(self.stall_seconds),
+        }
     }
 }
 
 pub fn parse_size(size: &str) -> Result<u64, String> {
     match size.parse::<ByteSize>() {
-        Ok(size) if size >= LEAST => Ok(size.0),
-        _ => Err(format!("give a size of at least {LEAST} with its unit, as in 512MiB or 8GB")),
+        Ok(size) if size >= MIN_SIZE => Ok(size.0),
+        _ => Err(format!("give a size of at least {MIN_SIZE} with its unit, as in 512MiB or 8GB")),
     }
 }
 
 fn default_memory() -> Result<u64> {
-    let (mut system, pid) = (System::new()?, sysinfo::Pid::from_u32(std::process::id()));
+    let mut system = System::new()?;
+    let pid = sysinfo::Pid::from_u32(std::process::id());
     system.refresh_memory();
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
@@ -75,4 +153,14 @@ fn default_memory() -> Result<u64> {
     );
     let cgroup = system.process(pid).and_then(|process| process.cgroup_limits());
     Ok(cgroup.map_or(system.total_memory(), |cgroup| cgroup.total_memory) / 4 * 3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flag_and_the_type_have_the_same_default_file_size() {
+        assert_eq!(parse_size(DEFAULT_MAX_FILE_SIZE), Ok(FileLimits::default().bytes));
+    }
 }

@@ -1,4 +1,4 @@
-//! The command line.
+//! Parses the command line, and runs the command that it names.
 
 mod access;
 mod executor;
@@ -7,6 +7,7 @@ mod run;
 mod runtime;
 mod s3;
 mod serve;
+mod server;
 mod transfer;
 mod worker;
 

@@ -1,4 +1,4 @@
-//! The async runtime of the commands that run a server, and the signals that stop them.
+//! Provides the async runtime for the commands that run a server, and the signals that stop them.
 
 use std::time::Duration;
 
@@ -13,10 +13,11 @@ pub fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     outcome
 }
 
-/// Catches SIGINT and SIGTERM from now on. The future gives a shell's exit code for the first to come.
+/// Catches SIGINT and SIGTERM from now on. The future gives a shell's exit code for the first to
+/// come.
 pub fn stop_signal() -> Result<impl Future<Output = u8>> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => 130,

@@ -1,4 +1,4 @@
-//! The flags for S3.
+//! Defines the flags that say which S3 prefixes jobs may use, and how to reach them.
 
 use crate::s3::{Credentials, Location, S3};
 use crate::variable;
@@ -10,10 +10,10 @@ pub struct Args {
     /// An `s3://bucket/prefix` that jobs may import from. Repeat it, or join several with `,`.
     #[arg(long, env = "CORPUSMILL_S3_IMPORT_PREFIX", value_delimiter = ',', value_name = "URI")]
     s3_import_prefix: Vec<Location>,
-    /// One that jobs may export to.
+    /// An `s3://bucket/prefix` that jobs may export to.
     #[arg(long, env = "CORPUSMILL_S3_EXPORT_PREFIX", value_delimiter = ',', value_name = "URI")]
     s3_export_prefix: Vec<Location>,
-    /// The server [default: `AWS_ENDPOINT_URL`, or else Amazon's]
+    /// The S3 server [default: `AWS_ENDPOINT_URL`, or else Amazon's]
     #[arg(long, env = "CORPUSMILL_S3_ENDPOINT", value_name = "URL")]
     s3_endpoint: Option<url::Url>,
     /// The buckets' region [default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or else us-east-1]

@@ -1,4 +1,4 @@
-//! `corpusmill transfer`.
+//! Defines `corpusmill transfer`, which moves a model onto another tokenizer.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,8 @@ use crate::checkpoint::{Transferred, transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The model's folder, with config.json, tokenizer.json and safetensors weights. It is not changed.
+    /// The model's folder, with config.json, tokenizer.json and safetensors weights. It is not
+    /// changed.
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
     /// The new tokenizer: its unpacked archive, or a tokenizer.json.

@@ -1,4 +1,4 @@
-//! `corpusmill worker`: the process in which a stage's tasks run.
+//! Defines `corpusmill worker`, the process in which a stage's tasks run.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -23,10 +23,11 @@ pub struct Args {
     stage: String,
     #[arg(long)]
     threads: std::num::NonZeroUsize,
-    /// In bytes.
+    /// The memory budget, in bytes.
     #[arg(long)]
     memory: u64,
-    /// Share the tasks with the other workers of this number, and outlive whoever started them.
+    /// Split the tasks with the other workers that have this number, and outlive the process that
+    /// started them.
     #[arg(long)]
     team: Option<u64>,
 }
@@ -41,7 +42,7 @@ pub fn run(args: Args) -> ExitCode {
         });
     }
 
-    // A team's reports go to a shared file system.
+    // A team reports less often, because its reports go to a shared file system.
     let interval = Duration::from_millis(if args.team.is_some() { 1000 } else { 100 });
     let done = AtomicU64::new(0);
     let (working, finished) = crossbeam_channel::bounded::<()>(0);
@@ -80,7 +81,8 @@ fn report(event: &Event) {
     }
 }
 
-/// Lets requests have the cores first, and has the kernel kill this process first when memory runs out.
+/// Lets requests have the cores first, and has the kernel kill this process first when memory runs
+/// out.
 fn yield_to_the_server() {
     // Both are hints, which some systems refuse.
     let _ = rustix::process::nice(5);

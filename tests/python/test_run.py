@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import termios
@@ -31,6 +32,35 @@ def run(*arguments, code=0, within=()):
     return done
 
 
+def test_the_readmes_first_run_prints_plain_progress_and_no_warning(tmp_path, monkeypatch):
+    command = re.search(r"^(?:\$ )?corpusmill run (.*)$", (ROOT / "README.md").read_text(), re.MULTILINE)
+    arguments = shlex.split(command[1], comments=True)
+    arguments[arguments.index("--out") + 1] = tmp_path / "first"
+    monkeypatch.chdir(ROOT)
+    done = run(*arguments)
+    output = (done.stderr + done.stdout).replace(str(tmp_path), "")
+    assert "warning" not in output
+
+    sources = "".join(path.read_text() for path in ROOT.glob("src/operations/**/*.rs"))
+    stages = set(re.findall(r'const NAME: &(?:\'static )?str = "(\w+)"', sources))
+    assert "key_against" in stages, "the pattern is out of date"
+    assert not stages & set(re.findall(r"\w+", output))
+
+    # A slow stage adds indented lines, which give its percentage.
+    reading, *phases, saving = (line for line in done.stderr.splitlines() if not line.startswith(" "))
+    assert re.match(r"Reading [\d,]+ files ", reading) and saving.startswith("Saving the dataset")
+    assert phases == ["Cleaning", "Finding duplicates", "Training the tokenizer", "Packing"]
+
+
+def test_its_own_server_heeds_only_some_variables(file, monkeypatch):
+    monkeypatch.setenv("CORPUSMILL_DATABASE_URL", "not a URL")
+    monkeypatch.setenv("CORPUSMILL_THREADS", "many")
+    assert "CORPUSMILL_THREADS" in run(file, "--out", "out", *ONLY_CLEAN, code=1).stderr
+    assert run(file, "--out", "out", *ONLY_CLEAN, "--threads", "1", "--quiet").stderr == ""
+    monkeypatch.setenv("CORPUSMILL_MAX_FILE_SIZE", "1MiB")
+    assert "--max-file-size" in run(file, "--out", "large", "--threads", "1", code=2).stderr
+
+
 def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file, tmp_path):
     for folder in ("raw/deep", "more"):
         (tmp_path / folder).mkdir(parents=True)
@@ -44,12 +74,15 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
     for line in ("Read 3,001 documents", "Skipped 1 record and 2 files", "Kept 1,501", "1,500  exact_dedup: duplicate"):
         assert line in done.stdout
     assert "bytes per token" in done.stdout and "fewer than concatenation" in done.stdout
-    assert "read: " in done.stderr and "photo.png" in done.stderr and "\x1b" not in done.stderr
+    assert "Reading 4 files" in done.stderr and "photo.png" in done.stderr and "\x1b" not in done.stderr
+    assert done.stderr.count("hint: ") == 1 and "`--input-format`" in done.stderr
 
     rows = load_from_disk("out")["train"]
     assert "License" in AutoTokenizer.from_pretrained("out/tokenizer").decode(rows[0]["input_ids"])
     assert len((tmp_path / "out/removed.jsonl").read_text().splitlines()) == 1500
-    assert len(json.loads((tmp_path / "out/inputs.json").read_text())) == 6
+    read = "name sha256 bytes format documents text_bytes skipped warnings options created_at"
+    shapes = [" ".join(report) for report in json.loads((tmp_path / "out/inputs.json").read_text())]
+    assert shapes == [read] * 3 + ["name bytes refused"] * 2 + ["name passed_over"]
     assert "<svg" in (tmp_path / "out/report.html").read_text()
     assert os.listdir("out/.corpusmill") == ["run"]
 
@@ -81,7 +114,9 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
         (["a.jsonl", "--spec", '{"import": {"uri": "x"}}'], "files that it is given"),
         (["a.jsonl", "--spec", '{"clean": {"steps": [{"decontaminate": {"against": "b"}}]}}'], "--server"),
         (["a.jsonl", "--text-field", "body"], "`--text-field`"),
-        (["a.jsonl", "--validation-fraction", "10"], "validation_fraction"),
+        (["a.jsonl", "--validation-fraction", "10"], "`--validation-fraction`"),
+        (["a.jsonl", "--encoding", "klingon"], "`--encoding`"),
+        (["a.jsonl", "--input-format", "docx"], "--input-format"),
         (["a.jsonl", "--spec", '{"trian": {}}'], "trian"),
         (["a.jsonl", "--spec", "absent.json"], "absent.json"),
         (["a.jsonl", "--tokenizer", "absent.json"], "absent.json"),
@@ -171,5 +206,8 @@ def test_a_named_server_never_gives_a_stale_or_another_runs_result(tmp_path):
 
 
 def test_bash_completes_a_flag():
-    script = 'source <("$0" completions bash); COMP_WORDS=(corpusmill run --pres); COMP_CWORD=2; _corpusmill corpusmill --pres run; echo $COMPREPLY'
+    script = (
+        'source <("$0" completions bash); COMP_WORDS=(corpusmill run --pres); COMP_CWORD=2; '
+        "_corpusmill corpusmill --pres run; echo $COMPREPLY"
+    )
     assert subprocess.check_output(["bash", "-c", script, BINARY], text=True) == "--preset\n"

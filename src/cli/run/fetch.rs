@@ -5,60 +5,67 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use reqwest::Method;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use super::client::Client;
+use super::client::{Client, collection};
+use super::console::Progress;
 use super::job::Job;
-use super::plan::Plan;
-use super::progress::Progress;
+use crate::name::{Kind, Name};
 use crate::store::FileEntry;
 
 pub const REPORT_FILE: &str = "report.html";
 
-impl Plan {
-    pub(super) async fn fetch(
-        &self,
-        client: &Client,
-        job: &Job,
-        folder: &Path,
-        quiet: bool,
-    ) -> Result<()> {
-        let (output, result) = (self.spec["output"].as_str().unwrap_or_default(), &job.result);
-        client.save(&["jobs", &job.id, "report"], folder, REPORT_FILE, drop).await?;
-        client.save(&["jobs", &job.id], folder, "job.json", drop).await?;
-        if result.clean.is_some() {
-            let mut ledger = BufWriter::new(std::fs::File::create(folder.join("removed.jsonl"))?);
-            client
-                .each(&["corpora", output, "removed"], |removal| Ok(writeln!(ledger, "{removal}")?))
-                .await?;
-            ledger.flush()?;
-            if result.pack.is_none() {
-                client.save(&["corpora", output, "export"], folder, "corpus.jsonl", drop).await?;
-            }
+/// Holds the part of a dataset's or a tokenizer's description that lists its files.
+#[derive(Deserialize)]
+struct FileList {
+    files: Vec<FileEntry>,
+}
+
+pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress) -> Result<()> {
+    let result = &job.result;
+    client.save(&["jobs", job.id.as_str(), "report"], folder, REPORT_FILE, drop).await?;
+    client.save(&["jobs", job.id.as_str()], folder, "job.json", drop).await?;
+    if let Some(clean) = &result.clean {
+        save_removals(client, &clean.corpus, &folder.join("removed.jsonl")).await?;
+        if result.pack.is_none() {
+            let export = ["corpora", clean.corpus.as_str(), "export"];
+            client.save(&export, folder, "corpus.jsonl", drop).await?;
         }
-        let (kind, folder) = match (&result.pack, &result.train) {
-            (Some(_), _) => ("datasets", folder.into()),
-            (None, Some(_)) => ("tokenizers", folder.join("tokenizer")),
-            (None, None) => return Ok(()),
-        };
-        let mut described: Value =
-            client.json(|| client.request(Method::GET, &[kind, output])).await?;
-        let files: Vec<FileEntry> = serde_json::from_value(described["files"].take())?;
-        let progress = Progress::begin(
-            "save".into(),
-            0,
-            files.iter().map(|file| file.bytes).sum(),
-            "bytes",
-            quiet,
-        );
-        for file in &files {
-            let saved = client
-                .save(&[kind, output, "files", &file.path], &folder, &file.path, |bytes| {
-                    progress.advance(bytes)
-                })
-                .await?;
-            ensure!(saved == *file, "{} does not match its checksum", file.path);
-        }
-        Ok(())
     }
+    // A dataset's files include those of its tokenizer.
+    if let Some(pack) = &result.pack {
+        save_files(client, Kind::Dataset, &pack.dataset, folder, progress).await?;
+    } else if let Some(train) = &result.train {
+        let folder = folder.join("tokenizer");
+        save_files(client, Kind::Tokenizer, &train.tokenizer, &folder, progress).await?;
+    }
+    Ok(())
+}
+
+/// Writes a line for each document that cleaning removed, just as the server gives it.
+async fn save_removals(client: &Client, corpus: &Name, file: &Path) -> Result<()> {
+    let mut lines = BufWriter::new(std::fs::File::create(file)?);
+    let write = |removal: Box<RawValue>| Ok(writeln!(lines, "{}", removal.get())?);
+    client.each(&["corpora", corpus.as_str(), "removed"], write).await?;
+    Ok(lines.flush()?)
+}
+
+/// Saves the files of a dataset or a tokenizer, and checks each against its checksum.
+async fn save_files(
+    client: &Client,
+    kind: Kind,
+    name: &Name,
+    folder: &Path,
+    progress: Progress,
+) -> Result<()> {
+    let describe = || client.request(Method::GET, &[collection(kind), name.as_str()]);
+    let FileList { files } = client.json::<FileList>(describe).await?;
+    let bar = progress.saving(kind, files.iter().map(|file| file.bytes).sum());
+    for file in &files {
+        let path = [collection(kind), name.as_str(), "files", file.path.as_str()];
+        let saved = client.save(&path, folder, &file.path, |bytes| bar.advance(bytes)).await?;
+        ensure!(saved == *file, "{} does not match its checksum", file.path);
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The output folder. Until the run ends, it holds only a hidden folder of ours.
+//! Manages the output folder. Until the run ends, it holds only a hidden folder of ours.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -17,7 +17,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// `None` if it holds the finished run of this `key`.
+    /// Locks `out` for the run of this `key`. Returns `None` if it holds that run, finished.
     pub fn open(out: &Path, key: &str) -> Result<Option<Self>> {
         let own = out.join(OWN_FOLDER);
         let finished = fs::read_to_string(own.join(KEY_FILE)).ok();
@@ -41,20 +41,22 @@ impl Folder {
         _lock.try_lock().map_err(|_| Code::InUse.error("another run is using it."))?;
         let folder = Self { out: out.into(), _lock };
         if !is_free {
-            // It may have been stopped while it moved its files.
-            return folder.finish(key).and_then(|()| check_whole(out)).map(|()| None);
+            // The earlier run may have been stopped while it moved its files.
+            return folder.finish(key).and_then(|()| check_complete(out)).map(|()| None);
         }
         fs::create_dir_all(folder.work())?;
         // An earlier run may have had other settings.
-        let _ = (fs::remove_file(own.join(KEY_FILE)), fs::remove_dir_all(folder.fetched()));
+        let _ = fs::remove_file(own.join(KEY_FILE));
+        let _ = fs::remove_dir_all(folder.fetched());
         Ok(Some(folder))
     }
 
-    /// For what is of no use once the run has ended.
+    /// Returns the folder for the files that are removed when the run ends.
     pub fn work(&self) -> PathBuf {
         self.out.join(OWN_FOLDER).join("work")
     }
 
+    /// Returns the folder in which the results wait until all have been downloaded.
     pub fn fetched(&self) -> PathBuf {
         self.work().join("fetched")
     }
@@ -74,7 +76,7 @@ impl Folder {
 }
 
 /// Fails if a file of the dataset has gone, or has another size.
-fn check_whole(out: &Path) -> Result<()> {
+fn check_complete(out: &Path) -> Result<()> {
     let Ok(manifest) = fs::read(out.join(MANIFEST_FILE)) else { return Ok(()) };
     for file in serde_json::from_slice::<Manifest>(&manifest)?.files {
         if !out.join(&file.path).metadata().is_ok_and(|found| found.len() == file.bytes) {

@@ -1,4 +1,4 @@
-//! The files that `run` was given.
+//! Finds the files that the arguments of `run` name.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -8,40 +8,38 @@ use std::time::SystemTime;
 
 use itertools::Itertools;
 use serde::Serialize;
-use serde_json::{Value, json};
 
+use super::folder::OWN_FOLDER;
+use super::input_report::{PassedOverFile, RefusedFile};
 use crate::corpus::read::clutter;
 use crate::corpus::{Glob, Skip, walk};
 use crate::error::{Code, Result};
+use crate::name::FileName;
 
+/// Describes a file to upload. Its JSON is hashed into the corpus's name, so it must not change.
 #[derive(Serialize)]
 pub struct Input {
     #[serde(skip)]
     pub path: PathBuf,
-    /// In the corpus.
+    /// The file has this name in the corpus.
     pub name: String,
     pub bytes: u64,
-    modified: SystemTime,
+    pub modified: SystemTime,
 }
 
-/// Why an entry that was not named itself is no input.
-fn passed_over(entry: &walkdir::DirEntry, _: &Path) -> Option<Skip> {
-    let is_output = entry.path().join(super::folder::OWN_FOLDER).exists();
-    let why = clutter(&entry.file_name().to_string_lossy())
-        .or(is_output.then_some("it is the output of a run"));
-    why.filter(|_| entry.depth() > 0).map(|why| Skip::PassedOver(why.into()))
+#[derive(Default)]
+pub struct FoundFiles {
+    /// Lists each file once, in order of name.
+    pub inputs: Vec<Input>,
+    pub unopened: Vec<RefusedFile>,
+    pub passed_over: Vec<PassedOverFile>,
 }
 
-/// What a corpus cannot have in a name is escaped, so that names stay apart.
-fn name_of(path: &Path) -> String {
-    let path = path.strip_prefix(".").unwrap_or(path);
-    let plain = path.to_str().filter(|name| !name.contains(char::is_control));
-    plain.map_or_else(|| path.as_os_str().as_encoded_bytes().escape_ascii().to_string(), Into::into)
-}
-
-/// In order of name, each file once, and the name and reason of what was skipped.
-pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
-    let (mut found, mut skipped) = (BTreeMap::<_, Input>::new(), Vec::new());
+/// Expands folders and globs. Fails if an argument gives no file that can be opened.
+pub fn find(arguments: &[PathBuf]) -> Result<FoundFiles> {
+    let mut by_real_path = BTreeMap::<PathBuf, Input>::new();
+    let mut unopened = Vec::new();
+    let mut passed_over = Vec::new();
     for argument in arguments {
         let invalid = |why: &dyn std::fmt::Display| {
             Code::InvalidRequest.error(format!("cannot read {}: {why}", argument.display()))
@@ -51,7 +49,8 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
         let kind = start.metadata().map_err(|error| invalid(&error))?.file_type();
         if !kind.is_dir() && !kind.is_file() {
             return Err(invalid(
-                &"it is no regular file. A pipe must be saved to one first, so that the run can resume",
+                &"it is no regular file. A pipe must be saved to one first, so that the run can \
+                  resume",
             ));
         }
         let no_match = if glob.is_some() {
@@ -59,35 +58,40 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
         } else {
             "it holds no files"
         };
-        let (mut has_input, mut first_cause) = (false, None);
-        for (path, seen) in walk(Path::new(""), start, glob, passed_over) {
-            let (name, bytes) = (name_of(&path), seen.as_ref().map_or(0, |file| file.len()));
-            let opened = seen.and_then(|file| {
+
+        let mut has_input = false;
+        let mut first_cause = None;
+        for (path, metadata) in walk(Path::new(""), start, glob, skip_reason) {
+            let name = name_in_corpus(&path);
+            let bytes = metadata.as_ref().map_or(0, |file| file.len());
+            let opened = metadata.and_then(|file| {
                 let open = || {
                     File::open(&path)
                         .and(path.canonicalize())
-                        .and_then(|real| Ok((real, file.modified()?)))
+                        .and_then(|real_path| Ok((real_path, file.modified()?)))
                 };
                 open().map_err(|error| Skip::Unreadable(format!("it cannot be opened: {error}")))
             });
             has_input |= opened.is_ok();
-            match opened.map(|(real, modified)| (found.entry(real), modified)) {
-                Ok((Entry::Vacant(place), modified)) => {
-                    place.insert(Input { path, name, bytes, modified });
-                }
-                Ok((Entry::Occupied(first), _)) if first.get().name == name => {}
-                Ok((Entry::Occupied(first), _)) => {
-                    let why = format!("it is the same file as `{}`", first.get().name);
-                    skipped.push(json!({"name": name, "passed_over": why}));
-                }
-                Err(Skip::PassedOver(why)) => {
-                    first_cause.get_or_insert_with(|| format!("`{name}`: {why}"));
-                    skipped.push(json!({"name": name, "passed_over": why}));
+            match opened {
+                Ok((real_path, modified)) => match by_real_path.entry(real_path) {
+                    Entry::Vacant(entry) => {
+                        entry.insert(Input { path, name, bytes, modified });
+                    }
+                    Entry::Occupied(first) if first.get().name == name => {}
+                    Entry::Occupied(first) => {
+                        let reason = format!("it is the same file as `{}`", first.get().name);
+                        passed_over.push(PassedOverFile { name, reason });
+                    }
+                },
+                Err(Skip::PassedOver(reason)) => {
+                    first_cause.get_or_insert_with(|| format!("`{name}`: {reason}"));
+                    passed_over.push(PassedOverFile { name, reason });
                 }
                 Err(Skip::Unreadable(why)) => {
-                    let refused = format!("`{name}`: {why}");
-                    first_cause.get_or_insert_with(|| refused.clone());
-                    skipped.push(json!({"name": name, "bytes": bytes, "refused": refused}));
+                    let reason = format!("`{name}`: {why}");
+                    first_cause.get_or_insert_with(|| reason.clone());
+                    unopened.push(RefusedFile { name, bytes, reason });
                 }
             }
         }
@@ -95,5 +99,24 @@ pub fn find(arguments: &[PathBuf]) -> Result<(Vec<Input>, Vec<Value>)> {
             return Err(invalid(&first_cause.as_deref().unwrap_or(no_match)));
         }
     }
-    Ok((found.into_values().sorted_by(|a, b| a.name.cmp(&b.name)).collect(), skipped))
+    let inputs = by_real_path.into_values().sorted_by(|a, b| a.name.cmp(&b.name)).collect();
+    Ok(FoundFiles { inputs, unopened, passed_over })
+}
+
+/// Returns why an entry is not an input. One that the user named itself always is.
+fn skip_reason(entry: &walkdir::DirEntry, _: &Path) -> Option<Skip> {
+    let is_output = entry.path().join(OWN_FOLDER).exists();
+    let why = clutter(&entry.file_name().to_string_lossy())
+        .or(is_output.then_some("it is the output of a run"));
+    why.filter(|_| entry.depth() > 0).map(|why| Skip::PassedOver(why.into()))
+}
+
+/// Returns the path as a name. If a corpus would refuse it, its bytes are escaped rather than
+/// replaced, so that different paths keep different names.
+fn name_in_corpus(path: &Path) -> String {
+    let path = path.strip_prefix(".").unwrap_or(path);
+    match path.to_str().map(|name| FileName::try_from(name.to_owned())) {
+        Some(Ok(name)) => name.to_string(),
+        _ => path.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+    }
 }

@@ -1,38 +1,48 @@
-//! `corpusmill run`: the whole job in one command, as a client of a server that is its own unless one is named.
+//! Defines `corpusmill run`, which does the whole job in one command. It is a client of the API,
+//! and starts a server of its own unless the user names one.
+//!
+//! `plan` works out what to do from the `inputs` and the `settings`. Then `upload`, `job` and
+//! `fetch` do it, in that order, and `console` tells the user.
 
 mod client;
+mod console;
 mod fetch;
 mod folder;
+mod input_report;
 mod inputs;
 mod job;
+mod own_server;
 mod plan;
-mod progress;
 mod settings;
-mod summary;
 mod upload;
 
-use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Args as _, FromArgMatches};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use self::client::Client;
+use self::console::Progress;
 use self::folder::Folder;
 use self::plan::Plan;
-use super::{access, runtime, serve};
+use super::limits::parse_size;
+use super::{access, runtime};
+use crate::db::jobs::JobState;
 use crate::error::Error;
 use crate::name::Name;
 
 const AFTER_HELP: &str = "\
 Examples:
   corpusmill run crawl/ --out run1
-  corpusmill run 'raw/**/*.jsonl.gz' --out run2 --preset web --tokenizer openai-community/gpt2 --format bin
-  corpusmill run notes.txt --out run3 --documents paragraph --spec '{\"train\": {\"min_frequency\": 2}}'
+  corpusmill run 'raw/**/*.jsonl.gz' --out run2 --preset web \\
+      --tokenizer openai-community/gpt2 --format bin
+  corpusmill run notes.txt --out run3 --documents paragraph \\
+      --spec '{\"train\": {\"min_frequency\": 2}}'
 
 After Ctrl-C or a failure, run the same command again, and it resumes.
-It exits with 0 when done, 2 for bad input or settings, 130 when interrupted, and 1 for any other failure.";
+It exits with 0 when done, 2 for bad input or settings, 130 when interrupted, and 1 for any \
+other failure.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
@@ -49,12 +59,12 @@ pub struct Args {
     #[command(flatten)]
     settings: settings::Args,
     #[command(flatten)]
-    place: Place,
+    server: ServerArgs,
 }
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where it runs")]
-struct Place {
+struct ServerArgs {
     /// Use this server, and leave the corpora, tokenizer and dataset there too.
     #[arg(long, env = "CORPUSMILL_SERVER", value_name = "URL", value_parser = parse_server)]
     server: Option<url::Url>,
@@ -69,115 +79,111 @@ struct Place {
     name: Option<Name>,
     /// Threads [default: one for each core]
     #[arg(long, value_name = "N", conflicts_with = "server")]
-    threads: Option<std::num::NonZeroUsize>,
-    /// As in `8GiB` [default: three quarters of the machine's]
-    #[arg(long, value_name = "SIZE", conflicts_with = "server", value_parser = super::limits::parse_size)]
+    threads: Option<NonZeroUsize>,
+    /// Memory, as in `8GiB` [default: three quarters of the machine's]
+    #[arg(long, value_name = "SIZE", conflicts_with = "server", value_parser = parse_size)]
     memory_limit: Option<u64>,
 }
 
-/// As curl does, it takes an address without a scheme for HTTP.
+/// Parses a URL. An address without a scheme means HTTP, as it does for curl.
 fn parse_server(address: &str) -> Result<url::Url, url::ParseError> {
     if address.contains("://") { address.parse() } else { format!("http://{address}").parse() }
 }
 
-impl Place {
-    /// Starts a server whose state is in `folder`, and which only this process can use.
-    async fn start_server(&self, folder: &Folder) -> Result<(serve::Server, Client)> {
-        let token = uuid::Uuid::new_v4().to_string();
-        let mut flags = Vec::from(
-            [
-                "serve",
-                "--listen",
-                "127.0.0.1:0",
-                "--max-jobs",
-                "1",
-                "--token",
-                &token,
-                "--data-dir",
-            ]
-            .map(OsString::from),
-        );
-        flags.push(folder.work().join("data").into());
-        flags.extend(self.threads.map(|threads| format!("--threads={threads}").into()));
-        flags.extend(self.memory_limit.map(|bytes| format!("--memory-limit={bytes}").into()));
-        // The other variables are those of a service, such as its database.
-        let heeded = [
-            "threads",
-            "memory_limit",
-            "hub_endpoint",
-            "embedding_model",
-            "max_file_size",
-            "max_compression_ratio",
-        ];
-        let command = serve::Args::augment_args(clap::Command::new("serve")).mut_args(|flag| {
-            if heeded.contains(&flag.get_id().as_str()) { flag } else { flag.env(None) }
-        });
-        let server = serve::Server::start(serve::Args::from_arg_matches(
-            &command.try_get_matches_from(flags)?,
-        )?)
-        .await?;
-        let client = Client::new(format!("http://{}", server.address).parse()?, Some(token))?;
-        Ok((server, client))
+impl ServerArgs {
+    /// Returns a client for the server that the user named, if there is one.
+    fn named_client(&self) -> Result<Option<Client>> {
+        let Some(url) = &self.server else { return Ok(None) };
+        let token = access::read_token("--token", self.token.clone(), self.token_file.clone())?;
+        Client::new(url.clone(), token).map(Some)
     }
 }
 
 pub fn run(args: Args) -> ExitCode {
     runtime::block_on(run_until_interrupted(args)).unwrap_or_else(|error| {
-        eprintln!("error: {}", settings::in_flags(format!("{error:#}")));
-        let is_callers = error
+        console::print_error(&error);
+        let is_bad_input = error
             .downcast_ref::<Error>()
             .is_some_and(|error| matches!(error.code.status(), 400 | 409 | 413 | 422));
-        ExitCode::from(if is_callers { 2 } else { 1 })
+        ExitCode::from(if is_bad_input { 2 } else { 1 })
     })
 }
 
-async fn run_until_interrupted(
-    Args { files, out, quiet, settings, place }: Args,
-) -> Result<ExitCode> {
-    let connect = |url| {
-        Client::new(
-            url,
-            access::read_token("--token", place.token.clone(), place.token_file.clone())?,
-        )
-    };
-    let named = place.server.clone().map(connect).transpose()?;
-    let plan =
-        Plan::new(inputs::find(&files)?, &settings, place.name.clone(), named.as_ref()).await?;
+async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
+    let Args { files, out, quiet, settings, server: server_args } = args;
+    let named_client = server_args.named_client()?;
+    let found = inputs::find(&files)?;
+    let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref()).await?;
     let Some(folder) = Folder::open(&out, &plan.key)
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {
         println!("{} already holds this run.", out.display());
         return Ok(ExitCode::SUCCESS);
     };
+
     let stop_signal = runtime::stop_signal()?;
-    let (server, client) = match named {
-        Some(client) => (None, client),
-        None => place.start_server(&folder).await.map(|(server, client)| (Some(server), client))?,
+    let mut server = None;
+    let client = match named_client {
+        Some(client) => client,
+        None => {
+            let (started, client) =
+                own_server::start(&folder, server_args.threads, server_args.memory_limit).await?;
+            server = Some(started);
+            client
+        }
     };
     let outcome = tokio::select! {
-        outcome = plan.carry_out(&client, &folder, quiet) => Ok(outcome),
-        code = stop_signal => Err(code),
+        summary = execute(&plan, &client, &folder, Progress { quiet }) => Ok(summary),
+        exit_code = stop_signal => Err(exit_code),
     };
+    // The server waits for open connections, so the client's are closed first.
     drop(client);
     if let Some(server) = server {
         server.stop().await;
     }
+
     match outcome {
         Ok(summary) => {
             let summary = summary?;
             folder.finish(&plan.key)?;
-            println!(
-                "{summary}Wrote {}. The report is {}.",
-                out.display(),
-                out.join(fetch::REPORT_FILE).display()
-            );
+            let report = out.join(fetch::REPORT_FILE);
+            println!("{summary}Wrote {}. The report is {}.", out.display(), report.display());
             Ok(ExitCode::SUCCESS)
         }
-        Err(code) => {
-            let fate =
-                if place.server.is_some() { " A job that was submitted goes on." } else { "" };
-            eprintln!("Interrupted.{fate} Run the same command again to resume.");
-            Ok(ExitCode::from(code))
+        Err(exit_code) => {
+            let note = if plan.is_own_server { "" } else { " A job that was submitted goes on." };
+            eprintln!("Interrupted.{note} Run the same command again to resume.");
+            Ok(ExitCode::from(exit_code))
         }
     }
+}
+
+/// Does the work, leaves its files in [`Folder::fetched`], and returns the summary.
+async fn execute(
+    plan: &Plan,
+    client: &Client,
+    folder: &Folder,
+    progress: Progress,
+) -> Result<String> {
+    upload::import_tokenizers(client, plan).await?;
+    let (totals, reports) = upload::upload_files(client, plan, progress).await?;
+
+    if plan.is_own_server {
+        job::cancel_unfinished(client).await?;
+    }
+    let submitted = job::submit(client, plan).await?;
+    let job = job::wait(client, submitted, progress).await?;
+    job.warnings.iter().for_each(console::warn);
+    if job.state != JobState::Succeeded {
+        return Err(job.error.map_or_else(|| anyhow!("job {} was canceled", job.id), Into::into));
+    }
+
+    fetch::fetch(client, &job, &folder.fetched(), progress).await?;
+    ensure!(
+        job.has_its_outputs(client).await?,
+        "the job's outputs were deleted on the server while they were saved"
+    );
+    let reports = serde_json::to_string_pretty(&reports)? + "\n";
+    std::fs::write(folder.fetched().join("inputs.json"), reports)?;
+    Ok(console::summary(&totals, &plan.resolved_spec, &job.result))
 }

@@ -1,161 +1,230 @@
-//! What a run does. Names follow from the files and settings, so each step finds what an earlier run did.
+//! Works out what a run will do. Every name is a hash of the files and settings, so each step finds
+//! what an earlier run has done.
+//!
+//! Output folders and servers hold these names across releases, so what is hashed must not change.
 
 use std::path::Path;
 
 use anyhow::Result;
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::folder::Folder;
-use super::inputs::Input;
-use super::progress::warn;
+use super::inputs::FoundFiles;
 use super::settings;
-use super::summary::summary;
-use crate::db::jobs::JobState;
+use crate::corpus::read::ReadOptions;
 use crate::error::Code;
 use crate::name::{Kind, Name};
-use crate::operations::{InputRef, JobResult};
+use crate::operations::{InputRef, JobResult, JobSpec};
 use crate::store::sha256;
 use crate::tokenizer::Roles;
-
-enum Import {
-    /// A `tokenizer.json`, and the roles that the files beside it give.
-    File(Vec<u8>, Roles),
-    Hub(String),
-}
 
 pub struct Plan {
     /// Tells this run from any with other files, settings or inputs on the server.
     pub key: String,
-    pub inputs: Vec<Input>,
-    pub passed_over: Vec<Value>,
-    pub reading: Vec<(&'static str, String)>,
+    pub files: FoundFiles,
+    pub read_options: ReadOptions,
+    /// The files are uploaded to the corpus of this name.
     pub corpus: String,
-    tokenizers: Vec<(String, Import)>,
+    pub tokenizers: Vec<TokenizerImport>,
+    /// The job is submitted with this JSON, which an idempotency key requires to stay the same.
     pub spec: Value,
+    /// Holds the same spec with its defaults filled in.
+    pub resolved_spec: JobSpec,
     pub is_own_server: bool,
 }
 
-fn named(kind: &str, from: impl AsRef<[u8]>) -> String {
-    format!("{kind}-{}", &sha256(from.as_ref())[..16])
+/// Describes a tokenizer that the spec names, and that the server must be given first.
+pub struct TokenizerImport {
+    pub name: String,
+    pub origin: TokenizerOrigin,
 }
 
-/// `None` for a name on the server.
-fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<(String, Import)>> {
+pub enum TokenizerOrigin {
+    /// Holds a `tokenizer.json`, and the roles that the files beside it give.
+    File {
+        json: Vec<u8>,
+        roles: Roles,
+    },
+    Hub {
+        repository: String,
+    },
+}
+
+impl Plan {
+    /// Makes and checks the plan. `server` is the one that the user named, if any.
+    pub async fn new(
+        files: FoundFiles,
+        settings: &settings::Args,
+        output: Option<Name>,
+        server: Option<&Client>,
+    ) -> Result<Self> {
+        let is_own_server = server.is_none();
+        let mut spec = settings.spec()?;
+        let read_options = settings.read_options()?;
+        let tokenizers = name_tokenizers(&mut spec, is_own_server)?;
+        let corpus_identity = (&files.inputs, settings.read_options_to_hash());
+        let corpus = hashed_name("files", serde_json::to_vec(&corpus_identity)?);
+        spec["corpus"] = json!(corpus);
+        if let Some(output) = output {
+            spec["output"] = json!(output);
+        }
+        let resolved_spec = resolve(&spec)?;
+        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, server).await?;
+        let key = hashed_name("run", json!([spec, fingerprints]).to_string());
+        if spec["output"].is_null() {
+            spec["output"] = json!(key);
+        }
+        Ok(Self {
+            key,
+            files,
+            read_options,
+            corpus,
+            tokenizers,
+            spec,
+            resolved_spec,
+            is_own_server,
+        })
+    }
+}
+
+fn hashed_name(prefix: &str, identity: impl AsRef<[u8]>) -> String {
+    format!("{prefix}-{}", &sha256(identity.as_ref())[..16])
+}
+
+/// Replaces each file or Hub repository that `spec` gives as a tokenizer with a name on the server,
+/// and returns the imports that will create those names.
+fn name_tokenizers(spec: &mut Value, is_own_server: bool) -> Result<Vec<TokenizerImport>> {
+    let evaluated = spec["evaluate"]["tokenizers"].as_array().map_or(0, Vec::len);
+    let pointers = ["/tokenizer", "/train/base", "/evaluate/baseline"]
+        .into_iter()
+        .map(String::from)
+        .chain((0..evaluated).map(|index| format!("/evaluate/tokenizers/{index}")));
+    let mut imports = Vec::new();
+    for pointer in pointers {
+        if let Some(Value::String(source)) = spec.pointer_mut(&pointer)
+            && let Some(import) = tokenizer_import(source, is_own_server)?
+        {
+            source.clone_from(&import.name);
+            imports.push(import);
+        }
+    }
+    Ok(imports)
+}
+
+/// Returns how to import `source`, or `None` if it is a name on the server already.
+fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<TokenizerImport>> {
     let path = Path::new(source);
-    if !path.exists() && !source.ends_with(".json") {
-        return Ok((is_own_server || source.contains('/')).then(|| {
-            (named(source.rsplit('/').next().unwrap_or(source), source), Import::Hub(source.into()))
+    if path.exists() || source.ends_with(".json") {
+        let files = crate::checkpoint::read_tokenizer(path)
+            .map_err(|error| Code::InvalidTokenizer.error(format!("{error:#}")))?;
+        let identity = [&files.json, json!(files.roles).to_string().as_bytes()].concat();
+        return Ok(Some(TokenizerImport {
+            name: hashed_name("file", identity),
+            origin: TokenizerOrigin::File { json: files.json, roles: files.roles },
         }));
     }
-    let files = crate::checkpoint::read_tokenizer(path)
-        .map_err(|error| Code::InvalidTokenizer.error(format!("{error:#}")))?;
-    Ok(Some((
-        named("file", [&files.json, json!(files.roles).to_string().as_bytes()].concat()),
-        Import::File(files.json, files.roles),
-    )))
+    // A server that has just been started has no tokenizers, so there a bare name means the Hub.
+    let is_on_hub = is_own_server || source.contains('/');
+    Ok(is_on_hub.then(|| TokenizerImport {
+        name: hashed_name(source.rsplit('/').next().unwrap_or(source), source),
+        origin: TokenizerOrigin::Hub { repository: source.into() },
+    }))
 }
 
-/// Checks `spec`, and gives the fingerprint of each input that the run does not send itself.
-async fn fingerprints_on_server(
-    spec: &Value,
-    sent: &[(String, Import)],
-    server: Option<&Client>,
-) -> Result<Vec<Option<Value>>> {
+/// Checks the spec as the server will, so that a mistake shows before any file is uploaded.
+fn resolve(spec: &Value) -> Result<JobSpec> {
     let mut spec = crate::api::spec_of(spec.clone())?;
     if spec.import.is_some() {
         Err(Code::InvalidRequest
             .error("--spec has `import`, but `run` reads the files that it is given."))?;
     }
     spec.resolve()?;
+    Ok(spec)
+}
+
+/// Returns the fingerprint of each input that the run does not send itself, or `None` for one that
+/// the server lacks.
+async fn fingerprints_on_server(
+    spec: &JobSpec,
+    imports: &[TokenizerImport],
+    server: Option<&Client>,
+) -> Result<Vec<Option<String>>> {
     let mut fingerprints = Vec::new();
     for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
         let is_sent = match kind {
             Kind::Corpus => spec.corpus.as_ref() == Some(&name),
-            _ => sent.iter().any(|(sent, _)| sent == name.as_str()),
+            _ => imports.iter().any(|import| import.name == name.as_str()),
         };
-        if !is_sent {
-            let server = server.ok_or_else(|| {
-                Code::UnknownInput.error(format!(
-                    "--spec names the {kind} `{name}`. Upload it to a server, and use --server."
-                ))
-            })?;
-            fingerprints.push(
-                server
-                    .resource(kind, name.as_str())
-                    .await?
-                    .map(|mut found| found["fingerprint"].take()),
-            );
+        if is_sent {
+            continue;
         }
+        let server = server.ok_or_else(|| {
+            Code::UnknownInput.error(format!(
+                "--spec names the {kind} `{name}`. Upload it to a server, and use --server."
+            ))
+        })?;
+        let found = server.resource(kind, &name).await?;
+        fingerprints.push(found.map(|resource| resource.fingerprint));
     }
     Ok(fingerprints)
 }
 
-impl Plan {
-    /// `server` is the one that the caller named.
-    pub async fn new(
-        (inputs, passed_over): (Vec<Input>, Vec<Value>),
-        settings: &settings::Args,
-        name: Option<Name>,
-        server: Option<&Client>,
-    ) -> Result<Self> {
-        let is_own_server = server.is_none();
-        let (mut spec, reading) = (settings.spec()?, settings.reading());
-        let listed = 0..spec["evaluate"]["tokenizers"].as_array().map_or(0, Vec::len);
-        let pointers = ["/tokenizer", "/train/base", "/evaluate/baseline"].map(String::from);
-        let mut tokenizers = Vec::new();
-        for pointer in
-            pointers.into_iter().chain(listed.map(|index| format!("/evaluate/tokenizers/{index}")))
-        {
-            if let Some(Value::String(source)) = spec.pointer_mut(&pointer)
-                && let Some((name, import)) = tokenizer_import(source, is_own_server)?
-            {
-                source.clone_from(&name);
-                tokenizers.push((name, import));
-            }
-        }
-        let corpus = named("files", serde_json::to_vec(&(&inputs, &reading))?);
-        spec["corpus"] = json!(corpus);
-        if let Some(name) = name {
-            spec["output"] = json!(name);
-        }
-        let fingerprints = fingerprints_on_server(&spec, &tokenizers, server).await?;
-        let key = named("run", json!([spec, fingerprints]).to_string());
-        if spec["output"].is_null() {
-            spec["output"] = json!(key);
-        }
-        Ok(Self { key, inputs, passed_over, reading, corpus, tokenizers, spec, is_own_server })
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, UNIX_EPOCH};
+
+    use clap::Parser;
+
+    use super::*;
+    use crate::cli::run::inputs::Input;
+
+    #[derive(Parser)]
+    struct Command {
+        #[command(flatten)]
+        settings: settings::Args,
     }
 
-    /// Leaves the files in [`Folder::fetched`], and returns the summary.
-    pub async fn carry_out(&self, client: &Client, folder: &Folder, quiet: bool) -> Result<String> {
-        for (name, import) in &self.tokenizers {
-            let request = || match import {
-                Import::Hub(hub) => client
-                    .request(Method::POST, &["tokenizers"])
-                    .json(&json!({"name": name, "hub": hub})),
-                Import::File(json, roles) => client
-                    .request(Method::PUT, &["tokenizers", name])
-                    .query(roles)
-                    .body(json.clone()),
-            };
-            client.json::<Value>(request).await?;
-        }
-        let (reading, files) = self.upload(client, quiet).await?;
-        let job = self.wait(client, self.submit(client).await?, quiet).await?;
-        job.warnings.iter().for_each(warn);
-        if job.state != JobState::Succeeded {
-            return Err(job
-                .error
-                .map_or_else(|| anyhow::anyhow!("job {} was canceled", job.id), Into::into));
-        }
-        self.fetch(client, &job, &folder.fetched(), quiet).await?;
-        anyhow::ensure!(
-            job.has_its_outputs(client).await?,
-            "the job's outputs were deleted on the server while they were saved"
+    async fn plan_for(flags: &str) -> Plan {
+        let input = Input {
+            path: "./a.txt".into(),
+            name: "a.txt".into(),
+            bytes: 5,
+            modified: UNIX_EPOCH + Duration::new(1_700_000_000, 9),
+        };
+        let files = FoundFiles { inputs: vec![input], ..FoundFiles::default() };
+        let command = Command::parse_from(["run"].into_iter().chain(flags.split(' ')));
+        Plan::new(files, &command.settings, None, None).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_corpus_has_the_name_that_version_0_1_gave_it() {
+        let flags = "--strict --encoding latin1 --documents line --id-field i --text-field t \
+                     --input-format txt";
+        let hashed = concat!(
+            r#"[[{"name":"a.txt","bytes":5,"#,
+            r#""modified":{"secs_since_epoch":1700000000,"nanos_since_epoch":9}}],"#,
+            r#"[["format","txt"],["text_field","t"],["id_field","i"],["documents","line"],"#,
+            r#"["encoding","latin1"],["strict","true"]]]"#,
         );
-        std::fs::write(folder.fetched().join("inputs.json"), format!("{:#}\n", json!(files)))?;
-        Ok(summary(&reading, &job))
+        assert_eq!(hashed_name("files", hashed), "files-e6f103b4711fd49e");
+        assert_eq!(plan_for(flags).await.corpus, "files-e6f103b4711fd49e");
+    }
+
+    #[tokio::test]
+    async fn the_run_has_the_key_that_version_0_1_gave_it() {
+        let flags =
+            r#"--spec {"train":{"min_frequency":2}} --seed 7 --vocab-size 500 --preset code"#;
+        let hashed = concat!(
+            r#"[{"train":{"min_frequency":2,"vocab_size":500,"seed":7},"#,
+            r#""clean":{"preset":"code"},"pack":{"seed":7},"corpus":"files-35a7b6300e4c76e0"},[]]"#,
+        );
+        assert_eq!(plan_for(flags).await.key, hashed_name("run", hashed));
+
+        let flags = "--tokenizer openai-community/gpt2 --seed 7 --no-clean";
+        let hashed = concat!(
+            r#"[{"tokenizer":"gpt2-198df6d678d3ef30","clean":null,"pack":{"seed":7},"#,
+            r#""train":null,"corpus":"files-35a7b6300e4c76e0"},[]]"#,
+        );
+        assert_eq!(plan_for(flags).await.key, hashed_name("run", hashed));
     }
 }

@@ -1,17 +1,19 @@
-//! The flags of `run` that become a spec and reading options.
+//! Defines the flags of `run` that become a spec and reading options.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::corpus::read::ReadOptions;
 use crate::error::Code;
 use crate::pack::DatasetFormat;
 
 #[derive(clap::Args)]
 #[group(id = "settings")]
 pub struct Args {
-    /// The files' format, such as `jsonl`, `csv` or `text` [default: told from each file]
+    /// The files' format, such as `jsonl`, `csv` or `text` [default: detected for each file]
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     input_format: Option<String>,
     /// The field that holds the text [default: `text`, `content` or `contents`]
@@ -21,7 +23,12 @@ pub struct Args {
     #[arg(long, value_name = "FIELD", help_heading = "Reading")]
     id_field: Option<String>,
     /// What a document is in plain text [default: file]
-    #[arg(long, value_name = "UNIT", value_parser = ["file", "line", "paragraph"], help_heading = "Reading")]
+    #[arg(
+        long,
+        value_name = "UNIT",
+        value_parser = ["file", "line", "paragraph"],
+        help_heading = "Reading"
+    )]
     documents: Option<String>,
     /// The files' encoding, such as `windows-1252` [default: UTF-8]
     #[arg(long, value_name = "LABEL", help_heading = "Reading")]
@@ -31,52 +38,94 @@ pub struct Args {
     strict: bool,
 
     /// The cleaning steps [default: default]
-    #[arg(long, value_name = "NAME", value_parser = ["default", "ascii_english", "web", "code"], help_heading = "The job")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_parser = ["default", "ascii_english", "web", "code"],
+        help_heading = "The job"
+    )]
     preset: Option<String>,
     /// Do not clean.
     #[arg(long, conflicts_with = "preset", help_heading = "The job")]
     no_clean: bool,
-    /// Use this tokenizer, and train none: a tokenizer.json or its folder, a Hub repository, or a name on `--server`.
-    #[arg(long, value_name = "SOURCE", conflicts_with_all = ["algorithm", "vocab_size", "pre_tokenizer"], help_heading = "The job")]
+    /// Use this tokenizer, and train none: a tokenizer.json or its folder, a Hub repository, or a
+    /// name on `--server`.
+    #[arg(
+        long,
+        value_name = "SOURCE",
+        conflicts_with_all = ["algorithm", "vocab_size", "pre_tokenizer"],
+        help_heading = "The job"
+    )]
     tokenizer: Option<String>,
     /// How the tokenizer is trained [default: bpe]
-    #[arg(long, value_name = "NAME", value_parser = ["bpe", "unigram", "wordpiece"], help_heading = "The job")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_parser = ["bpe", "unigram", "wordpiece"],
+        help_heading = "The job"
+    )]
     algorithm: Option<String>,
-    /// Its size [default: 32768]
+    /// The vocabulary's size [default: 32768]
     #[arg(long, value_name = "N", help_heading = "The job")]
     vocab_size: Option<u64>,
-    /// Its split [default: gpt4]
-    #[arg(long, value_name = "NAME", value_parser = ["gpt2", "gpt4", "o200k", "punct", "identity", "bert"], help_heading = "The job")]
+    /// How text is split into pre-tokens [default: gpt4]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_parser = ["gpt2", "gpt4", "o200k", "punct", "identity", "bert"],
+        help_heading = "The job"
+    )]
     pre_tokenizer: Option<String>,
     /// The tokens in a row [default: 2048]
     #[arg(long, value_name = "N", help_heading = "The job")]
     sequence_length: Option<u64>,
-    /// The share of documents in the validation split [default: 0.1]
-    #[arg(long, value_name = "SHARE", help_heading = "The job")]
+    /// The fraction of documents in the validation split [default: 0.1]
+    #[arg(long, value_name = "FRACTION", help_heading = "The job")]
     validation_fraction: Option<f64>,
     /// The dataset's format [default: arrow]
-    #[arg(long, value_name = "NAME", value_parser = DatasetFormat::NAMES.to_vec(), help_heading = "The job")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_parser = DatasetFormat::NAMES.to_vec(),
+        help_heading = "The job"
+    )]
     format: Option<String>,
     /// Picks the holdout, the validation split and the order of the rows [default: 0]
     #[arg(long, value_name = "N", help_heading = "The job")]
     seed: Option<u64>,
-    /// Any other settings: a job's spec, as JSON or a file. Flags override it, and `"pack": null` leaves an operation out.
+    /// Any other settings: a job's spec, as JSON or a file. Flags override it, and `"pack": null`
+    /// leaves an operation out.
     #[arg(long, value_name = "JSON", help_heading = "The job")]
     spec: Option<String>,
 }
 
 impl Args {
-    pub fn reading(&self) -> Vec<(&'static str, String)> {
-        let strict = self.strict.then(|| "true".into());
+    pub fn read_options(&self) -> Result<ReadOptions> {
+        let options = ReadOptions {
+            format: parse_word("--input-format", self.input_format.as_deref())?,
+            text_field: self.text_field.clone(),
+            id_field: self.id_field.clone(),
+            documents: parse_word("--documents", self.documents.as_deref())?,
+            encoding: self.encoding.clone(),
+            strict: self.strict,
+            ..ReadOptions::default()
+        };
+        options.check()?;
+        Ok(options)
+    }
+
+    /// Returns the reading options in the form that is hashed into the corpus's name. Their order
+    /// and spelling must never change, so an alias such as `txt` stays as it was typed.
+    pub fn read_options_to_hash(&self) -> Vec<(&'static str, &str)> {
         let options = [
-            ("format", &self.input_format),
-            ("text_field", &self.text_field),
-            ("id_field", &self.id_field),
-            ("documents", &self.documents),
-            ("encoding", &self.encoding),
-            ("strict", &strict),
+            ("format", self.input_format.as_deref()),
+            ("text_field", self.text_field.as_deref()),
+            ("id_field", self.id_field.as_deref()),
+            ("documents", self.documents.as_deref()),
+            ("encoding", self.encoding.as_deref()),
+            ("strict", self.strict.then_some("true")),
         ];
-        options.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect()
+        options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 
     fn given_spec(&self) -> Result<Value> {
@@ -94,12 +143,18 @@ impl Args {
         Ok(members.into())
     }
 
-    /// Its `corpus` and `output` are still to be set.
+    /// Returns `--spec` with the flags laid over it, still without `corpus` and `output`.
+    ///
+    /// It stays JSON because the run's key is a hash of exactly these members in this order, and
+    /// because a `null`, which leaves an operation out, differs from a missing member.
     pub fn spec(&self) -> Result<Value> {
         let mut spec = self.given_spec()?;
         if let Some(name) = &self.tokenizer {
             if !spec["train"].is_null() {
-                Err(Code::InvalidRequest.error("--tokenizer trains none, but --spec has `train`. To adapt a tokenizer, name it in `train.base`."))?;
+                Err(Code::InvalidRequest.error(
+                    "--tokenizer trains none, but --spec has `train`. To adapt a tokenizer, name \
+                     it in `train.base`.",
+                ))?;
             }
             spec["tokenizer"] = json!(name);
         }
@@ -126,9 +181,11 @@ impl Args {
         for (operation, field, value) in flags.into_iter().filter(|(.., value)| !value.is_null()) {
             match spec[operation].as_object_mut() {
                 Some(settings) => settings.insert(field.into(), value),
+                // `--seed` applies to whichever of the two operations the job has.
                 None if field == "seed" => None,
                 None => Err(Code::InvalidRequest.error(format!(
-                    "--{} is for `{operation}`, which --spec leaves out, by null or by naming a `tokenizer`",
+                    "--{} is for `{operation}`, which --spec leaves out, by null or by naming a \
+                     `tokenizer`",
                     field.replace('_', "-")
                 )))?,
             };
@@ -137,20 +194,10 @@ impl Args {
     }
 }
 
-/// A message of the server's, with its options spelled as our flags.
-pub fn in_flags(message: impl std::fmt::Display) -> String {
-    let flags = [
-        ("`format=", "`--input-format="),
-        ("set `format`", "set `--input-format`"),
-        ("`text_field`", "`--text-field`"),
-        ("`id_field`", "`--id-field`"),
-        ("`encoding`", "`--encoding`"),
-        ("`strict`", "`--strict`"),
-        ("`documents` and `separator` cut", "`--documents` cuts"),
-        ("as `Authorization: Bearer TOKEN`", "with `--token`"),
-        ("`/v1/preview`", "A server's `/v1/preview`"),
-    ];
-    // A message may quote a file, whose escape sequences are not for the terminal.
-    let message = message.to_string().replace(char::is_control, " ");
-    flags.iter().fold(message, |message, (option, flag)| message.replace(option, flag))
+/// Parses a flag's value as the API would parse it in a request.
+fn parse_word<T: DeserializeOwned>(flag: &str, word: Option<&str>) -> Result<Option<T>> {
+    let Some(word) = word else { return Ok(None) };
+    let parsed = serde_json::from_value(Value::from(word))
+        .map_err(|error| Code::InvalidRequest.error(format!("{flag} is invalid: {error}")))?;
+    Ok(Some(parsed))
 }

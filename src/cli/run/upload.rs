@@ -1,4 +1,4 @@
-//! Sends the files that the server does not have yet.
+//! Sends the tokenizers and files that the server does not have yet.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,105 +6,151 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde::de::IgnoredAny;
 use tokio_util::io::ReaderStream;
 
-use super::client::{Client, unless};
-use super::inputs::Input;
-use super::plan::Plan;
-use super::progress::Progress;
-use super::summary::Reading;
+use super::client::{Client, none_if};
+use super::console::{self, Bar, Progress};
+use super::input_report::{InputReport, InputTotals, ReadFile, RefusedFile};
+use super::inputs::{FoundFiles, Input};
+use super::plan::{Plan, TokenizerImport, TokenizerOrigin};
 use crate::error::{Code, Error};
 
-const UPLOADS_AT_ONCE: usize = 4;
-const MAX_WARNINGS: usize = 10;
+const MAX_CONCURRENT_UPLOADS: usize = 4;
+const CHUNK_BYTES: usize = 1 << 20;
+/// Caps the warnings about files that are printed. `inputs.json` has all of them.
+const MAX_PRINTED_WARNINGS: usize = 10;
 
-impl Plan {
-    /// Also returns what the server said of each file.
-    pub(super) async fn upload(
-        &self,
-        client: &Client,
-        quiet: bool,
-    ) -> Result<(Reading, Vec<Value>)> {
-        let mut present = HashMap::new();
-        let note = |file: Value| {
-            present.insert(file["name"].as_str().unwrap_or_default().to_owned(), file);
-            Ok(())
+#[derive(Serialize)]
+struct HubImport<'a> {
+    name: &'a str,
+    hub: &'a str,
+}
+
+pub async fn import_tokenizers(client: &Client, plan: &Plan) -> Result<()> {
+    for TokenizerImport { name, origin } in &plan.tokenizers {
+        let request = || match origin {
+            TokenizerOrigin::Hub { repository } => client
+                .request(Method::POST, &["tokenizers"])
+                .json(&HubImport { name, hub: repository }),
+            TokenizerOrigin::File { json, roles } => {
+                client.request(Method::PUT, &["tokenizers", name]).query(roles).body(json.clone())
+            }
         };
-        unless(Code::NotFound, client.each(&["corpora", &self.corpus, "files"], note).await)?;
-        let bytes = |wanted: &dyn Fn(&Input) -> bool| {
-            self.inputs.iter().filter(|input| wanted(input)).map(|input| input.bytes).sum()
-        };
-        let progress = Arc::new(Progress::begin(
-            "read".into(),
-            bytes(&|input| present.contains_key(&input.name)),
-            bytes(&|_| true),
-            "bytes",
-            quiet,
-        ));
-        let is_strict = self.reading.iter().any(|(option, _)| *option == "strict");
-        let send = async |input: &Input| match present.get(&input.name) {
-            Some(file) => Ok(file.clone()),
-            None => match self
-                .send_file(client, input, &progress)
-                .await
-                .map_err(anyhow::Error::downcast::<Error>)
-            {
-                Err(Ok(error)) if error.code == Code::UnreadableFile && !is_strict => {
-                    Ok(json!({"name": input.name, "bytes": input.bytes, "refused": error.detail}))
+        client.json::<IgnoredAny>(request).await?;
+    }
+    Ok(())
+}
+
+/// Uploads the files and prints their warnings. Returns the totals, and a report on each file.
+pub async fn upload_files(
+    client: &Client,
+    plan: &Plan,
+    progress: Progress,
+) -> Result<(InputTotals, Vec<InputReport>)> {
+    let FoundFiles { unopened, passed_over, .. } = &plan.files;
+    let mut reports = upload_missing(client, plan, progress).await?;
+    // No reading option helps with a file that could not even be opened.
+    let options_may_help = reports.iter().any(|report| !report.warnings().is_empty());
+    if plan.read_options.strict
+        && let Some(file) = unopened.first()
+    {
+        return Err(Code::UnreadableFile.error(&file.reason).into());
+    }
+    reports.extend(unopened.iter().cloned().map(InputReport::Refused));
+    reports.extend(passed_over.iter().cloned().map(InputReport::PassedOver));
+    let totals = InputTotals::of(&reports)?;
+
+    let mut warnings = reports.iter().flat_map(InputReport::warnings);
+    warnings.by_ref().take(MAX_PRINTED_WARNINGS).for_each(console::warn);
+    let unprinted = warnings.count() as u64;
+    if unprinted > 0 {
+        console::warn(format!("inputs.json has {}.", console::several(unprinted, "more warning")));
+    }
+    if options_may_help {
+        console::hint(console::READ_OPTIONS_HINT);
+    }
+    Ok((totals, reports))
+}
+
+/// Returns a report on each input, and uploads only those that an earlier run did not.
+async fn upload_missing(
+    client: &Client,
+    plan: &Plan,
+    progress: Progress,
+) -> Result<Vec<InputReport>> {
+    let listed = client.list::<ReadFile>(&["corpora", &plan.corpus, "files"]).await;
+    let uploaded: HashMap<String, ReadFile> = none_if(Code::NotFound, listed)?
+        .unwrap_or_default()
+        .into_iter()
+        .map(|file| (file.name.clone(), file))
+        .collect();
+    let inputs = &plan.files.inputs;
+    let total_bytes: u64 = inputs.iter().map(|input| input.bytes).sum();
+    let done_bytes: u64 = inputs
+        .iter()
+        .filter(|input| uploaded.contains_key(&input.name))
+        .map(|input| input.bytes)
+        .sum();
+    let bar = Arc::new(progress.reading(inputs.len() as u64, done_bytes, total_bytes));
+    stream::iter(inputs)
+        .map(|input| report_on(client, plan, input, uploaded.get(&input.name), &bar))
+        .buffered(MAX_CONCURRENT_UPLOADS)
+        .try_collect()
+        .await
+}
+
+/// Uploads `input` unless it is `uploaded` already. An unreadable file is an error only with
+/// `--strict`.
+async fn report_on(
+    client: &Client,
+    plan: &Plan,
+    input: &Input,
+    uploaded: Option<&ReadFile>,
+    bar: &Arc<Bar>,
+) -> Result<InputReport> {
+    let answer = match uploaded {
+        Some(file) => Ok(file.clone()),
+        None => send_file(client, plan, input, bar).await,
+    };
+    let error = match answer {
+        Ok(file) => return Ok(InputReport::Read(Box::new(file))),
+        Err(error) => error,
+    };
+    match error.downcast_ref::<Error>() {
+        Some(refusal) if refusal.code == Code::UnreadableFile && !plan.read_options.strict => {
+            Ok(InputReport::Refused(RefusedFile {
+                name: input.name.clone(),
+                bytes: input.bytes,
+                reason: refusal.detail.clone(),
+            }))
+        }
+        _ => Err(error),
+    }
+}
+
+async fn send_file(
+    client: &Client,
+    plan: &Plan,
+    input: &Input,
+    bar: &Arc<Bar>,
+) -> Result<ReadFile> {
+    let request = || {
+        let file = std::fs::File::open(&input.path)
+            .with_context(|| format!("cannot read {}", input.path.display()))?;
+        // The connection may keep the body after the upload, and must not keep the bar drawn.
+        let bar = Arc::downgrade(bar);
+        let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK_BYTES)
+            .inspect_ok(move |chunk| {
+                if let Some(bar) = bar.upgrade() {
+                    bar.advance(chunk.len() as u64);
                 }
-                sent => sent.map_err(|error| error.map_or_else(|other| other, Into::into)),
-            },
-        };
-        let mut files: Vec<Value> =
-            stream::iter(&self.inputs).map(send).buffered(UPLOADS_AT_ONCE).try_collect().await?;
-        let (unopened, passed_over): (Vec<_>, Vec<_>) =
-            self.passed_over.iter().cloned().partition(|file| file.get("refused").is_some());
-        if let Some(file) = unopened.first().filter(|_| is_strict) {
-            Err(Code::UnreadableFile.error(file["refused"].as_str().unwrap_or_default()))?;
-        }
-        files.extend(unopened);
-        let reading = Reading::of(&files)?;
-        let warnings = files.iter().flat_map(|file| {
-            file["warnings"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(file.get("refused"))
-                .map(move |warning| (file, warning))
-        });
-        for (file, warning) in warnings.take(MAX_WARNINGS) {
-            let name = file["name"]
-                .as_str()
-                .filter(|_| file.get("refused").is_none())
-                .map_or(String::new(), |name| format!("`{name}`: "));
-            progress.warn(format!("{name}{}", warning.as_str().unwrap_or_default()));
-        }
-        Ok((reading, [files, passed_over].concat()))
-    }
-
-    async fn send_file(
-        &self,
-        client: &Client,
-        input: &Input,
-        progress: &Arc<Progress>,
-    ) -> Result<Value> {
-        let request = || {
-            let file = std::fs::File::open(&input.path)
-                .with_context(|| format!("cannot read {}", input.path.display()))?;
-            let progress = Arc::downgrade(progress);
-            let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)
-                .inspect_ok(move |chunk| {
-                    progress
-                        .upgrade()
-                        .iter()
-                        .for_each(|progress| progress.advance(chunk.len() as u64))
-                });
-            Ok(client
-                .request(Method::PUT, &["corpora", &self.corpus, "files", &input.name])
-                .query(&self.reading)
-                .body(reqwest::Body::wrap_stream(chunks)))
-        };
-        Ok(client.send(request).await?.json().await?)
-    }
+            });
+        Ok(client
+            .request(Method::PUT, &["corpora", &plan.corpus, "files", &input.name])
+            .query(&plan.read_options)
+            .body(reqwest::Body::wrap_stream(chunks)))
+    };
+    Ok(client.send(request).await?.json().await?)
 }

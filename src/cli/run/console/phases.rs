@@ -1,0 +1,89 @@
+//! Puts a job's operations and stages into the user's words.
+//!
+//! A phase, such as "Packing", is announced once and spans several stages. An activity, such as
+//! "encoding", labels the bar of one stage.
+
+use crate::operations::{JobResult, Operation};
+
+const FINDING_DUPLICATES: &str = "Finding duplicates";
+
+pub fn of_operation(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Import => "Importing files",
+        Operation::Clean => "Cleaning",
+        Operation::Train => "Training the tokenizer",
+        Operation::Evaluate => "Evaluating",
+        Operation::Sweep => "Sweeping over tokenizers",
+        Operation::Pack => "Packing",
+        Operation::Export => "Exporting",
+    }
+}
+
+/// Returns the phase that a stage belongs to. For most, and for any that only a later server has,
+/// it is that of the operation.
+pub fn of_stage(operation: Operation, stage: &str) -> &'static str {
+    match stage {
+        "key_against" | "match_keys" | "bands" | "components" | "gather" | "check" => {
+            FINDING_DUPLICATES
+        }
+        _ => of_operation(operation),
+    }
+}
+
+/// Returns the phases of the operations that have finished, in the order in which they ran.
+pub fn finished(result: &JobResult) -> Vec<&'static str> {
+    let deduplicated = result
+        .clean
+        .as_ref()
+        .is_some_and(|clean| clean.steps.iter().any(|tally| tally.step.ends_with("_dedup")));
+    let phases = [
+        (result.import.is_some(), of_operation(Operation::Import)),
+        (result.clean.is_some(), of_operation(Operation::Clean)),
+        (deduplicated, FINDING_DUPLICATES),
+        (result.train.is_some(), of_operation(Operation::Train)),
+        (result.evaluate.is_some(), of_operation(Operation::Evaluate)),
+        (result.sweep.is_some(), of_operation(Operation::Sweep)),
+        (result.pack.is_some(), of_operation(Operation::Pack)),
+        (result.export.is_some(), of_operation(Operation::Export)),
+    ];
+    phases.into_iter().filter_map(|(has_finished, phase)| has_finished.then_some(phase)).collect()
+}
+
+pub fn activity(stage: &str) -> &'static str {
+    match stage {
+        "fit" => "fitting the classifier",
+        "project" => "embedding examples",
+        "apply_steps" => "filtering documents",
+        "key_against" => "hashing the other corpus",
+        "match_keys" => "matching exact duplicates",
+        "bands" => "finding candidates",
+        "components" => "grouping candidates",
+        "gather" => "collecting candidates",
+        "check" => "comparing candidates",
+        "judge_overlap" => "finding benchmark overlap",
+        "weigh" | "draw" => "sampling documents",
+        "count" => "counting pre-tokens",
+        "learn" => "learning the vocabulary",
+        "measure" | "summarize" => "measuring",
+        "set_aside" | "find_seen" => "choosing held-out text",
+        "train_points" => "training tokenizers",
+        "compare_points" => "comparing tokenizers",
+        "encode" => "encoding",
+        "arrange" => "arranging documents",
+        "write" => "writing sequences",
+        "open_target" | "send" => "sending files",
+        // A later server may have stages that this release does not know.
+        _ => "working",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_stage_is_shown_as_part_of_its_operation() {
+        assert_eq!(of_stage(Operation::Pack, "from_a_later_release"), "Packing");
+        assert_eq!(activity("from_a_later_release"), "working");
+    }
+}

@@ -1,0 +1,195 @@
+//! Starts and stops the service. `serve` builds its settings from flags, and `run` builds its own.
+
+use std::fs::{File, TryLockError};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+use tokio::net::TcpListener;
+use tokio_util::task::TaskTracker;
+use url::Url;
+
+use super::limits::Limits;
+use crate::BUILD;
+use crate::api::{self, Access, App, Connections};
+use crate::corpus::ImportRoots;
+use crate::db::{self, Db};
+use crate::jobs::{Config, Jobs, Runner};
+use crate::models::{EmbeddingFiles, Hub};
+use crate::s3::S3;
+use crate::stages::{Executor, LocalExecutor, SlurmExecutor};
+use crate::store::Store;
+use crate::variable;
+
+pub const DEFAULT_HUB_ENDPOINT: &str = "https://huggingface.co";
+pub const DEFAULT_LEASE_SECONDS: u64 = 20;
+/// Caps how long requests in flight may take to finish once the server is told to stop.
+const MAX_DRAIN_TIME: Duration = Duration::from_secs(10);
+
+/// Holds everything that a server runs on, after flags and variables have been parsed and checked.
+pub struct Settings {
+    /// The server listens on the first of these that it can bind.
+    pub addresses: Vec<SocketAddr>,
+    pub access: Access,
+    pub data_dir: PathBuf,
+    /// Without a URL, the database is a SQLite file in the data directory.
+    pub database_url: Option<String>,
+    pub import_roots: Vec<PathBuf>,
+    pub role: Role,
+    pub lease: Duration,
+    pub hub_endpoint: Url,
+    /// Without a folder, the model is fetched from the Hub on first use.
+    pub embedding_model: Option<PathBuf>,
+    pub limits: Limits,
+    /// Without Slurm, tasks run in child processes.
+    pub slurm: Option<SlurmExecutor>,
+    pub s3: S3,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    /// Answer requests and run jobs.
+    #[value(alias = "both")]
+    All,
+    /// Only answer requests.
+    Api,
+    /// Only run jobs, and answer probes and `/metrics`.
+    Worker,
+}
+
+pub struct Server {
+    pub address: SocketAddr,
+    jobs: Jobs,
+    /// Tracks the runner and the connections, which `stop` waits for.
+    tasks: TaskTracker,
+    _lock: Option<File>,
+}
+
+impl Server {
+    pub async fn start(settings: Settings) -> Result<Self> {
+        let Settings {
+            addresses,
+            access,
+            data_dir,
+            database_url,
+            import_roots,
+            role,
+            lease,
+            hub_endpoint,
+            embedding_model,
+            limits,
+            slurm,
+            s3,
+        } = settings;
+
+        let store = Store::open(&data_dir)
+            .with_context(|| format!("cannot open the data directory {}", data_dir.display()))?;
+        let url = database_url.unwrap_or_else(|| Db::default_url(store.root()));
+        // The lock comes first, because migrations must not run under another server.
+        let lock = Db::is_sqlite_url(&url).then(|| lock_data_dir(&store)).transpose()?;
+        let db = Db::open(&url).await.context("cannot open the database")?;
+        ensure!(
+            role == Role::All || !db.is_sqlite(),
+            "--role needs a Postgres --database-url, since SQLite takes only one server"
+        );
+
+        let allowance = limits.allowance()?;
+        let memory = slurm.as_ref().map_or(allowance.memory, |slurm| slurm.allowance.memory);
+        let executor: Arc<dyn Executor> = match slurm {
+            Some(slurm) => Arc::new(slurm),
+            None => Arc::new(LocalExecutor::new(allowance)?),
+        };
+        if role != Role::Api {
+            check_s3_credentials(&s3)?;
+        }
+        let embedding_model = embedding_model.map(std::path::absolute).transpose()?;
+        let config = Config {
+            s3,
+            import_roots: ImportRoots::new(&import_roots, store.root())?,
+            file_limits: limits.files,
+            max_queued_jobs: limits.max_queued_jobs,
+            hub: Hub { endpoint: hub_endpoint, token: variable("HF_TOKEN") },
+            embedding_model: EmbeddingFiles::new(embedding_model),
+            memory,
+        };
+        let jobs = Jobs::new(db, store, config);
+        jobs.check_identity().await?;
+        if jobs.db.is_sqlite() {
+            db::queue::expire_all(&mut *jobs.db.connection().await?).await?;
+        }
+
+        let listener = TcpListener::bind(&addresses[..])
+            .await
+            .with_context(|| format!("cannot listen on {}", addresses.iter().join(" or ")))?;
+        let address = listener.local_addr()?;
+        let tasks = TaskTracker::new();
+        let api_settings = api::Settings {
+            threads: allowance.threads,
+            max_uploads: limits.max_uploads.into(),
+            probes_only: role == Role::Worker,
+        };
+        let connections = Connections {
+            router: api::router(App::new(jobs.clone(), api_settings), access),
+            stall: limits.stall,
+            shutdown: jobs.shutdown.clone(),
+            open: tasks.clone(),
+        };
+        tokio::spawn(connections.accept(listener));
+        tokio::spawn(jobs.clone().keep_house(lease));
+        if role != Role::Api {
+            let runner = Runner {
+                jobs: jobs.clone(),
+                executor,
+                slots: limits.max_jobs.get(),
+                lease,
+                tasks: TaskTracker::new(),
+            };
+            tasks.spawn(runner.run());
+        }
+        tracing::info!(
+            build = BUILD,
+            threads = allowance.threads,
+            memory_for_each_job = memory,
+            "listening on http://{address}"
+        );
+        Ok(Self { address, jobs, tasks, _lock: lock })
+    }
+
+    /// Returns running jobs to the queue, and lets requests finish.
+    pub async fn stop(self) {
+        self.jobs.shutdown.cancel();
+        self.tasks.close();
+        let drained = tokio::time::timeout(MAX_DRAIN_TIME, async {
+            self.tasks.wait().await;
+            self.jobs.db.close().await;
+        });
+        if drained.await.is_err() {
+            tracing::warn!("requests that were still in flight were cut off");
+        }
+    }
+}
+
+/// Makes this the only server on a SQLite database, so that it can resume jobs without waiting for
+/// their leases to end.
+fn lock_data_dir(store: &Store) -> Result<File> {
+    let lock = File::create(store.path("server.lock"))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!(
+            "another server is using {}; several servers need Postgres",
+            store.root().display()
+        ),
+        locked => locked?,
+    }
+    Ok(lock)
+}
+
+/// Builds a client once, so that missing keys stop the server at its start and not in a job.
+fn check_s3_credentials(s3: &S3) -> Result<()> {
+    if let Some(prefix) = s3.import_prefixes.first().or(s3.export_prefixes.first()) {
+        s3.client(&prefix.bucket)?;
+    }
+    Ok(())
+}
