@@ -189,6 +189,16 @@ pub fn check_within<T: PartialOrd + Display>(
     Err(Error::invalid(format!("/{name}"), format!("`{name}` is {value}, but must be {allowed}.")))
 }
 
+/// Checks that a share of the documents leaves some for the other side.
+pub fn check_fraction(name: &str, fraction: f64) -> Result<()> {
+    if (0.0..1.0).contains(&fraction) {
+        return Ok(());
+    }
+    let detail =
+        format!("`{name}` is {fraction}, but must be at least 0 and under 1. For 10%, write 0.1.");
+    Err(Error::invalid(format!("/{name}"), detail))
+}
+
 /// Returns the start of `text`, for quoting in a message or a ledger.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {

@@ -1,23 +1,29 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
+mod audit;
 pub mod dedup;
 mod document_ref;
 pub mod gibberish;
+mod keys;
 mod ledger;
 pub mod overlap;
 mod pass;
 mod preset;
 mod share;
+mod slice;
 mod step;
 pub mod steps;
 mod text;
 
+pub use audit::{ShardLoss, audit_corpus, audit_files};
 pub use document_ref::DocumentRef;
 pub use gibberish::Models;
+pub use keys::KeyWriter;
 pub use ledger::{Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
 pub use pass::{Change, Duplicate, Outcome, Pass, passes};
 pub use preset::Preset;
 pub use share::Share;
+pub use slice::CleanedSlice;
 pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Verdict};
 pub use steps::Step;
 pub use text::page::Page;

@@ -1,4 +1,4 @@
-//! One server's turn at a job: runs its remaining operations for as long as it holds the lease.
+//! Runs a job's remaining operations for as long as this server holds the job's lease.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use crate::commit_point::CommitPoint;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::{Code, Result};
-use crate::operations::{CleanSpec, Context, Inputs, Operation, OperationOutput};
+use crate::operations::{Inputs, Operation, OperationOutput};
 use crate::stages::{Coordinator, Monitor};
 use crate::store::ObjectId;
 
@@ -30,12 +30,16 @@ impl Attempt {
                 operation = operation.as_str(),
                 "operation started"
             );
-            let (monitor, started) = (Arc::new(Monitor::default()), Instant::now());
+            let monitor = Arc::new(Monitor::default());
+            let started = Instant::now();
             monitor.log(format!("Attempt {} begins `{}`.", self.job.attempt, operation.as_str()));
             let outcome = self.supervise(operation, &monitor).await;
-            let objects = outcome.as_ref().map(OperationOutput::objects).unwrap_or_default();
+            let objects =
+                outcome.as_ref().map(|output| output.products.objects()).unwrap_or_default();
             if outcome.is_ok() {
-                metrics::histogram!("corpusmill_operation_duration_seconds", "operation" => operation.as_str()).record(started.elapsed());
+                let labels = [("operation", operation.as_str())];
+                metrics::histogram!("corpusmill_operation_duration_seconds", &labels)
+                    .record(started.elapsed());
             }
             let recorded = self.record(operation, outcome, &monitor).await;
             // What was admitted and got no name is left to the sweep.
@@ -55,7 +59,7 @@ impl Attempt {
         }
     }
 
-    /// Work of another build is not resumed, since it might have given other bytes.
+    /// Names the work folder after the build, since another build might give other bytes.
     fn folder(&self, operation: Operation) -> String {
         format!("{}/{}-{BUILD}", work_folder(&self.job.id), operation.as_str())
     }
@@ -66,35 +70,19 @@ impl Attempt {
         operation: Operation,
         monitor: &Arc<Monitor>,
     ) -> Result<OperationOutput> {
-        let (runner, job, inputs) = (self.runner.clone(), self.job.clone(), self.inputs.clone());
-        let (folder, shared_monitor) = (self.folder(operation), monitor.clone());
+        let Runner { jobs, executor, .. } = self.runner.clone();
+        let JobRow { id, spec, result, .. } = self.job.clone();
+        let inputs = self.inputs.clone();
+        let folder = self.folder(operation);
+        let shared_monitor = monitor.clone();
         let mut work = std::pin::pin!(async move {
-            let steps = job
-                .spec
-                .clean
-                .as_ref()
-                .filter(|_| operation == Operation::Clean)
-                .map_or(&[][..], CleanSpec::steps);
-            let environment =
-                runner.jobs.shutdown.run_until_cancelled(runner.jobs.environment(steps)).await;
+            let environment = jobs.environment(spec.needs_embedding_model(operation));
+            let environment = jobs.shutdown.run_until_cancelled(environment).await;
             let environment = environment
                 .unwrap_or_else(|| Err(Code::Unavailable.error("The server is stopping.")))?;
             blocking(move || {
-                let stages = Coordinator::new(
-                    &runner.jobs.store,
-                    &*runner.executor,
-                    &shared_monitor,
-                    folder,
-                );
-                operation.run(Context::new(
-                    &job.id,
-                    &job.spec,
-                    operation,
-                    job.result.clone(),
-                    &inputs,
-                    stages,
-                    &environment,
-                )?)
+                let stages = Coordinator::new(&jobs.store, &*executor, &shared_monitor, folder);
+                spec.run(operation, &id, result, &inputs, stages, &environment)
             })
             .await
         });
@@ -131,7 +119,8 @@ impl Attempt {
             }
             return Ok(());
         }
-        // Only the lease's holder writes the log outside a transaction, so no two lines get one number.
+        // Only the lease's holder writes the log outside a transaction, so no two lines get the
+        // same number.
         let lines = monitor.take_log();
         if lines.is_empty() {
             Ok(())
@@ -188,18 +177,19 @@ impl Attempt {
         transaction: &mut db::Transaction,
         outcome: Result<OperationOutput>,
     ) -> Result<()> {
-        let (outcome, mut job) = (outcome?, self.job.clone());
-        self.runner.jobs.admit(transaction, &outcome.objects()).await?;
+        let output = outcome?;
+        let mut job = self.job.clone();
+        self.runner.jobs.admit(transaction, &output.products.objects()).await?;
         let mut savepoint = db::savepoint(transaction).await?;
         let unneeded =
-            transitions::advance(&mut savepoint, &mut job, &mut self.inputs, outcome).await?;
+            transitions::advance(&mut savepoint, &mut job, &mut self.inputs, output).await?;
         savepoint.commit().await?;
         self.job = job;
         self.remove(unneeded.iter().map(ObjectId::folder).collect());
         Ok(())
     }
 
-    /// In the background, since no heartbeat renews the lease between operations.
+    /// Removes folders in the background, since nothing renews the lease between operations.
     fn remove(&self, folders: Vec<String>) {
         let jobs = self.runner.jobs.clone();
         self.runner.tasks.spawn(async move {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use crate::clean::Step;
 use crate::corpus::ImportRoots;
 use crate::corpus::read::FileLimits;
 use crate::db::jobs::JobRow;
@@ -59,12 +58,11 @@ impl Jobs {
         }
     }
 
-    /// Returns the environment for an operation. It fetches the embedding model if one of the
-    /// cleaning `steps` needs it.
-    pub async fn environment(&self, steps: &[Step]) -> Result<Environment> {
+    /// Returns the environment for an operation. It fetches the embedding model if that is needed.
+    pub async fn environment(&self, needs_embedding_model: bool) -> Result<Environment> {
         let Config { import_roots, s3, file_limits, hub, embedding_model, memory, .. } =
             &*self.config;
-        let embedding_model = if steps.iter().any(Step::embeds) {
+        let embedding_model = if needs_embedding_model {
             Some(embedding_model.folder(hub, &self.store).await?)
         } else {
             None

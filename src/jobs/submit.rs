@@ -2,21 +2,18 @@
 
 use super::files::check_takes_files;
 use super::{Jobs, blocking};
-use crate::clean::Step;
 use crate::commit_point::CommitPoint;
-use crate::corpus::Corpus;
 use crate::db::inputs::Input;
 use crate::db::jobs::{JobRow, JobState};
 use crate::db::resources::Holder;
 use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
-use crate::operations::{CleanSpec, InputRef, JobResult, JobSpec, Operation};
+use crate::operations::{Existing, InputRef, Inputs, JobResult, JobSpec, Operation};
 use crate::resource::Pin;
-use crate::tokenizer::{Roles, TOKENIZER_FILE};
 
 pub struct Submission {
-    /// The spec, or why the body is none. A known idempotency key is answered before this is looked at.
+    /// Holds the spec, or why the body is not one. A known idempotency key is answered first.
     pub spec: Result<JobSpec>,
     pub idempotency_key: Option<String>,
     /// Tells whether a repeated key came with the same body.
@@ -24,12 +21,17 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// The job that an earlier request with this key made.
+    /// Returns the job that an earlier request with this key made.
     async fn earlier_job(&self, conn: &mut Conn) -> Result<Option<JobRow>> {
         let Some(key) = &self.idempotency_key else { return Ok(None) };
         match db::jobs::with_idempotency_key(conn, key).await? {
-            Some(job) if job.request_digest != self.request_digest => Err(Code::IdempotencyMismatch
-                .error(format!("This `Idempotency-Key` made job {} from another body. Use a new key for a new request.", job.id))),
+            Some(job) if job.request_digest != self.request_digest => {
+                Err(Code::IdempotencyMismatch.error(format!(
+                    "This `Idempotency-Key` made job {} from another body. Use a new key for a new \
+                     request.",
+                    job.id
+                )))
+            }
             earlier => Ok(earlier),
         }
     }
@@ -45,7 +47,8 @@ impl Jobs {
         if let Some(job) = submission.earlier_job(&mut transaction).await? {
             return Ok(job);
         }
-        let (id, mut spec) = (Name::unique(), spec?);
+        let id = Name::unique();
+        let mut spec = spec?;
         self.check_queue(&mut transaction).await?;
         spec.output.get_or_insert_with(|| id.clone());
         let inputs = admit(&mut transaction, &id, &mut spec).await?;
@@ -59,24 +62,27 @@ impl Jobs {
         Ok(job)
     }
 
-    /// The resolved spec, or the error that submitting it would give.
+    /// Returns the resolved spec, or the error that submitting it would give.
     pub async fn validate(&self, spec: JobSpec) -> Result<JobSpec> {
         let mut spec = self.resolve(spec).await?;
-        // It is never committed.
+        // The transaction is never committed, so nothing stays reserved.
         let mut transaction = self.db.write().await?;
         admit(&mut transaction, &Name::unique(), &mut spec).await?;
         Ok(spec)
     }
 
     pub(super) async fn check_queue(&self, conn: &mut Conn) -> Result<()> {
-        let most = self.config.max_queued_jobs;
-        if db::jobs::count(conn, JobState::Queued).await? < most {
+        let limit = self.config.max_queued_jobs;
+        if db::jobs::count(conn, JobState::Queued).await? < limit {
             return Ok(());
         }
-        Err(Code::Busy.error(format!("{most} jobs are queued, which is the server's `--max-queue`. Try again when some have run.")))
+        Err(Code::Busy.error(format!(
+            "{limit} jobs are queued, which is the server's `--max-queue`. Try again when some \
+             have run."
+        )))
     }
 
-    /// An input as it is now, unless a job has yet to make it or add to it.
+    /// Pins an input as it is now, unless a job has yet to make it or add to it.
     async fn existing(&self, kind: Kind, name: &Name) -> Result<Option<Pin>> {
         let conn = &mut *self.db.connection().await?;
         let is_growing =
@@ -87,49 +93,25 @@ impl Jobs {
         }
     }
 
-    /// The checks that may take a while, and so come before the transaction.
+    /// Makes the checks that may take a while, and so must come before the transaction.
     async fn resolve(&self, mut spec: JobSpec) -> Result<JobSpec> {
         spec.resolve()?;
-        // A base's special tokens are those of the tokenizer that is made from it.
-        let (base, mut tokenizer) =
-            (spec.train.as_ref().and_then(|train| train.base.as_ref()), None);
-        if let Some(name) = base.or(spec.tokenizer.as_ref()) {
-            tokenizer =
-                self.existing(Kind::Tokenizer, name).await?.and_then(|mut pin| pin.objects.pop());
-        }
-        let mut benchmarks = Vec::new();
-        for (index, step) in spec.clean.iter().flat_map(CleanSpec::steps).enumerate() {
-            if let Step::Decontaminate(step) = step {
-                let pin = self.existing(Kind::Corpus, &step.against).await?;
-                benchmarks.extend(pin.map(|pin| (index, step.clone(), pin)));
+        let mut inputs = Inputs::new();
+        for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
+            // The main corpus may have very many files, and is checked when it is pinned.
+            if (kind != Kind::Corpus || spec.corpus.as_ref() != Some(&name))
+                && let Some(pin) = self.existing(kind, &name).await?
+            {
+                inputs.insert((kind, name), pin);
             }
         }
-        let Self { store, tokenizers, config, .. } = self.clone();
-        blocking(move || {
-            for (index, step, pin) in benchmarks {
-                step.check_benchmark(
-                    index,
-                    &store,
-                    &Corpus::open(&store, &pin.objects)?,
-                    config.memory,
-                )?;
-            }
-            spec.import
-                .as_ref()
-                .map_or(Ok(()), |import| import.check(&config.import_roots, &config.s3))?;
-            spec.export.as_ref().map(|export| export.location(&config.s3)).transpose()?;
-            if let (Some(train), Some(object)) = (&spec.train, &tokenizer) {
-                train.open_base(store.read(&object.path(TOKENIZER_FILE))?)?;
-            }
-            if let (Some(pack), Some(object)) = (&mut spec.pack, tokenizer) {
-                pack.resolve_for(
-                    &*tokenizers.get(&store, &object.path(TOKENIZER_FILE))?,
-                    Roles::read(&store, &object)?,
-                )?;
-            }
-            Ok(spec)
-        })
-        .await
+        let existing = Existing {
+            store: self.store.clone(),
+            environment: self.environment(false).await?,
+            loaded_tokenizers: self.tokenizers.clone(),
+            inputs,
+        };
+        blocking(move || spec.check(&existing).map(|()| spec)).await
     }
 }
 
@@ -160,7 +142,8 @@ pub(super) async fn find_input(conn: &mut Conn, job: &Name, input: InputRef) -> 
         Holder::Job(_) => None,
         Holder::Nothing => {
             let detail = format!(
-                "There is no {kind} named `{name}`, and no unfinished job will make one. Upload or make it first."
+                "There is no {kind} named `{name}`, and no unfinished job will make one. Upload or \
+                 make it first."
             );
             return Err(Code::UnknownInput.error(detail).at(pointer));
         }

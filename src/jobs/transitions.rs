@@ -23,25 +23,25 @@ pub async fn advance(
     conn: &mut Conn,
     job: &mut JobRow,
     inputs: &mut Inputs,
-    outcome: OperationOutput,
+    OperationOutput { result, products }: OperationOutput,
 ) -> Result<Vec<ObjectId>> {
     let mut unneeded = Vec::new();
-    if !outcome.imported.is_empty() {
-        unneeded = add_imported(conn, job, inputs, outcome.imported).await?;
+    if !products.imported.is_empty() {
+        unneeded = add_imported(conn, job, inputs, products.imported).await?;
     }
-    if let Some(made) = outcome.made {
+    if let Some(made) = products.made {
         db::resources::publish(conn, &made).await?;
         for waiter in db::inputs::readers(conn, made.kind, &made.name).await? {
             db::inputs::fulfil(conn, &waiter, made.kind, &made.name, &made.pin).await?;
         }
         inputs.insert((made.kind, made.name), made.pin);
     }
-    for metrics in &outcome.metrics {
+    for metrics in &products.metrics {
         db::metrics::append(conn, metrics).await?;
     }
-    job.result = outcome.result;
+    job.result = result;
     job.failures = 0;
-    job.warnings.extend(outcome.warnings);
+    job.warnings.extend(products.warnings);
 
     let needed =
         job.spec.needs(&job.result, &job.id).into_iter().map(|input| (input.kind, input.name));

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
+use super::tally::Tally;
 use crate::corpus::{Document, Fields};
 use crate::error::{Error, Result, excerpt};
 
@@ -34,7 +37,23 @@ pub fn group_documents<'a>(
     Ok(groups)
 }
 
-pub fn check_group_count(groups: usize) -> Result<()> {
+/// Holds, for each group, a tally for each tokenizer.
+#[derive(Default, Serialize, Deserialize)]
+pub struct GroupTallies(pub(super) BTreeMap<String, Vec<Tally>>);
+
+impl GroupTallies {
+    pub fn add(&mut self, group: String, tallies: &[Tally]) -> Result<()> {
+        let sums = self.0.entry(group).or_insert_with(|| vec![Tally::default(); tallies.len()]);
+        sums.iter_mut().zip(tallies).for_each(|(sum, tally)| sum.add(tally));
+        check_group_count(self.0.len())
+    }
+
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        other.0.into_iter().try_for_each(|(group, tallies)| self.add(group, &tallies))
+    }
+}
+
+fn check_group_count(groups: usize) -> Result<()> {
     if groups > MAX_GROUPS {
         let detail =
             format!("The `group_by` field has over {MAX_GROUPS} values. Group by one with fewer.");

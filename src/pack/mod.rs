@@ -2,6 +2,7 @@
 
 mod best_fit;
 mod card;
+mod cutting;
 mod format;
 mod formats;
 mod layout;
@@ -12,6 +13,7 @@ mod rows;
 mod stats;
 
 pub use card::{CARD_FILE, card};
+pub use cutting::BATCH_BYTES;
 pub use format::{Out, Row, Rows};
 pub use layout::{Layout, Strategy};
 pub use manifest::{

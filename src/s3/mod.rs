@@ -1,6 +1,7 @@
 //! Reads and writes the S3 prefixes that the operator allows.
 
 mod bucket;
+mod find;
 mod location;
 mod settings;
 

@@ -28,10 +28,10 @@ pub use files::{
 pub use ids::{IdType, Ids};
 pub use split::{Normalizer, PreTokenizer, Scratch, Splitter};
 pub use training::{
-    Algorithm, Counter, Counts, MAX_PRE_TOKEN_BYTES, MAX_TABLE_BYTES, PreTokens, Trained, Trainer,
-    max_thinning, merge_runs,
+    Algorithm, CountTable, Counter, Counts, MAX_PRE_TOKEN_BYTES, PreTokens, TableStats, Trained,
+    Trainer, check_special_tokens,
 };
-pub use wordpiece::{BERT_TOKENS, BYTE_LEVEL_PREFIX};
+pub use wordpiece::BERT_TOKENS;
 
 #[cfg(test)]
 mod tests;

@@ -60,17 +60,17 @@ pub async fn preview_cleaning(
     JsonBody(request): JsonBody<PreviewRequest>,
 ) -> Result<Json<CleaningPreview>> {
     let PreviewRequest { corpus: name, mut clean, documents } = request;
-    clean.resolve(&name)?;
+    clean.resolve_for(&name)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
     check_within("documents", wanted, 1..=MAX_DOCUMENTS)?;
     if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
         wanted = wanted.min(MAX_EMBEDDED_DOCUMENTS);
     }
     let mut corpora = HashMap::from([(name.clone(), open(&app, &name, "/corpus").await?)]);
-    for input in clean.reads().collect::<Vec<_>>() {
+    for input in clean.named_corpora() {
         corpora.insert(input.name.clone(), open(&app, &input.name, &input.pointer).await?);
     }
-    let environment = app.jobs.environment(clean.steps()).await?;
+    let environment = app.jobs.environment(clean.steps().iter().any(Step::embeds)).await?;
     let permit = app.capacity.previews.acquire().await;
     blocking(move || {
         let _permit = permit;

@@ -161,7 +161,7 @@ pub async fn keep_sweep_point(
         Error::invalid("/point", format!("The sweep's points run from 0 to {last}."))
     })?;
     import(app, name, move || {
-        let (files, info, lineage) = point.tokenizer(&store, &id, &spec)?;
+        let (files, info, lineage) = spec.stored_tokenizer(&store, &id, &point)?;
         let mut warnings = Vec::new();
         if info.vocab_size < point.vocab_size {
             warnings.push(format!("The sample had only {} tokens to give.", info.vocab_size));

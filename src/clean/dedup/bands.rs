@@ -44,7 +44,7 @@ pub struct Member {
 
 /// Emits the members of each bucket in which something could be removed: it has two documents, and
 /// one is numbered from `first_own` on. `keys` are sorted.
-pub fn share_buckets(
+pub fn find_shared_buckets(
     keys: impl Iterator<Item = Result<BandKey>>,
     first_own: u64,
     mut emit: impl FnMut(Member) -> Result<()>,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::shingle_set::{jaccard, max_difference, min_difference, sketch_words};
-use super::{ShingleSet, Twin};
+use super::{Original, ShingleSet};
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, SpillArray};
 
@@ -58,7 +58,7 @@ impl Checker {
 
     /// Returns the kept document that `candidate` duplicates. If there is none, it keeps
     /// `candidate`.
-    pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Twin>> {
+    pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Original>> {
         let shingles = &candidate.shingles.0;
         let sketch = candidate.shingles.sketch();
         for entry in self.neighbours(candidate)? {
@@ -77,7 +77,7 @@ impl Checker {
             if let Some(similarity) = jaccard(shingles, theirs, self.threshold) {
                 self.entries.set(entry, &[size + 1])?;
                 let (number, id) = self.identity(body + count as u64)?;
-                return Ok(Some(Twin { number, id, similarity, cluster_size: size + 1 }));
+                return Ok(Some(Original { number, id, similarity, cluster_size: size + 1 }));
             }
         }
         self.keep(candidate).map(|()| None)

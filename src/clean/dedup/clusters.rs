@@ -12,7 +12,7 @@ const MAX_LISTED_CLUSTERS: usize = 10;
 
 /// The kept document that another one copies.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Twin {
+pub struct Original {
     pub number: u64,
     pub id: String,
     pub similarity: f64,
@@ -51,7 +51,7 @@ pub struct ClusterTally {
 
 impl ClusterTally {
     /// Counts one more duplicate of `original`.
-    pub fn add(&mut self, original: &Twin) {
+    pub fn add(&mut self, original: &Original) {
         let size = original.cluster_size;
         if let Some(smaller) = self.by_size.get_mut(&(size - 1)) {
             *smaller -= 1;

@@ -4,6 +4,7 @@
 //! are all kept.
 
 mod bands;
+mod buckets;
 mod check;
 mod clusters;
 mod components;
@@ -12,10 +13,10 @@ mod settings;
 mod shingle_set;
 mod shingles;
 
-pub use bands::{BandKey, Banding, Member, share_buckets};
+pub use bands::{BandKey, Banding, find_shared_buckets};
+pub use buckets::{BucketMember, SharedBuckets};
 pub use check::{Candidate, Checker};
-pub use clusters::{ClusterTally, Clusters, Twin};
-pub use components::Components;
+pub use clusters::{ClusterTally, Clusters, Original};
 pub use minhash::Signer;
 pub use settings::{ExactDedup, NearDedup};
 pub use shingle_set::ShingleSet;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 pub use crate::clean::dedup::ExactDedup;
-use crate::clean::dedup::Twin;
+use crate::clean::dedup::Original;
 use crate::clean::{Comparison, Settings};
 use crate::corpus::Document;
 use crate::error::Result;
@@ -32,12 +32,12 @@ impl TextKey {
 
     /// Emits each duplicate numbered from `first_own` on, with the kept document that it copies.
     /// `keys` must be sorted by hash and number.
-    pub fn find_copies(
+    pub fn find_duplicates(
         keys: impl Iterator<Item = Result<Self>>,
         first_own: u64,
-        mut emit: impl FnMut(u64, &Twin) -> Result<()>,
+        mut emit: impl FnMut(u64, &Original) -> Result<()>,
     ) -> Result<()> {
-        let mut first = None::<(u128, Twin)>;
+        let mut first = None::<(u128, Original)>;
         for key in keys {
             let Self { hash, number, id } = key?;
             match &mut first {
@@ -46,7 +46,9 @@ impl TextKey {
                     emit(number, original)?;
                 }
                 Some((same, _)) if *same == hash => {}
-                _ => first = Some((hash, Twin { number, id, similarity: 1.0, cluster_size: 1 })),
+                _ => {
+                    first = Some((hash, Original { number, id, similarity: 1.0, cluster_size: 1 }))
+                }
             }
         }
         Ok(())

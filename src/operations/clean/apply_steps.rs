@@ -4,28 +4,31 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::audit::ShardLoss;
-use super::compare::{Comparing, Source};
+use super::compare::ComparisonPlan;
 use super::gibberish::ModelFiles;
 use super::writer::CleanedWriter;
 use crate::clean::gibberish::Specimens;
-use crate::clean::{Change, Duplicate, LedgerFile, Models, Outcome, Pass, Step, StepTally};
+use crate::clean::{
+    Change, CleanedSlice, Duplicate, LedgerFile, Models, Outcome, Pass, ShardLoss, Step, StepTally,
+};
 use crate::corpus::{Documents, Shard};
 use crate::error::Result;
+use crate::operations::shared::text_bytes;
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
 #[derive(Serialize, Deserialize)]
 pub struct ApplySteps {
-    pub sources: Vec<Source>,
+    pub slices: Vec<CleanedSlice>,
     pub steps: Vec<Step>,
     pub models: ModelFiles,
+    /// Selects the steps that this pass applies.
     pub range: Range<usize>,
-    /// What the step just before `range` found, with a part for each source.
+    /// Holds what the step just before `range` found, with a partition for each slice.
     pub duplicates: Vec<PartitionedFile>,
-    /// The step just after `range`. Without one this is the last pass.
-    pub comparing: Option<Comparing>,
+    /// Holds the step just after `range`. Without one, this is the last pass.
+    pub next_comparison: Option<ComparisonPlan>,
     pub examples: u64,
 }
 
@@ -35,16 +38,16 @@ pub struct PassOutput {
     pub losses: Vec<ShardLoss>,
     pub specimens: Specimens,
     pub changes: Vec<Change>,
-    /// From every pass but the last.
-    pub fates: Option<Blob>,
+    /// Every pass but the last writes outcomes and keys.
+    pub outcomes: Option<Blob>,
     pub keys: Option<PartitionedFile>,
-    /// From the last pass: what was kept and what was removed.
+    /// Only the last pass writes what was kept and what was removed.
     pub shards: Vec<Shard>,
     pub ledger: Vec<LedgerFile>,
 }
 
 impl PassOutput {
-    /// Takes in all but the fates and keys of a later task.
+    /// Adds a later task's output, apart from its outcomes and keys.
     pub fn add(&mut self, other: Self) {
         self.tallies.iter_mut().zip(&other.tallies).for_each(|(sum, tally)| sum.add(tally));
         self.losses.extend(other.losses);
@@ -61,46 +64,49 @@ impl Stage for ApplySteps {
     type Output = PassOutput;
 
     fn sizes(&self) -> Vec<u64> {
-        self.sources.iter().map(|source| source.share.totals().text_bytes).collect()
+        text_bytes(self.slices.iter().map(|slice| &slice.documents))
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
         let models = self.models.load(store)?;
-        let benchmark = self.comparing.as_ref().map_or(Ok(None), |next| next.benchmark(store))?;
+        let benchmark =
+            self.next_comparison.as_ref().map_or(Ok(None), |next| next.benchmark(store))?;
         Ok(move |task: &mut Task| {
-            let Some(comparing) = &self.comparing else {
+            let Some(plan) = &self.next_comparison else {
                 let mut writer = CleanedWriter::default();
-                let output = self.pass(&models, task, |task, _, documents, fates| {
-                    let mut judged = documents.iter().zip(&fates);
-                    judged.try_for_each(|(document, fate)| writer.write(task, document, fate))
+                let output = self.pass(&models, task, |task, _, documents, outcomes| {
+                    let mut judged = documents.iter().zip(&outcomes);
+                    judged.try_for_each(|(document, outcome)| writer.write(task, document, outcome))
                 })?;
                 let (shards, ledger) = writer.finish(task)?;
                 return Ok(PassOutput { shards, ledger, ..output });
             };
-            let first = comparing.first_number(&self.sources[task.index]);
-            let (mut keyer, mut file) =
-                (comparing.keyer(task, benchmark.as_ref())?, task.create_frames("fates")?);
-            let output = self.pass(&models, task, |_, start, documents, fates| {
-                for ((document, fate), number) in documents.iter().zip(&fates).zip(first + start..)
+            let first = plan.first_number(&self.slices[task.index]);
+            let mut keys = plan.key_writer(task, benchmark.as_ref())?;
+            let mut file = task.create_frames("outcomes")?;
+            let output = self.pass(&models, task, |_, start, documents, outcomes| {
+                for ((document, outcome), number) in
+                    documents.iter().zip(&outcomes).zip(first + start..)
                 {
-                    fate.of(document).map_or(Ok(()), |kept| keyer.key(number, kept))?;
+                    outcome.of(document).map_or(Ok(()), |kept| keys.write(number, kept))?;
                 }
-                file.write(&fates)
+                file.write(&outcomes)
             })?;
-            Ok(PassOutput { fates: Some(file.finish()?), keys: keyer.finish()?, ..output })
+            Ok(PassOutput { outcomes: Some(file.finish()?), keys: keys.finish()?, ..output })
         })
     }
 }
 
 impl ApplySteps {
-    /// Calls `emit` with each shard's first position, documents and new fates.
+    /// Calls `emit` with each shard's first position, documents and new outcomes.
     fn pass(
         &self,
         models: &Models,
         task: &mut Task,
         mut emit: impl FnMut(&mut Task, u64, Documents, Vec<Outcome>) -> Result<()>,
     ) -> Result<PassOutput> {
-        let (store, order) = (task.store, |duplicate: &Duplicate| duplicate.position);
+        let store = task.store;
+        let order = |duplicate: &Duplicate| duplicate.position;
         let mut duplicates = PartitionedFile::sorted(
             store,
             &self.duplicates,
@@ -109,17 +115,18 @@ impl ApplySteps {
             order,
         )?
         .peekable();
-        let (mut pass, mut losses) =
-            (Pass::new(&self.steps, self.range.clone(), models), Vec::new());
+        let mut losses = Vec::new();
+        let mut pass = Pass::new(&self.steps, self.range.clone(), models);
         pass.examples_wanted = self.examples;
-        self.sources[task.index].scan(store, |start, documents, mut fates| {
+        self.slices[task.index].scan(store, |start, documents, mut outcomes| {
             let removed_before: Vec<_> = pass.tallies.iter().map(|tally| tally.removed).collect();
-            for ((document, fate), position) in documents.iter().zip(&mut fates).zip(start..) {
+            for ((document, outcome), position) in documents.iter().zip(&mut outcomes).zip(start..)
+            {
                 match duplicates
                     .next_if(|next| next.as_ref().map_or(true, |next| next.position == position))
                 {
-                    Some(duplicate) => pass.remove_duplicate(duplicate?, document, fate),
-                    None => pass.run(position, document, fate)?,
+                    Some(duplicate) => pass.remove_duplicate(duplicate?, document, outcome),
+                    None => pass.run(position, document, outcome)?,
                 }
             }
             let removed = pass
@@ -129,7 +136,7 @@ impl ApplySteps {
                 .map(|(tally, before)| tally.removed - before);
             let lost = removed.enumerate().filter(|(_, removed)| *removed > 0);
             losses.extend(lost.map(|(step, removed)| ShardLoss { start, step, removed }));
-            emit(task, start, documents, fates)?;
+            emit(task, start, documents, outcomes)?;
             task.advance(documents.text_bytes());
             Ok(())
         })?;

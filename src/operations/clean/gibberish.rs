@@ -12,11 +12,11 @@ use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 
-/// Where a task finds its [`Models`].
+/// Tells a task where to find its [`Models`].
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ModelFiles {
     pub folder: Option<PathBuf>,
-    /// The index of each step that was fitted, and its weights.
+    /// Holds the index of each step that was fitted, and its weights.
     pub fitted: Vec<(usize, Blob)>,
 }
 
@@ -33,9 +33,9 @@ impl ModelFiles {
 /// Fits one step's classifier to the user's examples.
 #[derive(Serialize, Deserialize)]
 pub struct Fit {
-    /// The clean corpus, and then the gibberish.
+    /// Holds the clean corpus, and then the gibberish.
     pub examples: [Corpus; 2],
-    /// The sentence transformer, if the step uses it.
+    /// Holds the sentence transformer, if the step uses it.
     pub folder: Option<PathBuf>,
 }
 

@@ -3,24 +3,24 @@
 use std::path::PathBuf;
 
 use super::apply_steps::{ApplySteps, PassOutput};
-use super::compare::{Comparing, Source};
+use super::compare::{self, ComparisonPlan};
 use super::gibberish::{Fit, ModelFiles};
-use crate::clean::{Step, StepTally, passes};
+use crate::clean::{CleanedSlice, Step, StepTally, passes};
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::name::Name;
-use crate::operations::TASKS;
+use crate::operations::shared::{StageRunner, TARGET_TASKS};
 use crate::stages::Coordinator;
 
 pub struct Passes<'a> {
     pub name: &'a Name,
     pub corpus: &'a Corpus,
     pub steps: &'a [Step],
-    /// For each step, the corpora that its settings name.
+    /// Holds, for each step, the corpora that its settings name.
     pub named: Vec<Vec<Corpus>>,
     pub embedding_model: Option<PathBuf>,
     pub memory: u64,
-    /// How many examples of each step's changes each task is to keep.
+    /// Each task keeps this many examples of each step's changes.
     pub examples: u64,
 }
 
@@ -31,42 +31,48 @@ pub struct Cleaned {
 }
 
 impl Passes<'_> {
+    /// Lists the stages that [`Passes::run`] may run.
+    pub fn stages() -> Vec<StageRunner> {
+        let own = [StageRunner::of::<Fit>(), StageRunner::of::<ApplySteps>()];
+        own.into_iter().chain(compare::stages()).collect()
+    }
+
     pub fn run(self, stages: &mut Coordinator) -> Result<Cleaned> {
         for (index, step) in self.steps.iter().enumerate() {
-            // One that was waited for could not be checked at submission.
+            // A benchmark that was waited for could not be checked at submission.
             if let Step::Decontaminate(step) = step {
                 step.check_benchmark(index, stages.store, &self.named[index][0], self.memory)?;
             }
         }
-        let shares = self.corpus.divide(TASKS);
-        let own = |share: &Corpus| Source { share: share.clone(), fates: None, is_own: true };
+        let slices = self.corpus.divide(TARGET_TASKS);
         let mut stage = ApplySteps {
-            sources: shares.iter().map(own).collect(),
+            slices: slices.iter().cloned().map(CleanedSlice::own).collect(),
             steps: self.steps.to_vec(),
             models: self.fit(stages)?,
             range: 0..0,
             duplicates: Vec::new(),
-            comparing: None,
+            next_comparison: None,
             examples: self.examples,
         };
         let tallies = self.steps.iter().map(StepTally::new).collect();
-        let (mut sum, mut warnings) = (PassOutput { tallies, ..Default::default() }, Vec::new());
-        for (range, comparing) in passes(self.steps) {
+        let mut sum = PassOutput { tallies, ..Default::default() };
+        let mut warnings = Vec::new();
+        for (range, comparing_step) in passes(self.steps) {
             stage.range = range;
-            stage.comparing = comparing.map(|index| {
+            stage.next_comparison = comparing_step.map(|index| {
                 let against = self.named[index].first().cloned().unwrap_or_default();
-                Comparing::new(self.steps[index].clone(), self.name.clone(), &shares, against)
+                ComparisonPlan::new(self.steps[index].clone(), self.name.clone(), &slices, against)
             });
-            let (outputs, mut keys) = (stages.run(&stage)?, Vec::new());
-            for (mut output, source) in outputs.into_iter().zip(&mut stage.sources) {
-                source.fates = output.fates.take();
+            let mut keys = Vec::new();
+            for (mut output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {
+                slice.outcomes = output.outcomes.take();
                 keys.extend(output.keys.take());
                 sum.add(output);
             }
-            if let Some((index, comparing)) = comparing.zip(stage.comparing.take()) {
-                let compared = comparing.run(stages, stage.sources.clone(), keys)?;
-                (stage.duplicates, sum.tallies[index].clusters) =
-                    (compared.duplicates, compared.clusters);
+            if let Some((index, plan)) = comparing_step.zip(stage.next_comparison.take()) {
+                let compared = compare::run(stages, &plan, stage.slices.clone(), keys)?;
+                stage.duplicates = compared.duplicates;
+                sum.tallies[index].clusters = compared.clusters;
                 warnings.extend(compared.warnings);
             }
         }

@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::CleanSpec;
 use super::passes::{Cleaned, Passes};
+use super::spec::CleanSpec;
 use crate::clean::{Change, Comparison, DocumentRef, Ledger, Removal, StepTally};
 use crate::corpus::{Corpus, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::name::Name;
-use crate::operations::{Environment, run_stage};
+use crate::operations::shared::{Environment, StageRunner};
 use crate::stages::{Allowance, Coordinator, Executor, Monitor, Work, Worker};
 use crate::store::{BlobWriter, Store};
 
-/// How many examples there are of each step's changes, and of each reason for removal.
-const EXAMPLES: u64 = 5;
-/// How much of a corpus is deduplicated against.
-const AGAINST_BYTES: u64 = 64 << 20;
+/// Caps the examples of each step's changes, and of each reason for removal.
+const MAX_EXAMPLES: u64 = 5;
+/// Caps how much of the corpus named in `against` is read.
+const MAX_AGAINST_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize, ToSchema)]
 pub struct Preview {
@@ -27,20 +27,24 @@ pub struct Preview {
     pub documents_out: u64,
     pub bytes_in: u64,
     pub bytes_out: u64,
-    /// Duplicates are found only within the sample and the first 64 MiB of `against`, so a whole run removes more.
+    /// Duplicates are found only within the sample and the first 64 MiB of `against`, so a whole
+    /// run removes more.
     pub steps: Vec<StepTally>,
-    /// Up to five for each step.
+    /// Up to five examples for each step.
     pub changed: Vec<Change>,
-    /// Up to five for each step and reason.
+    /// Up to five examples for each step and reason.
     pub removed: Vec<Removal>,
     pub warnings: Vec<String>,
 }
 
-struct ThisThread(u64);
+struct ThisThread {
+    memory: u64,
+}
 
 impl Executor for ThisThread {
     fn run(&self, Work { store, folder, .. }: &Work, _: &Monitor) -> Result<()> {
-        run_stage(&Worker::open(store, folder, Allowance { threads: 1, memory: self.0 }, &|_| {})?)
+        let allowance = Allowance { threads: 1, memory: self.memory };
+        StageRunner::dispatch(&Passes::stages(), &Worker::open(store, folder, allowance, &|_| {})?)
     }
 }
 
@@ -54,7 +58,8 @@ impl CleanSpec {
         name: &Name,
         documents: usize,
     ) -> Result<Preview> {
-        let (folder, sample) = (store.scratch()?, corpora[name].spread(store, documents)?);
+        let folder = store.scratch()?;
+        let sample = corpora[name].spread(store, documents)?;
         let mut builder = ShardBuilder::default();
         sample.iter().for_each(|document| builder.push(document.borrow()));
         let corpus = Corpus::of(
@@ -65,35 +70,43 @@ impl CleanSpec {
                 step.settings().comparison(),
                 Some(Comparison::Exact(_) | Comparison::Near(_))
             );
-            let most = if is_dedup { AGAINST_BYTES } else { u64::MAX };
+            let max_bytes = if is_dedup { MAX_AGAINST_BYTES } else { u64::MAX };
             step.settings()
                 .corpora()
                 .into_iter()
-                .map(|(_, name)| corpora[name].head(most))
+                .map(|(_, name)| corpora[name].head(max_bytes))
                 .collect()
         });
         let Environment { embedding_model, memory, .. } = environment;
-        let (steps, named, examples) = (self.steps(), named.collect(), EXAMPLES);
-        let (executor, monitor) = (ThisThread(memory), Monitor::default());
-        let Cleaned { mut sum, warnings } =
-            Passes { name, corpus: &corpus, steps, named, embedding_model, memory, examples }
-                .run(&mut Coordinator::new(store, &executor, &monitor, folder.path.clone()))?;
+        let executor = ThisThread { memory };
+        let monitor = Monitor::default();
+        let mut stages = Coordinator::new(store, &executor, &monitor, folder.path.clone());
+        let passes = Passes {
+            name,
+            corpus: &corpus,
+            steps: self.steps(),
+            named: named.collect(),
+            embedding_model,
+            memory,
+            examples: MAX_EXAMPLES,
+        };
+        let Cleaned { mut sum, warnings } = passes.run(&mut stages)?;
 
-        let mut removed = Ledger(sum.ledger).examples(store, &sum.tallies, EXAMPLES)?;
-        // So far positions are in the sample.
+        let mut removed = Ledger(sum.ledger).examples(store, &sum.tallies, MAX_EXAMPLES)?;
+        // The passes counted positions in the sample, but users know those in the corpus.
         let locate = |position: &mut u64| *position = sample[*position as usize].position;
         let clusters = sum.tallies.iter_mut().flat_map(|tally| &mut tally.clusters);
         let kept =
             clusters.flat_map(|clusters| &mut clusters.largest).map(|cluster| &mut cluster.kept);
-        let twins = removed.iter_mut().flat_map(|removal| &mut removal.duplicate_of);
-        kept.chain(twins)
+        let originals = removed.iter_mut().flat_map(|removal| &mut removal.duplicate_of);
+        kept.chain(originals)
             .filter(|kept| kept.corpus == *name)
             .for_each(|DocumentRef { position, .. }| locate(position));
         removed.iter_mut().for_each(|removal| locate(&mut removal.position));
         sum.changes.iter_mut().for_each(|change| locate(&mut change.position));
 
-        let (before, after) =
-            (corpus.totals(), sum.shards.iter().map(|shard| shard.totals).sum::<Totals>());
+        let before = corpus.totals();
+        let after: Totals = sum.shards.iter().map(|shard| shard.totals).sum();
         Ok(Preview {
             documents_in: before.documents,
             documents_out: after.documents,

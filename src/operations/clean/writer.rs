@@ -12,16 +12,16 @@ use crate::store::BlobWriter;
 pub struct CleanedWriter {
     builder: ShardBuilder,
     shards: Vec<Shard>,
-    /// The file, and the last position in it.
+    /// Holds the ledger's file, and the last position in it.
     ledger: Option<(BlobWriter, u64)>,
 }
 
 impl CleanedWriter {
-    pub fn write(&mut self, task: &mut Task, document: Document, fate: &Outcome) -> Result<()> {
-        if let Some(kept) = fate.of(document) {
+    pub fn write(&mut self, task: &mut Task, document: Document, outcome: &Outcome) -> Result<()> {
+        if let Some(kept) = outcome.of(document) {
             self.builder.push(kept);
         }
-        if let Some(removal) = &fate.removal {
+        if let Some(removal) = &outcome.removal {
             let mut file =
                 self.ledger.take().map_or_else(|| task.create("jsonl"), |(file, _)| Ok(file))?;
             writeln!(file, "{}", serde_json::to_string(removal)?)?;

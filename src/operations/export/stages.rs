@@ -17,8 +17,8 @@ pub struct Target {
     pub location: Location,
 }
 
-/// Refuses a folder that has objects, if it must be empty. Otherwise withdraws its manifest, which
-/// must not stand over files that are being replaced.
+/// Refuses a folder that has objects, if it must be empty. Otherwise it deletes the old manifest,
+/// which must not describe files that are being replaced.
 #[derive(Serialize, Deserialize)]
 pub struct OpenTarget {
     pub target: Target,
@@ -44,7 +44,10 @@ impl Stage for OpenTarget {
             }
             let found = bucket.list(&location.key)?.find(|object| !matches!(object, Ok((_, 0))));
             let taken = |(key, _)| {
-                Err(Code::NameTaken.error(format!("`{location}` already has objects, such as `{key}`. Empty it, choose another, or set `overwrite`.")))
+                Err(Code::NameTaken.error(format!(
+                    "`{location}` already has objects, such as `{key}`. Empty it, choose another, \
+                     or set `overwrite`."
+                )))
             };
             found
                 .map_or(Ok(()), |object| object.and_then(taken))
@@ -60,12 +63,12 @@ pub enum Content {
     Text(String),
 }
 
-/// Has a task for each file.
+/// Uploads each file in a task of its own.
 #[derive(Serialize, Deserialize)]
 pub struct SendFiles {
     pub target: Target,
     pub files: Vec<(String, Content)>,
-    /// Sent earlier, perhaps by another attempt. Each must still be there.
+    /// These were sent earlier, perhaps by another attempt, and each must still be there.
     pub after: Vec<FileEntry>,
 }
 
@@ -77,7 +80,7 @@ impl Stage for SendFiles {
     fn sizes(&self) -> Vec<u64> {
         let size = |(_, content): &(String, Content)| match content {
             Content::Stored(_, entry) => entry.bytes,
-            Content::Documents(share) => share.totals().text_bytes,
+            Content::Documents(slice) => slice.totals().text_bytes,
             Content::Text(text) => text.len() as u64,
         };
         self.files.iter().map(size).collect()
@@ -101,7 +104,7 @@ impl Stage for SendFiles {
                     Content::Stored(object, _) => {
                         _ = io::copy(&mut store.open_file(&object.path(path))?, &mut out)?
                     }
-                    Content::Documents(share) => export_jsonl(store, share, &mut out)?,
+                    Content::Documents(slice) => export_jsonl(store, slice, &mut out)?,
                     Content::Text(text) => out.write_all(text.as_bytes())?,
                 }
                 match (content, out.finish(path).1) {

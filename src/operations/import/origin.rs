@@ -6,8 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::read::clutter;
-use crate::corpus::{Found, Glob, ImportRoots, Skip};
+use crate::corpus::{Found, Glob, ImportRoots};
 use crate::error::Result;
 use crate::s3::{Bucket, Location, S3};
 
@@ -29,7 +28,7 @@ impl Origin {
         })
     }
 
-    /// Whether anything matches, as far as can be told at once.
+    /// Returns whether anything may match. S3 is not asked, since a listing can be slow.
     pub fn may_match(&self) -> Result<bool> {
         match self {
             Self::Folders(roots, uri) => Ok(roots.find(uri)?.next().is_some()),
@@ -38,34 +37,14 @@ impl Origin {
     }
 
     pub fn find(&self) -> Result<Vec<Found>> {
-        let (s3, Location { bucket, key }) = match self {
+        match self {
+            // A walk gives the paths that it cannot read in no fixed order.
             Self::Folders(roots, uri) => {
-                // A walk gives the paths that it cannot read in no fixed order.
-                return Ok(roots
-                    .find(uri)?
-                    .sorted_by(|a, b| Path::new(&a.name).cmp(Path::new(&b.name)))
-                    .collect());
+                let by_name = |a: &Found, b: &Found| Path::new(&a.name).cmp(Path::new(&b.name));
+                Ok(roots.find(uri)?.sorted_by(by_name).collect())
             }
-            Self::S3(s3, location) => (s3, location),
-        };
-        let (bucket, glob) = (Bucket::open(s3, bucket)?, Glob::new(Path::new(key))?);
-        let folder = key.split('/').take_while(|part| !Glob::is_pattern(part)).join("/");
-        let mut objects: Vec<_> = bucket
-            .list(&folder)?
-            .filter_ok(|(name, _)| folder == *key || glob.matches(Path::new(name)))
-            .try_collect()?;
-        if objects.is_empty() && !key.is_empty() {
-            objects.extend(bucket.size(key)?.map(|size| (key.clone(), size)));
+            Self::S3(s3, Location { bucket, key }) => Bucket::open(s3, bucket)?.find(key),
         }
-        // An empty object is how a folder, or `_SUCCESS`, is marked.
-        let files = objects.into_iter().filter(|(_, size)| *size > 0).sorted();
-        Ok(files
-            .map(|(name, size)| Found {
-                bytes: clutter(&name).map_or(Ok(size), |why| Err(Skip::PassedOver(why.into()))),
-                name,
-                root: 0,
-            })
-            .collect())
     }
 
     pub fn opener(&self) -> Result<Opener<'_>> {

@@ -5,15 +5,15 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::ImportSpec;
 use super::origin::{Opener, Origin};
+use super::spec::ImportSpec;
 use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
 use crate::corpus::{Found, Shard, ShardBuilder, Skip};
 use crate::error::{Code, Result};
 use crate::stages::{Stage, Task};
 use crate::store::Store;
 
-/// Small files share a task, up to this much or this many.
+/// Small files are grouped into one task until it has this many bytes or files.
 const TASK_BYTES: u64 = 4 << 20;
 const TASK_FILES: usize = 64;
 
@@ -75,7 +75,7 @@ impl ReadFiles {
         Self { groups, options, origin, limits }
     }
 
-    /// The inner error is the file's own fault, and costs only that file.
+    /// Reads one file. The inner error is the file's own fault, and costs only that file.
     fn read(
         &self,
         open: &Opener,
@@ -83,13 +83,14 @@ impl ReadFiles {
         task: &mut Task,
     ) -> Result<Result<ReadFile, Skip>> {
         let file = match open(found)? {
-            Ok(file) => Reporting { file, progress: task.progress },
+            Ok(file) => ProgressReader { file, progress: task.progress },
             Err(error) => {
                 return Ok(Err(Skip::Unreadable(format!("It cannot be opened: {error}."))));
             }
         };
-        // Threads that have no task of their own help with these.
-        let (store, threads) = (task.store, (task.threads / self.groups.len()).max(1));
+        // Threads that have no task of their own help to parse.
+        let threads = (task.threads / self.groups.len()).max(1);
+        let store = task.store;
         let task = Mutex::new(task);
         let write = |_, shard: &ShardBuilder| {
             let mut out = task.lock().expect("never held in a panic").create("shard")?;
@@ -129,12 +130,12 @@ impl Stage for ReadFiles {
     }
 }
 
-struct Reporting<'a> {
+struct ProgressReader<'a> {
     file: Box<dyn Read>,
     progress: &'a (dyn Fn(u64) + Sync),
 }
 
-impl Read for Reporting<'_> {
+impl Read for ProgressReader<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         // A disk that fails is not a damaged file, and is worth another attempt.
         let count = self.file.read(out).map_err(crate::error::Error::from)?;

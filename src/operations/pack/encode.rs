@@ -8,37 +8,33 @@ use serde::{Deserialize, Serialize};
 use super::spec::{PackSpec, RoleIds};
 use crate::corpus::{Corpus, is_held_out};
 use crate::error::Result;
-use crate::operations::context::text_bytes;
-use crate::pack::{Split, TokenFiles};
+use crate::operations::shared::text_bytes;
+use crate::pack::{BATCH_BYTES, Split, TokenFiles};
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{EncodeOptions, Ids, Roles, Tokenizer};
 
-/// How many bytes of ids are gathered before each write: few enough to stay in the processor's cache.
-pub const BATCH_BYTES: usize = 512 << 10;
-
 /// A document's number of tokens, and its split.
 pub type Length = (u32, Split);
 
-/// Encodes each share into a file of bare ids.
+/// Encodes each slice into a file of bare ids.
 #[derive(Serialize, Deserialize)]
 pub struct Encode {
     pub spec: PackSpec,
-    pub shares: Vec<Corpus>,
-    /// The path of the tokenizer's file.
-    pub file: String,
+    pub slices: Vec<Corpus>,
+    pub tokenizer_path: String,
     pub roles: Roles,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Encoded {
     pub tokens: Blob,
-    /// A frame of [`Length`]s for each shard.
+    /// Holds a frame of [`Length`]s for each shard.
     pub lengths: Blob,
     pub checksum: u32,
     pub id_limit: usize,
     pub role_ids: RoleIds,
-    /// Those of EOS, pad and BOS that are not special tokens.
+    /// Lists those of EOS, pad and BOS that are not special tokens.
     pub ordinary_tokens: BTreeSet<String>,
 }
 
@@ -48,28 +44,30 @@ impl Stage for Encode {
     type Output = Encoded;
 
     fn sizes(&self) -> Vec<u64> {
-        text_bytes(&self.shares)
+        text_bytes(&self.slices)
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Encoded> + Sync> {
-        let tokenizer = Tokenizer::load(store.read(&self.file)?)?;
+        let tokenizer = Tokenizer::load(store.read(&self.tokenizer_path)?)?;
         let mut spec = self.spec.clone();
         let role_ids = spec.resolve_for(&tokenizer, self.roles.clone())?;
         let mut ordinary_tokens = BTreeSet::new();
         for (_, token) in spec.roles().named() {
             ordinary_tokens.extend((!tokenizer.is_special(token)?).then(|| token.to_owned()));
         }
-        let (id_type, expected_bytes) = (tokenizer.id_type(), self.sizes().iter().sum());
+        let id_type = tokenizer.id_type();
+        let expected_bytes = self.sizes().iter().sum();
         Ok(move |task: &mut Task| {
-            let (mut encoder, mut ids, mut checksum) =
-                (tokenizer.encoder(expected_bytes)?, Ids::new(id_type), 0u32);
-            let (mut tokens, mut lengths) =
-                (task.create("ids")?, task.create_frames::<Vec<Length>>("lengths")?);
+            let mut encoder = tokenizer.encoder(expected_bytes)?;
+            let mut ids = Ids::new(id_type);
+            let mut checksum = 0u32;
+            let mut tokens = task.create("ids")?;
+            let mut lengths = task.create_frames::<Vec<Length>>("lengths")?;
             let mut flush = |ids: &mut Ids| {
                 checksum = checksum.wrapping_add(TokenFiles::checksum(id_type, ids.as_bytes()));
                 tokens.write_all(ids.as_bytes()).map(|()| ids.clear())
             };
-            self.shares[task.index].scan(store, |_, shard| {
+            self.slices[task.index].scan(store, |_, shard| {
                 let mut frame = Vec::new();
                 for document in shard.iter() {
                     let before = ids.len();

@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result, check_within, excerpt};
-use crate::operations::spec::check_fraction;
+use crate::error::{Error, Result, check_fraction, check_within, excerpt};
 use crate::pack::{DatasetFormat, Rows, Strategy};
-use crate::tokenizer::{EncodeOptions, Roles, Tokenizer};
+use crate::tokenizer::{Algorithm, EncodeOptions, Roles, Tokenizer, Trainer};
 
-const LONGEST_SEQUENCE: u32 = 1 << 22;
-const SMALLEST_FILE: u64 = 4096;
+const MAX_SEQUENCE_LENGTH: u32 = 1 << 22;
+const MIN_FILE_BYTES: u64 = 4096;
 
 /// Encodes every document, and packs the tokens into rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -23,21 +22,23 @@ pub struct PackSpec {
     pub seed: u64,
     /// Fill rows up to `sequence_length`, and add an `attention_mask` column.
     pub pad: bool,
-    /// Ends each document. By default the tokenizer's.
+    /// The token that ends each document. The default is the tokenizer's.
     pub eos_token: Option<String>,
-    /// By default the tokenizer's, or else EOS.
+    /// The token that pads rows. The default is the tokenizer's, or else EOS.
     pub pad_token: Option<String>,
-    /// Begins each document. By default there is none.
+    /// The token that begins each document. By default there is none.
     pub bos_token: Option<String>,
     /// The probability with which BPE skips each merge, in the `train` split.
     pub dropout: f64,
-    /// `megatron` and `bin` hold the documents in order, so they set `strategy` to `concatenate` and `pad` to false.
+    /// `megatron` and `bin` hold the documents in order, so they set `strategy` to `concatenate`
+    /// and `pad` to false.
     pub format: DatasetFormat,
     /// Add a column of positions, which restart at each piece.
     pub position_ids: bool,
     /// Add a column of the ids, not shifted, with -100 on padding and at each piece's start.
     pub labels: bool,
-    /// The most bytes in a data file, before compression. By default 512 MiB at most, and no limit for `megatron` and `bin`.
+    /// The size limit of a data file, before compression. By default files have at most 512 MiB,
+    /// and `megatron` and `bin` have no limit.
     pub max_file_bytes: Option<u64>,
 }
 
@@ -69,9 +70,11 @@ pub struct RoleIds {
 }
 
 impl PackSpec {
-    pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
+    /// Checks the settings that do not depend on the tokenizer.
+    pub(super) fn resolve_settings(&mut self) -> Result<()> {
         if self.format.get().rows() != Rows::Packed {
-            (self.strategy, self.pad) = (Strategy::Concatenate, false);
+            self.strategy = Strategy::Concatenate;
+            self.pad = false;
             if let Some((column, _)) =
                 [("position_ids", self.position_ids), ("labels", self.labels)]
                     .into_iter()
@@ -86,14 +89,14 @@ impl PackSpec {
             }
         }
         self.max_file_bytes
-            .map_or(Ok(()), |bytes| check_within("max_file_bytes", bytes, SMALLEST_FILE..))
-            .and(check_within("sequence_length", self.sequence_length, 2..=LONGEST_SEQUENCE))
+            .map_or(Ok(()), |bytes| check_within("max_file_bytes", bytes, MIN_FILE_BYTES..))
+            .and(check_within("sequence_length", self.sequence_length, 2..=MAX_SEQUENCE_LENGTH))
             .and(self.options().check())
-            .map_err(|error| error.within("/pack"))?;
-        check_fraction("/pack/validation_fraction", self.validation_fraction)
+            .and(check_fraction("validation_fraction", self.validation_fraction))
+            .map_err(|error| error.within("/pack"))
     }
 
-    /// How the `train` split is encoded.
+    /// Returns the options with which the `train` split is encoded.
     pub(super) fn options(&self) -> EncodeOptions {
         EncodeOptions { dropout: self.dropout, seed: self.seed, ..EncodeOptions::default() }
     }
@@ -106,8 +109,20 @@ impl PackSpec {
         })
     }
 
-    /// The same, with `id_of` to look tokens up and `place` to say where it looks.
-    pub(in crate::operations) fn resolve_tokens(
+    /// Does the same for a tokenizer that `trainer` has yet to train.
+    pub(super) fn resolve_for_trainer(&mut self, trainer: &Trainer) -> Result<RoleIds> {
+        if self.dropout > 0.0 && trainer.algorithm != Algorithm::Bpe {
+            let detail = "`dropout` skips merges, and only a BPE tokenizer has those.";
+            return Err(Error::invalid("/pack/dropout", detail));
+        }
+        self.resolve_tokens(trainer.roles(), "among `train.special_tokens`", |token| {
+            let index = trainer.special_tokens.iter().position(|special| special == token);
+            Ok(index.map(|index| index as u32))
+        })
+    }
+
+    /// `id_of` looks a token up, and `place` tells the user where it looked.
+    fn resolve_tokens(
         &mut self,
         roles: Roles,
         place: &str,
@@ -126,7 +141,11 @@ impl PackSpec {
             id_of(token)?.ok_or_else(unknown).map(Some)
         };
         let eos = id("eos_token", &self.eos_token)?.ok_or_else(|| {
-            Error::invalid("/pack/eos_token", format!("The tokenizer has no EOS token to end documents with. Set `pack.eos_token` to a token that is {place}."))
+            let detail = format!(
+                "The tokenizer has no EOS token to end documents with. Set `pack.eos_token` to a \
+                 token that is {place}."
+            );
+            Error::invalid("/pack/eos_token", detail)
         })?;
         Ok(RoleIds {
             eos,

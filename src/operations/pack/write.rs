@@ -9,7 +9,7 @@ use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, BlobWriter, Digesting, FileEntry, Store};
 
-/// Writes each part.
+/// Writes each data file in a task of its own.
 #[derive(Serialize, Deserialize)]
 pub struct WriteRows {
     pub format: DatasetFormat,
@@ -36,7 +36,8 @@ impl Stage for WriteRows {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Written> + Sync> {
         let tokens = TokenFiles::open(store, &self.tokens)?;
         Ok(move |task: &mut Task| {
-            let (PartPlan { part, layouts, .. }, mut checksum) = (&self.parts[task.index], 0u32);
+            let PartPlan { part, layouts, .. } = &self.parts[task.index];
+            let mut checksum = 0u32;
             let mut files: Vec<_> = part
                 .paths
                 .iter()

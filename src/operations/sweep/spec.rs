@@ -4,17 +4,16 @@ use itertools::{Itertools, iproduct};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result};
-use crate::measure::{ModelShape, REFERENCE_SIZES};
+use crate::error::{Error, Result, check_fraction};
+use crate::measure::sweep::{ModelShape, REFERENCE_SIZES};
 use crate::name::Name;
-use crate::operations::TrainSpec;
-use crate::operations::samples::MixPart;
-use crate::operations::spec::check_fraction;
+use crate::operations::shared::MixPart;
+use crate::operations::train::TrainSpec;
 use crate::tokenizer::{Algorithm, Normalizer, PreTokenizer};
 
 const MAX_POINTS: usize = 256;
 /// Each point's file is kept, at about 70 bytes for each token.
-const MAX_TOKENS: usize = 1 << 25;
+const MAX_TOTAL_TOKENS: usize = 1 << 25;
 
 /// A grid of tokenizers. An empty list means `train`'s default. The settings from `special_tokens`
 /// on are those of `train`, for every point.
@@ -26,7 +25,7 @@ pub struct SweepSpec {
     pub pre_tokenizers: Vec<PreTokenizer>,
     /// With `model`, 32,768 is added, and the default is the powers of two from 8,192 to 131,072.
     pub vocab_sizes: Vec<usize>,
-    /// Each sample holds the smaller ones. By default all the text.
+    /// Each sample holds the smaller ones. The default is all the text.
     pub data_bytes: Vec<u64>,
     /// Measure on this, and not on the holdout. Its documents that were trained on are left out.
     pub eval_corpus: Option<Name>,
@@ -40,7 +39,7 @@ pub struct SweepSpec {
     pub max_token_bytes: Option<usize>,
     pub holdout: f64,
     pub seed: u64,
-    /// By default the job's `train.mix`, if it has one.
+    /// The default is the job's `train.mix`, if it has one.
     pub mix: Option<Vec<MixPart>>,
     pub thinning: Option<u64>,
 }
@@ -58,15 +57,13 @@ impl Default for SweepSpec {
             thinning,
             ..
         } = TrainSpec::default();
-        let (algorithms, pre_tokenizers, vocab_sizes, data_bytes, eval_corpus, model) =
-            Default::default();
         Self {
-            algorithms,
-            pre_tokenizers,
-            vocab_sizes,
-            data_bytes,
-            eval_corpus,
-            model,
+            algorithms: Vec::new(),
+            pre_tokenizers: Vec::new(),
+            vocab_sizes: Vec::new(),
+            data_bytes: Vec::new(),
+            eval_corpus: None,
+            model: None,
             tolerance: 0.005,
             special_tokens,
             normalizer,
@@ -81,7 +78,7 @@ impl Default for SweepSpec {
 }
 
 impl SweepSpec {
-    /// The settings with which `train` gives a point's tokenizer.
+    /// Returns the settings with which `train` gives a point's tokenizer.
     pub fn train(
         &self,
         algorithm: Algorithm,
@@ -100,11 +97,10 @@ impl SweepSpec {
             thinning,
             ..
         } = self.clone();
-        let (vocab_size, pre_tokenizer) = (Some(vocab_size), Some(pre_tokenizer.clone()));
         TrainSpec {
             algorithm,
-            vocab_size,
-            pre_tokenizer,
+            vocab_size: Some(vocab_size),
+            pre_tokenizer: Some(pre_tokenizer.clone()),
             special_tokens,
             normalizer,
             min_frequency,
@@ -129,7 +125,7 @@ impl SweepSpec {
             .filter(move |algorithm| !is_bert || *algorithm == Algorithm::Wordpiece)
     }
 
-    /// `None` stands for all the text.
+    /// Returns each sample's size, where `None` stands for all the text.
     pub(super) fn samples(&self) -> Vec<Option<u64>> {
         self.data_bytes
             .iter()
@@ -140,7 +136,7 @@ impl SweepSpec {
     }
 
     /// Checks the settings, and fills in the defaults. An error's pointer is relative to them.
-    pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
+    pub(super) fn resolve_settings(&mut self) -> Result<()> {
         let lengths = [
             self.algorithms.len(),
             self.pre_tokenizers.len(),
@@ -164,15 +160,16 @@ impl SweepSpec {
         self.vocab_sizes = self.vocab_sizes.iter().copied().sorted().dedup().collect();
         self.data_bytes = self.data_bytes.iter().copied().sorted().dedup().collect();
 
-        let runs = self.pre_tokenizers.iter().flat_map(|cuts| self.algorithms_for(cuts)).count()
+        let runs = self.pre_tokenizers.iter().flat_map(|split| self.algorithms_for(split)).count()
             * self.samples().len();
         check_points(runs * self.vocab_sizes.len())?;
         let tokens = runs * self.vocab_sizes.iter().sum::<usize>();
-        if tokens > MAX_TOKENS {
+        if tokens > MAX_TOTAL_TOKENS {
             return Err(Error::invalid(
                 "/vocab_sizes",
                 format!(
-                    "The points' vocabularies add up to {tokens} tokens, and the limit is {MAX_TOKENS}."
+                    "The points' vocabularies add up to {tokens} tokens, and the limit is \
+                     {MAX_TOTAL_TOKENS}."
                 ),
             ));
         } else if self.holdout == 0.0 && self.eval_corpus.is_none() {
@@ -181,16 +178,16 @@ impl SweepSpec {
                 "A sweep needs text to measure on. Give a `holdout` over 0, or an `eval_corpus`.",
             ));
         }
-        check_fraction("/tolerance", self.tolerance)?;
+        check_fraction("tolerance", self.tolerance)?;
         self.model.as_mut().map_or(Ok(()), resolve_model)
     }
 
-    /// Checks as `train` would each size with each algorithm and pre-tokenizer.
+    /// Checks the smallest and the largest size as `train` would, for every kind of tokenizer.
     fn check_grid(&self) -> Result<()> {
         let ends = |sizes: &[usize]| {
             [sizes.iter().position_min(), sizes.iter().position_max()].into_iter().flatten()
         };
-        let least_data = self.data_bytes.iter().position_min();
+        let smallest_sample = self.data_bytes.iter().position_min();
         for (index, pre_tokenizer) in self.pre_tokenizers.iter().enumerate() {
             // Where no algorithm suits, `train` says why.
             let algorithms =
@@ -200,9 +197,9 @@ impl SweepSpec {
                     algorithm,
                     pre_tokenizer,
                     self.vocab_sizes[size],
-                    least_data.map(|at| self.data_bytes[at]),
+                    smallest_sample.map(|at| self.data_bytes[at]),
                 );
-                point.resolve().map_err(|error| {
+                point.resolve_settings().map_err(|error| {
                     match error.pointer.as_deref().unwrap_or_default() {
                         "/vocab_size" => error.at(format!("/vocab_sizes/{size}")),
                         "/max_bytes" => error.at("/data_bytes"),
@@ -224,7 +221,8 @@ impl SweepSpec {
             Some(index) => Err(Error::invalid(
                 "/sweep/data_bytes",
                 format!(
-                    "`data_bytes` has {}, but there are only {available} bytes of text to train on.",
+                    "`data_bytes` has {}, but there are only {available} bytes of text to train \
+                     on.",
                     self.data_bytes[index]
                 ),
             )),
@@ -232,7 +230,7 @@ impl SweepSpec {
     }
 }
 
-/// Without repeats, or else the default alone.
+/// Returns the list without repeats, or the default alone if it is empty.
 fn distinct<T: Clone + Default + PartialEq>(listed: &[T]) -> Vec<T> {
     let firsts = listed.iter().enumerate().filter(|(index, item)| !listed[..*index].contains(item));
     firsts.map(|(_, item)| item.clone()).pad_using(1, |_| T::default()).collect()
@@ -245,7 +243,8 @@ fn check_points(points: usize) -> Result<()> {
     Err(Error::invalid(
         "",
         format!(
-            "The grid has at least {points} points, and the limit is {MAX_POINTS}. Split it over several jobs."
+            "The grid has at least {points} points, and the limit is {MAX_POINTS}. Split it over \
+             several jobs."
         ),
     ))
 }
@@ -258,7 +257,8 @@ fn resolve_model(model: &mut ModelShape) -> Result<()> {
     } else if model.time_slope.is_some_and(|slope| !(0.0..0.03).contains(&slope)) {
         Err(Error::invalid(
             "/model/time_slope",
-            "`time_slope` must be at least 0 and under 0.03, at which the whole time at 32k would be the vocabulary's.",
+            "`time_slope` must be at least 0 and under 0.03, at which the whole time at 32k would \
+             be the vocabulary's.",
         ))
     } else {
         Ok(())

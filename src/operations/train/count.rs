@@ -1,17 +1,17 @@
-//! Counting pre-tokens: one pass serves every sample.
+//! The stage that counts pre-tokens. One pass serves every sample.
 
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::Corpus;
+use crate::corpus::NestedSamples;
 use crate::error::Result;
-use crate::operations::samples::{Samples, Source, share_bytes};
+use crate::operations::shared::{MixSlice, WeightedCorpus};
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{Base, Counter, Trainer};
 
-/// Fewer than other stages have, since every task's table must be sorted, written and merged.
+/// Counting has fewer tasks than other stages, since each task's table is sorted and merged.
 const COUNTING_TASKS: u64 = 16;
 
 /// The counts of some text.
@@ -19,7 +19,7 @@ const COUNTING_TASKS: u64 = 16;
 pub struct Counted {
     pub runs: Vec<Blob>,
     pub documents: u64,
-    /// From each source.
+    /// Counts the bytes from each corpus of the mix.
     pub bytes: Vec<u64>,
     pub cut_pre_tokens: u64,
 }
@@ -48,19 +48,18 @@ impl AddAssign<&Self> for Counted {
     }
 }
 
-/// The counts of each sample.
+/// Returns the counts of each sample.
 pub fn count(
     stages: &mut Coordinator,
     trainer: &Trainer,
     base: Option<String>,
-    sources: &[Source],
-    samples: &Samples,
+    sources: &[WeightedCorpus],
+    samples: &NestedSamples,
 ) -> Result<Vec<Counted>> {
-    let (trainer, shares) = (trainer.clone(), Source::divide(sources, COUNTING_TASKS));
     let tasks = stages.run(&Count {
-        trainer,
+        trainer: trainer.clone(),
         base,
-        shares,
+        slices: MixSlice::divide(sources, COUNTING_TASKS),
         sources: sources.len(),
         samples: samples.clone(),
     })?;
@@ -75,48 +74,49 @@ pub fn count(
 #[derive(Serialize, Deserialize)]
 pub struct Count {
     trainer: Trainer,
-    /// The path of the tokenizer that cuts the text in the trainer's place.
+    /// Holds the path of the tokenizer that splits the text in the trainer's place.
     base: Option<String>,
-    shares: Vec<(usize, Corpus)>,
+    slices: Vec<MixSlice>,
     sources: usize,
-    samples: Samples,
+    samples: NestedSamples,
 }
 
 impl Stage for Count {
     const NAME: &'static str = "count";
     const UNIT: &'static str = "bytes";
-    /// What each sample adds to the one before.
+    /// Holds what each sample adds to the one before.
     type Output = Vec<Counted>;
 
     fn sizes(&self) -> Vec<u64> {
-        share_bytes(&self.shares)
+        MixSlice::text_bytes(&self.slices)
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
         let base = self.base.as_ref().map(|file| Base::open(store.read(file)?)).transpose()?;
         Ok(move |task: &mut Task| {
-            let ((source, share), mut split) = (
-                &self.shares[task.index],
-                base.as_ref()
-                    .map_or_else(|| self.trainer.pre_tokens(), |base| Ok(base.pre_tokens()))?,
-            );
+            let MixSlice { source, slice } = &self.slices[task.index];
+            let mut split = match &base {
+                Some(base) => base.pre_tokens(),
+                None => self.trainer.pre_tokens()?,
+            };
             let mut added = vec![
                 Counted { bytes: vec![0; self.sources], ..Counted::default() };
                 self.samples.count()
             ];
             let mut counters: Vec<_> = added.iter().map(|_| Counter::default()).collect();
-            // Growing a table, or sorting it, takes as much again.
-            let most = task.budget.bytes / 2 / counters.len();
-            share.scan(store, |start, shard| {
+            // Growing a table, or sorting it, takes as much memory again.
+            let max_memory = (task.budget.bytes / 2 / counters.len()).max(1 << 18);
+            slice.scan(store, |start, shard| {
                 for (document, position) in shard.iter().zip(start..) {
                     let Some(sample) = self.samples.first_with(*source, position, document.text)
                     else {
                         continue;
                     };
-                    let (added, counter) = (&mut added[sample], &mut counters[sample]);
+                    let added = &mut added[sample];
+                    let counter = &mut counters[sample];
                     split(document.text, &mut |text, spans| {
                         counter.add(text, spans);
-                        if counter.memory() > most.max(1 << 18) {
+                        if counter.memory() > max_memory {
                             added.write(task, std::mem::take(counter))
                         } else {
                             Ok(())

@@ -2,28 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::table::{Table, TableFacts};
 use crate::error::Result;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Base, Trained, Trainer};
+use crate::tokenizer::{Base, CountTable, TableStats, Trained, Trainer};
 
 /// Each step depends on the last, so this is one task.
 #[derive(Serialize, Deserialize)]
 pub struct Learn {
     pub trainer: Trainer,
-    /// The path of the tokenizer to start from.
+    /// Holds the path of the tokenizer to start from.
     pub base: Option<String>,
     pub vocab_size: usize,
-    pub table: Table,
+    pub table: CountTable,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Learned {
-    /// The `tokenizer.json`.
+    /// Holds the `tokenizer.json`.
     pub file: Blob,
     pub vocab_size: usize,
-    pub table: TableFacts,
+    pub table: TableStats,
 }
 
 impl Stage for Learn {
@@ -37,7 +36,8 @@ impl Stage for Learn {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Learned> + Sync> {
         Ok(|task: &mut Task| {
-            let ((counts, table), mut trained) = (self.table.read(store)?, None);
+            let (counts, table) = self.table.read(store)?;
+            let mut trained = None;
             match &self.base {
                 Some(file) => {
                     trained = Some(Base::open(store.read(file)?)?.adapt(

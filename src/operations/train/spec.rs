@@ -1,25 +1,20 @@
 //! The settings of `train`.
 
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::result::TrainResult;
 use crate::corpus::Sample;
-use crate::error::{Error, Result, check_within, excerpt};
+use crate::error::{Error, Result, check_fraction, check_within};
 use crate::name::Name;
-use crate::operations::samples::{MixPart, check_mix};
-use crate::operations::spec::check_fraction;
-use crate::tokenizer::alphabet::unspell;
+use crate::operations::shared::{MixPart, Training, check_mix};
 use crate::tokenizer::{
-    Algorithm, BERT_TOKENS, BYTE_LEVEL_PREFIX, Base, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE,
-    Normalizer, PreTokenizer, Splitter, Trainer,
+    Algorithm, BERT_TOKENS, Base, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE, Normalizer, PreTokenizer,
+    Splitter, Trainer, check_special_tokens,
 };
 
-const MAX_SPECIAL_TOKENS: usize = 16_384;
-const LONGEST_SPECIAL_TOKEN: usize = 256;
 /// Every substring up to this length is a candidate, so time and memory grow with it.
-const LONGEST_UNIGRAM_TOKEN: usize = 256;
+const MAX_UNIGRAM_TOKEN_BYTES: usize = 256;
 const MAX_THINNING: u64 = 1 << 32;
 
 /// Trains a tokenizer, or adapts one.
@@ -27,17 +22,17 @@ const MAX_THINNING: u64 = 1 << 32;
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSpec {
     pub algorithm: Algorithm,
-    /// The special tokens and the alphabet included. By default 32,768.
+    /// The size includes the special tokens and the alphabet. The default is 32,768.
     pub vocab_size: Option<usize>,
-    /// By default `gpt4`.
+    /// The default is `gpt4`.
     pub pre_tokenizer: Option<PreTokenizer>,
-    /// They get the first ids. The first is EOS, and the second is pad. By default `<|endoftext|>`
-    /// and `<|pad|>`. With `bert`, its own five come first.
+    /// They get the first ids. The first is EOS, and the second is pad. The default is
+    /// `<|endoftext|>` and `<|pad|>`. With `bert`, its own five come first.
     pub special_tokens: Option<Vec<String>>,
     pub normalizer: Option<Normalizer>,
     /// A pair or substring that occurs less often becomes no token.
     pub min_frequency: u64,
-    /// By default 32 for Unigram, 128 under `identity`, and otherwise 4,096.
+    /// The default is 32 for Unigram, 128 under `identity`, and otherwise 4,096.
     pub max_token_bytes: Option<usize>,
     /// The share of documents that is kept out of training and measured on. 0 trains on all.
     pub holdout: f64,
@@ -47,9 +42,11 @@ pub struct TrainSpec {
     pub max_bytes: Option<u64>,
     /// Corpora that share `max_bytes` by weight, in place of the job's `corpus`.
     pub mix: Option<Vec<MixPart>>,
-    /// Pre-tokens that occur less often are sampled. By default 1, or the least that memory allows.
+    /// Pre-tokens that occur less often are sampled. The default is 1, or the least that lets the
+    /// counts fit in memory.
     pub thinning: Option<u64>,
-    /// A BPE tokenizer to extend or prune to `vocab_size`. Its pre-tokenizer, normalizer and special tokens stay.
+    /// A BPE tokenizer to extend or prune to `vocab_size`. Its pre-tokenizer, normalizer and
+    /// special tokens stay.
     pub base: Option<Name>,
 }
 
@@ -80,8 +77,8 @@ impl TrainSpec {
 
     pub(in crate::operations) fn trainer(&self) -> Trainer {
         let Self { algorithm, normalizer, min_frequency, .. } = *self;
-        let (pre_tokenizer, given) =
-            (self.pre_tokenizer.clone().unwrap_or_default(), self.special_tokens.clone());
+        let pre_tokenizer = self.pre_tokenizer.clone().unwrap_or_default();
+        let given = self.special_tokens.clone();
         let special_tokens = if pre_tokenizer == PreTokenizer::Bert {
             let own = BERT_TOKENS.map(|(_, token)| token.to_owned());
             own.iter()
@@ -107,13 +104,25 @@ impl TrainSpec {
         }
     }
 
-    pub(in crate::operations) fn holdout(&self) -> Sample {
+    /// Describes the training to later operations. It has a `result` once it has ended.
+    pub(in crate::operations) fn training(&self, result: Option<&TrainResult>) -> Training {
+        let was_measured = result.is_some_and(|result| result.metrics.is_some());
+        Training {
+            trainer: self.trainer(),
+            base: self.base.clone(),
+            mix: self.mix.clone(),
+            holdout: was_measured.then(|| self.holdout()),
+        }
+    }
+
+    pub(super) fn holdout(&self) -> Sample {
         Sample::Holdout { fraction: self.holdout, seed: self.seed }
     }
 
     /// Checks the settings, and fills in the defaults. An error's pointer is relative to them.
-    pub(in crate::operations) fn resolve(&mut self) -> Result<()> {
-        let (trainer, size) = (self.trainer(), self.vocab_size());
+    pub(in crate::operations) fn resolve_settings(&mut self) -> Result<()> {
+        let trainer = self.trainer();
+        let size = self.vocab_size();
         self.check_with_base()?;
         let is_bert = trainer.pre_tokenizer == PreTokenizer::Bert;
         check_special_tokens(self.special_tokens.as_deref().unwrap_or_default(), is_bert)?;
@@ -129,26 +138,28 @@ impl TrainSpec {
             ));
         }
         Splitter::new(&trainer.pre_tokenizer).map_err(|error| error.at("/pre_tokenizer/regex"))?;
-        let least = trainer.least_vocab_size();
+        let min_size = trainer.least_vocab_size();
         if self.base.is_some() {
-            // The least is known once the base is opened.
+            // The smallest size is known only once the base is opened.
             check_within("vocab_size", size, 0..=MAX_VOCAB_SIZE)?;
-        } else if !(least..=MAX_VOCAB_SIZE).contains(&size) {
+        } else if !(min_size..=MAX_VOCAB_SIZE).contains(&size) {
             let detail = format!(
-                "`vocab_size` is {size}, but must be from {least} (the alphabet and the special tokens) to {MAX_VOCAB_SIZE}."
+                "`vocab_size` is {size}, but must be from {min_size} (the alphabet and the \
+                 special tokens) to {MAX_VOCAB_SIZE}."
             );
             return Err(Error::invalid("/vocab_size", detail));
         }
-        let longest = if self.algorithm == Algorithm::Unigram {
-            LONGEST_UNIGRAM_TOKEN
+        let limit = if self.algorithm == Algorithm::Unigram {
+            MAX_UNIGRAM_TOKEN_BYTES
         } else {
             MAX_PRE_TOKEN_BYTES
         };
-        check_within("max_token_bytes", trainer.longest_token, 1..=longest)?;
-        (self.vocab_size, self.max_token_bytes) = (Some(size), Some(trainer.longest_token));
+        check_within("max_token_bytes", trainer.longest_token, 1..=limit)?;
+        self.vocab_size = Some(size);
+        self.max_token_bytes = Some(trainer.longest_token);
         if self.base.is_none() {
-            (self.pre_tokenizer, self.special_tokens) =
-                (Some(trainer.pre_tokenizer), Some(trainer.special_tokens));
+            self.pre_tokenizer = Some(trainer.pre_tokenizer);
+            self.special_tokens = Some(trainer.special_tokens);
         }
         self.check_data()
     }
@@ -169,16 +180,16 @@ impl TrainSpec {
             None if self.vocab_size.is_some() => Ok(()),
             None => Err(Error::invalid(
                 "/vocab_size",
-                "With `base`, give `vocab_size`: more than the base has to extend it, or fewer to prune it.",
+                "With `base`, give `vocab_size`: more than the base has to extend it, or fewer to \
+                 prune it.",
             )),
         }
     }
 
-    /// Opens the base, whose file is `json`, and refuses one that cannot be brought to `vocab_size`.
-    pub fn open_base(&self, json: Vec<u8>) -> Result<Base> {
+    /// Refuses a base, whose file is `json`, that cannot be brought to `vocab_size`.
+    pub(super) fn check_base(&self, json: Vec<u8>) -> Result<()> {
         let base = Base::open(json).map_err(|error| error.at("/train/base"))?;
-        base.check_size(self.vocab_size()).map_err(|error| error.at("/train/vocab_size"))?;
-        Ok(base)
+        base.check_size(self.vocab_size()).map_err(|error| error.at("/train/vocab_size"))
     }
 
     fn check_data(&self) -> Result<()> {
@@ -192,36 +203,6 @@ impl TrainSpec {
             ));
         }
         check_within("thinning", self.thinning.unwrap_or(1), 1..=MAX_THINNING)?;
-        check_fraction("/holdout", self.holdout)
+        check_fraction("holdout", self.holdout)
     }
-}
-
-fn check_special_tokens(tokens: &[String], is_bert: bool) -> Result<()> {
-    if tokens.len() > MAX_SPECIAL_TOKENS {
-        return Err(Error::invalid(
-            "/special_tokens",
-            format!("List at most {MAX_SPECIAL_TOKENS} special tokens."),
-        ));
-    }
-    let mut seen = HashSet::new();
-    for (index, token) in tokens.iter().enumerate() {
-        let fault = if !(1..=LONGEST_SPECIAL_TOKEN).contains(&token.len()) {
-            format!("must have from 1 to {LONGEST_SPECIAL_TOKEN} bytes")
-        } else if !seen.insert(token) {
-            "is listed twice".into()
-        } else if unspell(token).is_some_and(|bytes| bytes.len() == 1) {
-            "is already the token of a byte; choose a longer one".into()
-        } else if is_bert && token.strip_prefix("##").unwrap_or(token).chars().count() == 1 {
-            "may be in BERT's alphabet of characters; choose a longer one".into()
-        } else if token.starts_with(BYTE_LEVEL_PREFIX)
-            || token.strip_prefix("##").is_some_and(|rest| rest.chars().all(char::is_alphanumeric))
-        {
-            "is spelled as WordPiece's inner tokens are".into()
-        } else {
-            continue;
-        };
-        let detail = format!("The special token `{}` {fault}.", excerpt(token, 40));
-        return Err(Error::invalid(format!("/special_tokens/{index}"), detail));
-    }
-    Ok(())
 }

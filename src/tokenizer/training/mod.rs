@@ -4,11 +4,13 @@ mod counter;
 mod counts;
 mod runs;
 mod save;
+mod special_tokens;
+mod table;
 mod train;
 mod trainer;
 
 pub use counter::Counter;
-pub use counts::{Counts, MAX_PRE_TOKEN_BYTES, max_thinning};
-pub use runs::merge_runs;
-pub use train::MAX_TABLE_BYTES;
+pub use counts::{Counts, MAX_PRE_TOKEN_BYTES};
+pub use special_tokens::check_special_tokens;
+pub use table::{CountTable, TableStats};
 pub use trainer::{Algorithm, PreTokens, Trained, Trainer};

@@ -1,41 +1,47 @@
-//! Deals the duplicates that a task finds to the shares that hold them.
+//! Sends the duplicates that a task finds to the slices that hold them.
 
-use super::Comparing;
+use serde::{Deserialize, Serialize};
+
+use super::plan::ComparisonPlan;
 use crate::clean::Duplicate;
-use crate::clean::dedup::{ClusterTally, Twin};
+use crate::clean::dedup::{ClusterTally, Original};
 use crate::error::Result;
 use crate::shuffle::{PartitionWriter, PartitionedFile};
 use crate::stages::Task;
 
-pub type Found = (Option<PartitionedFile>, ClusterTally);
+#[derive(Serialize, Deserialize)]
+pub struct Findings {
+    pub duplicates: Option<PartitionedFile>,
+    pub clusters: ClusterTally,
+}
 
-pub struct Findings<'a> {
-    comparing: &'a Comparing,
+pub struct FindingsWriter<'a> {
+    plan: &'a ComparisonPlan,
     writer: PartitionWriter,
     clusters: ClusterTally,
 }
 
-impl<'a> Findings<'a> {
-    pub fn new(comparing: &'a Comparing, task: &mut Task) -> Result<Self> {
-        let writer = task.create_partitioned("duplicates", comparing.ends.len())?;
-        Ok(Self { comparing, writer, clusters: ClusterTally::default() })
+impl<'a> FindingsWriter<'a> {
+    pub fn new(plan: &'a ComparisonPlan, task: &mut Task) -> Result<Self> {
+        let writer = task.create_partitioned("duplicates", plan.slice_ends.len())?;
+        Ok(Self { plan, writer, clusters: ClusterTally::default() })
     }
 
-    /// Has document `number` removed as a copy of `twin`, which joins their cluster.
-    pub fn copy(&mut self, number: u64, twin: &Twin) -> Result<()> {
-        self.clusters.add(twin);
-        self.remove(number, twin.number, &twin.id, twin.similarity)
+    /// Marks document `number` for removal as a duplicate, and counts it in its cluster.
+    pub fn duplicate(&mut self, number: u64, original: &Original) -> Result<()> {
+        self.clusters.add(original);
+        self.remove(number, original.number, &original.id, original.similarity)
     }
 
-    /// Has document `number` removed for its likeness to the document `like`.
+    /// Marks document `number` for removal because it resembles the document `like`.
     pub fn remove(&mut self, number: u64, like: u64, id: &str, similarity: f64) -> Result<()> {
-        let position = number - self.comparing.first_own;
-        let share = self.comparing.ends.partition_point(|end| *end <= position);
-        let of = self.comparing.refer(like, id.into());
-        self.writer.write(share, &Duplicate { position, of, similarity })
+        let position = number - self.plan.first_own;
+        let slice = self.plan.slice_ends.partition_point(|end| *end <= position);
+        let of = self.plan.document_ref(like, id.into());
+        self.writer.write(slice, &Duplicate { position, of, similarity })
     }
 
-    pub fn finish(self) -> Result<Found> {
-        Ok((self.writer.finish()?, self.clusters))
+    pub fn finish(self) -> Result<Findings> {
+        Ok(Findings { duplicates: self.writer.finish()?, clusters: self.clusters })
     }
 }

@@ -2,54 +2,56 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::findings::Found;
-use super::{Comparing, Findings, MAX_PARTITIONS, Source};
+use super::findings::{Findings, FindingsWriter};
+use super::plan::{ComparisonPlan, MAX_PARTITIONS};
+use crate::clean::CleanedSlice;
 use crate::clean::dedup::{
-    BandKey, Candidate, Checker, Components, Member, ShingleSet, share_buckets,
+    BandKey, BucketMember, Candidate, Checker, NearDedup, SharedBuckets, ShingleSet,
+    find_shared_buckets,
 };
-use crate::clean::steps::NearDedup;
 use crate::error::Result;
-use crate::shuffle::{FrameReader, PartitionedFile, SpillArray};
+use crate::operations::shared::text_bytes;
+use crate::shuffle::PartitionedFile;
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
 
-const MEMBERS_IN_FRAME: usize = 1 << 14;
-/// Candidates are a small share of most corpora, so one task checks those of several shares.
-const SHARES_IN_PART: usize = 4;
+const MEMBERS_PER_FRAME: usize = 1 << 14;
+/// Few documents of most corpora are candidates, so one task checks those of several slices.
+const SLICES_PER_PARTITION: usize = 4;
 
-pub(super) fn run(
+pub fn run(
     stages: &mut Coordinator,
-    comparing: &Comparing,
+    plan: &ComparisonPlan,
     step: &NearDedup,
-    sources: Vec<Source>,
+    slices: Vec<CleanedSlice>,
     keys: Vec<PartitionedFile>,
-) -> Result<Vec<Found>> {
-    let bands = Bands { keys, parts: comparing.parts(), first_own: comparing.first_own };
+) -> Result<Vec<Findings>> {
+    let bands = Bands { keys, partitions: plan.key_partitions(), first_own: plan.first_own };
+    let partitions = slices.len().div_ceil(SLICES_PER_PARTITION).min(MAX_PARTITIONS as usize);
+    let end = |slice: &CleanedSlice| plan.first_number(slice) + slice.documents.end();
     let connect = Connect {
-        members: stages.run(&bands)?,
-        ends: sources
-            .iter()
-            .map(|source| comparing.first_number(source) + source.share.end())
-            .collect(),
-        parts: sources.len().div_ceil(SHARES_IN_PART).min(MAX_PARTITIONS as usize),
-        verify: step.verify,
+        buckets: SharedBuckets {
+            members: stages.run(&bands)?,
+            documents: plan.documents(),
+            partitions,
+            verify: step.verify,
+        },
+        slice_ends: slices.iter().map(end).collect(),
     };
-    let (Some(seats), buckets) = stages.run_one(&connect)? else { return Ok(Vec::new()) };
-    let (comparing, step) = (comparing.clone(), step.clone());
-    let gather = Gather { comparing, step, sources, seats, parts: connect.parts };
+    let (Some(members), bucket_counts) = stages.run_one(&connect)? else { return Ok(Vec::new()) };
+    let gather = Gather { plan: plan.clone(), step: step.clone(), slices, members, partitions };
     let candidates = stages.run(&gather)?.into_iter().flatten().collect();
-    // Unchecked, each component is one bucket, in which anything is similar enough.
-    let threshold = if gather.step.verify { gather.step.threshold.0 } else { 0.0 };
-    stages.run(&Check { comparing: gather.comparing, threshold, candidates, buckets })
+    // Without verification each component is one bucket, in which anything is similar enough.
+    let threshold = if step.verify { step.threshold.0 } else { 0.0 };
+    stages.run(&Check { plan: gather.plan, threshold, candidates, bucket_counts })
 }
 
-/// Finds the shared buckets in each part of the band keys.
+/// Finds the shared buckets in each partition of the band keys.
 #[derive(Serialize, Deserialize)]
 pub struct Bands {
     keys: Vec<PartitionedFile>,
-    parts: usize,
+    partitions: usize,
     first_own: u64,
 }
 
@@ -59,7 +61,7 @@ impl Stage for Bands {
     type Output = Blob;
 
     fn sizes(&self) -> Vec<u64> {
-        vec![1; self.parts]
+        vec![1; self.partitions]
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Blob> + Sync> {
@@ -67,14 +69,14 @@ impl Stage for Bands {
             let order = |key: &BandKey| u128::from(key.key) << 64 | u128::from(key.number);
             let keys =
                 PartitionedFile::sorted(store, &self.keys, task.index, task.budget.clone(), order)?;
-            let (mut file, mut frame) = (task.create_frames("members")?, Vec::new());
-            share_buckets(keys, self.first_own, |member| {
+            let mut file = task.create_frames("members")?;
+            let mut frame = Vec::new();
+            find_shared_buckets(keys, self.first_own, |member| {
                 frame.push(member);
-                if frame.len() < MEMBERS_IN_FRAME {
-                    Ok(())
-                } else {
-                    file.write(&std::mem::take(&mut frame))
+                if frame.len() == MEMBERS_PER_FRAME {
+                    file.write(&std::mem::take(&mut frame))?;
                 }
+                Ok(())
             })?;
             file.write(&frame)?;
             file.finish()
@@ -82,29 +84,18 @@ impl Stage for Bands {
     }
 }
 
-/// A document's place in a bucket. All buckets of one component are in one part, and each part
-/// numbers its buckets from 0.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct BucketMember {
-    number: u64,
-    part: usize,
-    bucket: u64,
-}
-
-/// Joins buckets into components, and tells each share where its documents sit.
+/// Joins buckets into components, and tells each slice which buckets its documents are in.
 #[derive(Serialize, Deserialize)]
 pub struct Connect {
-    members: Vec<Blob>,
-    /// The number at which each share ends.
-    ends: Vec<u64>,
-    parts: usize,
-    verify: bool,
+    buckets: SharedBuckets,
+    /// Holds the document number at which each slice ends.
+    slice_ends: Vec<u64>,
 }
 
 impl Stage for Connect {
     const NAME: &'static str = "components";
     const UNIT: &'static str = "tasks";
-    /// The seats, and how many buckets each part has.
+    /// Holds the members by slice, and how many buckets each partition has.
     type Output = (Option<PartitionedFile>, Vec<u64>);
 
     fn sizes(&self) -> Vec<u64> {
@@ -113,60 +104,24 @@ impl Stage for Connect {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
-            let documents = self.ends.last().copied().unwrap_or(0);
-            let budget = task.budget.divided_by(if self.verify { 1 } else { 2 });
-            let mut components = Components::new(documents, budget.clone())?;
-            self.each_member(store, |Member { first, number }| components.join(first, number))?;
-
-            // Without checks: for each root, one more than its component's bucket.
-            let mut of_root = SpillArray::zeros(if self.verify { 0 } else { documents }, budget)?;
-            let (mut seats, mut buckets) =
-                (task.create_partitioned("seats", self.ends.len())?, vec![0; self.parts]);
-            let (mut part, mut bucket) = (0, 0);
-            self.each_member(store, |Member { first, number }| {
-                if number == first {
-                    let root = components.root(first)?;
-                    part = xxh3_64(&root.to_le_bytes()) as usize % self.parts;
-                    let [known] = if self.verify { [0] } else { of_root.get(root)? };
-                    bucket = known.checked_sub(1).unwrap_or(buckets[part]);
-                    buckets[part] += u64::from(known == 0);
-                    if !self.verify {
-                        of_root.set(root, &[bucket + 1])?;
-                    }
-                }
-                seats.write(
-                    self.ends.partition_point(|end| *end <= number),
-                    &BucketMember { number, part, bucket },
-                )
+            let mut members = task.create_partitioned("members", self.slice_ends.len())?;
+            let bucket_counts = self.buckets.assign(store, &task.budget, |member| {
+                members.write(self.slice_ends.partition_point(|end| *end <= member.number), &member)
             })?;
-            Ok((seats.finish()?, buckets))
+            Ok((members.finish()?, bucket_counts))
         })
     }
 }
 
-impl Connect {
-    fn each_member(
-        &self,
-        store: &Store,
-        mut visit: impl FnMut(Member) -> Result<()>,
-    ) -> Result<()> {
-        for blob in &self.members {
-            for frame in FrameReader::<Vec<Member>>::open(store, blob)? {
-                frame?.into_iter().try_for_each(&mut visit)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Reads the documents that sit in a bucket again, and deals their shingles to their component's part.
+/// Reads the documents that are in a shared bucket again, and writes their shingles to their
+/// component's partition.
 #[derive(Serialize, Deserialize)]
 pub struct Gather {
-    comparing: Comparing,
+    plan: ComparisonPlan,
     step: NearDedup,
-    sources: Vec<Source>,
-    seats: PartitionedFile,
-    parts: usize,
+    slices: Vec<CleanedSlice>,
+    members: PartitionedFile,
+    partitions: usize,
 }
 
 impl Stage for Gather {
@@ -175,43 +130,41 @@ impl Stage for Gather {
     type Output = Option<PartitionedFile>;
 
     fn sizes(&self) -> Vec<u64> {
-        self.sources.iter().map(|source| source.share.totals().text_bytes).collect()
+        text_bytes(self.slices.iter().map(|slice| &slice.documents))
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
-            let (source, files) = (&self.sources[task.index], std::slice::from_ref(&self.seats));
-            let seats = PartitionedFile::sorted(
-                store,
-                files,
-                task.index,
-                task.budget.clone(),
-                BucketMember::clone,
-            )?;
-            let mut seats = seats.peekable();
-            if seats.peek().is_none() {
+            let slice = &self.slices[task.index];
+            let files = std::slice::from_ref(&self.members);
+            let budget = task.budget.clone();
+            let mut members =
+                PartitionedFile::sorted(store, files, task.index, budget, BucketMember::clone)?
+                    .peekable();
+            if members.peek().is_none() {
                 return Ok(None);
             }
-            let (mut writer, mut shingler) =
-                (task.create_partitioned("candidates", self.parts)?, self.step.shingler());
-            source.scan(store, |start, documents, fates| {
-                let numbers = self.comparing.first_number(source) + start..;
-                for ((document, fate), number) in documents.iter().zip(&fates).zip(numbers) {
-                    let is_due = |seat: &Result<BucketMember>| {
-                        seat.as_ref().map_or(true, |seat| seat.number == number)
+            let mut writer = task.create_partitioned("candidates", self.partitions)?;
+            let mut shingler = self.step.shingler();
+            slice.scan(store, |start, documents, outcomes| {
+                let numbers = self.plan.first_number(slice) + start..;
+                for ((document, outcome), number) in documents.iter().zip(&outcomes).zip(numbers) {
+                    let is_due = |member: &Result<BucketMember>| {
+                        member.as_ref().map_or(true, |member| member.number == number)
                     };
-                    let own: Vec<BucketMember> = seats.peeking_take_while(is_due).try_collect()?;
-                    let (Some(seat), Some(document)) = (own.first(), fate.of(document)) else {
+                    let own: Vec<BucketMember> =
+                        members.peeking_take_while(is_due).try_collect()?;
+                    let (Some(first), Some(document)) = (own.first(), outcome.of(document)) else {
                         continue;
                     };
                     let candidate = Candidate {
-                        rank: if source.is_own { self.step.rank(document.text) } else { 0 },
+                        rank: if slice.is_own { self.step.rank(document.text) } else { 0 },
                         number,
                         id: document.id.into(),
-                        buckets: own.iter().map(|seat| seat.bucket).dedup().collect(),
+                        buckets: own.iter().map(|member| member.bucket).dedup().collect(),
                         shingles: ShingleSet::new(shingler.shingles(document.text)),
                     };
-                    writer.write(seat.part, &candidate)?;
+                    writer.write(first.partition, &candidate)?;
                 }
                 task.advance(documents.text_bytes());
                 Ok(())
@@ -221,42 +174,39 @@ impl Stage for Gather {
     }
 }
 
-/// Goes through the candidates of each part, in the order in which they are preferred.
+/// Checks the candidates of each partition, in the order in which they are preferred.
 #[derive(Serialize, Deserialize)]
 pub struct Check {
-    comparing: Comparing,
+    plan: ComparisonPlan,
     threshold: f64,
     candidates: Vec<PartitionedFile>,
-    buckets: Vec<u64>,
+    bucket_counts: Vec<u64>,
 }
 
 impl Stage for Check {
     const NAME: &'static str = "check";
     const UNIT: &'static str = "buckets";
-    type Output = Found;
+    type Output = Findings;
 
     fn sizes(&self) -> Vec<u64> {
-        self.buckets.clone()
+        self.bucket_counts.clone()
     }
 
-    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Found> + Sync> {
+    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Findings> + Sync> {
         Ok(|task: &mut Task| {
             let order = |candidate: &Candidate| (candidate.rank, candidate.number);
-            let candidates = PartitionedFile::sorted(
-                store,
-                &self.candidates,
-                task.index,
-                task.budget.divided_by(3),
-                order,
-            )?;
-            let mut checker = Checker::new(self.threshold, self.buckets[task.index], &task.budget)?;
-            let mut findings = Findings::new(&self.comparing, task)?;
+            let budget = task.budget.divided_by(3);
+            let candidates =
+                PartitionedFile::sorted(store, &self.candidates, task.index, budget, order)?;
+            let buckets = self.bucket_counts[task.index];
+            let mut checker = Checker::new(self.threshold, buckets, &task.budget)?;
+            let mut findings = FindingsWriter::new(&self.plan, task)?;
             for candidate in candidates {
                 let candidate = candidate?;
-                if candidate.number < self.comparing.first_own {
+                if candidate.number < self.plan.first_own {
                     checker.keep(&candidate)?;
-                } else if let Some(twin) = checker.check(&candidate)? {
-                    findings.copy(candidate.number, &twin)?;
+                } else if let Some(original) = checker.check(&candidate)? {
+                    findings.duplicate(candidate.number, &original)?;
                 }
             }
             findings.finish()

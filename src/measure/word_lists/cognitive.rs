@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::words::WordEncoder;
 use crate::error::Result;
+use crate::measure::words::WordEncoder;
 use crate::tokenizer::{EncodeOptions, Tokenizer};
 
 /// Holds a string from a lexical decision task, and how people did on it.

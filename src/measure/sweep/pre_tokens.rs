@@ -3,8 +3,8 @@
 
 use hashbrown::HashMap;
 
-use super::Tally;
 use crate::error::Result;
+use crate::measure::Tally;
 use crate::tokenizer::{Scratch, Tokenizer};
 
 #[derive(Default)]

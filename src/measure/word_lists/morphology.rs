@@ -6,9 +6,9 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::ratio;
-use super::words::WordEncoder;
 use crate::error::Result;
+use crate::measure::ratio;
+use crate::measure::words::WordEncoder;
 use crate::tokenizer::{EncodeOptions, Tokenizer};
 
 pub struct GoldWord {

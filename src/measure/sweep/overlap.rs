@@ -4,7 +4,7 @@ use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Tally, ratio};
+use crate::measure::{Tally, ratio};
 use crate::tokenizer::Vocabulary;
 
 /// Lists each token that is not special with how often it was emitted, in order of spelling.

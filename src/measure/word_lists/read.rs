@@ -1,15 +1,16 @@
-//! The gold word lists that `evaluate` can read from a corpus. Each document's text is a word.
+//! Reads an annotated word list from a corpus in which each document's text is a word.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::cognitive::Stimulus;
+use super::morphology::GoldWord;
 use crate::corpus::{Corpus, Fields};
 use crate::error::{Code, Result};
-use crate::measure::{GoldWord, Stimulus};
 use crate::name::Name;
 use crate::store::Store;
 
-const LARGEST_LIST: u64 = 64 << 20;
+const MAX_LIST_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,12 +21,13 @@ pub struct MorphologySpec {
     pub morphemes: String,
 }
 
-/// The settings name metadata fields, and each is its own default.
+/// The settings name metadata fields, and each one's default is its own name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CognitiveSpec {
     pub corpus: Name,
-    /// `W`, `word`, true or 1 for a word; `N`, `NW`, `nonword`, `non-word`, false or 0 for none.
+    /// The field is `W`, `word`, true or 1 for a word, and `N`, `NW`, `nonword`, `non-word`, false
+    /// or 0 for a non-word.
     #[serde(default = "lexicality")]
     pub lexicality: String,
     #[serde(default = "reaction_time")]
@@ -39,7 +41,7 @@ macro_rules! own_names {
 }
 own_names!(morphemes lexicality reaction_time accuracy);
 
-/// The documents that `parse` makes something of. Of the others, `warnings` says that they lack `what`.
+/// Returns the documents that `parse` accepts, and warns that the others lack `what`.
 fn read<T>(
     store: &Store,
     (name, corpus): (&Name, &Corpus),
@@ -47,11 +49,12 @@ fn read<T>(
     warnings: &mut Vec<String>,
     parse: impl Fn(&str, &mut Fields) -> Option<T>,
 ) -> Result<Vec<T>> {
-    let (totals, mut words) = (corpus.totals(), Vec::new());
-    if totals.text_bytes > LARGEST_LIST {
+    let totals = corpus.totals();
+    let mut words = Vec::new();
+    if totals.text_bytes > MAX_LIST_BYTES {
         return Err(Code::TooLarge.error(format!(
             "A word list may have {} MiB of text, and `{name}` has more.",
-            LARGEST_LIST >> 20
+            MAX_LIST_BYTES >> 20
         )));
     }
     corpus.scan(store, |_, documents| {
@@ -63,7 +66,8 @@ fn read<T>(
     match totals.documents - words.len() as u64 {
         _ if words.is_empty() => {
             let detail = format!(
-                "No document of `{name}` is a word with {what}. Its `/documents` shows the fields that it has."
+                "No document of `{name}` is a word with {what}. Its `/documents` shows the fields \
+                 that it has."
             );
             return Err(Code::NoDocuments.error(detail));
         }
@@ -110,7 +114,8 @@ impl CognitiveSpec {
             };
             let mut number =
                 |field| label(field)?.parse().ok().filter(|number: &f64| number.is_finite());
-            let (reaction_time, accuracy) = (number(reaction_time)?, number(accuracy)?);
+            let reaction_time = number(reaction_time)?;
+            let accuracy = number(accuracy)?;
             (!text.is_empty()).then(|| Stimulus {
                 text: text.into(),
                 is_word,

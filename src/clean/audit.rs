@@ -1,10 +1,10 @@
-//! Checks that every document is accounted for, and warns of steps that took most of them.
+//! Checks that every document is accounted for, and warns of steps that removed most of them.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clean::StepTally;
+use super::ledger::StepTally;
 use crate::error::{Code, Error, Result};
 
 const MAX_FILE_WARNINGS: usize = 10;
@@ -12,29 +12,35 @@ const MAX_FILE_WARNINGS: usize = 10;
 /// How many documents a step removed from one shard.
 #[derive(Serialize, Deserialize)]
 pub struct ShardLoss {
-    /// The position at which the shard begins.
+    /// Holds the position at which the shard begins.
     pub start: u64,
     pub step: usize,
     pub removed: u64,
 }
 
+/// Returns warnings, or an error if nothing is left or the counts do not add up.
 pub fn audit_corpus(
     tallies: &[StepTally],
     documents_in: u64,
     documents_out: u64,
 ) -> Result<Vec<String>> {
-    let (mut left, mut warnings) = (documents_in, Vec::new());
+    let mut left = documents_in;
+    let mut warnings = Vec::new();
     for StepTally { step, removed, reasons, .. } in tallies {
         if *removed >= left {
             let reason =
                 reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
             let detail = format!(
-                "`{step}` removed all {left} documents that reached it, most as `{reason}`. `/v1/preview` shows examples. Loosen the step, or leave it out."
+                "`{step}` removed all {left} documents that reached it, most as `{reason}`. \
+                 A server's `/v1/preview` shows examples. Loosen the step, or leave it out."
             );
             return Err(Code::NoDocuments.error(detail).at("/clean"));
         }
         if removed * 2 > left {
-            warnings.push(format!("`{step}` removed {removed} of the {left} documents that reached it. The corpus's `/removed` says why."));
+            warnings.push(format!(
+                "`{step}` removed {removed} of the {left} documents that reached it. The corpus's \
+                 `/removed` says why."
+            ));
         }
         left -= removed;
     }
@@ -46,7 +52,8 @@ pub fn audit_corpus(
     Ok(warnings)
 }
 
-/// `files` are each file's name and number of documents, in order.
+/// Warns of files that one step mostly removed. `files` has each file's name and number of
+/// documents, in order.
 pub fn audit_files(
     tallies: &[StepTally],
     files: &[(String, u64)],
@@ -64,7 +71,7 @@ pub fn audit_files(
         *removed.entry((ends.partition_point(|end| *end <= loss.start), loss.step)).or_default() +=
             loss.removed;
     }
-    // Where each file is one document, losing one is no news.
+    // Where each file is one document, the ledger already tells which were removed.
     let heavy = removed
         .into_iter()
         .filter(|((file, _), removed)| *removed > 1 && removed * 2 > files[*file].1);

@@ -1,0 +1,214 @@
+//! Joins a job's operations: it tells each what the earlier ones leave, and checks the whole.
+
+use itertools::Itertools;
+
+use super::registry::{JobResult, JobSpec, Operation};
+use super::shared::{Context, Environment, Existing, InputRef, Inputs, Mix, Products, Upstream};
+use crate::error::{Code, Error, Result};
+use crate::name::{Kind, Name};
+use crate::stages::Coordinator;
+
+/// What a finished operation hands back. What it made is durable, but has no name yet.
+pub struct OperationOutput {
+    /// Holds the job's result so far, with this operation's member.
+    pub result: JobResult,
+    pub products: Products,
+}
+
+impl JobSpec {
+    /// Returns the input corpus, or an error if the spec names none.
+    pub fn corpus(&self) -> Result<&Name> {
+        let detail = "The spec lacks the field `corpus`. Name the job's input there.";
+        self.corpus.as_ref().ok_or_else(|| Error::invalid("/corpus", detail))
+    }
+
+    /// Returns the name of what job `id` makes.
+    pub fn output_name<'a>(&'a self, id: &'a Name) -> &'a Name {
+        self.output.as_ref().unwrap_or(id)
+    }
+
+    /// Returns the operations that `result` does not hold yet.
+    pub fn remaining(&self, result: &JobResult) -> Vec<Operation> {
+        let remains =
+            |operation: &Operation| operation.spec(self).is_some() && !operation.is_done(result);
+        Operation::ALL.into_iter().filter(remains).collect()
+    }
+
+    fn operations(&self) -> Vec<Operation> {
+        self.remaining(&JobResult::default())
+    }
+
+    /// Returns what `operation` finds when its turn comes.
+    fn upstream(&self, operation: Operation, id: &Name, result: &JobResult) -> Upstream {
+        let mut upstream = Upstream {
+            corpus: self.corpus.as_ref().map(|name| InputRef::corpus(name, "/corpus")),
+            tokenizer: self.tokenizer.as_ref().map(|name| InputRef::tokenizer(name, "/tokenizer")),
+            dataset: None,
+            training: None,
+        };
+        let earlier = self.operations().into_iter().filter(|earlier| *earlier < operation);
+        for kind in earlier.filter_map(Operation::makes) {
+            upstream.replace(InputRef::output(kind, self.output_name(id)));
+        }
+        if operation > Operation::Train {
+            upstream.training =
+                self.train.as_ref().map(|spec| spec.training(result.train.as_ref()));
+        }
+        upstream
+    }
+
+    /// Returns the same for checks, which depend on neither the job's id nor its result.
+    fn upstream_for_checks(&self, operation: Operation) -> Upstream {
+        self.upstream(operation, &Name::unique(), &JobResult::default())
+    }
+
+    /// Checks all that can be checked without looking at the inputs, and fills in the defaults.
+    pub fn resolve(&mut self) -> Result<()> {
+        if self.operations().is_empty() {
+            let [others @ .., last] = Operation::ALL.map(Operation::as_str);
+            let detail = format!(
+                "The spec has no operation. Beside `corpus`, add `{}` or `{last}`, as in \
+                 `\"clean\": {{}}`.",
+                others.join("`, `")
+            );
+            return Err(Error::invalid("", detail));
+        }
+        self.check_tokenizer()?;
+        self.check_corpus_or_mix()?;
+        for operation in self.operations() {
+            let upstream = self.upstream_for_checks(operation);
+            operation.spec_mut(self).map_or(Ok(()), |spec| spec.resolve(&upstream))?;
+        }
+        Ok(())
+    }
+
+    fn check_tokenizer(&self) -> Result<()> {
+        let mut specs = Operation::ALL.into_iter().filter_map(|operation| operation.spec(self));
+        let detail = if self.tokenizer.is_none() {
+            return Ok(());
+        } else if self.train.is_some() {
+            "A job with `train` uses the tokenizer that it trains. Remove `tokenizer`, or list it \
+             in `evaluate.tokenizers` to compare the two."
+        } else if specs.any(|spec| spec.uses_tokenizer()) {
+            return Ok(());
+        } else {
+            "Only `evaluate` and `pack` use a tokenizer. Add one of them, or remove `tokenizer`."
+        };
+        Err(Error::invalid("/tokenizer", detail))
+    }
+
+    fn mix(&self, operation: Operation) -> Option<Mix> {
+        operation.spec(self)?.mix(&self.upstream_for_checks(operation))
+    }
+
+    /// Checks that every operation reads the corpus, or that every one reads a mix.
+    fn check_corpus_or_mix(&self) -> Result<()> {
+        let (with_mix, without): (Vec<_>, Vec<_>) =
+            self.operations().into_iter().partition(|operation| self.mix(*operation).is_some());
+        if with_mix.is_empty() {
+            return self.corpus().map(drop);
+        }
+        if let Some(name) = without.first().map(|operation| operation.as_str()) {
+            let detail = format!(
+                "`{name}` reads one corpus, and a job with a `mix` has none. Give it a job of its \
+                 own."
+            );
+            return Err(Error::invalid(format!("/{name}"), detail));
+        }
+        if self.corpus.is_some() || self.corpus_fingerprint.is_some() {
+            let detail = "A `mix` names its own corpora. Remove `corpus` and `corpus_fingerprint`.";
+            return Err(Error::invalid("/corpus", detail));
+        }
+        Ok(())
+    }
+
+    /// Checks a resolved spec against the server and the inputs that exist. This may be slow.
+    pub fn check(&mut self, existing: &Existing) -> Result<()> {
+        for operation in self.operations() {
+            let upstream = self.upstream_for_checks(operation);
+            operation.spec_mut(self).map_or(Ok(()), |spec| spec.check(&upstream, existing))?;
+        }
+        Ok(())
+    }
+
+    /// Checks those of the `inputs` that exist by now, and records the corpus's fingerprint.
+    pub fn pin_inputs(&mut self, inputs: &Inputs) -> Result<()> {
+        for operation in self.operations() {
+            let upstream = self.upstream_for_checks(operation);
+            operation.spec(self).map_or(Ok(()), |spec| spec.check_pins(&upstream, inputs))?;
+        }
+        let Some(corpus) = &self.corpus else { return Ok(()) };
+        let Some(pin) = inputs.get(&(Kind::Corpus, corpus.clone())) else { return Ok(()) };
+        if self.corpus_fingerprint.as_ref().is_some_and(|expected| *expected != pin.fingerprint) {
+            let detail = format!(
+                "The corpus `{corpus}` has the fingerprint {}. Check its files, or expect that \
+                 one.",
+                pin.fingerprint
+            );
+            return Err(Code::FingerprintMismatch.error(detail).at("/corpus_fingerprint"));
+        }
+        if pin.documents == 0 {
+            let detail = format!("The corpus `{corpus}` is empty. Upload a file to it.");
+            return Err(Code::NoDocuments.error(detail).at("/corpus"));
+        }
+        self.corpus_fingerprint = Some(pin.fingerprint.clone());
+        Ok(())
+    }
+
+    /// Returns what `operation` reads: its text first, then its main tokenizer, then the rest.
+    fn reads(&self, operation: Operation, upstream: &Upstream) -> Vec<InputRef> {
+        let Some(spec) = operation.spec(self) else { return Vec::new() };
+        let tokenizer = upstream.tokenizer.clone().filter(|_| spec.uses_tokenizer());
+        distinct(spec.main_inputs(upstream).into_iter().chain(tokenizer).chain(spec.named_inputs()))
+    }
+
+    /// Returns what the operations after `result` read and do not make themselves.
+    pub fn needs(&self, result: &JobResult, id: &Name) -> Vec<InputRef> {
+        let mut made = Vec::new();
+        let mut needed = Vec::new();
+        for operation in self.remaining(result) {
+            let reads = self.reads(operation, &self.upstream(operation, id, result)).into_iter();
+            needed.extend(reads.filter(|input| !made.contains(&(input.kind, &input.name))));
+            made.extend(operation.makes().map(|kind| (kind, self.output_name(id))));
+            if operation == Operation::Import {
+                made.extend(self.corpus.iter().map(|name| (Kind::Corpus, name)));
+            }
+        }
+        distinct(needed)
+    }
+
+    pub fn needs_embedding_model(&self, operation: Operation) -> bool {
+        operation.spec(self).is_some_and(|spec| spec.needs_embedding_model())
+    }
+
+    /// Runs `operation` of job `id`, or resumes it.
+    pub fn run(
+        &self,
+        operation: Operation,
+        id: &Name,
+        mut result: JobResult,
+        inputs: &Inputs,
+        stages: Coordinator,
+        environment: &Environment,
+    ) -> Result<OperationOutput> {
+        let upstream = self.upstream(operation, id, &result);
+        let reads = self.reads(operation, &upstream).into_iter();
+        let mut context = Context {
+            job: id,
+            job_spec: serde_json::to_value(self)?,
+            output_name: self.output_name(id).clone(),
+            reads: reads.map(|input| input.pinned(inputs)).try_collect()?,
+            upstream,
+            stages,
+            environment,
+            started: std::time::Instant::now(),
+            products: Products::default(),
+        };
+        operation.run(self, &mut context, &mut result)?;
+        Ok(OperationOutput { result, products: context.products })
+    }
+}
+
+fn distinct(inputs: impl IntoIterator<Item = InputRef>) -> Vec<InputRef> {
+    inputs.into_iter().unique_by(|input| (input.kind.as_str(), input.name.clone())).collect()
+}

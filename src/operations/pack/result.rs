@@ -1,0 +1,22 @@
+//! The result of `pack`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::name::Name;
+use crate::pack::{LengthBin, PackStats, Split};
+
+/// What `pack` wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PackResult {
+    pub dataset: Name,
+    /// All splits together.
+    #[serde(flatten)]
+    pub total: PackStats,
+    pub splits: BTreeMap<Split, PackStats>,
+    /// The documents' lengths by powers of two, with the cuts that each strategy makes.
+    pub document_lengths: Vec<LengthBin>,
+    pub seconds: f64,
+}

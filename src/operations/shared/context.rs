@@ -1,0 +1,127 @@
+//! What a running operation is given, and what it produces.
+
+use std::time::Instant;
+
+use serde_json::Value;
+
+use super::environment::Environment;
+use super::inputs::PinnedInput;
+use super::mix::{MixPart, WeightedCorpus};
+use super::upstream::Upstream;
+use crate::BUILD;
+use crate::corpus::Corpus;
+use crate::error::Result;
+use crate::measure::Metrics;
+use crate::name::{Kind, Name};
+use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource};
+use crate::stages::Coordinator;
+use crate::store::{NewObject, ObjectId};
+
+pub struct Context<'a, 'stages> {
+    pub job: &'a Name,
+    /// Holds the whole job's spec, for the lineage.
+    pub job_spec: Value,
+    pub output_name: Name,
+    pub upstream: Upstream,
+    /// Lists what this operation reads, with its main input first.
+    pub reads: Vec<PinnedInput<'a>>,
+    pub stages: Coordinator<'stages>,
+    pub environment: &'a Environment,
+    pub started: Instant,
+    pub products: Products,
+}
+
+/// Holds what an operation produces besides its result. One transaction records all of it.
+#[derive(Default)]
+pub struct Products {
+    pub made: Option<NewResource>,
+    /// Holds an object that belongs to the job and to no resource.
+    pub job_object: Option<ObjectId>,
+    /// Lists the files to add to the job's input corpus.
+    pub imported: Vec<CorpusFile>,
+    pub metrics: Vec<Metrics>,
+    pub warnings: Vec<String>,
+}
+
+impl Products {
+    /// Returns the objects that were made, which are still in the staging folder.
+    pub fn objects(&self) -> Vec<ObjectId> {
+        let imported = self.imported.iter().map(|file| &file.object);
+        let made = self.made.as_ref().map(|made| &made.object);
+        imported.chain(made).chain(&self.job_object).cloned().collect()
+    }
+}
+
+impl<'a> Context<'a, '_> {
+    pub fn main_input(&self) -> &PinnedInput<'a> {
+        &self.reads[0]
+    }
+
+    /// Opens the main input, which must be a corpus.
+    pub fn corpus(&self) -> Result<Corpus> {
+        Corpus::open(self.stages.store, &self.main_input().pin.objects)
+    }
+
+    /// Opens a corpus that the operation's settings name.
+    pub fn corpus_named(&self, name: &Name) -> Result<Corpus> {
+        let mut corpora = self.reads.iter().filter(|input| input.kind == Kind::Corpus);
+        let found = corpora.find(|input| input.name == *name).expect("the spec lists its inputs");
+        Corpus::open(self.stages.store, &found.pin.objects)
+    }
+
+    /// Opens the corpora of `mix`, or else the operation's one corpus.
+    pub fn sources(&self, mix: Option<&[MixPart]>) -> Result<Vec<WeightedCorpus>> {
+        let Some(mix) = mix else {
+            return Ok(vec![WeightedCorpus::alone(self.main_input().name.clone(), self.corpus()?)]);
+        };
+        let total: f64 = mix.iter().map(|part| part.weight).sum();
+        let open = |MixPart { corpus: name, weight }: &MixPart| {
+            let corpus = self.corpus_named(name)?;
+            Ok(WeightedCorpus { name: name.clone(), share: weight / total, corpus })
+        };
+        mix.iter().map(open).collect()
+    }
+
+    /// Returns the tokenizers that the operation reads, with the main one first.
+    pub fn tokenizers(&self) -> Vec<(Name, ObjectId)> {
+        let tokenizers = self.reads.iter().filter(|input| input.kind == Kind::Tokenizer);
+        tokenizers.map(|input| (input.name.clone(), input.pin.objects[0].clone())).collect()
+    }
+
+    pub fn lineage(&self) -> Lineage {
+        let input = |input: &PinnedInput| LineageInput {
+            kind: input.kind,
+            name: input.name.clone(),
+            fingerprint: input.pin.fingerprint.clone(),
+        };
+        Lineage {
+            job: Some(self.job.clone()),
+            inputs: self.reads.iter().map(input).collect(),
+            spec: Some(self.job_spec.clone()),
+            hub: None,
+            sweep_point: None,
+            build: BUILD.into(),
+        }
+    }
+
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.products.warnings.push(warning.into());
+    }
+
+    pub fn warn_all(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.products.warnings.extend(warnings);
+    }
+
+    /// Makes `object` durable as the operation's output.
+    pub fn make(&mut self, object: NewObject, contents: &impl Contents) -> Result<()> {
+        let name = self.output_name.clone();
+        self.products.made =
+            Some(NewResource::new(name, object.finish()?, self.lineage(), contents));
+        Ok(())
+    }
+
+    /// Returns how long this attempt at the operation has taken.
+    pub fn seconds(&self) -> f64 {
+        self.started.elapsed().as_millis() as f64 / 1000.0
+    }
+}

@@ -1,0 +1,43 @@
+//! What the server gives an operation to check its settings against, and to run with.
+
+use std::path::PathBuf;
+
+use super::inputs::Inputs;
+use crate::corpus::read::FileLimits;
+use crate::corpus::{Corpus, ImportRoots};
+use crate::error::Result;
+use crate::name::{Kind, Name};
+use crate::s3::S3;
+use crate::store::{ObjectId, Store};
+use crate::tokenizer::LoadedTokenizers;
+
+/// Holds what the operator has given the server.
+pub struct Environment {
+    pub import_roots: ImportRoots,
+    pub s3: S3,
+    pub file_limits: FileLimits,
+    /// Holds the sentence transformer's folder, if the operation needs it.
+    pub embedding_model: Option<PathBuf>,
+    /// Caps the bytes of memory that one job may use.
+    pub memory: u64,
+}
+
+/// Holds what exists when a job is submitted.
+pub struct Existing {
+    pub store: Store,
+    pub environment: Environment,
+    pub loaded_tokenizers: LoadedTokenizers,
+    /// An input that another job has yet to make is absent, and is checked when its turn comes.
+    pub inputs: Inputs,
+}
+
+impl Existing {
+    pub fn corpus(&self, name: &Name) -> Result<Option<Corpus>> {
+        let pin = self.inputs.get(&(Kind::Corpus, name.clone()));
+        pin.map(|pin| Corpus::open(&self.store, &pin.objects)).transpose()
+    }
+
+    pub fn tokenizer(&self, name: &Name) -> Option<&ObjectId> {
+        self.inputs.get(&(Kind::Tokenizer, name.clone()))?.objects.last()
+    }
+}

@@ -1,0 +1,21 @@
+//! What every operation is built from: the trait that it implements, and what it is given.
+
+mod context;
+mod environment;
+mod inputs;
+mod mix;
+mod operation_spec;
+mod samples;
+mod slices;
+mod stage_runner;
+mod upstream;
+
+pub use context::{Context, Products};
+pub use environment::{Environment, Existing};
+pub use inputs::{InputRef, Inputs};
+pub use mix::{Mix, MixPart, WeightedCorpus, check_mix};
+pub use operation_spec::OperationSpec;
+pub use samples::{Draw, Weigh, draw_samples};
+pub use slices::{MixSlice, TARGET_TASKS, text_bytes};
+pub use stage_runner::StageRunner;
+pub use upstream::{Training, Upstream};

@@ -1,0 +1,24 @@
+//! Finds a stage's code by its name, which is all that a worker process is told.
+
+use crate::error::{Error, Result};
+use crate::stages::{Stage, Worker};
+
+pub struct StageRunner {
+    pub name: &'static str,
+    run: fn(&Worker) -> Result<()>,
+}
+
+impl StageRunner {
+    pub fn of<S: Stage>() -> Self {
+        Self { name: S::NAME, run: |worker| worker.run::<S>() }
+    }
+
+    /// Runs the one of `stages` that `worker` was given.
+    pub fn dispatch(stages: &[Self], worker: &Worker) -> Result<()> {
+        let name = worker.stage_name();
+        match stages.iter().find(|stage| stage.name == name) {
+            Some(stage) => (stage.run)(worker),
+            None => Err(Error::internal(format!("There is no stage `{name}`."))),
+        }
+    }
+}

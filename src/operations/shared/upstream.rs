@@ -1,0 +1,47 @@
+//! What an operation inherits from the job and from the operations before it.
+
+use super::inputs::InputRef;
+use super::mix::MixPart;
+use crate::corpus::Sample;
+use crate::error::Error;
+use crate::name::{Kind, Name};
+use crate::tokenizer::Trainer;
+
+/// Each resource is the latest of its kind: the job's input, or an earlier operation's output.
+pub struct Upstream {
+    pub corpus: Option<InputRef>,
+    pub tokenizer: Option<InputRef>,
+    pub dataset: Option<InputRef>,
+    pub training: Option<Training>,
+}
+
+/// What later operations need to know about the job's `train`.
+pub struct Training {
+    pub trainer: Trainer,
+    pub base: Option<Name>,
+    pub mix: Option<Vec<MixPart>>,
+    /// It is set once training has ended, if any text fell in the holdout.
+    pub holdout: Option<Sample>,
+}
+
+impl Upstream {
+    pub fn replace(&mut self, made: InputRef) {
+        let latest = match made.kind {
+            Kind::Corpus => &mut self.corpus,
+            Kind::Tokenizer => &mut self.tokenizer,
+            Kind::Dataset => &mut self.dataset,
+        };
+        *latest = Some(made);
+    }
+
+    pub fn training_mix(&self) -> Option<Vec<MixPart>> {
+        self.training.as_ref()?.mix.clone()
+    }
+
+    /// Makes the error for an `operation` that needs a tokenizer and has none.
+    pub fn no_tokenizer(operation: &str) -> Error {
+        let detail =
+            format!("`{operation}` needs a tokenizer. Name one in `tokenizer`, or add `train`.");
+        Error::invalid("/tokenizer", detail)
+    }
+}
