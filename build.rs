@@ -1,4 +1,4 @@
-//! Names this build after its sources, so that work begun by one build is never finished by another.
+//! Names this build after its sources, so that one build never finishes work that another began.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;

@@ -28,7 +28,7 @@ pub enum CommitPoint {
 
 impl CommitPoint {
     /// Lets a test kill a debug build here. The test writes a number `n` to a file of this point's
-    /// name in the folder `CORPUSMILL_CRASH_POINTS`, and whichever process makes the `n`th hit dies.
+    /// name in the folder `CORPUSMILL_CRASH_POINTS`, and the process that makes the `n`th hit dies.
     pub fn reach(self) {
         if cfg!(debug_assertions)
             && let Some(folder) = std::env::var_os("CORPUSMILL_CRASH_POINTS")

@@ -6,4 +6,4 @@ mod transfer;
 mod weights;
 
 pub use read::read_tokenizer;
-pub use transfer::{Transferred, transfer};
+pub use transfer::{TransferReport, transfer};

@@ -35,7 +35,7 @@ const STALE_SUFFIXES: [&str; 17] = [
 ];
 
 /// Reports what a transfer did.
-pub struct Transferred {
+pub struct TransferReport {
     /// Counts the tokens that took one old row, which may be the unknown token's.
     pub kept: usize,
     /// Counts the tokens that got a mean of old rows.
@@ -47,7 +47,7 @@ pub struct Transferred {
 
 /// Writes the folder `out`, whole or not at all. `tokenizer` is a `tokenizer.json`, or a folder
 /// with one.
-pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferred> {
+pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferReport> {
     let out = std::path::absolute(out)?;
     let is_free =
         !out.exists() || fs::read_dir(&out).is_ok_and(|mut entries| entries.next().is_none());
@@ -83,7 +83,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<Transferre
     let write_json =
         |name: &str, value: &Value| fs::write(partial.path().join(name), format!("{value:#}\n"));
     let kept = sources.iter().filter(|rows| rows.len() == 1).count();
-    let mut report = Transferred {
+    let mut report = TransferReport {
         kept,
         averaged: sources.len() - kept,
         tensors: Vec::new(),

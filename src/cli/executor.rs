@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::limits::parse_size;
-use crate::stages::{Allowance, SlurmExecutor};
+use crate::stages::{SlurmExecutor, WorkerResources};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
@@ -77,12 +77,12 @@ impl Args {
         ];
         let options =
             options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
-        let allowance =
-            Allowance { threads: self.slurm_cpus.get(), memory: self.slurm_memory / 4 * 3 };
+        let resources =
+            WorkerResources { threads: self.slurm_cpus.get(), memory: self.slurm_memory / 4 * 3 };
         Ok(Some(SlurmExecutor {
             program: self.slurm_binary.map_or_else(std::env::current_exe, std::path::absolute)?,
             workers: self.slurm_workers.get(),
-            allowance,
+            resources,
             arguments: options.chain(self.slurm_arg).collect(),
         }))
     }

@@ -9,7 +9,7 @@ use clap::value_parser;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::corpus::read::FileLimits;
-use crate::stages::Allowance;
+use crate::stages::WorkerResources;
 
 /// A smaller size is probably a number whose unit was forgotten.
 const MIN_SIZE: ByteSize = ByteSize::mib(1);
@@ -45,13 +45,13 @@ impl Default for Limits {
 
 impl Limits {
     /// Returns what one job gets on this machine.
-    pub fn allowance(&self) -> Result<Allowance> {
+    pub fn resources(&self) -> Result<WorkerResources> {
         let threads = self.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
         let memory = self
             .memory_bytes
             .map_or_else(default_memory, Ok)
             .context("cannot tell how much memory there is; set --memory-limit")?;
-        Ok(Allowance { threads, memory: memory / self.max_jobs.get() as u64 })
+        Ok(WorkerResources { threads, memory: memory / self.max_jobs.get() as u64 })
     }
 }
 

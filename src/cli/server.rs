@@ -96,11 +96,11 @@ impl Server {
             "--role needs a Postgres --database-url, since SQLite takes only one server"
         );
 
-        let allowance = limits.allowance()?;
-        let memory = slurm.as_ref().map_or(allowance.memory, |slurm| slurm.allowance.memory);
+        let resources = limits.resources()?;
+        let memory = slurm.as_ref().map_or(resources.memory, |slurm| slurm.resources.memory);
         let executor: Arc<dyn Executor> = match slurm {
             Some(slurm) => Arc::new(slurm),
-            None => Arc::new(LocalExecutor::new(allowance)?),
+            None => Arc::new(LocalExecutor::new(resources)?),
         };
         if role != Role::Api {
             check_s3_credentials(&s3)?;
@@ -127,7 +127,7 @@ impl Server {
         let address = listener.local_addr()?;
         let tasks = TaskTracker::new();
         let api_settings = api::Settings {
-            threads: allowance.threads,
+            threads: resources.threads,
             max_uploads: limits.max_uploads.into(),
             probes_only: role == Role::Worker,
         };
@@ -151,7 +151,7 @@ impl Server {
         }
         tracing::info!(
             build = BUILD,
-            threads = allowance.threads,
+            threads = resources.threads,
             memory_for_each_job = memory,
             "listening on http://{address}"
         );

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::checkpoint::{Transferred, transfer};
+use crate::checkpoint::{TransferReport, transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(Args { model, tokenizer, out }: Args) -> anyhow::Result<()> {
-    let Transferred { kept, averaged, tensors, left_out } = transfer(&model, &tokenizer, &out)?;
+    let TransferReport { kept, averaged, tensors, left_out } = transfer(&model, &tokenizer, &out)?;
     println!(
         "Wrote {}. In {}, {kept} tokens took one old row, and {averaged} got a mean of rows.",
         out.display(),

@@ -11,7 +11,7 @@ use crossbeam_channel::RecvTimeoutError;
 
 use crate::error::Result;
 use crate::operations::run_stage;
-use crate::stages::{Allowance, Event, Worker};
+use crate::stages::{Event, Worker, WorkerResources};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -68,8 +68,8 @@ pub fn run(args: Args) -> ExitCode {
 fn work(args: &Args, done: &AtomicU64) -> Result<()> {
     let store = Store::at(&args.data_dir)?;
     let progress = |units| _ = done.fetch_add(units, Relaxed);
-    let allowance = Allowance { threads: args.threads.get(), memory: args.memory };
-    let mut worker = Worker::open(&store, &args.stage, allowance, &progress)?;
+    let resources = WorkerResources { threads: args.threads.get(), memory: args.memory };
+    let mut worker = Worker::open(&store, &args.stage, resources, &progress)?;
     args.team.map_or(Ok(()), |team| worker.join(team))?;
     run_stage(&worker)
 }

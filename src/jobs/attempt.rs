@@ -155,7 +155,7 @@ impl Attempt {
                 }
             }
         }
-        // Saving the job put its old `due_at` back, and recording a large import may outlast a lease.
+        // Saving the job restored its old `due_at`, and a large import may outlast a lease.
         db::queue::heartbeat(&mut transaction, &self.job, self.runner.lease, None).await?;
         jobs.commit(transaction).await?;
 

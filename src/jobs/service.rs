@@ -16,7 +16,7 @@ use crate::name::Name;
 use crate::operations::Environment;
 use crate::s3::S3;
 use crate::store::{ObjectId, Store};
-use crate::tokenizer::LoadedTokenizers;
+use crate::tokenizer::TokenizerCache;
 
 /// The database is read this often for changes that another server made.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -38,7 +38,7 @@ pub struct Config {
 pub struct Jobs {
     pub db: Db,
     pub store: Store,
-    pub tokenizers: LoadedTokenizers,
+    pub tokenizers: TokenizerCache,
     pub config: Arc<Config>,
     /// It is canceled when the server is told to stop.
     pub shutdown: CancellationToken,
@@ -51,7 +51,7 @@ impl Jobs {
         Self {
             db,
             store,
-            tokenizers: LoadedTokenizers::default(),
+            tokenizers: TokenizerCache::default(),
             config: Arc::new(config),
             shutdown: CancellationToken::new(),
             changed: watch::Sender::default(),

@@ -108,7 +108,7 @@ impl Jobs {
         let existing = Existing {
             store: self.store.clone(),
             environment: self.environment(false).await?,
-            loaded_tokenizers: self.tokenizers.clone(),
+            tokenizer_cache: self.tokenizers.clone(),
             inputs,
         };
         blocking(move || spec.check(&existing).map(|()| spec)).await

@@ -74,7 +74,7 @@ impl<'a> Coordinator<'a> {
 
     /// Returns a path beside the work folder. Unlike that folder, it is still used after an upgrade
     /// to another build.
-    pub fn lasting_path(&self, name: &str) -> String {
+    pub fn job_path(&self, name: &str) -> String {
         format!("{}/{name}", self.folder.rsplit_once('/').map_or("", |(job, _)| job))
     }
 

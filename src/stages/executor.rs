@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use super::protocol::receipt_path;
-use super::{Allowance, Monitor};
+use super::{Monitor, WorkerResources};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -37,7 +37,10 @@ impl Work<'_> {
     }
 
     /// Returns the command-line arguments that start a worker on this stage.
-    pub(super) fn arguments(&self, Allowance { threads, memory }: Allowance) -> Vec<OsString> {
+    pub(super) fn arguments(
+        &self,
+        WorkerResources { threads, memory }: WorkerResources,
+    ) -> Vec<OsString> {
         let plain = [
             "worker",
             "--stage",
@@ -55,7 +58,7 @@ impl Work<'_> {
 /// Makes a command whose environment lacks the server's secrets, which no worker needs.
 pub(super) fn worker_command(
     program: impl AsRef<std::ffi::OsStr>,
-    allowance: Allowance,
+    resources: WorkerResources,
 ) -> Command {
     let mut command = Command::new(program);
     for secret in [
@@ -67,7 +70,7 @@ pub(super) fn worker_command(
     ] {
         command.env_remove(secret);
     }
-    // Rayon would otherwise start a thread for every core, whatever the allowance.
-    command.env("RAYON_NUM_THREADS", allowance.threads.to_string());
+    // Rayon would otherwise start a thread for every core, whatever `--threads` says.
+    command.env("RAYON_NUM_THREADS", resources.threads.to_string());
     command
 }

@@ -11,33 +11,33 @@ use std::time::Duration;
 use crossbeam_channel::RecvTimeoutError;
 
 use super::executor::worker_command;
-use super::{Allowance, Executor, Monitor, Work};
+use super::{Executor, Monitor, Work, WorkerResources};
 use crate::error::{Code, Result};
 
 pub struct LocalExecutor {
     program: PathBuf,
-    allowance: Allowance,
+    resources: WorkerResources,
 }
 
 impl LocalExecutor {
     /// Makes an executor that runs `corpusmill worker` from this process's own binary.
-    pub fn new(allowance: Allowance) -> Result<Self> {
+    pub fn new(resources: WorkerResources) -> Result<Self> {
         // This link points to the running build even after an upgrade has replaced the file.
         let program = if cfg!(target_os = "linux") {
             "/proc/self/exe".into()
         } else {
             std::env::current_exe()?
         };
-        Ok(Self { program, allowance })
+        Ok(Self { program, resources })
     }
 }
 
 impl Executor for LocalExecutor {
     fn run(&self, work: &Work, monitor: &Monitor) -> Result<()> {
         let (output, writer) = std::io::pipe()?;
-        let mut child = worker_command(&self.program, self.allowance)
+        let mut child = worker_command(&self.program, self.resources)
             .arg0("corpusmill")
-            .args(work.arguments(self.allowance))
+            .args(work.arguments(self.resources))
             // The worker exits when this pipe closes, which is how it dies with its parent.
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)

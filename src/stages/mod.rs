@@ -4,23 +4,23 @@
 //! other attempt uses, and then creating a receipt that must not exist yet. Everything downstream
 //! follows receipts, so finished tasks are never run again and a stale worker can do no harm.
 
-mod allowance;
 mod coordinator;
 mod executor;
 mod local;
 mod monitor;
 mod protocol;
+mod resources;
 mod slurm;
 mod stage;
 mod task;
 mod worker;
 
-pub use allowance::Allowance;
 pub use coordinator::Coordinator;
 pub use executor::{Executor, Work};
 pub use local::LocalExecutor;
 pub use monitor::{Monitor, StageProgress};
 pub use protocol::Event;
+pub use resources::WorkerResources;
 pub use slurm::SlurmExecutor;
 pub use stage::Stage;
 pub use task::Task;

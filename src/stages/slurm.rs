@@ -11,7 +11,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::executor::worker_command;
-use super::{Allowance, Event, Executor, Monitor, Work};
+use super::{Event, Executor, Monitor, Work, WorkerResources};
 use crate::error::{Code, Result, excerpt};
 use crate::store::sha256;
 
@@ -31,8 +31,8 @@ pub struct SlurmExecutor {
     pub program: PathBuf,
     /// Caps the elements of an array.
     pub workers: usize,
-    /// Each element gets this allowance.
-    pub allowance: Allowance,
+    /// Each element gets these resources.
+    pub resources: WorkerResources,
     /// The operator adds these arguments to `sbatch`.
     pub arguments: Vec<String>,
 }
@@ -103,7 +103,7 @@ impl SlurmExecutor {
         work.store.create_once(&script, WORKER_SCRIPT.as_bytes())?;
         // Slurm reads a `%` in an output's path as the start of a pattern.
         let logs = work.store.path(folder).to_string_lossy().replace('%', "%%");
-        let mut sbatch = worker_command("sbatch", self.allowance);
+        let mut sbatch = worker_command("sbatch", self.resources);
         sbatch
             .args(&self.arguments)
             // A requeued element would find its own tasks already claimed.
@@ -112,7 +112,7 @@ impl SlurmExecutor {
             .arg(format!("--output={logs}/%A.%a.log"))
             .arg("--chdir")
             .args([work.store.path(folder), work.store.path(&script), self.program.clone()])
-            .args(work.arguments(self.allowance));
+            .args(work.arguments(self.resources));
         Ok(output(&mut sbatch)?.split([';', '\n']).next().unwrap_or_default().into())
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::Allowance;
+use super::WorkerResources;
 use super::protocol::receipt_path;
 use crate::commit_point::CommitPoint;
 use crate::error::Result;
@@ -31,7 +31,7 @@ impl<'a> Task<'a> {
         store: &'a Store,
         folder: &'a str,
         index: usize,
-        Allowance { threads, memory }: Allowance,
+        WorkerResources { threads, memory }: WorkerResources,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let attempt = uuid::Uuid::now_v7().simple().to_string();

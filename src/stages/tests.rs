@@ -7,7 +7,7 @@ use super::*;
 use crate::error::{Code, Error, Result};
 use crate::store::{Blob, Store};
 
-const ALLOWANCE: Allowance = Allowance { threads: 1, memory: 1 << 20 };
+const ALLOWANCE: WorkerResources = WorkerResources { threads: 1, memory: 1 << 20 };
 
 /// Each task writes its index, and task `fail_at` then fails.
 #[derive(Serialize, Deserialize)]

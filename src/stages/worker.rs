@@ -10,7 +10,7 @@ use std::thread;
 use serde_json::value::RawValue;
 
 use super::protocol::{StageFile, receipt_path, stage_path};
-use super::{Allowance, Stage, Task};
+use super::{Stage, Task, WorkerResources};
 use crate::BUILD;
 use crate::error::{Error, Result};
 use crate::store::Store;
@@ -18,7 +18,7 @@ use crate::store::Store;
 pub struct Worker<'a> {
     store: &'a Store,
     folder: &'a str,
-    allowance: Allowance,
+    resources: WorkerResources,
     progress: &'a (dyn Fn(u64) + Sync),
     file: StageFile<Box<RawValue>>,
     /// If several workers run the stage, each claims a task by creating a file in this folder.
@@ -30,7 +30,7 @@ impl<'a> Worker<'a> {
     pub fn open(
         store: &'a Store,
         folder: &'a str,
-        allowance: Allowance,
+        resources: WorkerResources,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self> {
         let file: StageFile<_> = store.read_json(&stage_path(folder))?;
@@ -41,7 +41,7 @@ impl<'a> Worker<'a> {
                 file.build
             )));
         }
-        Ok(Self { store, folder, allowance, progress, file, claims: None })
+        Ok(Self { store, folder, resources, progress, file, claims: None })
     }
 
     /// Makes this worker divide the tasks with the other workers of `team`, by claiming each one
@@ -83,10 +83,12 @@ impl<'a> Worker<'a> {
             })
             .collect();
 
-        let tasks_in_memory = (self.allowance.memory / stage.memory().max(1)).max(1) as usize;
-        let threads = self.allowance.threads.min(sizes.len()).min(tasks_in_memory);
-        let for_task =
-            Allowance { memory: self.allowance.memory / threads.max(1) as u64, ..self.allowance };
+        let tasks_in_memory = (self.resources.memory / stage.memory().max(1)).max(1) as usize;
+        let threads = self.resources.threads.min(sizes.len()).min(tasks_in_memory);
+        let for_task = WorkerResources {
+            memory: self.resources.memory / threads.max(1) as u64,
+            ..self.resources
+        };
         let next = AtomicUsize::new(0);
         let failure = OnceLock::new();
         let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(threads);

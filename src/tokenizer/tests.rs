@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use tokenizers::{Normalizer as _, OffsetReferential, OffsetType, PreTokenizer as _};
 
+use super::training::{max_thinning, merge_runs};
 use super::*;
 use crate::testing::{seeded, tricky_text};
 
@@ -15,7 +16,7 @@ pub const REAL_TEXT: [&str; 3] =
 pub type Settings = (Trainer, usize);
 
 pub fn trainer(pre_tokenizer: PreTokenizer, vocab_size: usize) -> Settings {
-    let longest_token =
+    let max_token_bytes =
         if pre_tokenizer == PreTokenizer::Identity { 128 } else { MAX_PRE_TOKEN_BYTES };
     let special_tokens = vec!["<|endoftext|>".into(), "<|pad|>".into()];
     let trainer = Trainer {
@@ -24,7 +25,7 @@ pub fn trainer(pre_tokenizer: PreTokenizer, vocab_size: usize) -> Settings {
         normalizer: None,
         special_tokens,
         min_frequency: 0,
-        longest_token,
+        max_token_bytes,
     };
     (trainer, vocab_size)
 }
@@ -140,7 +141,8 @@ fn each_size_of_a_shared_run_is_what_it_is_alone() {
 #[test]
 fn unigram_does_not_depend_on_the_threads_and_takes_long_words() {
     let (trainer, size) = trainer(PreTokenizer::Identity, 700);
-    let settings = (Trainer { algorithm: Algorithm::Unigram, longest_token: 12, ..trainer }, size);
+    let settings =
+        (Trainer { algorithm: Algorithm::Unigram, max_token_bytes: 12, ..trainer }, size);
     let lines: Vec<_> = REAL_TEXT[1].lines().chain([REAL_TEXT[0]]).collect();
     let [one, three] = [1, 3].map(|threads| {
         rayon::ThreadPoolBuilder::new()
@@ -184,7 +186,7 @@ proptest! {
     ) {
         texts.push("x".repeat(600));
         let (trainer, size) = with_unused_special(trainer(pre_tokenizer, 700));
-        let trainer = Trainer { algorithm, normalizer, longest_token: 32, ..trainer };
+        let trainer = Trainer { algorithm, normalizer, max_token_bytes: 32, ..trainer };
         let file = train(&(trainer, size), &texts[2..]);
         prop_assert!(assert_encodes_as_the_library(&file, &texts));
         let ours = Tokenizer::load(file.to_string().into()).unwrap();

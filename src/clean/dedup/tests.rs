@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use proptest::prelude::*;
 
+use super::components::Components;
 use super::*;
 use crate::clean::text::letters::{Letter, letter};
 use crate::shuffle::MemoryBudget;

@@ -10,4 +10,4 @@ pub use conclusions::{Recommendation, Saturation};
 pub use overlap::{Overlap, TokenUse};
 pub use point::{PointFigures, SweepPoint};
 pub use pre_tokens::PreTokenTable;
-pub use sizing::{ModelShape, REFERENCE_SIZES, SizeCost};
+pub use sizing::{ModelShape, REFERENCE_SIZES, SizeCost, Sizing};

@@ -12,7 +12,7 @@ use crate::corpus::{Corpus, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::name::Name;
 use crate::operations::shared::{Environment, StageRunner};
-use crate::stages::{Allowance, Coordinator, Executor, Monitor, Work, Worker};
+use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
 use crate::store::{BlobWriter, Store};
 
 /// Caps the examples of each step's changes, and of each reason for removal.
@@ -43,8 +43,8 @@ struct ThisThread {
 
 impl Executor for ThisThread {
     fn run(&self, Work { store, folder, .. }: &Work, _: &Monitor) -> Result<()> {
-        let allowance = Allowance { threads: 1, memory: self.memory };
-        StageRunner::dispatch(&Passes::stages(), &Worker::open(store, folder, allowance, &|_| {})?)
+        let resources = WorkerResources { threads: 1, memory: self.memory };
+        StageRunner::dispatch(&Passes::stages(), &Worker::open(store, folder, resources, &|_| {})?)
     }
 }
 

@@ -38,7 +38,7 @@ impl OperationSpec for ExportSpec {
         let s3 = &context.environment.s3;
         let target = Target { location: self.location(s3)?, s3: s3.clone() };
         // The mark outlives a build, so a job that starts over is not refused for its own files.
-        let mark = context.stages.lasting_path("export-begun");
+        let mark = context.stages.job_path("export-begun");
         let must_be_empty = !self.overwrite && !store.path(&mark).exists();
         context.stages.run_one(&OpenTarget { target: target.clone(), must_be_empty })?;
         store.create_once(&mark, b"")?;

@@ -59,7 +59,7 @@ impl OperationSpec for PackSpec {
         };
         let Some(object) = name.and_then(|name| existing.tokenizer(name)) else { return Ok(()) };
         let store = &existing.store;
-        let tokenizer = existing.loaded_tokenizers.get(store, &object.path(TOKENIZER_FILE))?;
+        let tokenizer = existing.tokenizer_cache.get(store, &object.path(TOKENIZER_FILE))?;
         self.resolve_for(&tokenizer, Roles::read(store, object)?).map(drop)
     }
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::name::{Kind, Name};
 use crate::s3::S3;
 use crate::store::{ObjectId, Store};
-use crate::tokenizer::LoadedTokenizers;
+use crate::tokenizer::TokenizerCache;
 
 /// Holds what the operator has given the server.
 pub struct Environment {
@@ -26,7 +26,7 @@ pub struct Environment {
 pub struct Existing {
     pub store: Store,
     pub environment: Environment,
-    pub loaded_tokenizers: LoadedTokenizers,
+    pub tokenizer_cache: TokenizerCache,
     /// An input that another job has yet to make is absent, and is checked when its turn comes.
     pub inputs: Inputs,
 }

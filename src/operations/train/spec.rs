@@ -88,7 +88,7 @@ impl TrainSpec {
         } else {
             given.unwrap_or_else(|| vec!["<|endoftext|>".into(), "<|pad|>".into()])
         };
-        let longest_token = self.max_token_bytes.unwrap_or(match (algorithm, &pre_tokenizer) {
+        let max_token_bytes = self.max_token_bytes.unwrap_or(match (algorithm, &pre_tokenizer) {
             (Algorithm::Unigram, _) => 32,
             // Without cuts, whole repeated pages would become tokens.
             (_, PreTokenizer::Identity) => 128,
@@ -100,7 +100,7 @@ impl TrainSpec {
             normalizer,
             special_tokens,
             min_frequency,
-            longest_token,
+            max_token_bytes,
         }
     }
 
@@ -138,7 +138,7 @@ impl TrainSpec {
             ));
         }
         Splitter::new(&trainer.pre_tokenizer).map_err(|error| error.at("/pre_tokenizer/regex"))?;
-        let min_size = trainer.least_vocab_size();
+        let min_size = trainer.min_vocab_size();
         if self.base.is_some() {
             // The smallest size is known only once the base is opened.
             check_within("vocab_size", size, 0..=MAX_VOCAB_SIZE)?;
@@ -154,9 +154,9 @@ impl TrainSpec {
         } else {
             MAX_PRE_TOKEN_BYTES
         };
-        check_within("max_token_bytes", trainer.longest_token, 1..=limit)?;
+        check_within("max_token_bytes", trainer.max_token_bytes, 1..=limit)?;
         self.vocab_size = Some(size);
-        self.max_token_bytes = Some(trainer.longest_token);
+        self.max_token_bytes = Some(trainer.max_token_bytes);
         if self.base.is_none() {
             self.pre_tokenizer = Some(trainer.pre_tokenizer);
             self.special_tokens = Some(trainer.special_tokens);

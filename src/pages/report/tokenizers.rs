@@ -4,8 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::error::excerpt;
-use crate::measure::sweep::{SizeCost, SweepPoint};
-use crate::measure::{SizeCost, Sizing};
+use crate::measure::sweep::{SizeCost, Sizing, SweepPoint};
 use crate::operations::{EvaluateResult, SweepResult, TrainResult};
 use crate::pages::parts::{bar, cells, count, decimal, facts, heading, size, table, word};
 use crate::pages::plot::{Axes, Series, plot};

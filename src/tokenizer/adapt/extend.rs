@@ -66,7 +66,7 @@ impl Base {
             let left = tokens[&(left as u32)].clone();
             let right = tokens[&(right as u32)].clone();
             let token = format!("{left}{right}");
-            let is_allowed = length <= trainer.longest_token
+            let is_allowed = length <= trainer.max_token_bytes
                 && !(splits_digits && digits(&token) > 0)
                 && known.insert(token.clone());
             if is_allowed {

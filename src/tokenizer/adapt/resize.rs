@@ -22,7 +22,7 @@ impl Base {
     }
 
     /// Returns the base with `vocab_size` tokens, or as near to that as `counts` allow. Of the
-    /// trainer's settings, only `min_frequency` and `longest_token` apply.
+    /// trainer's settings, only `min_frequency` and `max_token_bytes` apply.
     pub fn adapt(
         &self,
         trainer: &Trainer,

@@ -6,6 +6,7 @@ use tokenizers::Model;
 
 use super::{Base, transfer_sources};
 use crate::tokenizer::tests::{REAL_TEXT, library, train, trainer};
+use crate::tokenizer::training::merge_runs;
 use crate::tokenizer::*;
 
 const FOREIGN: &str = "ภาษาไทย ภาษาไทย ภาษา 2024 2024 2024\n";

@@ -28,7 +28,7 @@ fn assert_trains_as_the_library(trainer: &Settings, texts: &[impl AsRef<str>]) {
         )
         .min_frequency(trainer.0.min_frequency)
         // The library's limit is exclusive.
-        .max_token_length(trainer.0.longest_token.checked_add(1))
+        .max_token_length(trainer.0.max_token_bytes.checked_add(1))
         .build()
         .into();
     theirs

@@ -15,4 +15,4 @@ pub use encoder::Encoder;
 pub use heal::Healed;
 pub use options::{EncodeOptions, Segmentation};
 pub use tokenizer::Tokenizer;
-pub use tokenizer_cache::LoadedTokenizers;
+pub use tokenizer_cache::TokenizerCache;

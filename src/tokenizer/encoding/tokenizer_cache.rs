@@ -12,11 +12,11 @@ const MAX_LOADED_TOKENIZERS: usize = 8;
 /// Caches tokenizers by the path of their file. A stored file never changes, so an entry cannot go
 /// stale.
 #[derive(Clone, Default)]
-pub struct LoadedTokenizers(Arc<Mutex<Recent>>);
+pub struct TokenizerCache(Arc<Mutex<Recent>>);
 
 type Recent = VecDeque<(String, Arc<Tokenizer>)>;
 
-impl LoadedTokenizers {
+impl TokenizerCache {
     pub fn get(&self, store: &Store, path: &str) -> Result<Arc<Tokenizer>> {
         let recent = || self.0.lock().expect("never held in a panic");
         let known = recent()

@@ -159,7 +159,7 @@ mod tests {
 
     use super::*;
     use crate::testing::seeded;
-    use crate::tokenizer::merge_runs;
+    use crate::tokenizer::training::runs::merge_runs;
 
     proptest! {
         #![proptest_config(seeded(30))]

@@ -14,3 +14,5 @@ pub use counts::{Counts, MAX_PRE_TOKEN_BYTES};
 pub use special_tokens::check_special_tokens;
 pub use table::{CountTable, TableStats};
 pub use trainer::{Algorithm, PreTokens, Trained, Trainer};
+#[cfg(test)]
+pub use {counts::max_thinning, runs::merge_runs};

@@ -29,7 +29,7 @@ pub struct Trainer {
     pub special_tokens: Vec<String>,
     pub min_frequency: u64,
     /// Caps the length of a token, in bytes.
-    pub longest_token: usize,
+    pub max_token_bytes: usize,
 }
 
 pub struct Trained {
@@ -44,7 +44,7 @@ pub type PreTokens<'a> = Box<dyn FnMut(&str, &mut Sink) -> Result<()> + 'a>;
 
 impl Trainer {
     /// Returns the size of a vocabulary that has only the special tokens and the alphabet.
-    pub fn least_vocab_size(&self) -> usize {
+    pub fn min_vocab_size(&self) -> usize {
         let is_doubled =
             self.algorithm == Algorithm::Wordpiece && self.pre_tokenizer != PreTokenizer::Bert;
         self.special_tokens.len() + if is_doubled { 512 } else { 256 }
@@ -82,6 +82,6 @@ impl Trainer {
             _ => unspell(token),
         };
         let reserved: HashSet<_> = self.special_tokens.iter().filter_map(bytes).collect();
-        move |token| token.len() <= self.longest_token && !reserved.contains(token)
+        move |token| token.len() <= self.max_token_bytes && !reserved.contains(token)
     }
 }

@@ -40,7 +40,7 @@ pub fn train(
     progress: &dyn Fn(u64),
     mut emit: impl FnMut(usize, Scored) -> Result<()>,
 ) -> Result<()> {
-    let mut seeds = seeds(counts, trainer.longest_token, trainer.min_frequency.max(2));
+    let mut seeds = seeds(counts, trainer.max_token_bytes, trainer.min_frequency.max(2));
     let may_be_token = trainer.token_filter();
     seeds.retain(|(bytes, _)| may_be_token(bytes));
     let mut byte_counts = [1; 256];
