@@ -8,6 +8,7 @@ WORKDIR /corpusmill
 COPY Cargo.toml Cargo.lock ./
 # Cargo reads the manifest of each member of the workspace, even one that it does not build.
 COPY fuzz fuzz
+COPY patches patches
 RUN mkdir src && touch src/lib.rs && cargo build --locked --profile "$PROFILE"
 COPY build.rs ./
 COPY migrations migrations

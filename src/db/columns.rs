@@ -14,7 +14,7 @@ pub fn to_json(value: &impl Serialize) -> String {
 /// Reads a column that holds JSON. SQL's null reads as JSON's.
 pub fn json<T: DeserializeOwned>(row: &AnyRow, column: &str) -> Result<T> {
     let text: Option<String> = row.try_get(column)?;
-    Ok(serde_json::from_str(text.as_deref().unwrap_or("null"))?)
+    Ok(serde_json::from_slice(text.as_deref().unwrap_or("null").as_bytes())?)
 }
 
 /// Reads a column that holds a name, an id or an enum's variant, without JSON's quotes.

@@ -84,17 +84,14 @@ impl<'a> Task<'a> {
         (self.progress)(units);
     }
 
-    /// Makes `output` the task's result, unless another attempt was first.
-    pub(super) fn commit(mut self, output: &impl Serialize) -> Result<()> {
+    /// Makes `receipt` the task's result, unless another attempt was first.
+    pub(super) fn commit(mut self, receipt: &[u8]) -> Result<()> {
         self.files.iter().try_for_each(|file| self.store.sync(file))?;
         if !self.files.is_empty() {
             self.store.sync(self.folder)?;
         }
         CommitPoint::TaskSynced.reach();
-        if self
-            .store
-            .create_once(&receipt_path(self.folder, self.index), &serde_json::to_vec(output)?)?
-        {
+        if self.store.create_once(&receipt_path(self.folder, self.index), receipt)? {
             self.files.clear();
         }
         CommitPoint::TaskCommitted.reach();

@@ -69,9 +69,18 @@ impl<'a> Worker<'a> {
 
     /// Runs the stage, which must be an `S`, until every task has a receipt or one fails.
     pub fn run<S: Stage>(&self) -> Result<()> {
-        let stage: S = serde_json::from_str(self.file.stage.get())?;
+        let stage: S = serde_json::from_slice(self.file.stage.get().as_bytes())?;
         let run = stage.prepare(self.store)?;
-        let sizes = stage.sizes();
+        self.run_tasks(&stage.sizes(), stage.memory(), &|task| Ok(serde_json::to_vec(&run(task)?)?))
+    }
+
+    /// `run` returns a task's receipt. This is not generic, so it is compiled once for all stages.
+    fn run_tasks(
+        &self,
+        sizes: &[u64],
+        task_memory: u64,
+        run: &(dyn Fn(&mut Task) -> Result<Vec<u8>> + Sync),
+    ) -> Result<()> {
         let reported: Vec<_> = sizes.iter().map(|_| AtomicU64::new(0)).collect();
         let reporters: Vec<_> = reported
             .iter()
@@ -83,7 +92,7 @@ impl<'a> Worker<'a> {
             })
             .collect();
 
-        let tasks_in_memory = (self.resources.memory / stage.memory().max(1)).max(1) as usize;
+        let tasks_in_memory = (self.resources.memory / task_memory.max(1)).max(1) as usize;
         let threads = self.resources.threads.min(sizes.len()).min(tasks_in_memory);
         let for_task = WorkerResources {
             memory: self.resources.memory / threads.max(1) as u64,
@@ -91,7 +100,7 @@ impl<'a> Worker<'a> {
         };
         let next = AtomicUsize::new(0);
         let failure = OnceLock::new();
-        let (finished, to_commit) = crossbeam_channel::bounded::<(Task, S::Output)>(threads);
+        let (finished, to_commit) = crossbeam_channel::bounded::<(Task, Vec<u8>)>(threads);
         let work = |finished: crossbeam_channel::Sender<_>| loop {
             let index = next.fetch_add(1, Relaxed);
             if index >= sizes.len() || failure.get().is_some() {
@@ -101,10 +110,10 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let mut task = Task::new(self.store, self.folder, index, for_task, &reporters[index]);
-            let output = run(&mut task)?;
+            let receipt = run(&mut task)?;
             task.advance(sizes[index].saturating_sub(reported[index].load(Relaxed)));
             finished
-                .send((task, output))
+                .send((task, receipt))
                 .map_err(|_| Error::internal("Tasks can no longer be committed."))?;
         };
         let record = |result: Result<()>| drop(result.map_err(|error| failure.set(error)));
@@ -113,7 +122,7 @@ impl<'a> Worker<'a> {
                 scope.spawn(|| record(work(finished)));
                 // Syncing waits on the disk, so it has threads of its own and the cores stay busy.
                 scope.spawn(|| {
-                    to_commit.into_iter().for_each(|(task, output)| record(task.commit(&output)))
+                    to_commit.into_iter().for_each(|(task, receipt)| record(task.commit(&receipt)))
                 });
             }
         });

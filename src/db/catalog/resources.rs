@@ -38,7 +38,9 @@ impl Resource {
     /// Returns the object and contents of anything but an uploaded corpus.
     pub fn contents<C: Contents>(&self) -> Result<(ObjectId, C)> {
         match (&self.object, &self.contents) {
-            (Some(object), Some(contents)) => Ok((object.clone(), serde_json::from_str(contents)?)),
+            (Some(object), Some(contents)) => {
+                Ok((object.clone(), serde_json::from_slice(contents.as_bytes())?))
+            }
             _ => Err(Error::internal(format!("The {} `{}` has no object.", self.kind, self.name))),
         }
     }
