@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::corpus::ImportRoots;
@@ -120,7 +120,7 @@ impl Jobs {
     /// Removes a folder of the store that nothing refers to any more.
     pub async fn remove_folder(&self, folder: String) {
         let store = self.store.clone();
-        let _ = tokio::task::spawn_blocking(move || store.remove_folder(&folder)).await;
+        let _ = run_blocking(Box::new(move || store.remove_folder(&folder))).await;
     }
 }
 
@@ -133,6 +133,13 @@ pub(super) fn work_folder(job: &Name) -> String {
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    let (sender, receiver) = oneshot::channel();
+    run_blocking(Box::new(move || drop(sender.send(work())))).await?;
+    receiver.await.map_err(Error::internal)?
+}
+
+/// This is not generic, so tokio's task machinery is compiled once for all callers.
+async fn run_blocking(work: Box<dyn FnOnce() + Send>) -> Result<()> {
     let span = tracing::Span::current();
-    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(Error::internal)?
+    tokio::task::spawn_blocking(move || span.in_scope(work)).await.map_err(Error::internal)
 }

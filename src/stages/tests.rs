@@ -90,7 +90,7 @@ fn a_stale_attempt_changes_nothing() {
 
     let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, ALLOWANCE, &|_| {});
     let blob = stale.create("txt").unwrap().finish().unwrap();
-    stale.commit(&blob).unwrap();
+    stale.commit(&serde_json::to_vec(&blob).unwrap()).unwrap();
     assert_eq!((run(&store, None).0.unwrap(), output_files(&store)), (first, 6));
 }
 
