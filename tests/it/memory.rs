@@ -43,7 +43,7 @@ fn peak_mib(texts: &[String], spec: &Value, mib: u64) -> u64 {
 
 #[test]
 fn deduplication_spills_what_exceeds_the_budget() {
-    let texts: Vec<_> = (0..30_000).map(|number| format!("page {number}")).collect();
+    let texts: Vec<_> = (0..45_000).map(|number| format!("page {number}")).collect();
     // Many bands give many keys for little text.
     let step = json!({"near_dedup": {"bands": 64, "rows": 1, "verify": false}});
     let spec = json!({"corpus": "web", "clean": {"steps": [step]}});

@@ -81,7 +81,7 @@ crashes! {
     when_an_output_is_staged: ObjectStaged at hit 1 in Job,
     when_an_output_is_admitted: ObjectAdmitted at hit 1 in Job,
     when_an_operation_is_recorded: OperationRecorded at hit 1 in Job,
-    when_a_later_task_is_synced: TaskSynced at hit 30 in Job,
+    when_a_later_task_is_synced: TaskSynced at hit 20 in Job,
     when_the_tokenizer_is_admitted: ObjectAdmitted at hit 2 in Job,
     when_the_last_operation_is_recorded: OperationRecorded at hit 3 in Job,
     when_a_resource_is_forgotten: ResourceForgotten at hit 1 in Delete,
