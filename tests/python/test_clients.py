@@ -71,7 +71,9 @@ def stocked(tmp_path_factory):
         service.upload("web", optional("TEST_DATA", "web-c4-wimbd/c4-sample.00000-of-00001.json.gz"))
         service.upload("benchmark", ROOT / "LICENSE", "?documents=paragraph")
         parts = [
-            (path.relative_to(ROOT).parts[1], part) for path in ROOT.glob("src/*/**/*.rs") for part in path.read_text().split("\n\n")
+            (path.relative_to(ROOT).parts[1], part)
+            for path in ROOT.glob("src/*/**/*.rs")
+            for part in path.read_text().split("\n\n")
         ]
         lines = "".join(json.dumps({"source": source, "text": text}) + "\n" for source, text in sorted(parts))
         service.open("PUT", "/v1/corpora/code/files/a.jsonl", lines.encode())

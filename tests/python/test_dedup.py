@@ -75,11 +75,15 @@ def test_removals_match_the_exact_method(service, tmp_path, pages):
     for position, removal in ours.items():
         original = removal["duplicate_of"]["position"]
         assert original not in ours
-        assert removal["similarity"] == len(sets[position] & sets[original]) / len(sets[position] | sets[original]) >= 0.8
+        assert (
+            removal["similarity"] == len(sets[position] & sets[original]) / len(sets[position] | sets[original]) >= 0.8
+        )
     assert len(ours) >= 0.98 * exact > 100
 
     unchecked, kept = ledger(service, pages.__name__, verify=False, bands=14, rows=8), Kept(len(texts))
     for position in set(range(len(texts))) - set(unchecked):
         kept.add(position, sets[position])
     unmatched = sum(kept.best(sets[position]) < 0.8 for position in unchecked)
-    print(f"\n{len(texts)} documents: exact {exact}, ours {len(ours)}, 14 by 8 {len(unchecked)}, {unmatched} like none kept")
+    print(
+        f"\n{len(texts)} documents: exact {exact}, ours {len(ours)}, 14 by 8 {len(unchecked)}, {unmatched} like none kept"
+    )

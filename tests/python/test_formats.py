@@ -50,10 +50,11 @@ def decompressed(path):
 def test_jsonl_with_its_metadata(service):
     for path in samples("*/*.jsonl", "*/*.jsonl.*", "*/*.json.gz"):
         expected = [json.loads(line) for line in decompressed(path).splitlines() if line.strip()]
-        file, records = upload(service, path)
+        field = next(field for field in ("text", "content", "html") if field in expected[0])
+        file, records = upload(service, path, **({"text_field": field} if field == "html" else {}))
         assert (file["documents"], file["skipped"]["count"], file["warnings"]) == (len(expected), 0, []), path
         for line, (record, source) in enumerate(zip(records, expected, strict=True), 1):
-            text = source.pop("text") if "text" in source else source.pop("content")
+            text = source.pop(field)
             assert record == source | {"text": text, "id": str(source.get("id", f"{path.name}:{line}"))}, path
 
 
@@ -129,8 +130,9 @@ def test_wet_and_warc(service):
         assert [text.rstrip() for text in texts(records)] == expected and all("url" in record for record in records), (
             path
         )
-    with pytest.raises(RuntimeError, match="WET"):
-        upload(service, *samples("*/*.warc.gz"))
+    for path in samples("*/*.warc.gz"):
+        with pytest.raises(RuntimeError, match="WET"):
+            upload(service, path)
 
 
 ROWS = [
