@@ -18,7 +18,7 @@ pub struct Args {
     /// A file that holds that token.
     #[arg(long, env = "CORPUSMILL_TOKEN_FILE", value_name = "FILE", conflicts_with = "token")]
     token_file: Option<PathBuf>,
-    /// A token that may only read, encode and decode.
+    /// A token that may only read, encode, decode and heal.
     #[arg(long, env = "CORPUSMILL_READ_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     read_token: Option<String>,
     /// A file that holds that token.

@@ -68,7 +68,7 @@ macro_rules! operations {
                 match self { $(Self::$variant => Some(job.$module.as_mut()?),)* }
             }
 
-            pub(super) fn is_done(self, result: &JobResult) -> bool {
+            pub fn is_done(self, result: &JobResult) -> bool {
                 match self { $(Self::$variant => result.$module.is_some(),)* }
             }
 

@@ -83,8 +83,9 @@ impl Access {
             (false, false) => {
                 Err(Code::Unauthorized.error("The token is not one of this server's."))
             }
-            (false, true) if !only_reads(request.method(), path) => Err(Code::Forbidden
-                .error("The read token may only read, encode and decode. Use the full token.")),
+            (false, true) if !only_reads(request.method(), path) => Err(Code::Forbidden.error(
+                "The read token may only read, encode, decode and heal. Use the full token.",
+            )),
             _ if is_ambient => self.check_origin(headers),
             _ => Ok(()),
         }

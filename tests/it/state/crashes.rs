@@ -16,15 +16,17 @@ enum During {
     Delete,
 }
 
+fn replace_when_dead(server: &mut Server) {
+    eventually("the server to die", || server.has_ended().then_some(()));
+    *server = server.successor_with(&["--lease-seconds", "2"]);
+}
+
 /// Sends a request until it is answered, and starts a new server whenever the last has died.
 fn send_until_answered(server: &mut Server, method: &str, path: &str, body: &str) -> Reply {
     loop {
         match server.try_request(method, path, &[("idempotency-key", "once")], body.to_owned()) {
             Ok(reply) => return reply,
-            Err(_) => {
-                eventually("the server to die", || server.has_ended().then_some(()));
-                *server = server.successor_with(&["--lease-seconds", "2"]);
-            }
+            Err(_) => replace_when_dead(server),
         }
     }
 }
@@ -45,8 +47,13 @@ fn assert_survives_crash(point: &str, hit: u32, during: During) {
     uploaded.expect(if point == "UploadRecorded" { 200 } else { 201 });
 
     arm(During::Job);
+    let first_pid = server.pid();
     let spec = whole_job("web", "out").to_string();
     let job = send_until_answered(&mut server, "POST", "/v1/jobs?wait=300", &spec).expect(200);
+    // This point follows the commit that wakes the caller, so the answer may beat the crash.
+    if point == "OperationRecorded" && server.pid() == first_pid {
+        replace_when_dead(&mut server);
+    }
     assert_eq!((&job["state"], server.all("/v1/jobs").len()), (&json!("succeeded"), 1), "{job}");
 
     arm(During::Delete);

@@ -8,14 +8,16 @@ use crate::operations::{JobResult, Operation};
 const FINDING_DUPLICATES: &str = "Finding duplicates";
 
 pub fn of_operation(operation: Operation) -> &'static str {
-    match operation {
-        Operation::Import => "Importing files",
-        Operation::Clean => "Cleaning",
-        Operation::Train => "Training the tokenizer",
-        Operation::Evaluate => "Evaluating",
-        Operation::Sweep => "Sweeping over tokenizers",
-        Operation::Pack => "Packing",
-        Operation::Export => "Exporting",
+    match operation.as_str() {
+        "import" => "Importing files",
+        "clean" => "Cleaning",
+        "train" => "Training the tokenizer",
+        "evaluate" => "Evaluating",
+        "sweep" => "Sweeping over tokenizers",
+        "pack" => "Packing",
+        "export" => "Exporting",
+        // A new operation works with `run` as soon as it is registered.
+        name => name,
     }
 }
 
@@ -36,17 +38,14 @@ pub fn finished(result: &JobResult) -> Vec<&'static str> {
         .clean
         .as_ref()
         .is_some_and(|clean| clean.steps.iter().any(|tally| tally.step.ends_with("_dedup")));
-    let phases = [
-        (result.import.is_some(), of_operation(Operation::Import)),
-        (result.clean.is_some(), of_operation(Operation::Clean)),
-        (deduplicated, FINDING_DUPLICATES),
-        (result.train.is_some(), of_operation(Operation::Train)),
-        (result.evaluate.is_some(), of_operation(Operation::Evaluate)),
-        (result.sweep.is_some(), of_operation(Operation::Sweep)),
-        (result.pack.is_some(), of_operation(Operation::Pack)),
-        (result.export.is_some(), of_operation(Operation::Export)),
-    ];
-    phases.into_iter().filter_map(|(has_finished, phase)| has_finished.then_some(phase)).collect()
+    let mut phases = Vec::new();
+    for operation in Operation::ALL.into_iter().filter(|operation| operation.is_done(result)) {
+        phases.push(of_operation(operation));
+        if operation == Operation::Clean && deduplicated {
+            phases.push(FINDING_DUPLICATES);
+        }
+    }
+    phases
 }
 
 pub fn activity(stage: &str) -> &'static str {
