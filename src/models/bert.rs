@@ -7,8 +7,12 @@ use anyhow::{Context, Result, bail, ensure};
 use half::{bf16, f16};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, Axis, s};
+use rayon::prelude::*;
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
+
+/// Threads take a layer's outputs in blocks of a fixed size, so their number changes no result.
+const OUTPUTS_PER_BLOCK: usize = 192;
 
 /// Has a row for each token, or for each output of a layer.
 type Matrix = Array2<f32>;
@@ -113,7 +117,12 @@ impl Linear {
         let shape = (input.nrows(), self.bias.len());
         let mut output = Matrix::from_shape_vec(shape, self.bias.repeat(input.nrows()))
             .expect("there is one bias for each row");
-        general_mat_mul(1.0, input, &self.weight.t(), 1.0, &mut output);
+        let weights = self.weight.axis_chunks_iter(Axis(0), OUTPUTS_PER_BLOCK);
+        let blocks: Vec<_> =
+            output.axis_chunks_iter_mut(Axis(1), OUTPUTS_PER_BLOCK).zip(weights).collect();
+        blocks.into_par_iter().for_each(|(mut block, weight)| {
+            general_mat_mul(1.0, input, &weight.t(), 1.0, &mut block);
+        });
         output
     }
 }

@@ -140,7 +140,7 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
         let message = match error.inner().to_string() {
             bare if bare.contains("unit variant, expected") => {
                 "this takes settings, so write it as an object with one key, as in \
-                 {\"normalize\": {}} or {\"regex\": \"...\"}"
+                 {\"normalize\": {}} for a step, or {\"regex\": \"...\"} for a pre-tokenizer"
                     .into()
             }
             message => message,

@@ -78,8 +78,8 @@ impl OperationSpec for SweepSpec {
         let is_short = |point: &&SweepPoint| point.figures.trained_vocab_size < point.vocab_size;
         if let short @ 1.. = points.iter().filter(is_short).count() {
             warnings.push(format!(
-                "At {short} points the text had no more tokens to give. `trained_vocab_size` says \
-                 how many they have."
+                "The text had too few tokens to fill the vocabulary of {short} of the sweep's \
+                 tokenizers. `trained_vocab_size` says how many they have."
             ));
         }
         let series = points.chunks(samples.count());
