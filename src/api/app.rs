@@ -1,6 +1,7 @@
 //! The state that all handlers have in common.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -22,9 +23,19 @@ pub struct Settings {
     pub probes_only: bool,
 }
 
-/// Holds what every handler can reach.
+/// Holds what every handler can reach. Each request clones it several times, so it is one pointer.
 #[derive(Clone)]
-pub struct App {
+pub struct App(Arc<AppState>);
+
+impl Deref for App {
+    type Target = AppState;
+
+    fn deref(&self) -> &AppState {
+        &self.0
+    }
+}
+
+pub struct AppState {
     pub(super) db: Db,
     pub(super) store: Store,
     pub(super) catalog: Catalog,
@@ -40,7 +51,7 @@ pub struct App {
 
 impl App {
     pub fn new(jobs: Jobs, Settings { threads, max_uploads, probes_only }: Settings) -> Self {
-        Self {
+        Self(Arc::new(AppState {
             db: jobs.db.clone(),
             store: jobs.store.clone(),
             catalog: Catalog::new(jobs.clone()),
@@ -50,7 +61,7 @@ impl App {
             cores: Permits::new(threads + 1),
             tokenizer_paths: TokenizerPaths::default(),
             capacity: Capacity::new(max_uploads),
-        }
+        }))
     }
 }
 

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::api::App;
 use crate::api::corpora::documents;
-use crate::api::http::extract::JsonBody;
+use crate::api::http::extract::{self, MIB};
 use crate::clean::Step;
 use crate::corpus::Corpus;
 use crate::error::{Code, Result, check_within};
@@ -55,10 +56,8 @@ pub struct CleaningPreview {
     request_body = PreviewRequest,
     responses((status = 200, description = "The ledger, and examples.", body = CleaningPreview))
 )]
-pub async fn preview_cleaning(
-    State(app): State<App>,
-    JsonBody(request): JsonBody<PreviewRequest>,
-) -> Result<Json<CleaningPreview>> {
+pub async fn preview_cleaning(State(app): State<App>, body: Body) -> Result<Json<CleaningPreview>> {
+    let request = extract::typed(extract::parse(&extract::read_text(body, MIB).await?)?)?;
     let PreviewRequest { corpus: name, mut clean, documents } = request;
     clean.resolve_for(&name)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
