@@ -1,5 +1,7 @@
 """An orchestrator's task: upload, submit, wait and download. It is safe to run again after any failure.
 
+With other files under the same NAME, it adds them to the corpus and makes the dataset again.
+
 openapi-python-client generate --path openapi/openapi.json --output-path client && pip install ./client
 python examples/task.py NAME FILE...
 """
@@ -11,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from corpusmill_client import Client
-from corpusmill_client.api.corpora import upload_corpus_file
+from corpusmill_client.api.corpora import get_corpus, upload_corpus_file
 from corpusmill_client.api.datasets import download_dataset_file, get_dataset
 from corpusmill_client.api.jobs import get_job, retry_job, submit_job
 from corpusmill_client.models import CleanSpec, Job, JobSpec, JobState, PackSpec, Problem, TrainSpec
@@ -47,6 +49,9 @@ def run(client: Client, spec: JobSpec, key: str) -> Job:
 
 
 def download(client: Client, dataset: str, folder: Path) -> None:
+    # An earlier dataset may have had another number of parts.
+    for part in folder.glob("*/data-*.arrow"):
+        part.unlink()
     for entry in answer(get_dataset.sync(dataset, client=client)).files:
         content = answer(download_dataset_file.sync(dataset, entry.path, client=client)).payload.read()
         if hashlib.sha256(content).hexdigest() != entry.sha256:
@@ -59,9 +64,19 @@ def main(name: str, files: list[Path]) -> None:
     server, token = os.environ.get("CORPUSMILL_SERVER", "http://localhost:8080"), os.environ.get("CORPUSMILL_TOKEN")
     with Client(server, headers={"Authorization": f"Bearer {token}"} if token else {}) as client:
         upload(client, f"{name}-raw", files)
-        spec = JobSpec(corpus=f"{name}-raw", output=name, clean=CleanSpec(), train=TrainSpec(), pack=PackSpec())
-        job = run(client, spec, key=name)
-        download(client, name, Path(name))
+        # A key stands for one job on one version of the corpus, so it has the corpus's fingerprint.
+        corpus = answer(get_corpus.sync(f"{name}-raw", client=client))
+        output = f"{name}-{corpus.fingerprint[:12]}"
+        spec = JobSpec(
+            corpus=corpus.name,
+            corpus_fingerprint=corpus.fingerprint,
+            output=output,
+            clean=CleanSpec(),
+            train=TrainSpec(),
+            pack=PackSpec(),
+        )
+        job = run(client, spec, key=output)
+        download(client, output, Path(name))
     print(f"Job {job.id} made {name}/.")
 
 

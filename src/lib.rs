@@ -13,6 +13,7 @@ mod db;
 mod error;
 mod jobs;
 mod measure;
+mod memory;
 mod models;
 mod name;
 mod operations;
@@ -46,6 +47,7 @@ pub mod internal {
     pub use crate::corpus::{Document, ShardBuilder, is_held_out};
     pub use crate::db::Db;
     pub use crate::error::Code;
+    pub use crate::memory::{MemoryFlag, MemoryPool};
     pub use crate::models::Embedder;
     pub use crate::pack::{Layout, Piece, Strategy};
     pub use crate::store::{FORMAT_VERSION, sha256};

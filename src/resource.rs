@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::BUILD;
-use crate::corpus::Totals;
 use crate::corpus::read::FileReport;
+use crate::corpus::{Corpus, Totals};
+use crate::error::Result;
 use crate::name::{Kind, Name};
 use crate::pack::{DatasetFormat, PackStats, Split, StoredType, Strategy};
-use crate::store::{FileEntry, ObjectId};
+use crate::store::{FileEntry, ObjectId, Store};
 use crate::tokenizer::TokenizerInfo;
 
 /// What made a resource.
@@ -25,7 +26,7 @@ pub struct Lineage {
     /// The job's resolved spec.
     #[schema(value_type = Option<Object>)]
     pub spec: Option<serde_json::Value>,
-    /// For a tokenizer from the Hub, `repository@revision`.
+    /// For a tokenizer from the Hub, `repository@commit`.
     pub hub: Option<String>,
     /// For a tokenizer that was kept from the job's sweep, its `point`.
     pub sweep_point: Option<usize>,
@@ -57,6 +58,8 @@ pub struct LineageInput {
 /// A resource as it was at one moment, which is how a job holds its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
+    /// A build that knows no snapshots fails on a pin without this field, as it must.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectId>,
     pub fingerprint: String,
     /// It is zero for anything but a corpus.
@@ -65,6 +68,18 @@ pub struct Pin {
     pub text_bytes: u64,
     /// For an uploaded corpus, it gives the file name and number of documents of each object.
     pub files: Vec<(String, u64)>,
+    /// For an uploaded corpus, it stands for `objects` and `files`, which may be very long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+}
+
+/// Refers to the files that an uploaded corpus had at one of its versions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub version: i64,
+    pub files: usize,
+    /// It covers the files' names and objects, and so shows whether any has been deleted since.
+    pub digest: String,
 }
 
 impl Pin {
@@ -76,12 +91,34 @@ impl Pin {
             documents,
             text_bytes,
             files: Vec::new(),
+            snapshot: None,
         }
     }
 
     /// Pins a tokenizer or a dataset.
     pub fn object(object: ObjectId, fingerprint: String) -> Self {
-        Self { objects: vec![object], fingerprint, documents: 0, text_bytes: 0, files: Vec::new() }
+        Self {
+            objects: vec![object],
+            fingerprint,
+            documents: 0,
+            text_bytes: 0,
+            files: Vec::new(),
+            snapshot: None,
+        }
+    }
+
+    /// Leaves out the lists that the snapshot stands for. Jobs store their pins in this form.
+    pub fn compact(self) -> Self {
+        match self.snapshot {
+            Some(_) => Self { objects: Vec::new(), files: Vec::new(), ..self },
+            None => self,
+        }
+    }
+
+    /// Opens the corpus of a pin that is not compact.
+    pub fn open_corpus(&self, store: &Store) -> Result<Corpus> {
+        let files: Vec<_> = self.files.iter().map(|(name, _)| name.as_str()).collect();
+        Corpus::open(store, &self.objects, &files)
     }
 }
 

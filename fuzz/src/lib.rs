@@ -2,7 +2,7 @@
 
 use corpusmill::internal::Code;
 use corpusmill::internal::ShardBuilder;
-use corpusmill::internal::{Destination, FileLimits, ingest};
+use corpusmill::internal::{Destination, FileLimits, MemoryFlag, MemoryPool, ingest};
 use serde_json::{Value, json};
 
 /// Picks one of `choices` by the first byte of `data`, and returns it with the rest.
@@ -19,8 +19,9 @@ pub fn read(choices: &[(&str, Value)], data: &[u8]) {
         Ok(serde_json::from_value(json!({"path": "", "bytes": 0, "xxh3": 0}))?)
     };
     let limits = FileLimits { bytes: 1 << 22, ..FileLimits::default() };
+    let memory = &MemoryPool::for_tasks(1 << 30, MemoryFlag::ApiMemory).consumer();
     let destination =
-        Destination { write: &write, scratch: &std::env::temp_dir(), threads: 0, limits };
+        Destination { write: &write, scratch: &std::env::temp_dir(), threads: 0, limits, memory };
     match ingest(name, file, &serde_json::from_value(options.clone()).unwrap(), &destination) {
         Ok((_, report)) => assert_eq!(report.bytes, file.len() as u64),
         Err(error) => {

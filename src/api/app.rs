@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::http::capacity::{Capacity, Permits};
+use super::http::capacity::Capacity;
 use crate::catalog::Catalog;
 use crate::db::Db;
 use crate::jobs::Jobs;
@@ -15,6 +15,9 @@ use crate::store::Store;
 /// Caps how long a tokenizer's path is trusted without asking the database, and so how late
 /// another server's delete can show.
 const TOKENIZER_PATH_TTL: Duration = Duration::from_millis(250);
+
+/// While requests wait for memory, a tokenizer that has not been used for this long is unloaded.
+const MAX_TOKENIZER_IDLE_TIME: Duration = Duration::from_secs(2);
 
 pub struct Settings {
     pub threads: usize,
@@ -42,9 +45,6 @@ pub struct AppState {
     pub(super) jobs: Jobs,
     pub(super) threads: usize,
     pub(super) probes_only: bool,
-    /// Loading a tokenizer, encoding and decoding each take a permit, which caps the cores and
-    /// caches that requests can use.
-    pub(super) cores: Permits,
     pub(super) tokenizer_paths: TokenizerPaths,
     pub(super) capacity: Capacity,
 }
@@ -58,10 +58,20 @@ impl App {
             jobs,
             threads,
             probes_only,
-            cores: Permits::new(threads + 1),
             tokenizer_paths: TokenizerPaths::default(),
-            capacity: Capacity::new(max_uploads),
+            capacity: Capacity::new(max_uploads, threads),
         }))
+    }
+
+    /// Keeps cached tokenizers from holding the memory that requests wait for. It never returns.
+    pub async fn evict_idle_tokenizers(self) {
+        loop {
+            tokio::time::sleep(MAX_TOKENIZER_IDLE_TIME / 4).await;
+            if self.jobs.config.api_memory.waiting_consumers() > 0 {
+                let tokenizers = self.jobs.tokenizers.clone();
+                tokio::task::spawn_blocking(move || tokenizers.evict_idle(MAX_TOKENIZER_IDLE_TIME));
+            }
+        }
     }
 }
 

@@ -20,7 +20,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::app::App;
 use super::http::access::{self, Access};
-use super::http::{admission, extract, problem};
+use super::http::{admission, extract, memory, problem};
 use super::service::prometheus;
 use super::{corpora, dashboard, datasets, jobs, openapi, service, tokenizers};
 use crate::error::Error;
@@ -63,7 +63,7 @@ pub fn router(app: App, access: Access) -> Router {
         .layer(from_fn(problem::cover_all_errors))
         .layer(from_fn_with_state(Arc::new(access), access::guard))
         .layer(from_fn_with_state(app.clone(), admission::check_available))
-        .layer(from_fn_with_state(app.clone(), admission::reserve_body_memory));
+        .layer(from_fn_with_state(app.clone(), memory::account_for_memory));
     let routes = routes
         .route_layer(no_query)
         .merge(tokenizers::hub::routes())

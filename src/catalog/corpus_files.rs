@@ -11,6 +11,7 @@ use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::jobs::blocking;
 use crate::jobs::files::{check_same_file, check_takes_files};
+use crate::memory::MemoryConsumer;
 use crate::name::{FileName, Kind, Name};
 use crate::resource::CorpusFile;
 use crate::store::{Digesting, NewObject};
@@ -21,6 +22,7 @@ pub struct Upload {
     pub file: FileName,
     pub options: ReadOptions,
     pub body: Box<dyn Read + Send>,
+    pub memory: MemoryConsumer,
 }
 
 impl Upload {
@@ -50,7 +52,8 @@ impl Catalog {
 
     /// Parses the upload into shards on `threads` threads, and adds it to its corpus.
     pub async fn add_file(&self, upload: Upload, threads: usize) -> Result<Added<FileRow>> {
-        let Upload { corpus, file, options, body } = upload;
+        let Upload { corpus, file, options, body, memory } = upload;
+        self.jobs.check_room().await?;
         let name = file.to_string();
         let store = self.jobs.store.clone();
         let limits = self.jobs.config.file_limits;
@@ -63,7 +66,13 @@ impl Catalog {
                 &name,
                 body,
                 &options,
-                &Destination { write: &write, scratch: store.root(), threads, limits },
+                &Destination {
+                    write: &write,
+                    scratch: store.root(),
+                    threads,
+                    limits,
+                    memory: &memory,
+                },
             )?;
             let totals = Corpus::write_index(&mut object, &shards)?;
             Ok(CorpusFile { name, object: object.finish()?, totals, report })
@@ -83,7 +92,9 @@ impl Catalog {
             return Ok(Added { item: existing, is_new: false });
         }
         self.jobs.admit(&mut transaction, std::slice::from_ref(&file.object)).await?;
-        let row = db::corpus_files::insert(&mut transaction, corpus, file).await?;
+        let created_at =
+            db::corpus_files::insert(&mut transaction, corpus, std::slice::from_ref(&file)).await?;
+        let row = FileRow { file, created_at };
         transaction.commit().await?;
         CommitPoint::UploadRecorded.reach();
         metrics::counter!("corpusmill_uploaded_bytes_total").increment(row.file.report.bytes);
@@ -96,8 +107,17 @@ impl Catalog {
         let file = get(&mut transaction, corpus, file).await?.file;
         db::inputs::check_unused(&mut transaction, Kind::Corpus, corpus).await?;
         db::corpus_files::delete(&mut transaction, corpus, &file.name).await?;
+        let is_shared = db::corpus_files::uses(&mut transaction, &file.object).await?;
+        if is_shared {
+            db::erasures::insert(&mut transaction, &file.object, &file.name).await?;
+        }
         transaction.commit().await?;
-        self.jobs.remove_folder(file.object.folder()).await;
+        CommitPoint::ResourceForgotten.reach();
+        if is_shared {
+            self.jobs.erase_deleted_files().await;
+        } else {
+            self.jobs.remove_folder(file.object.folder()).await;
+        }
         Ok(())
     }
 }

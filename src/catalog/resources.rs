@@ -4,7 +4,7 @@ use crate::commit_point::CommitPoint;
 use crate::db;
 use crate::db::resources::{Holder, Resource};
 use crate::error::{Code, Result};
-use crate::jobs::Jobs;
+use crate::jobs::{Jobs, work_folder};
 use crate::name::{Kind, Name};
 use crate::resource::Contents;
 use crate::store::ObjectId;
@@ -45,13 +45,18 @@ impl Catalog {
             )));
         }
         let resource = db::resources::get(&mut transaction, kind, name).await?;
-        let pin = resource.pin(&mut transaction).await?;
+        let objects = match resource.object {
+            Some(object) => vec![object],
+            None => db::corpus_files::objects(&mut transaction, name).await?,
+        };
+        // These jobs can no longer be retried, and their unfinished work has the resource's text.
+        let readers = db::inputs::ended_readers(&mut transaction, kind, name).await?;
         db::inputs::check_unused(&mut transaction, kind, name).await?;
         db::resources::delete(&mut transaction, kind, name).await?;
         transaction.commit().await?;
         CommitPoint::ResourceForgotten.reach();
-        for object in pin.objects {
-            self.jobs.remove_folder(object.folder()).await;
+        for folder in objects.iter().map(ObjectId::folder).chain(readers.iter().map(work_folder)) {
+            self.jobs.remove_folder(folder).await;
         }
         Ok(())
     }

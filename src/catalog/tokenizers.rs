@@ -36,6 +36,7 @@ impl Catalog {
     }
 
     async fn record_tokenizer(&self, new: &NewResource) -> Result<Added<Resource>> {
+        self.jobs.check_room().await?;
         let mut transaction = self.jobs.db.write().await?;
         let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await?;
         if let Holder::Resource(existing) = holder {

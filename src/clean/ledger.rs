@@ -17,6 +17,7 @@ const INDEX_FILE: &str = "removed.json";
 /// What one step did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StepTally {
+    /// The step's name. A step that is listed again has its count after it, as in `length_2`.
     pub step: String,
     pub removed: u64,
     pub changed: u64,
@@ -29,14 +30,11 @@ pub struct StepTally {
 }
 
 impl StepTally {
-    pub fn new(step: &Step) -> Self {
-        Self {
-            step: step.name().to_owned(),
-            removed: 0,
-            changed: 0,
-            reasons: BTreeMap::new(),
-            clusters: None,
-        }
+    /// Returns an empty tally for each step.
+    pub fn for_steps(steps: &[Step]) -> Vec<Self> {
+        let tally =
+            |step| Self { step, removed: 0, changed: 0, reasons: BTreeMap::new(), clusters: None };
+        Step::ledger_names(steps).into_iter().map(tally).collect()
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -64,7 +62,8 @@ pub struct Removal {
     /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document
     /// holds.
     pub similarity: Option<f64>,
-    /// The first 200 characters, as the step saw them.
+    /// The first 200 characters, as the step saw them. In a job with `pii`, they have its
+    /// placeholders.
     pub excerpt: String,
 }
 
@@ -126,7 +125,7 @@ impl Ledger {
         let mut wanted = BTreeMap::<_, u64>::new();
         for StepTally { step, reasons, .. } in steps {
             for (reason, count) in reasons {
-                // A step may be listed twice.
+                // In a ledger of format version 1, a step that is listed twice has one name.
                 let so_far = wanted.entry((step.clone(), reason.clone())).or_default();
                 *so_far = each.min(*so_far + count);
             }

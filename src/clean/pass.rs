@@ -12,7 +12,9 @@ use utoipa::ToSchema;
 
 use super::document_ref::MAX_EXCERPT_CHARS;
 use super::gibberish::Specimens;
-use super::{DocumentRef, Judge, Models, Page, Rejection, Removal, Step, StepTally, Verdict};
+use super::{
+    DocumentRef, Judge, Models, Page, Redactor, Rejection, Removal, Step, StepTally, Verdict,
+};
 use crate::corpus::{Document, Fields};
 use crate::error::{Result, excerpt};
 
@@ -67,6 +69,7 @@ pub struct Pass<'a> {
     /// The index of the pass's first step.
     first: usize,
     judges: Vec<Judge<'a>>,
+    redactor: Redactor,
     /// Holds a tally for each step of the whole job, not only for those of this pass.
     pub tallies: Vec<StepTally>,
     pub specimens: Specimens,
@@ -85,7 +88,8 @@ impl<'a> Pass<'a> {
             steps,
             first: range.start,
             judges: range.map(judge).collect(),
-            tallies: steps.iter().map(StepTally::new).collect(),
+            redactor: Redactor::new(steps),
+            tallies: StepTally::for_steps(steps),
             specimens: Specimens::default(),
             examples_wanted: 0,
             changes: Vec::new(),
@@ -102,7 +106,7 @@ impl<'a> Pass<'a> {
         let comparison = self.steps[self.first - 1].settings().comparison();
         let why = Rejection::new(comparison.expect("such a step ends each pass").reason());
         let document = outcome.of(original).unwrap_or(original);
-        let mut removal = self.remove(self.first - 1, why, duplicate.position, document);
+        let mut removal = self.remove(self.first - 1, why, duplicate.position, original, document);
         removal.duplicate_of = Some(duplicate.of);
         removal.similarity = Some(duplicate.similarity);
         *outcome = Outcome { removal: Some(removal), ..Outcome::default() };
@@ -120,7 +124,9 @@ impl<'a> Pass<'a> {
             for index in steps.by_ref() {
                 let verdict = self.judges[index - self.first](&page)?;
                 if self.steps[index].embeds() {
-                    self.specimens.offer(position, document, matches!(verdict, Verdict::Remove(_)));
+                    let flagged = matches!(verdict, Verdict::Remove(_));
+                    let text = || self.redactor.redact_document(original.text, document.text);
+                    self.specimens.offer(position, document.id, text, flagged);
                 }
                 match verdict {
                     Verdict::Keep => continue,
@@ -129,14 +135,19 @@ impl<'a> Pass<'a> {
                         continue;
                     }
                     Verdict::Change(new) if new.trim().is_empty() => {
-                        removal =
-                            Some(self.remove(index, Rejection::new("empty"), position, document))
+                        removal = Some(self.remove(
+                            index,
+                            Rejection::new("empty"),
+                            position,
+                            original,
+                            document,
+                        ))
                     }
                     Verdict::Change(new) => {
                         text = Some(self.change(index, new, position, document))
                     }
                     Verdict::Remove(why) => {
-                        removal = Some(self.remove(index, why, position, document))
+                        removal = Some(self.remove(index, why, position, original, document))
                     }
                 }
                 break;
@@ -164,7 +175,7 @@ impl<'a> Pass<'a> {
             self.changes.push(Change {
                 position,
                 id: document.id.to_owned(),
-                step: self.steps[step].name().into(),
+                step: self.tallies[step].step.clone(),
                 before,
                 after,
             });
@@ -178,6 +189,7 @@ impl<'a> Pass<'a> {
         step: usize,
         Rejection { reason, value, limit }: Rejection,
         position: u64,
+        original: Document,
         document: Document,
     ) -> Box<Removal> {
         let tally = &mut self.tallies[step];
@@ -185,7 +197,8 @@ impl<'a> Pass<'a> {
         *tally.reasons.entry(reason.clone()).or_default() += 1;
         let id = document.id.to_owned();
         let step = tally.step.clone();
-        let excerpt = excerpt(document.text, MAX_EXCERPT_CHARS);
+        let text = self.redactor.redact_document(original.text, document.text);
+        let excerpt = excerpt(&text, MAX_EXCERPT_CHARS);
         Box::new(Removal {
             position,
             id,

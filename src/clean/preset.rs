@@ -1,10 +1,19 @@
 //! Named lists of steps.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
 use super::Step;
+
+/// Lists the steps that each preset has had in any release, as a resolved spec spells them. Entries
+/// are only ever added, since users keep such specs and submit them again.
+static RELEASED: LazyLock<Vec<(Preset, Vec<Step>)>> = LazyLock::new(|| {
+    let parse = |line| serde_json::from_str(line).expect("a test reads every line");
+    include_str!("released_presets.jsonl").lines().map(parse).collect()
+});
 
 /// A named list of cleaning steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -22,6 +31,11 @@ pub enum Preset {
 }
 
 impl Preset {
+    /// Returns whether the preset has these steps, or had them in an earlier release.
+    pub fn has_had(self, steps: &[Step]) -> bool {
+        RELEASED.iter().any(|(preset, released)| *preset == self && released == steps)
+    }
+
     pub fn steps(self) -> Vec<Step> {
         let steps = match self {
             Self::Default => {
@@ -52,5 +66,18 @@ impl Preset {
             serde_json::from_value(steps).expect("a test reads every preset");
         steps.iter_mut().for_each(Step::fill_in);
         steps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Preset::*;
+
+    #[test]
+    fn the_steps_of_every_preset_are_on_record() {
+        for preset in [Default, AsciiEnglish, Web, Code] {
+            let line = serde_json::json!([preset, preset.steps()]);
+            assert!(preset.has_had(&preset.steps()), "add to released_presets.jsonl:\n{line}");
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! The traits that a cleaning step implements, and the helpers for writing one.
 
-use super::dedup::{ExactDedup, NearDedup};
+use super::dedup::{ExactDedup, NearDedup, ShingleUnit};
 use super::overlap::Decontaminate;
 use super::{Models, Page};
 use crate::error::{Error, Result};
+use crate::memory::TextCost;
 use crate::name::Name;
 
 /// A step's settings, as the spec gives them.
@@ -64,6 +65,14 @@ impl<'a> Comparison<'a> {
             Self::Exact(step) => step.against.as_ref(),
             Self::Near(step) => step.against.as_ref(),
             Self::Overlap(step) => Some(&step.against),
+        }
+    }
+
+    pub fn memory_cost(self) -> TextCost {
+        match self {
+            Self::Near(step) if step.shingle_unit == ShingleUnit::Character => TextCost::new(30, 0),
+            Self::Near(_) => TextCost::new(5, 10),
+            Self::Exact(_) | Self::Overlap(_) => TextCost::new(5, 0),
         }
     }
 

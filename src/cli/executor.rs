@@ -3,10 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::limits::parse_size;
-use crate::stages::{SlurmExecutor, WorkerResources};
+use crate::memory::MemoryFlag;
+use crate::stages::{Clusters, SlurmExecutor, WorkerResources};
+use crate::variable;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Kind {
@@ -73,17 +75,54 @@ impl Args {
             ("account", self.slurm_account),
             ("time", self.slurm_time),
             ("cpus-per-task", Some(self.slurm_cpus.to_string())),
-            ("mem", Some(format!("{}M", self.slurm_memory >> 20))),
         ];
         let options =
             options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
-        let resources =
-            WorkerResources { threads: self.slurm_cpus.get(), memory: self.slurm_memory / 4 * 3 };
+        let threads = self.slurm_cpus.get();
+        let argument = |long, short| value_of(&self.slurm_arg, long, short);
+        let per_cpu = argument("--mem-per-cpu", None).map(slurm_size).transpose()?;
+        let memory = per_cpu.map_or(self.slurm_memory, |bytes| bytes * threads as u64);
+        let clusters = argument("--clusters", Some("-M")).or(argument("--cluster", None));
+        let inherited = variable("SBATCH_CLUSTERS").or(variable("SLURM_CLUSTERS"));
+        let memory_flag = MemoryFlag::SlurmMemory;
         Ok(Some(SlurmExecutor {
             program: self.slurm_binary.map_or_else(std::env::current_exe, std::path::absolute)?,
             workers: self.slurm_workers.get(),
-            resources,
+            resources: WorkerResources { threads, memory: memory / 4 * 3, memory_flag },
+            memory_mib: per_cpu.is_none().then_some(memory >> 20),
+            clusters: Clusters(clusters.map(String::from).or(inherited)),
             arguments: options.chain(self.slurm_arg).collect(),
+            site: Default::default(),
         }))
     }
+}
+
+/// Returns the last value that `arguments` give an option, in any of the ways that `sbatch` takes.
+fn value_of<'a>(arguments: &'a [String], long: &str, short: Option<&str>) -> Option<&'a str> {
+    let value = |(index, argument): (usize, &'a String)| {
+        let attached =
+            argument.strip_prefix(long).filter(|rest| rest.is_empty() || rest.starts_with('='));
+        match attached.or_else(|| argument.strip_prefix(short?))? {
+            "" => arguments.get(index + 1).map(String::as_str),
+            rest => Some(rest.trim_start_matches('=')),
+        }
+    };
+    arguments.iter().enumerate().rev().find_map(value)
+}
+
+/// Parses a size as Slurm does, for which `2G` is 2 GiB and a bare number is MiB.
+fn slurm_size(size: &str) -> Result<u64> {
+    let number = size.trim_end_matches(char::is_alphabetic);
+    let shift = match size[number.len()..].to_ascii_uppercase().chars().next() {
+        Some('K') => 10,
+        Some('G') => 30,
+        Some('T') => 40,
+        _ => 20,
+    };
+    let bytes = number
+        .parse::<u32>()
+        .ok()
+        .filter(|number| *number > 0)
+        .map(|number| u64::from(number) << shift);
+    bytes.with_context(|| format!("--mem-per-cpu cannot be `{size}`; give a size such as 2G"))
 }

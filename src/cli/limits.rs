@@ -9,6 +9,7 @@ use clap::value_parser;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::corpus::read::FileLimits;
+use crate::memory::MemoryFlag;
 use crate::stages::WorkerResources;
 
 /// A smaller size is probably a number whose unit was forgotten.
@@ -16,11 +17,16 @@ const MIN_SIZE: ByteSize = ByteSize::mib(1);
 /// Spells the default of [`FileLimits`] as `--help` shows it.
 const DEFAULT_MAX_FILE_SIZE: &str = "1TiB";
 
+/// This holds the largest zstd window, of 2 GiB, beside other requests.
+const MAX_DEFAULT_API_MEMORY: ByteSize = ByteSize::gib(3);
+
 pub struct Limits {
     /// Without a number, each job gets one thread for each core.
     pub threads: Option<NonZeroUsize>,
     /// Caps the memory of all jobs together. By default they get three quarters of the machine's.
     pub memory_bytes: Option<u64>,
+    /// Caps the memory of all requests together. By default they get the remaining quarter.
+    pub api_memory_bytes: Option<u64>,
     pub max_jobs: NonZeroUsize,
     pub max_queued_jobs: u64,
     pub max_uploads: u16,
@@ -34,6 +40,7 @@ impl Default for Limits {
         Self {
             threads: None,
             memory_bytes: None,
+            api_memory_bytes: None,
             max_jobs: NonZeroUsize::new(2).expect("it is not zero"),
             max_queued_jobs: 10_000,
             max_uploads: 64,
@@ -49,9 +56,17 @@ impl Limits {
         let threads = self.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
         let memory = self
             .memory_bytes
-            .map_or_else(default_memory, Ok)
+            .map_or_else(|| total_memory().map(|total| total / 4 * 3), Ok)
             .context("cannot tell how much memory there is; set --memory-limit")?;
-        Ok(WorkerResources { threads, memory: memory / self.max_jobs.get() as u64 })
+        let jobs = self.max_jobs.get() as u64;
+        let memory_flag = MemoryFlag::MemoryLimit(jobs);
+        Ok(WorkerResources { threads, memory: memory / jobs, memory_flag })
+    }
+
+    pub fn api_memory(&self) -> Result<u64> {
+        let default = || total_memory().map(|total| (total / 4).min(MAX_DEFAULT_API_MEMORY.0));
+        let memory = self.api_memory_bytes.map_or_else(default, Ok);
+        memory.context("cannot tell how much memory there is; set --api-memory")
     }
 }
 
@@ -66,6 +81,10 @@ pub struct Args {
     /// quarters of the machine's or the cgroup's]
     #[arg(long, env = "CORPUSMILL_MEMORY_LIMIT", value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<u64>,
+    /// Memory for all requests together. One that does not fit waits [default: a quarter of the
+    /// machine's or the cgroup's, and at most 3GiB]
+    #[arg(long, env = "CORPUSMILL_API_MEMORY", value_name = "SIZE", value_parser = parse_size)]
+    api_memory: Option<u64>,
     /// How many jobs run at once. One more may, if it has under 32 MiB of text.
     #[arg(
         long,
@@ -126,6 +145,7 @@ impl Args {
         Limits {
             threads: self.threads,
             memory_bytes: self.memory_limit,
+            api_memory_bytes: self.api_memory,
             max_jobs: self.max_jobs,
             max_queued_jobs: self.max_queue,
             max_uploads: self.max_uploads,
@@ -142,7 +162,7 @@ pub fn parse_size(size: &str) -> Result<u64, String> {
     }
 }
 
-fn default_memory() -> Result<u64> {
+fn total_memory() -> Result<u64> {
     let mut system = System::new()?;
     let pid = sysinfo::Pid::from_u32(std::process::id());
     system.refresh_memory();
@@ -152,7 +172,7 @@ fn default_memory() -> Result<u64> {
         ProcessRefreshKind::nothing(),
     );
     let cgroup = system.process(pid).and_then(|process| process.cgroup_limits());
-    Ok(cgroup.map_or(system.total_memory(), |cgroup| cgroup.total_memory) / 4 * 3)
+    Ok(cgroup.map_or(system.total_memory(), |cgroup| cgroup.total_memory))
 }
 
 #[cfg(test)]

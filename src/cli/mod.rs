@@ -42,6 +42,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     raise_open_file_limit();
+    crate::memory::limit_kept_memory();
     let outcome = match command {
         Command::Run(args) => return run::run(*args),
         Command::Completions { shell } => print_completions(shell),

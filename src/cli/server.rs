@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,10 +18,11 @@ use crate::api::{self, Access, App, Connections};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::{Config, Jobs, Runner};
+use crate::memory::MemoryPool;
 use crate::models::{EmbeddingFiles, Hub};
 use crate::s3::S3;
 use crate::stages::{Executor, LocalExecutor, SlurmExecutor};
-use crate::store::Store;
+use crate::store::{Store, is_unsupported, network_file_system};
 use crate::variable;
 
 pub const DEFAULT_HUB_ENDPOINT: &str = "https://huggingface.co";
@@ -65,7 +66,7 @@ pub struct Server {
     jobs: Jobs,
     /// Tracks the runner and the connections, which `stop` waits for.
     tasks: TaskTracker,
-    _lock: Option<File>,
+    _locks: Vec<File>,
 }
 
 impl Server {
@@ -85,26 +86,31 @@ impl Server {
             s3,
         } = settings;
 
-        let store = Store::open(&data_dir)
-            .with_context(|| format!("cannot open the data directory {}", data_dir.display()))?;
+        let cannot_open = || format!("cannot open the data directory {}", data_dir.display());
+        let store = Store::open(&data_dir).with_context(cannot_open)?;
         let url = database_url.unwrap_or_else(|| Db::default_url(store.root()));
         // The lock comes first, because migrations must not run under another server.
-        let lock = Db::is_sqlite_url(&url).then(|| lock_data_dir(&store)).transpose()?;
+        let locks =
+            Db::sqlite_file(&url).map(|file| lock(&store, &file)).transpose()?.unwrap_or_default();
         let db = Db::open(&url).await.context("cannot open the database")?;
         ensure!(
             role == Role::All || !db.is_sqlite(),
             "--role needs a Postgres --database-url, since SQLite takes only one server"
         );
 
+        let mut warnings = Vec::from_iter(store.probe().with_context(cannot_open)?);
+        if role != Role::Api {
+            s3.check_credentials()?;
+            let checked = slurm.as_ref().map_or(Ok(None), SlurmExecutor::check);
+            warnings.extend(checked.context("the cluster would refuse the workers")?);
+        }
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let resources = limits.resources()?;
         let memory = slurm.as_ref().map_or(resources.memory, |slurm| slurm.resources.memory);
         let executor: Arc<dyn Executor> = match slurm {
             Some(slurm) => Arc::new(slurm),
             None => Arc::new(LocalExecutor::new(resources)?),
         };
-        if role != Role::Api {
-            check_s3_credentials(&s3)?;
-        }
         let embedding_model = embedding_model.map(std::path::absolute).transpose()?;
         let config = Config {
             s3,
@@ -114,9 +120,12 @@ impl Server {
             hub: Hub { endpoint: hub_endpoint, token: variable("HF_TOKEN") },
             embedding_model: EmbeddingFiles::new(embedding_model),
             memory,
+            api_memory: MemoryPool::for_requests(limits.api_memory()?, limits.stall),
         };
         let jobs = Jobs::new(db, store, config);
         jobs.check_identity().await?;
+        // A server must start on a full disk too, or nothing could be deleted.
+        let _ = jobs.check_queue_runs().await;
         if jobs.db.is_sqlite() {
             db::queue::expire_all(&mut *jobs.db.connection().await?).await?;
         }
@@ -131,8 +140,10 @@ impl Server {
             max_uploads: limits.max_uploads.into(),
             probes_only: role == Role::Worker,
         };
+        let app = App::new(jobs.clone(), api_settings);
+        tokio::spawn(app.clone().evict_idle_tokenizers());
         let connections = Connections {
-            router: api::router(App::new(jobs.clone(), api_settings), access),
+            router: api::router(app, access),
             stall: limits.stall,
             shutdown: jobs.shutdown.clone(),
             open: tasks.clone(),
@@ -155,7 +166,7 @@ impl Server {
             memory_for_each_job = memory,
             "listening on http://{address}"
         );
-        Ok(Self { address, jobs, tasks, _lock: lock })
+        Ok(Self { address, jobs, tasks, _locks: locks })
     }
 
     /// Returns running jobs to the queue, and lets requests finish.
@@ -172,24 +183,43 @@ impl Server {
     }
 }
 
-/// Makes this the only server on a SQLite database, so that it can resume jobs without waiting for
-/// their leases to end.
-fn lock_data_dir(store: &Store) -> Result<File> {
-    let lock = File::create(store.path("server.lock"))?;
-    match lock.try_lock() {
+/// Makes this the only server on a SQLite `database`, so that it can resume jobs without waiting
+/// for their leases to end.
+fn lock(store: &Store, database: &Path) -> Result<Vec<File>> {
+    let folder = database.parent().unwrap_or(store.root());
+    if let Some(kind) = network_file_system(folder) {
+        tracing::warn!(
+            "{} is on {kind}, where SQLite is safe only while one machine opens it. Put it on a \
+             local disk with --database-url.",
+            database.display()
+        );
+    }
+    let in_data_dir = try_lock(&store.path("server.lock"), store)?;
+    // Lustre is often mounted without locks. One beside a database elsewhere does as well.
+    let beside_database = match folder == store.root() {
+        true => None,
+        false => try_lock(&database.with_added_extension("lock"), store)
+            .context("cannot open the database")?,
+    };
+    ensure!(
+        beside_database.is_some() || (folder == store.root() && in_data_dir.is_some()),
+        "the file system of {} has no file locks, which SQLite needs; put the database on a local \
+         disk with --database-url, use Postgres, or mount Lustre with `flock`",
+        folder.display()
+    );
+    Ok(in_data_dir.into_iter().chain(beside_database).collect())
+}
+
+/// Returns `None` if the file system has no locks.
+fn try_lock(path: &Path, store: &Store) -> Result<Option<File>> {
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => bail!(
             "another server is using {}; several servers need Postgres",
             store.root().display()
         ),
-        locked => locked?,
+        Err(TryLockError::Error(error)) if is_unsupported(&error) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
     }
-    Ok(lock)
-}
-
-/// Builds a client once, so that missing keys stop the server at its start and not in a job.
-fn check_s3_credentials(s3: &S3) -> Result<()> {
-    if let Some(prefix) = s3.import_prefixes.first().or(s3.export_prefixes.first()) {
-        s3.client(&prefix.bucket)?;
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use crossbeam_channel::RecvTimeoutError;
 
 use crate::error::Result;
+use crate::memory::MemoryFlag;
 use crate::operations::run_stage;
 use crate::stages::{Event, Worker, WorkerResources};
 use crate::store::Store;
@@ -26,6 +27,9 @@ pub struct Args {
     /// The memory budget, in bytes.
     #[arg(long)]
     memory: u64,
+    /// The server's flag that sets that budget, as JSON.
+    #[arg(long, value_parser = |json: &str| serde_json::from_str::<MemoryFlag>(json))]
+    memory_flag: MemoryFlag,
     /// Split the tasks with the other workers that have this number, and outlive the process that
     /// started them.
     #[arg(long)]
@@ -68,7 +72,11 @@ pub fn run(args: Args) -> ExitCode {
 fn work(args: &Args, done: &AtomicU64) -> Result<()> {
     let store = Store::at(&args.data_dir)?;
     let progress = |units| _ = done.fetch_add(units, Relaxed);
-    let resources = WorkerResources { threads: args.threads.get(), memory: args.memory };
+    let resources = WorkerResources {
+        threads: args.threads.get(),
+        memory: args.memory,
+        memory_flag: args.memory_flag,
+    };
     let mut worker = Worker::open(&store, &args.stage, resources, &progress)?;
     args.team.map_or(Ok(()), |team| worker.join(team))?;
     run_stage(&worker)

@@ -1,12 +1,14 @@
 //! A corpus as the list of its shards, which each of its objects stores as an index.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Documents, Shard, Totals};
+use super::{BundleIndex, Documents, Shard, Totals};
 use crate::error::Result;
-use crate::store::{NewObject, ObjectId, Store};
+use crate::store::{NewObject, ObjectId, Store, damaged};
 
-const INDEX_FILE: &str = "shards.json";
+pub(super) const INDEX_FILE: &str = "shards.json";
 
 /// Consecutive shards: a whole corpus, or one task's slice of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -17,14 +19,27 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    /// Opens the corpus that `objects` hold, in that order.
-    pub fn open(store: &Store, objects: &[ObjectId]) -> Result<Self> {
+    /// Opens the corpus that `objects` hold, in that order. `files` has the name of the file that
+    /// each stands for, which tells what part of a bundle is meant.
+    pub fn open(store: &Store, objects: &[ObjectId], files: &[&str]) -> Result<Self> {
         let mut shards = Vec::new();
-        for object in objects {
-            let index: Vec<Shard> = store.read_json(&object.path(INDEX_FILE))?;
-            shards.extend(
-                index.into_iter().map(|shard| Shard { blob: shard.blob.within(object), ..shard }),
-            );
+        let mut bundles = HashMap::<&ObjectId, BundleIndex>::new();
+        for (position, object) in objects.iter().enumerate() {
+            let path = object.path(INDEX_FILE);
+            let mut index = None;
+            if !bundles.contains_key(object) {
+                let json = store.read(&path)?;
+                let unparsed = |error| damaged(&path, &format!("cannot be parsed ({error})"));
+                if json.starts_with(b"{") {
+                    bundles.insert(object, serde_json::from_slice(&json).map_err(unparsed)?);
+                } else {
+                    index = Some(serde_json::from_slice(&json).map_err(unparsed)?);
+                }
+            }
+            let in_bundle = || bundles.get_mut(object)?.remove(*files.get(position)?);
+            let index = index.or_else(in_bundle).ok_or_else(|| damaged(&path, "lacks a file"))?;
+            let within = |shard: Shard| Shard { blob: shard.blob.within(object), ..shard };
+            shards.extend(index.into_iter().map(within));
         }
         Ok(Self { start: 0, shards })
     }
@@ -67,6 +82,11 @@ impl Corpus {
 
     pub fn totals(&self) -> Totals {
         self.shards.iter().map(|shard| shard.totals).sum()
+    }
+
+    /// Returns a size that no document exceeds.
+    pub fn largest_shard_bytes(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.blob.bytes).max().unwrap_or(0)
     }
 
     /// Returns the position after the last document.

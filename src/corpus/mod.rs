@@ -1,5 +1,6 @@
 //! Documents: reading them from files, storing them in shards, and giving them back.
 
+mod bundle;
 mod document;
 mod export;
 mod find;
@@ -12,8 +13,9 @@ mod sample;
 mod shard;
 mod spread;
 
+pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
-pub use export::{export_jsonl, export_parquet};
+pub use export::{export_jsonl, export_parquet, jsonl_export_memory, parquet_export_memory};
 pub use find::{Found, Glob, ImportRoots, Skip, walk};
 pub use fingerprint::Fingerprint;
 pub use index::Corpus;

@@ -4,7 +4,7 @@ use sqlx::{Row, query};
 
 use super::Conn;
 use crate::error::Result;
-use crate::store::Identity;
+use crate::store::{FORMAT_VERSION, Identity};
 
 pub async fn get(conn: &mut Conn) -> Result<Option<Identity>> {
     let Some(row) = query("SELECT format_version, id FROM identity").fetch_optional(conn).await?
@@ -17,5 +17,10 @@ pub async fn get(conn: &mut Conn) -> Result<Option<Identity>> {
 pub async fn insert(conn: &mut Conn, identity: &Identity) -> Result<()> {
     let insert = query("INSERT INTO identity (format_version, id) VALUES ($1, $2)");
     insert.bind(identity.format_version).bind(&identity.id).execute(conn).await?;
+    Ok(())
+}
+
+pub async fn upgrade(conn: &mut Conn) -> Result<()> {
+    query("UPDATE identity SET format_version = $1").bind(FORMAT_VERSION).execute(conn).await?;
     Ok(())
 }

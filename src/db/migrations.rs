@@ -9,11 +9,18 @@ use crate::error::{Error, Result};
 
 /// Each entry has a description and the SQL for SQLite and for Postgres. Its version is its
 /// position, counted from 1. The database keeps a checksum of each, so never edit a released one.
-const MIGRATIONS: &[(&str, &str, &str)] = &[(
-    "initial",
-    include_str!("../../migrations/sqlite/0001_initial.sql"),
-    include_str!("../../migrations/postgres/0001_initial.sql"),
-)];
+const MIGRATIONS: &[(&str, &str, &str)] = &[
+    (
+        "initial",
+        include_str!("../../migrations/sqlite/0001_initial.sql"),
+        include_str!("../../migrations/postgres/0001_initial.sql"),
+    ),
+    (
+        "versions",
+        include_str!("../../migrations/sqlite/0002_versions.sql"),
+        include_str!("../../migrations/postgres/0002_versions.sql"),
+    ),
+];
 
 /// Applies the migrations that the database lacks.
 pub async fn apply(pool: &AnyPool, is_sqlite: bool) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod columns;
+mod disk_reserve;
 pub mod identity;
 pub mod jobs;
 mod migrations;
@@ -9,7 +10,7 @@ mod pool;
 pub mod references;
 mod time;
 
-pub use catalog::{corpus_files, metrics, resources};
+pub use catalog::{corpus_files, erasures, metrics, resources};
 pub use jobs::{imports, inputs, job_log, queue};
 pub use pool::{Conn, Db, Transaction, savepoint};
 pub use time::Timestamp;

@@ -1,16 +1,18 @@
 //! Connects to the database, and runs write transactions one at a time.
 
 use std::ops::{Deref, DerefMut};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyPool, Executor, Row};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{Any, AnyPool, Executor};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use super::disk_reserve::DiskReserve;
 use super::migrations;
 use crate::error::{Code, Error, Result};
 
@@ -21,16 +23,18 @@ pub type Conn = sqlx::AnyConnection;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(5);
 /// Caps the wait for the write lock, which a stalled server can hold for 30 seconds.
 const WRITE_LOCK_TIMEOUT: Duration = Duration::from_secs(60);
-/// This much disk is set aside for SQLite's log.
-const RESERVED_BYTES: u64 = 8 << 20;
 
 pub struct Transaction {
     inner: sqlx::Transaction<'static, Any>,
+    reserve: Option<Arc<DiskReserve>>,
     _lock: OwnedMutexGuard<()>,
 }
 
 impl Transaction {
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        if let Some(reserve) = &self.reserve {
+            reserve.allocate_pages(&mut self.inner).await?;
+        }
         Ok(self.inner.commit().await?)
     }
 
@@ -58,6 +62,8 @@ impl DerefMut for Transaction {
 pub struct Db {
     pool: AnyPool,
     is_sqlite: bool,
+    /// Only SQLite has one. It comes after the pool, so that its file is closed last.
+    reserve: Option<Arc<DiskReserve>>,
     /// This server's writers queue here, in order, and leave the pool's connections to readers.
     write_lock: Arc<Mutex<()>>,
 }
@@ -74,6 +80,13 @@ impl Db {
 
     pub fn is_sqlite_url(url: &str) -> bool {
         url.starts_with("sqlite:")
+    }
+
+    /// Returns the file that a `sqlite:` URL names.
+    pub fn sqlite_file(url: &str) -> Option<PathBuf> {
+        let is_file = Self::is_sqlite_url(url) && !url.contains(":memory:");
+        let options: SqliteConnectOptions = is_file.then(|| url.parse().ok())??;
+        std::path::absolute(options.get_filename()).ok()
     }
 
     /// Connects, and applies the migrations that the database lacks.
@@ -101,7 +114,10 @@ impl Db {
                 "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning"
             }
         };
+        let reserve = Self::sqlite_file(&url).map(DiskReserve::open).transpose()?.map(Arc::new);
         let pool = AnyPoolOptions::new()
+            // SQLite would remove its log, with the space reserved there, when the last one closes.
+            .min_connections(is_sqlite.into())
             .max_connections(8)
             .acquire_timeout(CONNECTION_TIMEOUT)
             .after_connect(move |conn, _| {
@@ -111,7 +127,7 @@ impl Db {
         sqlx::Connection::close(<Conn as sqlx::Connection>::connect(&url).await?).await?;
         let pool = pool.connect(&url).await?;
         migrations::apply(&pool, is_sqlite).await?;
-        Ok(Self { pool, is_sqlite, write_lock: Arc::default() })
+        Ok(Self { pool, is_sqlite, reserve, write_lock: Arc::default() })
     }
 
     pub fn is_sqlite(&self) -> bool {
@@ -136,28 +152,24 @@ impl Db {
         if self.is_sqlite {
             return Ok(Transaction {
                 inner: self.pool.begin_with("BEGIN IMMEDIATE").await?,
+                reserve: self.reserve.clone(),
                 _lock,
             });
         }
         let mut inner = self.pool.begin().await?;
         inner.execute("SELECT 1 FROM pg_advisory_xact_lock(hashtext('corpusmill'))").await?;
-        Ok(Transaction { inner, _lock })
+        Ok(Transaction { inner, reserve: None, _lock })
     }
 
-    /// Allocates disk for SQLite's log in advance, so that on a full disk a failure can still be
-    /// recorded and a resource deleted.
+    /// Sets disk aside for SQLite, or fails if there is too little. Then no new work may be added.
     pub async fn reserve_disk(&self) -> Result<()> {
-        if self.is_sqlite {
-            let path: String =
-                self.pool.fetch_one("SELECT file FROM pragma_database_list").await?.try_get(0)?;
-            let log = std::fs::File::options().write(true).open(format!("{path}-wal"))?;
-            // Some file systems cannot allocate in advance, and a full one has no space to give.
-            let _ = rustix::fs::fallocate(
-                log,
-                rustix::fs::FallocateFlags::KEEP_SIZE,
-                0,
-                RESERVED_BYTES,
-            );
+        let Some(reserve) = &self.reserve else { return Ok(()) };
+        reserve.allocate_log()?;
+        let wanted = DiskReserve::spare_bytes_wanted(&mut *self.connection().await?).await?;
+        if let Some(bytes) = wanted {
+            let mut transaction = self.write().await?;
+            DiskReserve::add_spare_pages(&mut transaction, bytes).await?;
+            transaction.commit().await?;
         }
         Ok(())
     }
@@ -169,6 +181,8 @@ impl Db {
 
     pub async fn close(&self) {
         self.pool.close().await;
+        // Without this space, the next start fails only if the disk is full by then.
+        let _ = self.reserve.as_ref().map(|reserve| reserve.hold_until_next_start());
     }
 }
 

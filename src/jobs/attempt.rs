@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Runner, blocking, transitions, work_folder};
+use super::{Jobs, Runner, blocking, transitions, work_folder};
 use crate::BUILD;
 use crate::commit_point::CommitPoint;
 use crate::db;
 use crate::db::jobs::{JobRow, JobState, Progress};
 use crate::error::{Code, Result};
-use crate::operations::{Inputs, Operation, OperationOutput};
+use crate::operations::{Environment, Inputs, Operation, OperationOutput};
 use crate::stages::{Coordinator, Monitor};
 use crate::store::ObjectId;
 
@@ -41,6 +41,9 @@ impl Attempt {
                 metrics::histogram!("corpusmill_operation_duration_seconds", &labels)
                     .record(started.elapsed());
             }
+            if outcome.as_ref().is_err_and(|error| error.code == Code::DiskFull) {
+                self.runner.jobs.pause_queue().await;
+            }
             let recorded = self.record(operation, outcome, &monitor).await;
             // What was admitted and got no name is left to the sweep.
             self.remove(
@@ -71,7 +74,7 @@ impl Attempt {
         monitor: &Arc<Monitor>,
     ) -> Result<OperationOutput> {
         let Runner { jobs, executor, .. } = self.runner.clone();
-        let JobRow { id, spec, result, .. } = self.job.clone();
+        let JobRow { id, spec, result, retries, .. } = self.job.clone();
         let inputs = self.inputs.clone();
         let folder = self.folder(operation);
         let shared_monitor = monitor.clone();
@@ -80,6 +83,8 @@ impl Attempt {
             let environment = jobs.shutdown.run_until_cancelled(environment).await;
             let environment = environment
                 .unwrap_or_else(|| Err(Code::Unavailable.error("The server is stopping.")))?;
+            let environment = Environment { retries, ..environment };
+            let inputs = expand(&jobs, inputs).await?;
             blocking(move || {
                 let stages = Coordinator::new(&jobs.store, &*executor, &shared_monitor, folder);
                 spec.run(operation, &id, result, &inputs, stages, &environment)
@@ -161,6 +166,10 @@ impl Attempt {
 
         if finished {
             CommitPoint::OperationRecorded.reach();
+            if operation == Operation::Import {
+                let jobs = jobs.clone();
+                self.runner.tasks.spawn(async move { jobs.erase_deleted_files().await });
+            }
             let is_last = self.job.state == JobState::Succeeded;
             self.remove(vec![if is_last {
                 work_folder(&self.job.id)
@@ -198,6 +207,19 @@ impl Attempt {
             }
         });
     }
+}
+
+/// Lists the files of each uploaded corpus among the `inputs`.
+async fn expand(jobs: &Jobs, mut inputs: Inputs) -> Result<Inputs> {
+    for ((_, name), pin) in inputs.iter_mut().filter(|(_, pin)| pin.snapshot.is_some()) {
+        let whole =
+            db::corpus_files::expand(&mut *jobs.db.connection().await?, name, pin.clone()).await?;
+        // A file can be deleted only after the job has been canceled.
+        *pin = whole.ok_or_else(|| {
+            Code::UnknownInput.error(format!("The corpus `{name}` has lost a file."))
+        })?;
+    }
+    Ok(inputs)
 }
 
 fn progress(operation: Operation, monitor: &Monitor) -> Option<Progress> {

@@ -34,6 +34,7 @@ impl Jobs {
 
     /// Queues the job again, with the inputs that it had. Finished tasks are not run again.
     pub async fn retry(&self, id: &Name) -> Result<JobRow> {
+        self.check_room().await?;
         let mut transaction = self.db.write().await?;
         let mut job = db::jobs::get(&mut transaction, id).await?;
         if !matches!(job.state, JobState::Failed | JobState::Canceled) {
@@ -56,11 +57,14 @@ impl Jobs {
             state: JobState::Queued,
             error: None,
             failures: 0,
+            retries: job.retries + 1,
             due_at: Timestamp::now(),
             finished_at: None,
             ..job
         };
         db::jobs::update(&mut transaction, &job).await?;
+        // The user may know that there is room now, as after a quota was raised.
+        self.resume_queue();
         self.commit(transaction).await?;
         Ok(job)
     }
@@ -86,11 +90,17 @@ async fn check_pin_exists(
     InputRef { kind, name, pointer }: InputRef,
     pin: Pin,
 ) -> Result<Input> {
-    let present: HashSet<_> = match db::resources::holder(conn, kind, &name).await? {
-        Holder::Resource(resource) => resource.pin(conn).await?.objects.into_iter().collect(),
-        _ => HashSet::new(),
+    let exists = match db::resources::holder(conn, kind, &name).await? {
+        _ if pin.snapshot.is_some() => {
+            db::corpus_files::expand(conn, &name, pin.clone()).await?.is_some()
+        }
+        Holder::Resource(resource) => {
+            let present: HashSet<_> = resource.pin(conn).await?.objects.into_iter().collect();
+            pin.objects.iter().all(|object| present.contains(object))
+        }
+        _ => false,
     };
-    if pin.objects.iter().all(|object| present.contains(object)) {
+    if exists {
         return Ok(((kind, name), Some(pin)));
     }
     Err(Code::UnknownInput

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::{Jobs, blocking};
+use crate::corpus::erase_from_bundle;
 use crate::db;
 use crate::error::{Code, Result};
+use crate::store::FORMAT_VERSION;
 
 /// A server is taken for dead once its staging folder has not been touched for this many leases.
 const MAX_SILENT_LEASES: u32 = 3;
@@ -16,7 +18,13 @@ impl Jobs {
     pub async fn check_identity(&self) -> Result<()> {
         let mut transaction = self.db.write().await?;
         match (db::identity::get(&mut transaction).await?, self.store.identity()?) {
-            (Some(database), Some(directory)) if database.id == directory.id => Ok(()),
+            (Some(database), Some(directory)) if database.id == directory.id => {
+                if database.format_version.min(directory.format_version) < FORMAT_VERSION {
+                    self.store.upgrade_identity(directory)?;
+                    db::identity::upgrade(&mut transaction).await?;
+                }
+                transaction.commit().await
+            }
             (None, _)
                 if self.store.list("objects")?.is_empty()
                     && self.store.list("jobs")?.is_empty() =>
@@ -38,10 +46,9 @@ impl Jobs {
         let heartbeat = async {
             loop {
                 let staging = staging.clone();
-                // Errors are ignored, since neither the folder nor SQLite's log need exist.
+                // Errors are ignored, since the folder need not exist.
                 let _ = blocking(move || Ok(File::open(staging)?.set_modified(SystemTime::now())?))
                     .await;
-                let _ = self.db.reserve_disk().await;
                 tokio::time::sleep(lease / 2).await;
             }
         };
@@ -53,10 +60,32 @@ impl Jobs {
                 if let Err(error) = self.sweep(max_silence).await {
                     tracing::warn!(error = error.detail, "could not sweep up");
                 }
+                self.erase_deleted_files().await;
                 tokio::time::sleep(lease * MAX_SILENT_LEASES).await;
             }
         };
         tokio::join!(heartbeat, sweep);
+    }
+
+    /// Destroys the documents of the files that were deleted from bundles. What fails is left for
+    /// the next sweep.
+    pub async fn erase_deleted_files(&self) {
+        let erase = async {
+            let pending = db::erasures::list(&mut *self.db.connection().await?).await?;
+            for (object, file) in pending {
+                let store = self.store.clone();
+                let erased =
+                    move || erase_from_bundle(&store, &object, &file).map(|()| (object, file));
+                let (object, file) = blocking(erased).await?;
+                let mut transaction = self.db.write().await?;
+                db::erasures::delete(&mut transaction, &object, &file).await?;
+                transaction.commit().await?;
+            }
+            Result::<()>::Ok(())
+        };
+        if let Err(error) = erase.await {
+            tracing::warn!(error = error.detail, "could not erase a deleted file");
+        }
     }
 
     /// Removes the folders that nothing refers to, and the staging folders of servers that have

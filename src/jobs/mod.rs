@@ -1,7 +1,9 @@
 //! The life of a job: submitted, claimed, run operation by operation, and ended.
 
+mod abandoned;
 mod attempt;
 mod control;
+mod disk;
 pub mod files;
 mod housekeeping;
 mod runner;
@@ -11,6 +13,5 @@ mod submit;
 mod transitions;
 
 pub use runner::Runner;
-use service::work_folder;
-pub use service::{Config, Jobs, blocking};
+pub use service::{Config, Jobs, blocking, work_folder};
 pub use submit::Submission;

@@ -11,7 +11,7 @@ use super::service::POLL_INTERVAL;
 use super::transitions;
 use crate::commit_point::CommitPoint;
 use crate::db::{self, Timestamp};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::operations::Inputs;
 
 /// A job with at most this much text may use the spare slot, so that it never waits behind long
@@ -23,6 +23,7 @@ impl Runner {
     pub async fn run(self) {
         let lanes = [(self.slots, u64::MAX), (1, MAX_SHORT_JOB_BYTES)]
             .map(|(slots, max_bytes)| (Arc::new(Semaphore::new(slots)), max_bytes));
+        self.tasks.spawn(self.clone().cancel_abandoned_work());
         let mut changed = self.jobs.changed.subscribe();
         while !self.jobs.shutdown.is_cancelled() {
             if let Err(error) = self.fill_slots(&lanes).await {
@@ -42,6 +43,10 @@ impl Runner {
         self.reclaim().await?;
         for (slots, max_bytes) in lanes {
             while let Ok(slot) = slots.clone().try_acquire_owned() {
+                match self.jobs.check_queue_runs().await {
+                    Err(error) if error.code == Code::DiskFull => return Ok(()),
+                    checked => checked?,
+                }
                 let Some(attempt) = self.claim(*max_bytes).await? else { return Ok(()) };
                 let span = tracing::info_span!("job", id = %attempt.job.id);
                 self.tasks.spawn(Self::run_in_slot(slot, attempt).instrument(span));
@@ -83,6 +88,7 @@ impl Runner {
                 inputs.into_iter().filter_map(|(key, pin)| Some((key, pin?))).collect();
             // A corpus that was waited for could not be checked at submission.
             let checked = job.spec.pin_inputs(&inputs);
+            job.record_fingerprints(&inputs);
             match checked.clone() {
                 Ok(()) => db::jobs::update(&mut transaction, &job).await?,
                 Err(error) => transitions::lose_attempt(&mut transaction, &mut job, error).await?,

@@ -6,11 +6,13 @@ use std::time::Duration;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::disk::QueuePause;
 use crate::corpus::ImportRoots;
 use crate::corpus::read::FileLimits;
-use crate::db::jobs::JobRow;
+use crate::db::jobs::{JobRow, JobState};
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
+use crate::memory::MemoryPool;
 use crate::models::{EmbeddingFiles, Hub};
 use crate::name::Name;
 use crate::operations::Environment;
@@ -31,6 +33,8 @@ pub struct Config {
     pub embedding_model: EmbeddingFiles,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
+    /// All that requests hold in memory draws on this.
+    pub api_memory: MemoryPool,
 }
 
 /// Holds what the API and the runner both use.
@@ -44,6 +48,7 @@ pub struct Jobs {
     pub shutdown: CancellationToken,
     /// Wakes this server's waiters as soon as it changes a job.
     pub(super) changed: watch::Sender<()>,
+    pub(super) pause: Arc<QueuePause>,
 }
 
 impl Jobs {
@@ -51,10 +56,11 @@ impl Jobs {
         Self {
             db,
             store,
-            tokenizers: TokenizerCache::default(),
+            tokenizers: TokenizerCache::new(config.api_memory.clone()),
             config: Arc::new(config),
             shutdown: CancellationToken::new(),
             changed: watch::Sender::default(),
+            pause: Arc::default(),
         }
     }
 
@@ -73,6 +79,7 @@ impl Jobs {
             file_limits: *file_limits,
             embedding_model,
             memory: *memory,
+            retries: 0,
         })
     }
 
@@ -81,9 +88,12 @@ impl Jobs {
         let deadline = tokio::time::Instant::now() + timeout;
         let mut changed = self.changed.subscribe();
         loop {
-            let job = db::jobs::get(&mut *self.db.connection().await?, id).await?;
+            let mut job = db::jobs::get(&mut *self.db.connection().await?, id).await?;
             let left = deadline.saturating_duration_since(tokio::time::Instant::now());
             if job.state.has_ended() || left.is_zero() || self.shutdown.is_cancelled() {
+                if job.state == JobState::Queued && self.queue_is_paused() {
+                    job.warnings.push("The queue is paused, since the disk is full.".into());
+                }
                 return Ok(job);
             }
             let _ = tokio::time::timeout(left.min(POLL_INTERVAL), changed.changed()).await;
@@ -125,7 +135,7 @@ impl Jobs {
 }
 
 /// Returns the folder in which a job keeps unfinished work.
-pub(super) fn work_folder(job: &Name) -> String {
+pub fn work_folder(job: &Name) -> String {
     format!("jobs/{job}")
 }
 

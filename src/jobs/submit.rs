@@ -10,7 +10,7 @@ use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::name::{Kind, Name};
 use crate::operations::{Existing, InputRef, Inputs, JobResult, JobSpec, Operation};
-use crate::resource::Pin;
+use crate::resource::{LineageInput, Pin};
 
 pub struct Submission {
     /// Holds the spec, or why the body is not one. A known idempotency key is answered first.
@@ -43,19 +43,25 @@ impl Jobs {
             Ok(spec) => self.resolve(spec.clone()).await,
             Err(error) => Err(error.clone()),
         };
+        let room = self.check_room().await;
         let mut transaction = self.db.write().await?;
-        if let Some(job) = submission.earlier_job(&mut transaction).await? {
+        if let Some(mut job) = submission.earlier_job(&mut transaction).await? {
+            let changes = changed_inputs(&mut transaction, &job).await?;
+            job.warnings.extend(changes);
             return Ok(job);
         }
         let id = Name::unique();
         let mut spec = spec?;
+        room?;
         self.check_queue(&mut transaction).await?;
         spec.output.get_or_insert_with(|| id.clone());
         let inputs = admit(&mut transaction, &id, &mut spec).await?;
         let key = submission.idempotency_key.as_deref();
-        let job =
+        let mut job =
             db::jobs::insert(&mut transaction, &id, &spec, key, &submission.request_digest).await?;
         db::inputs::replace(&mut transaction, &id, &inputs).await?;
+        job.record_fingerprints(&pinned(&inputs));
+        db::jobs::update(&mut transaction, &job).await?;
         self.commit(transaction).await?;
         CommitPoint::JobSubmitted.reach();
         tracing::info!(job = %id, "job submitted");
@@ -115,6 +121,31 @@ impl Jobs {
     }
 }
 
+/// Returns a warning for each input that is no longer what `job` was given.
+async fn changed_inputs(conn: &mut Conn, job: &JobRow) -> Result<Vec<String>> {
+    // A job of format version 1 has only its corpus's fingerprint.
+    let corpus = job.spec.corpus.clone().zip(job.spec.corpus_fingerprint.clone());
+    let corpus = corpus.filter(|_| job.fingerprints.is_empty());
+    let corpus =
+        corpus.map(|(name, fingerprint)| LineageInput { kind: Kind::Corpus, name, fingerprint });
+    let mut warnings = Vec::new();
+    for LineageInput { kind, name, fingerprint } in job.fingerprints.iter().chain(&corpus) {
+        if let Holder::Resource(resource) = db::resources::holder(conn, *kind, name).await?
+            && resource.compact_pin(conn).await?.fingerprint != *fingerprint
+        {
+            warnings.push(format!(
+                "The {kind} `{name}` has changed since this `Idempotency-Key` made the job, which \
+                 keeps the old one as its input. Use a new key to run on the new one."
+            ));
+        }
+    }
+    Ok(warnings)
+}
+
+fn pinned(inputs: &[Input]) -> Inputs {
+    inputs.iter().filter_map(|(key, pin)| Some((key.clone(), pin.clone()?))).collect()
+}
+
 /// Finds a new job's inputs and reserves its outputs.
 async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
@@ -122,9 +153,7 @@ async fn admit(conn: &mut Conn, id: &Name, spec: &mut JobSpec) -> Result<Vec<Inp
         inputs.push(find_input(conn, id, input).await?);
     }
     if spec.import.is_none() {
-        spec.pin_inputs(
-            &inputs.iter().filter_map(|(key, pin)| Some((key.clone(), pin.clone()?))).collect(),
-        )?;
+        spec.pin_inputs(&pinned(&inputs))?;
     }
     reserve_outputs(conn, id, spec, &JobResult::default()).await?;
     Ok(inputs)
@@ -138,7 +167,7 @@ pub(super) async fn find_input(conn: &mut Conn, job: &Name, input: InputRef) -> 
         return Ok(((kind, name), None));
     }
     let pin = match db::resources::holder(conn, kind, &name).await? {
-        Holder::Resource(resource) => Some(resource.pin(conn).await?),
+        Holder::Resource(resource) => Some(resource.pin_for_job(conn).await?),
         Holder::Job(_) => None,
         Holder::Nothing => {
             let detail = format!(

@@ -1,5 +1,6 @@
 //! Changes a job's state. Each change runs inside the write transaction that read the job.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::files::check_same_file;
@@ -63,25 +64,31 @@ async fn add_imported(
     files: Vec<CorpusFile>,
 ) -> Result<Vec<ObjectId>> {
     let corpus = job.spec.corpus()?.clone();
-    let mut unneeded = Vec::new();
-    for file in files {
-        match db::corpus_files::find(conn, &corpus, &file.name).await? {
-            Some(existing) => {
-                check_same_file(&existing, &file.report.sha256, &file.report.options)?;
-                unneeded.push(file.object);
-            }
-            None => drop(db::corpus_files::insert(conn, &corpus, file).await?),
+    let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
+    let existing = db::corpus_files::find_all(conn, &corpus, &names).await?;
+    let (repeated, new): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| existing.contains_key(&file.name));
+    let needed: HashSet<_> = new.iter().map(|file| &file.object).collect();
+    let mut unneeded = HashSet::new();
+    for file in repeated {
+        check_same_file(&existing[&file.name], &file.report.sha256, &file.report.options)?;
+        if needed.contains(&file.object) {
+            db::erasures::insert(conn, &file.object, &file.name).await?;
+        } else {
+            unneeded.insert(file.object);
         }
     }
-    let pin = db::corpus_files::pin(conn, &corpus).await?;
+    db::corpus_files::insert(conn, &corpus, &new).await?;
+    let pin = db::resources::get(conn, Kind::Corpus, &corpus).await?.pin_for_job(conn).await?;
     inputs.insert((Kind::Corpus, corpus.clone()), pin.clone());
     job.spec.pin_inputs(inputs)?;
+    job.record_fingerprints(inputs);
     for waiter in db::imports::end(conn, &job.id).await? {
         if !db::imports::is_waiting(conn, &waiter, &corpus).await? {
             db::inputs::fulfil(conn, &waiter, Kind::Corpus, &corpus, &pin).await?;
         }
     }
-    Ok(unneeded)
+    Ok(unneeded.into_iter().collect())
 }
 
 /// Queues the job again if `error` may be temporary and attempts are left, or else fails it.

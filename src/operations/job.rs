@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::registry::{JobResult, JobSpec, Operation};
 use super::shared::{Context, Environment, Existing, InputRef, Inputs, Mix, Products, Upstream};
+use crate::clean::Redactor;
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
 use crate::stages::Coordinator;
@@ -201,10 +202,15 @@ impl JobSpec {
             upstream,
             stages,
             environment,
+            redactor: Redactor::new(self.clean.as_ref().map_or(&[], |clean| clean.steps())),
             started: std::time::Instant::now(),
             products: Products::default(),
         };
-        operation.run(self, &mut context, &mut result)?;
+        let outcome = operation.run(self, &mut context, &mut result);
+        // A message about a file may quote it.
+        let redact = |text: &str| context.redactor.redact(text).into_owned();
+        outcome.map_err(|error| Error { detail: redact(&error.detail), ..error })?;
+        context.products.warnings.iter_mut().for_each(|warning| *warning = redact(warning));
         Ok(OperationOutput { result, products: context.products })
     }
 }

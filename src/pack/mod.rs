@@ -2,6 +2,7 @@
 
 mod best_fit;
 mod card;
+mod checksum;
 mod cutting;
 mod format;
 mod formats;
@@ -13,6 +14,7 @@ mod rows;
 mod stats;
 
 pub use card::{CARD_FILE, card};
+pub use checksum::Checksum;
 pub use cutting::BATCH_BYTES;
 pub use format::{Out, Row, Rows};
 pub use layout::{Layout, Strategy};

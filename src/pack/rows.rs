@@ -7,7 +7,7 @@ use arrow_buffer::MutableBuffer;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Layout, Piece};
+use super::{Checksum, Layout, Piece};
 use crate::error::Result;
 use crate::store::{Blob, Store};
 use crate::tokenizer::IdType;
@@ -80,17 +80,14 @@ impl TokenFiles {
         Ok(Self { files })
     }
 
-    /// Returns a checksum that ignores the ids' order, so it is the same before and after packing.
-    pub fn checksum(id_type: IdType, ids: &[u8]) -> u32 {
-        let mut sum = 0u32;
-        id_type.for_each(ids, |id| sum = sum.wrapping_add(id));
-        sum
-    }
-
-    fn read(&self, offset: u64, into: &mut [u8]) -> Result<()> {
+    /// Fills `into` from the id at `position` in the whole, and returns the checksum of those ids.
+    fn read(&self, id_type: IdType, position: u64, into: &mut [u8]) -> Result<Checksum> {
+        let size = id_type.bytes() as u64;
+        let offset = position * size;
         let (start, file) =
             &self.files[self.files.partition_point(|(start, _)| *start <= offset) - 1];
-        Ok(file.read_exact_at(into, offset - start)?)
+        file.read_exact_at(into, offset - start)?;
+        Ok(Checksum::of(id_type, into, (offset - start) / size))
     }
 }
 
@@ -103,8 +100,8 @@ pub struct RowBatch {
     pub widths: Vec<(usize, usize)>,
     /// The lengths of each row's pieces.
     pub seq_lengths: Vec<Vec<i32>>,
-    /// The [`TokenFiles::checksum`] of the ids, without the padding.
-    pub checksum: u32,
+    /// It covers the ids without the padding.
+    pub checksum: Checksum,
 }
 
 impl RowBatch {
@@ -116,7 +113,7 @@ impl RowBatch {
             MutableBuffer::from_len_zeroed(widths.iter().map(|(all, _)| all * size).sum());
 
         let mut rest = ids.as_slice_mut();
-        let mut checksum = 0u32;
+        let mut checksum = Checksum::default();
         let pad = shape.pad_id.unwrap_or(0).to_le_bytes();
         for (pieces, (all, _)) in rows.clone().zip(&widths) {
             let mut row = rest.split_off_mut(..all * size).expect("sized for every row");
@@ -124,8 +121,7 @@ impl RowBatch {
                 let part = row
                     .split_off_mut(..piece.length as usize * size)
                     .expect("pieces fit their row");
-                tokens.read(piece.start * size as u64, part)?;
-                checksum = checksum.wrapping_add(TokenFiles::checksum(shape.id_type, part));
+                checksum += tokens.read(shape.id_type, piece.start, part)?;
             }
             row.chunks_exact_mut(size).for_each(|id| id.copy_from_slice(&pad[..size]));
         }

@@ -16,6 +16,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Returns the key of `path` in this folder.
+    pub fn key_of(&self, path: &str) -> String {
+        if self.key.is_empty() { path.into() } else { format!("{}/{path}", self.key) }
+    }
+
     /// Returns whether `other` is this location or lies under it. A prefix ends at a slash.
     pub fn contains(&self, other: &Self) -> bool {
         let is_under = |rest: &str| self.key.is_empty() || rest.is_empty() || rest.starts_with('/');

@@ -1,10 +1,11 @@
 //! Reads and writes the S3 prefixes that the operator allows.
 
 mod bucket;
+mod client;
 mod find;
 mod location;
 mod settings;
+mod transport;
 
 pub use bucket::Bucket;
-pub use location::Location;
-pub use settings::{Credentials, S3};
+pub use settings::{Connection, Credentials, Prefix, Remote, S3};

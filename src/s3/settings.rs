@@ -1,16 +1,14 @@
-//! The operator's S3 settings: the allowed prefixes, and how to build a client.
+//! The operator's S3 settings: the allowed prefixes, and how each is reached.
 
-use std::time::Duration;
+use std::str::FromStr;
 
-use object_store::aws::{AmazonS3, AmazonS3Builder};
-use object_store::{ClientOptions, RetryConfig};
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;
 use crate::error::{Code, Error, Result};
-use crate::variable;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ValueEnum)]
 pub enum Credentials {
     /// `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, with `AWS_SESSION_TOKEN` if it is set.
     #[default]
@@ -23,69 +21,111 @@ pub enum Credentials {
 
 /// These settings are written into plans, so they hold no secret. Each process reads the keys from
 /// its own environment.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct S3 {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Connection {
     pub endpoint: Option<String>,
     pub region: String,
     pub credentials: Credentials,
-    pub import_prefixes: Vec<Location>,
-    pub export_prefixes: Vec<Location>,
+    /// It goes before the names of the keys' variables, as in `RAW_AWS_ACCESS_KEY_ID`.
+    pub env_prefix: String,
+}
+
+/// A location, and how to reach its bucket.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remote {
+    pub location: Location,
+    pub connection: Connection,
+}
+
+/// A prefix as the operator writes it, with the settings in which it differs from the server's, as
+/// in `s3://bucket/prefix?region=eu-west-1&credentials=anonymous`.
+#[derive(Clone)]
+pub struct Prefix {
+    location: Location,
+    endpoint: Option<url::Url>,
+    region: Option<String>,
+    credentials: Option<Credentials>,
+    env_prefix: Option<String>,
+}
+
+impl FromStr for Prefix {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // A key may have a `?` of its own.
+        let with_query = text.rsplit_once('?').filter(|(_, query)| query.contains('='));
+        let (uri, query) = with_query.unwrap_or((text, ""));
+        let location = uri.parse()?;
+        let mut prefix =
+            Self { location, endpoint: None, region: None, credentials: None, env_prefix: None };
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            let invalid = |why: &str| Code::InvalidRequest.error(format!("`{name}` {why}"));
+            match &*name {
+                "region" => prefix.region = Some(value.into()),
+                "env_prefix" => prefix.env_prefix = Some(value.into()),
+                "endpoint" => {
+                    prefix.endpoint = Some(value.parse().map_err(|_| invalid("must be a URL"))?);
+                }
+                "credentials" => {
+                    let kind = Credentials::from_str(&value, true);
+                    let unknown = |_| invalid("must be `keys`, `anonymous` or `ambient`");
+                    prefix.credentials = Some(kind.map_err(unknown)?);
+                }
+                _ => {
+                    Err(invalid("is none of `region`, `endpoint`, `credentials` and `env_prefix`"))?
+                }
+            }
+        }
+        Ok(prefix)
+    }
+}
+
+impl Prefix {
+    /// Takes the settings that the prefix leaves open from `defaults`.
+    pub fn resolve(self, defaults: &Connection) -> Remote {
+        let Connection { endpoint, region, credentials, env_prefix } = defaults.clone();
+        let own_keys = self.env_prefix.is_some().then_some(Credentials::Keys);
+        let connection = Connection {
+            endpoint: self.endpoint.map(String::from).or(endpoint),
+            region: self.region.unwrap_or(region),
+            credentials: self.credentials.or(own_keys).unwrap_or(credentials),
+            env_prefix: self.env_prefix.unwrap_or(env_prefix),
+        };
+        Remote { location: self.location, connection }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct S3 {
+    pub import_prefixes: Vec<Remote>,
+    pub export_prefixes: Vec<Remote>,
 }
 
 impl S3 {
-    pub fn to_import(&self, uri: &str) -> Result<Location> {
+    pub fn to_import(&self, uri: &str) -> Result<Remote> {
         allowed(uri, &self.import_prefixes, "--s3-import-prefix")
     }
 
-    pub fn to_export(&self, uri: &str) -> Result<Location> {
+    pub fn to_export(&self, uri: &str) -> Result<Remote> {
         allowed(uri, &self.export_prefixes, "--s3-export-prefix")
     }
 
-    /// Builds a client. Nothing else may, since a client that is given no keys asks the cloud's
-    /// metadata address for some.
-    pub fn client(&self, bucket: &str) -> Result<AmazonS3> {
-        let builder = match self.credentials {
-            Credentials::Ambient => AmazonS3Builder::from_env(),
-            // It signs nothing. The empty keys only keep it from looking for others.
-            Credentials::Anonymous => AmazonS3Builder::new()
-                .with_skip_signature(true)
-                .with_access_key_id("")
-                .with_secret_access_key(""),
-            Credentials::Keys => {
-                let keys = variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY"));
-                let (id, secret) = keys.ok_or_else(|| {
-                    Code::Forbidden.error(
-                        "S3 needs `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY` in the server's \
-                         environment, or other `--s3-credentials`.",
-                    )
-                })?;
-                let builder =
-                    AmazonS3Builder::new().with_access_key_id(id).with_secret_access_key(secret);
-                variable("AWS_SESSION_TOKEN").into_iter().fold(builder, AmazonS3Builder::with_token)
-            }
-        };
-        let options = ClientOptions::new()
-            .with_allow_http(self.endpoint.is_some())
-            .with_timeout(Duration::from_secs(300));
-        let retries =
-            RetryConfig { retry_timeout: Duration::from_secs(900), ..RetryConfig::default() };
-        let builder = builder
-            .with_client_options(options)
-            .with_retry(retries)
-            .with_region(&self.region)
-            .with_bucket_name(bucket);
-        self.endpoint
-            .iter()
-            .fold(builder, AmazonS3Builder::with_endpoint)
-            .build()
-            .map_err(Error::internal)
+    /// Builds a client for each prefix, so that missing keys stop the server and not a job.
+    pub fn check_credentials(&self) -> Result<()> {
+        let mut prefixes = self.import_prefixes.iter().chain(&self.export_prefixes);
+        prefixes.try_for_each(|prefix| prefix.client().map(drop))
     }
 }
 
-fn allowed(uri: &str, prefixes: &[Location], flag: &str) -> Result<Location> {
+/// Of several prefixes that hold `uri`, the longest says how it is reached.
+fn allowed(uri: &str, prefixes: &[Remote], flag: &str) -> Result<Remote> {
     let location: Location = uri.parse()?;
-    if prefixes.iter().any(|prefix| prefix.contains(&location)) {
-        return Ok(location);
+    let holding = prefixes.iter().filter(|prefix| prefix.location.contains(&location));
+    match holding.max_by_key(|prefix| prefix.location.key.len()) {
+        Some(prefix) => Ok(Remote { location, connection: prefix.connection.clone() }),
+        None => {
+            Err(Code::Forbidden
+                .error(format!("`{location}` is not under an `{flag}` of this server.")))
+        }
     }
-    Err(Code::Forbidden.error(format!("`{location}` is not under an `{flag}` of this server.")))
 }

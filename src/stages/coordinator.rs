@@ -30,7 +30,7 @@ impl<'a> Coordinator<'a> {
     /// Runs the tasks that have no receipt yet, and returns the outputs of all, in order.
     pub fn run<S: Stage>(&mut self, stage: &S) -> Result<Vec<S::Output>> {
         self.monitor.check()?;
-        let folder = format!("{}/{:02}-{}", self.folder, self.stages_begun, S::NAME);
+        let folder = self.next_folder(S::NAME);
         self.stages_begun += 1;
         let sizes = stage.sizes();
         self.store.create_folder(&folder)?;
@@ -70,6 +70,15 @@ impl<'a> Coordinator<'a> {
             "stage finished"
         );
         (0..sizes.len()).map(|task| self.store.read_json(&receipt_path(&folder, task))).collect()
+    }
+
+    fn next_folder(&self, stage: &str) -> String {
+        format!("{}/{:02}-{stage}", self.folder, self.stages_begun)
+    }
+
+    /// Returns whether an earlier attempt finished the first task of the next stage, an `S`.
+    pub fn has_begun<S: Stage>(&self) -> bool {
+        self.store.path(&receipt_path(&self.next_folder(S::NAME), 0)).exists()
     }
 
     /// Returns a path beside the work folder. Unlike that folder, it is still used after an upgrade

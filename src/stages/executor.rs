@@ -12,6 +12,16 @@ use crate::store::Store;
 pub trait Executor: Send + Sync {
     /// Returns once every task has a receipt, one fails, or `monitor` says to stop.
     fn run(&self, work: &Work, monitor: &Monitor) -> Result<()>;
+
+    /// Returns the folders of the stages whose workers may be running without a server.
+    fn remote_stages(&self, _: &Store) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Stops the workers of one of those stages.
+    fn cancel(&self, _: &Store, _stage_folder: &str) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Points to a stage whose plan has been written to its folder.
@@ -39,7 +49,7 @@ impl Work<'_> {
     /// Returns the command-line arguments that start a worker on this stage.
     pub(super) fn arguments(
         &self,
-        WorkerResources { threads, memory }: WorkerResources,
+        WorkerResources { threads, memory, memory_flag }: WorkerResources,
     ) -> Vec<OsString> {
         let plain = [
             "worker",
@@ -49,6 +59,8 @@ impl Work<'_> {
             &threads.to_string(),
             "--memory",
             &memory.to_string(),
+            "--memory-flag",
+            &serde_json::json!(memory_flag).to_string(),
             "--data-dir",
         ];
         plain.map(OsString::from).into_iter().chain([self.store.root().into()]).collect()

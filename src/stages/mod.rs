@@ -21,7 +21,7 @@ pub use local::LocalExecutor;
 pub use monitor::{Monitor, StageProgress};
 pub use protocol::Event;
 pub use resources::WorkerResources;
-pub use slurm::SlurmExecutor;
+pub use slurm::{Clusters, SlurmExecutor};
 pub use stage::Stage;
 pub use task::Task;
 pub use worker::Worker;

@@ -8,8 +8,12 @@ use super::WorkerResources;
 use super::protocol::receipt_path;
 use crate::commit_point::CommitPoint;
 use crate::error::Result;
+use crate::memory::{MemoryConsumer, MemoryPool, Reservation};
 use crate::shuffle::{FrameWriter, MemoryBudget, PartitionWriter};
 use crate::store::{Blob, BlobWriter, Store};
+
+/// However small the budget, a document may take this much, so that ordinary ones always pass.
+const MIN_DOCUMENT_ALLOWANCE_BYTES: u64 = 32 << 20;
 
 pub struct Task<'a> {
     pub index: usize,
@@ -18,6 +22,10 @@ pub struct Task<'a> {
     pub threads: usize,
     /// Limits the task's working data. An output file's buffer may take a quarter as much again.
     pub budget: MemoryBudget,
+    /// The tasks that run together share the worker's memory through this pool.
+    pool: &'a MemoryPool,
+    share_bytes: u64,
+    reservation: Option<Reservation>,
     folder: &'a str,
     attempt: String,
     /// Lists the outputs that are not committed yet. They are removed if the task never commits.
@@ -31,13 +39,58 @@ impl<'a> Task<'a> {
         store: &'a Store,
         folder: &'a str,
         index: usize,
-        WorkerResources { threads, memory }: WorkerResources,
+        WorkerResources { threads, memory, .. }: WorkerResources,
+        pool: &'a MemoryPool,
         progress: &'a (dyn Fn(u64) + Sync),
     ) -> Self {
         let attempt = uuid::Uuid::now_v7().simple().to_string();
         // The other half is for shards, and for what the allocator keeps.
         let budget = MemoryBudget { bytes: memory as usize / 2, spill_folder: store.path(folder) };
-        Self { index, store, threads, budget, folder, attempt, files: Vec::new(), progress }
+        Self {
+            index,
+            store,
+            threads,
+            budget,
+            pool,
+            share_bytes: memory,
+            reservation: None,
+            folder,
+            attempt,
+            files: Vec::new(),
+            progress,
+        }
+    }
+
+    /// Returns how much a document may take without a larger reservation than the task's share.
+    pub fn document_allowance(&self) -> u64 {
+        (self.share_bytes / 2).max(MIN_DOCUMENT_ALLOWANCE_BYTES)
+    }
+
+    /// Waits until the task has `bytes` that it cannot spill, beside its budget. That keeps other
+    /// tasks from starting. The caller must hold no large buffer meanwhile.
+    pub fn reserve(&mut self, bytes: u64, purpose: &str) -> Result<()> {
+        let consumer = self.release_memory();
+        let usual_budget = self.share_bytes / 2;
+        self.budget.bytes = usual_budget as usize;
+        if bytes <= self.document_allowance() {
+            self.reservation = Some(consumer.reserve(self.share_bytes, purpose)?.recurring());
+            return Ok(());
+        }
+        let total = (bytes + usual_budget).min(consumer.max_bytes()).max(bytes);
+        self.reservation = Some(consumer.reserve(total, purpose)?);
+        self.budget.bytes = (total - bytes).max(usual_budget / 8) as usize;
+        Ok(())
+    }
+
+    /// Returns the most that [`Self::reserve`] can give.
+    pub fn max_memory(&self) -> u64 {
+        self.pool.consumer().max_bytes()
+    }
+
+    /// Gives up the task's memory. The consumer is for work that reserves its own as it goes.
+    pub fn release_memory(&mut self) -> MemoryConsumer {
+        self.reservation = None;
+        self.pool.consumer()
     }
 
     /// Begins an output file.

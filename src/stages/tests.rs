@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::error::{Code, Error, Result};
+use crate::memory::{MemoryFlag, MemoryPool};
 use crate::store::{Blob, Store};
 
-const ALLOWANCE: WorkerResources = WorkerResources { threads: 1, memory: 1 << 20 };
+const ALLOWANCE: WorkerResources =
+    WorkerResources { threads: 1, memory: 1 << 20, memory_flag: MemoryFlag::SlurmMemory };
 
 /// Each task writes its index, and task `fail_at` then fails.
 #[derive(Serialize, Deserialize)]
@@ -88,7 +90,8 @@ fn a_stale_attempt_changes_nothing() {
     let store = Store::open(folder.path()).unwrap();
     let first = run(&store, None).0.unwrap();
 
-    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, ALLOWANCE, &|_| {});
+    let pool = MemoryPool::for_tasks(ALLOWANCE.memory, ALLOWANCE.memory_flag);
+    let mut stale = Task::new(&store, "jobs/j/00-numbers", 0, ALLOWANCE, &pool, &|_| {});
     let blob = stale.create("txt").unwrap().finish().unwrap();
     stale.commit(&serde_json::to_vec(&blob).unwrap()).unwrap();
     assert_eq!((run(&store, None).0.unwrap(), output_files(&store)), (first, 6));

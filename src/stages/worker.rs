@@ -13,6 +13,7 @@ use super::protocol::{StageFile, receipt_path, stage_path};
 use super::{Stage, Task, WorkerResources};
 use crate::BUILD;
 use crate::error::{Error, Result};
+use crate::memory::MemoryPool;
 use crate::store::Store;
 
 pub struct Worker<'a> {
@@ -98,6 +99,7 @@ impl<'a> Worker<'a> {
             memory: self.resources.memory / threads.max(1) as u64,
             ..self.resources
         };
+        let pool = MemoryPool::for_tasks(self.resources.memory, self.resources.memory_flag);
         let next = AtomicUsize::new(0);
         let failure = OnceLock::new();
         let (finished, to_commit) = crossbeam_channel::bounded::<(Task, Vec<u8>)>(threads);
@@ -109,8 +111,11 @@ impl<'a> Worker<'a> {
             if !self.claim(index)? {
                 continue;
             }
-            let mut task = Task::new(self.store, self.folder, index, for_task, &reporters[index]);
+            let progress = &reporters[index];
+            let mut task = Task::new(self.store, self.folder, index, for_task, &pool, progress);
+            task.reserve(0, "A task")?;
             let receipt = run(&mut task)?;
+            task.release_memory();
             task.advance(sizes[index].saturating_sub(reported[index].load(Relaxed)));
             finished
                 .send((task, receipt))

@@ -1,8 +1,10 @@
 //! Files that are written once and checked against their checksum whenever they are read.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 
+use rustix::fs::{FallocateFlags, fallocate};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -10,12 +12,15 @@ use super::directory::{Store, damaged};
 use super::object_id::ObjectId;
 use crate::error::{Error, Result};
 
-/// A finished file in the store.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A finished file in the store, or a part of one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Blob {
     pub path: String,
     pub bytes: u64,
     xxh3: u64,
+    /// A part begins here. It can only be read whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    offset: Option<u64>,
 }
 
 impl Blob {
@@ -37,7 +42,13 @@ impl Blob {
     /// Reads the whole file into `buffer`. Reusing one buffer saves a page fault for every 4 KiB.
     pub fn read_into(&self, store: &Store, buffer: &mut Vec<u8>) -> Result<()> {
         buffer.clear();
-        store.open_file(&self.path)?.read_to_end(buffer)?;
+        let mut file = store.open_file(&self.path)?;
+        if let Some(offset) = self.offset {
+            file.seek(SeekFrom::Start(offset))?;
+            file.take(self.bytes).read_to_end(buffer)?;
+        } else {
+            file.read_to_end(buffer)?;
+        }
         if xxh3_64(buffer) != self.xxh3 {
             return Err(self.mismatch());
         }
@@ -48,6 +59,22 @@ impl Blob {
     pub fn open(&self, store: &Store) -> Result<BlobReader> {
         let file = store.open_sized(&self.path, self.bytes)?;
         Ok(BlobReader { blob: self.clone(), file, hasher: Box::default(), bytes_read: 0 })
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.offset.is_some()
+    }
+
+    /// Turns the blob's bytes into zeros, and frees their disk if the file system can.
+    pub fn erase(&self, store: &Store) -> Result<()> {
+        store.open_file(&self.path)?;
+        let file = File::options().write(true).open(store.path(&self.path))?;
+        let offset = self.offset.unwrap_or(0);
+        let punch = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+        if fallocate(&file, punch, offset, self.bytes).is_err() {
+            file.write_all_at(&vec![0; self.bytes as usize], offset)?;
+        }
+        Ok(file.sync_all()?)
     }
 
     /// Returns the error for a file whose contents are not what was written.
@@ -89,9 +116,21 @@ impl BlobWriter {
         Ok(Self { path, file, hasher: Box::default(), bytes: 0 })
     }
 
+    /// Appends `bytes` as a blob of their own, which can be read once this file is finished.
+    pub fn write_part(&mut self, bytes: &[u8]) -> Result<Blob> {
+        let offset = Some(self.bytes);
+        self.write_all(bytes)?;
+        Ok(Blob {
+            path: self.path.clone(),
+            bytes: bytes.len() as u64,
+            xxh3: xxh3_64(bytes),
+            offset,
+        })
+    }
+
     pub fn finish(mut self) -> Result<Blob> {
         self.file.flush()?;
-        Ok(Blob { path: self.path, bytes: self.bytes, xxh3: self.hasher.digest() })
+        Ok(Blob { path: self.path, bytes: self.bytes, xxh3: self.hasher.digest(), offset: None })
     }
 }
 

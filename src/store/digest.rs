@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use super::directory::damaged;
+use crate::error::Result;
+
 /// A file that can be downloaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct FileEntry {
@@ -24,6 +27,49 @@ impl FileEntry {
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// Checks a stored file against its entry while it is being sent.
+pub struct Verifier {
+    path: String,
+    expected: FileEntry,
+    hasher: Sha256,
+    bytes: u64,
+}
+
+impl Verifier {
+    /// `path` is where the file lies in the store.
+    pub fn new(path: String, expected: FileEntry) -> Self {
+        Self { path, expected, hasher: Sha256::new(), bytes: 0 }
+    }
+
+    /// Fails on the last chunk of a damaged file, which the receiver must then never get.
+    pub fn check(&mut self, chunk: &[u8]) -> Result<()> {
+        self.hasher.update(chunk);
+        self.bytes += chunk.len() as u64;
+        let digest = || hex::encode(self.hasher.clone().finalize());
+        match self.bytes == self.expected.bytes && digest() != self.expected.sha256 {
+            true => Err(damaged(&self.path, "does not match its checksum")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn reading(self, file: impl Read) -> impl Read {
+        Verified { verifier: self, file }
+    }
+}
+
+struct Verified<R> {
+    verifier: Verifier,
+    file: R,
+}
+
+impl<R: Read> Read for Verified<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.verifier.check(&buffer[..count])?;
+        Ok(count)
+    }
 }
 
 /// Digests whatever is read or written through it.

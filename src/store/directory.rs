@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
+use super::file_system::{name_once, rename};
 use super::identity::{FORMAT_VERSION, Identity};
 use crate::error::{Code, Error, Result};
 
@@ -55,6 +56,16 @@ impl Store {
         self.create_once(IDENTITY_FILE, &serde_json::to_vec(&new)?)?;
         self.sync("")?;
         self.read_json(IDENTITY_FILE)
+    }
+
+    /// Records that the directory may now hold what only this format version can read.
+    pub fn upgrade_identity(&self, identity: Identity) -> Result<()> {
+        let upgraded = Identity { format_version: FORMAT_VERSION, ..identity };
+        let path = self.path(IDENTITY_FILE);
+        let file = write_temporary(&path, &serde_json::to_vec(&upgraded)?)?;
+        file.as_file().sync_all()?;
+        rename(&file.into_temp_path(), &path)?;
+        self.sync("")
     }
 
     pub fn root(&self) -> &Path {
@@ -106,8 +117,7 @@ impl Store {
     pub fn replace_json(&self, relative: &str, value: &impl Serialize) -> Result<()> {
         let path = self.path(relative);
         let file = write_temporary(&path, &serde_json::to_vec(value)?)?;
-        file.persist(&path).map_err(io::Error::from)?;
-        Ok(())
+        Ok(rename(&file.into_temp_path(), &path)?)
     }
 
     /// Writes `bytes` whole and durably, unless the file exists. Returns whether it wrote.
@@ -115,10 +125,10 @@ impl Store {
         let path = self.path(relative);
         let file = write_temporary(&path, bytes)?;
         file.as_file().sync_all()?;
-        match file.persist_noclobber(&path) {
-            Ok(_) => Ok(true),
-            Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            Err(failed) => Err(failed.error.into()),
+        match name_once(file, &path) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -174,9 +184,16 @@ impl Store {
             return Ok(relative.into());
         }
         let new_path = format!("{relative}.{:08x}{DELETED_SUFFIX}", fastrand::u32(..));
-        match fs::rename(self.path(relative), self.path(&new_path)) {
+        match rename(&self.path(relative), &self.path(&new_path)) {
             // Even a new name can need disk space, which only removing the folder will free.
-            Err(error) if error.kind() == io::ErrorKind::StorageFull => Ok(relative.into()),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+                ) =>
+            {
+                Ok(relative.into())
+            }
             renamed => renamed.map(|()| new_path),
         }
     }

@@ -6,7 +6,7 @@ use crate::error::{Code, Result};
 
 /// Versions the data directory and the database together. Raise it whenever an older build would
 /// misread either.
-pub const FORMAT_VERSION: i64 = 1;
+pub const FORMAT_VERSION: i64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {

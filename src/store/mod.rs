@@ -7,13 +7,15 @@
 mod blob;
 mod digest;
 mod directory;
+mod file_system;
 mod identity;
 mod object;
 mod object_id;
 
 pub use blob::{Blob, BlobReader, BlobWriter};
-pub use digest::{Digesting, FileEntry, sha256};
+pub use digest::{Digesting, FileEntry, Verifier, sha256};
 pub use directory::{Store, damaged};
+pub use file_system::{is_unsupported, network_file_system};
 pub use identity::{FORMAT_VERSION, Identity};
 pub use object::NewObject;
 pub use object_id::ObjectId;

@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::blob::{Blob, BlobWriter};
 use super::digest::{FileEntry, sha256};
 use super::directory::Store;
+use super::file_system::{link_or_copy, rename};
 use super::object_id::ObjectId;
 use crate::commit_point::CommitPoint;
 use crate::error::{Code, Result};
@@ -34,7 +35,7 @@ impl Store {
             }
             // Only a job's own object can be there, from an attempt that was never recorded.
             self.remove_folder(&object.folder());
-            fs::rename(self.path(&self.staged(object)), self.path(&object.folder()))?;
+            rename(&self.path(&self.staged(object)), &self.path(&object.folder()))?;
         }
         self.sync("objects")?;
         CommitPoint::ObjectAdmitted.reach();
@@ -57,8 +58,9 @@ impl NewObject {
 
     pub fn with_id(store: &Store, id: ObjectId) -> Result<Self> {
         let folder = store.staged(&id);
-        fs::create_dir_all(store.path(store.staging()))?;
-        fs::create_dir(store.path(&folder))?;
+        // Only a job's own object can be there, from an attempt whose cleanup has yet to run.
+        store.remove_folder(&folder);
+        fs::create_dir_all(store.path(&folder))?;
         Ok(Self { store: store.clone(), id, folders: BTreeSet::from([folder]), finished: false })
     }
 
@@ -95,7 +97,7 @@ impl NewObject {
 
     /// Adds a synced blob by a hard link, which copies nothing and outlives the blob's folder.
     pub fn link(&mut self, name: &str, blob: &Blob) -> Result<Blob> {
-        fs::hard_link(self.store.path(&blob.path), self.prepare_path(name)?)?;
+        link_or_copy(&self.store.path(&blob.path), &self.prepare_path(name)?)?;
         Ok(blob.named(name))
     }
 
@@ -114,7 +116,11 @@ impl NewObject {
         if let Some((folder, _)) = name.rsplit_once('/')
             && self.folders.insert(self.path(folder))
         {
-            fs::create_dir(self.store.path(&self.path(folder)))?;
+            match fs::create_dir(self.store.path(&self.path(folder))) {
+                // NFS says so when it has repeated a request whose answer was lost.
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                created => created?,
+            }
         }
         Ok(self.store.path(&self.path(name)))
     }

@@ -20,7 +20,9 @@ mod unigram;
 mod wordpiece;
 
 pub use adapt::{Base, transfer_sources};
-pub use encoding::{EncodeOptions, Encoder, Healed, Segmentation, Tokenizer, TokenizerCache};
+pub use encoding::{
+    CachedTokenizer, EncodeOptions, Encoder, Healed, Segmentation, Tokenizer, TokenizerCache,
+};
 pub use files::{
     CONFIG_FILE, EXPORTS, MAX_VOCAB_SIZE, Roles, TOKENIZER_FILE, Token, TokenizerFiles,
     TokenizerInfo, Vocabulary,

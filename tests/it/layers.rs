@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["tokenizer", "corpus"],
     &["shuffle"],
     &["store"],
-    &["name", "commit_point"],
+    &["name", "memory", "commit_point"],
     &["error"],
     &["testing"],
 ];

@@ -147,7 +147,7 @@ fn a_full_queue_is_busy_but_answers_a_known_key() {
 }
 
 #[test]
-fn uploads_and_held_bodies_are_bounded() {
+fn uploads_are_bounded() {
     let server = Server::with(&["--max-uploads", "1"]);
     let upload = server.begin_upload("slow");
     server.put("/v1/corpora/web/files/a.txt", "text").problem(429, "busy", "--max-uploads");
@@ -155,33 +155,34 @@ fn uploads_and_held_bodies_are_bounded() {
     eventually("the slot to be free", || {
         (server.put("/v1/corpora/web/files/a.txt", "text").status == 201).then_some(())
     });
+}
 
-    let head = format!(
-        "PUT /v1/tokenizers/t HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n\
-         Content-Length: {}\r\n\r\n",
-        128 << 20
-    );
-    let held = [(); 5].map(|()| {
-        let mut stream = server.connect(&head);
-        let mut status = [0; 12];
-        stream.read_exact(&mut status).unwrap();
-        (String::from_utf8_lossy(&status[9..]).into_owned(), stream)
-    });
-    assert_eq!(held.each_ref().map(|(status, _)| status), ["100", "100", "100", "100", "429"]);
+#[test]
+fn a_body_without_a_length_is_bounded_too() {
+    let server = Server::with(&["--api-memory", "16MiB"]);
     let chunked = |bytes| {
-        server.request(
-            "POST",
-            "/v1/jobs",
-            &[],
-            reqwest::blocking::Body::new(std::io::repeat(b' ').take(bytes)),
-        )
+        let body = reqwest::blocking::Body::new(std::io::repeat(b' ').take(bytes));
+        server.request("POST", "/v1/jobs", &[], body)
     };
     chunked(1000).problem(400, "malformed_request", "JSON");
-    chunked(1 << 20).problem(429, "busy", "bodies");
-    drop(held);
-    eventually("the held bodies to be released", || {
-        (chunked(40 << 20).status == 413).then_some(())
-    });
+    chunked(8 << 20).problem(413, "too_large", "--api-memory");
+}
+
+#[test]
+fn the_file_size_counts_each_byte_of_a_file_once() {
+    let server = Server::with(&["--max-file-size", "1MiB"]);
+    let put =
+        |name: &str, bytes: Vec<u8>| server.put(&format!("/v1/corpora/web/files/{name}"), bytes);
+    // With their ids, these lines take several times as much in a shard.
+    put("lines.txt?documents=line", "a b\n".repeat(150_000).into()).expect(201);
+    let mut random = fastrand::Rng::with_seed(0);
+    let text: String = std::iter::repeat_with(|| random.alphanumeric()).take(900_000).collect();
+    put("twice.gz", gzip(gzip(&text))).expect(201);
+    put("over.gz", gzip(text.repeat(2).to_lowercase()[..1_100_000].as_bytes())).problem(
+        413,
+        "too_large",
+        "--max-file-size",
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod access;
 mod adapt;
+mod api_memory;
 mod clean;
 mod dedup;
 mod evaluate;
@@ -10,6 +11,7 @@ mod layers;
 mod limits;
 mod memory;
 mod pack;
+mod privacy;
 mod service;
 mod serving;
 mod state;

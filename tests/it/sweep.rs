@@ -142,3 +142,37 @@ fn a_table_over_the_memory_limit_is_thinned_in_a_way_that_can_be_repeated() {
     assert!(train(&[], &json!(4)).1 == thinned);
     assert!(train(&[], &Value::Null).1 != thinned);
 }
+
+#[test]
+fn verdicts_and_plots_use_the_sizes_that_were_reached() {
+    let server = Server::start();
+    server.upload("web", &documents(300_000));
+    let model = json!({"dim": 4096, "layers": 32, "heads": 32, "batch": 64, "time_slope": 0});
+    let sweep = json!({
+        "holdout": 0.5,
+        "data_bytes": [220_000, 260_000, 300_000],
+        "vocab_sizes": [300, 32_768, 65_536],
+        "model": model,
+    });
+    let job = server.run(json!({"corpus": "web", "sweep": sweep}));
+    let result = &job["result"]["sweep"];
+    let last = &result["points"][8];
+    assert_eq!(result["points"][6]["training_bytes"], last["training_bytes"]);
+    for series in result["saturation"].as_array().unwrap() {
+        assert_eq!(
+            (&series["status"], &series["data_bytes"]),
+            (&json!("not reached"), &Value::Null)
+        );
+    }
+    let found = &result["recommendation"][0];
+    let curve = found["curve"].as_array().unwrap();
+    let sizes: Vec<_> = curve.iter().map(|size| &size["vocab_size"]).collect();
+    assert_eq!(sizes, [&json!(300), &last["trained_vocab_size"]]);
+    assert_eq!(found["inference_optimal"], last["trained_vocab_size"]);
+    for mention in ["the same sample", "the most that the text could give"] {
+        assert!(job["warnings"].to_string().contains(mention), "{}", job["warnings"]);
+    }
+    let report = server.get(&format!("/v1/jobs/{}/report", job["id"].as_str().unwrap())).bytes;
+    let report = String::from_utf8(report).unwrap();
+    assert!(!report.contains("saturated at") && !report.contains(">65,536<"));
+}

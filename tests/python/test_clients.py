@@ -39,6 +39,10 @@ def test_a_script_runs_the_whole_job_once_however_often_it_is_run(script, client
         assert load_from_disk(tmp_path / "run1")["train"].num_rows > 50
         assert service.log.read_text().count('stage finished stage="learn"') == 1
 
+        rows = sum(load_from_disk(tmp_path / "run1").num_rows.values())
+        subprocess.run([*script, "run1", ROOT / "docs/cleaning.md"], cwd=tmp_path, env=environment, check=True)
+        assert sum(load_from_disk(tmp_path / "run1").num_rows.values()) > rows
+
         (tmp_path / "empty.txt").touch()
         failed = subprocess.run([*script, "run2", "empty.txt"], cwd=tmp_path, env=environment, capture_output=True)
         assert failed.returncode and b"no_documents" in failed.stderr

@@ -1,12 +1,14 @@
 """A full disk, a database that goes away, kills, a crowd of clients, and several servers."""
 
+import json
 import os
 import re
 import signal
 import subprocess
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,30 +23,91 @@ def database(request):
     return request.getfixturevalue("postgres") if request.param == "postgres" else []
 
 
+@contextmanager
+def small_disk(data, megabytes):
+    """Gives a command that enters a namespace in which `data` is a tmpfs, and a path that leads there from outside."""
+    data.mkdir()
+    script = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && echo && exec cat'
+    command = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, data]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline()
+        enter = ["nsenter", "--user", "--mount", "--preserve-credentials", "--target", str(holder.pid)]
+        yield enter, Path(f"/proc/{holder.pid}/root{data}")
+
+
+def fill(filler):
+    with pytest.raises(OSError, match="No space"), filler.open("ab", buffering=0) as out:
+        while True:
+            out.write(bytes(1 << 16))
+
+
+def count(service, state):
+    return len(service.call("GET", f"/v1/jobs?state={state}&limit=1000")["items"])
+
+
 def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
-    mount = ["unshare", "--mount", "--map-root-user", "sh", "-c", 'mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@"']
-    (data := tmp_path / "data").mkdir()
-    with serve(BINARY, data, within=[*mount, str(data)]) as service:
+    with small_disk(tmp_path / "data", 32) as (enter, data), serve(BINARY, tmp_path / "data", within=enter) as service:
         service.upload("web", file)
         service.upload("spare", file)
         service.run(corpus="web", output="undisturbed", **JOB)
-        filler = Path(f"/proc/{service.pid}/root{data}/filler")
-        eventually(lambda: not list(filler.parent.glob("jobs/*")))
-        with pytest.raises(OSError, match="No space"):
-            filler.write_bytes(bytes(32 << 20))
+        eventually(lambda: not list(data.glob("jobs/*")))
+        fill(filler := data / "filler")
+
         assert status(service, "PUT", "/v1/corpora/late/files/a.jsonl", file.read_bytes()) == 507
         assert status(service, "GET", "/v1/corpora/late") == 404
-
-        job = service.call("POST", "/v1/jobs?wait=300", {"corpus": "web", "output": "out", **JOB})
+        spec = {"corpus": "web", "output": "out", **JOB}
+        assert status(service, "POST", "/v1/jobs", json.dumps(spec).encode()) == 507
         assert status(service, "DELETE", "/v1/corpora/spare") == 204
-        failed_in = set()
+
+        job, failed_in = service.call("POST", "/v1/jobs?wait=300", spec), set()
         while job["state"] != "succeeded":
             assert (job["error"]["code"], job["error"]["retryable"]) == ("disk_full", True)
             failed_in.add(job["progress"]["operation"])
-            os.truncate(filler, filler.stat().st_size - 200_000)
-            job = service.call("POST", f"/v1/jobs/{job['id']}/retry?wait=300")
-        assert {"clean", "pack"} <= failed_in
+            # Each try has just enough room to start.
+            while status(service, "POST", f"/v1/jobs/{job['id']}/retry") == 507:
+                os.truncate(filler, filler.stat().st_size - 50_000)
+            job = service.call("GET", f"/v1/jobs/{job['id']}?wait=300")
+        assert failed_in
         assert service.digests("out") == service.digests("undisturbed")
+
+
+def test_a_full_disk_pauses_a_long_queue_which_can_then_be_cleared(tmp_path, file):
+    spec = {"corpus": "web", "clean": {"steps": [{"length": {}}]}}
+    with small_disk(tmp_path / "data", 40) as (enter, data):
+        with serve(BINARY, tmp_path / "data", within=enter) as service:
+            service.upload("web", file)
+            # The jobs wait behind a pipe in a shard's place until all have been submitted.
+            shard = min(data.glob("objects/*/*.shard"))
+            shard.rename(data / "aside")
+            os.mkfifo(shard)
+            for _ in range(300):
+                service.call("POST", "/v1/jobs", spec)
+        (data / "aside").replace(shard)
+
+        with serve(BINARY, tmp_path / "data", within=enter) as service:
+            eventually(lambda: status(service, "GET", "/readyz") == 503 and not count(service, "running"))
+            time.sleep(2)
+            assert count(service, "failed") < 10 and count(service, "queued") > 250
+            queued = service.call("GET", "/v1/jobs?state=queued&limit=1000")["items"]
+            assert "paused" in service.call("GET", f"/v1/jobs/{queued[0]['id']}")["warnings"][0]
+            fill(data / "filler")
+            for job in queued[3:100]:
+                service.call("POST", f"/v1/jobs/{job['id']}/cancel")
+        fill(data / "filler")
+
+        with serve(BINARY, tmp_path / "data", within=enter) as service:
+            fill(data / "filler")
+            os.kill(service.pid, signal.SIGKILL)
+        with serve(BINARY, tmp_path / "data", within=enter) as service:
+            for job in queued[100:]:
+                service.call("POST", f"/v1/jobs/{job['id']}/cancel")
+                service.call("DELETE", f"/v1/jobs/{job['id']}")
+            assert (status(service, "GET", "/readyz"), count(service, "queued")) == (503, 3)
+            for job in service.call("GET", "/v1/jobs?state=succeeded")["items"]:
+                service.call("DELETE", f"/v1/corpora/{job['id']}")
+            for job in queued[:3]:
+                assert service.call("GET", f"/v1/jobs/{job['id']}?wait=300")["state"] == "succeeded"
+            assert status(service, "GET", "/readyz") == 200
 
 
 def test_requests_get_503_while_postgres_is_down_and_a_job_outlasts_it(tmp_path, file, postgres):

@@ -211,3 +211,13 @@ def test_bash_completes_a_flag():
         "_corpusmill corpusmill --pres run; echo $COMPREPLY"
     )
     assert subprocess.check_output(["bash", "-c", script, BINARY], text=True) == "--preset\n"
+
+
+def test_hidden_files_are_read_only_if_they_are_asked_for(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.txt").write_text("Some text.")
+    (tmp_path / "in/.env").write_text("PASSWORD=not for a model")
+    for out, arguments, documents in [("a", ["in"], 1), ("b", ["in", "--hidden"], 2), ("c", ["in/.*", "in/*"], 2)]:
+        run(*arguments, "--out", out, *ONLY_CLEAN)
+        assert len((tmp_path / out / "corpus.jsonl").read_text().splitlines()) == documents
+    assert "it is hidden" in (tmp_path / "a/inputs.json").read_text()

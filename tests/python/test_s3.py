@@ -3,14 +3,18 @@
 import contextlib
 import gzip
 import hashlib
+import http.server
 import json
 import os
+import re
 import shutil
 import socket
 import socketserver
 import subprocess
 import threading
-from urllib.parse import quote
+import time
+from urllib.parse import parse_qs, quote, urlsplit
+from xml.sax.saxutils import escape
 
 import pytest
 from conftest import BINARY
@@ -166,15 +170,19 @@ class Relay(socketserver.BaseRequestHandler):
 
 
 @contextlib.contextmanager
+def relay(cuts):
+    """Gives an endpoint. `cuts` sees each chunk on its way to or from S3, and says whether to drop the connection."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.cuts, server.daemon_threads = cuts, True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+@contextlib.contextmanager
 def serve_through_relay(data_dir, cuts):
-    """`cuts` sees each chunk on its way to or from S3, and says whether to drop the connection."""
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.cuts, relay.daemon_threads = cuts, True
-        threading.Thread(target=relay.serve_forever, daemon=True).start()
-        endpoint = f"http://127.0.0.1:{relay.server_address[1]}"
-        with serve(BINARY, data_dir, *ALLOWED, "--s3-endpoint", endpoint) as service:
-            yield service
-        relay.shutdown()
+    with relay(cuts) as endpoint, serve(BINARY, data_dir, *ALLOWED, "--s3-endpoint", endpoint) as service:
+        yield service
 
 
 def test_an_object_that_vanishes_after_the_listing_costs_only_itself(tmp_path):
@@ -209,3 +217,89 @@ def test_large_files_go_in_parts_and_dropped_connections_are_retried(file, tmp_p
     (part,) = fetch("made/runs/large", tmp_path)
     texts = [[json.loads(line)["text"] for line in path.open()] for path in (tmp_path / part["path"], file)]
     assert part["bytes"] > 16 << 20 and texts[0] == texts[1] * 15
+
+
+def keys(bucket, prefix):
+    listing = s3("GET", bucket).decode()
+    return sorted(key.removeprefix(prefix) for key in re.findall(f"<Key>({prefix}.*?)</Key>", listing))
+
+
+def test_overwrite_leaves_nothing_of_the_old_export_and_all_else(file, tmp_path):
+    export = {"uri": "s3://made/runs/over", "overwrite": True}
+    s3("PUT", "made/runs/over/notes.txt", b"mine")
+    s3("PUT", "made/runs/over/part-00002-of-00003.jsonl", b"from an export that was interrupted")
+    s3("PUT", "made/runs/overflow/part-00002-of-00003.jsonl", b"in another folder")
+
+    sent = []
+    with serve_through_relay(tmp_path, lambda direction, chunk, carried: sent.append(chunk[:30])) as service:
+        service.upload("web", file)
+        service.run(corpus="web", export=export, **JOB)
+        assert "train/data-00000-of-00001.arrow" in keys("made", "runs/over/")
+        service.run(corpus="web", export=export)
+    assert keys("made", "runs/over/") == ["manifest.json", "notes.txt", "part-00000-of-00001.jsonl"]
+    assert len(keys("made", "runs/overflow/")) == 1
+    # Google's endpoint has no bulk delete.
+    assert not any(chunk.startswith(b"POST /made?delete") for chunk in sent)
+
+
+def test_each_prefix_has_its_own_credentials_and_region(tmp_path, monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(f"MADE_{name}", os.environ[name])
+        monkeypatch.setenv(name, "wrong")
+    sent = []
+    flags = ["--s3-import-prefix", "s3://public?credentials=anonymous", "--s3-export-prefix"]
+    with relay(lambda direction, chunk, carried: sent.append(chunk)) as endpoint:
+        made = f"s3://made,s3://made/runs?env_prefix=MADE_&region=eu-west-1&endpoint={endpoint}"
+        with serve(BINARY, tmp_path, *flags, made) as service:
+            service.run(corpus="web", export={"uri": "s3://made/runs/own"}, **{"import": {"uri": "s3://public"}})
+            assert failure(service, corpus="web", export={"uri": "s3://made/other"})[0] == "forbidden"
+    assert b"/eu-west-1/s3/aws4_request" in sent[0] and not any(b"/public" in chunk for chunk in sent)
+    with pytest.raises(RuntimeError, match="`regoin` is none of"), serve(BINARY, tmp_path, *flags, "s3://a?regoin=b"):
+        pass
+
+
+class OddBucket(http.server.BaseHTTPRequestHandler):
+    """Has keys that Amazon takes and SeaweedFS would tidy, gives them one to a page, and throttles at first."""
+
+    objects = ["d/part-1//a.txt", "d/part-1/../b.txt", "d/part-2 & <c>.txt", "d/part-3\x01.txt", "d/part-4/.env"]
+
+    def do_GET(self):
+        self.server.started = self.server.started or time.monotonic()
+        query = {name: values[0] for name, values in parse_qs(urlsplit(self.path).query).items()}
+        status, body = 200, b"text"
+        if time.monotonic() - self.server.started < 15:
+            status, body = 503, b"<Error><Code>SlowDown</Code></Error>"
+        elif "list-type" in query:
+            self.server.prefixes.add(query["prefix"])
+            page = int(query.get("continuation-token", 0))
+            key = escape(self.objects[page], {"\x01": "&#x1;"})
+            more = f"<NextContinuationToken>{page + 1}</NextContinuationToken>" * (page + 1 < len(self.objects))
+            entry = f"<Key>{key}</Key><Size>4</Size><LastModified>2026-01-01T00:00:00Z</LastModified>"
+            body = f"<ListBucketResult><Contents>{entry}</Contents>{more}</ListBucketResult>".encode()
+        elif self.command == "GET":
+            status = 206
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Content-Range", "bytes 0-3/4")
+        self.end_headers()
+        self.wfile.write(body * (self.command == "GET"))
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_throttled_bucket_with_odd_keys_is_listed_from_the_globs_literal_prefix(tmp_path):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), OddBucket) as bucket:
+        bucket.started, bucket.prefixes = None, set()
+        threading.Thread(target=bucket.serve_forever, daemon=True).start()
+        flags = ["--s3-import-prefix", "s3://odd", "--s3-endpoint", f"http://127.0.0.1:{bucket.server_address[1]}"]
+        with serve(BINARY, tmp_path, *flags) as service:
+            job = service.run(corpus="web", **{"import": {"uri": "s3://odd/d/part-*"}})
+            assert service.call("GET", "/v1/corpora/web/files")["items"][0]["name"] == "d/part-2 & <c>.txt"
+            assert "S3 answered 503" in json.dumps(service.call("GET", f"/v1/jobs/{job['id']}/log"))
+        bucket.shutdown()
+    skipped = job["result"]["import"]["skipped_files"]
+    assert (job["attempt"], bucket.prefixes, skipped["count"], skipped["hidden"]) == (1, {"d/part-"}, 4, 1)
+    assert "plainer key" in skipped["examples"][0]["reason"]

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import shutil
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -134,12 +136,99 @@ def test_each_kind_of_failure_says_why(data, file, tmp_path):
     other_build.write_text(f'#!/bin/sh\nsed -i \'s/"build":"/&0./\' ../stage.json\nexec {BINARY} "$@"\n')
     other_build.chmod(0o755)
     failures = [
-        (["--slurm-partition", "absent"], "unavailable", "nvalid partition"),
         (["--slurm-binary", "/absent/corpusmill"], "worker_lost", "/absent/corpusmill: not found"),
         (["--slurm-binary", str(other_build)], "internal", "but the worker is"),
     ]
+    with pytest.raises(RuntimeError, match="nvalid partition"):
+        with serve(BINARY, data, "--executor", "slurm", "--slurm-partition", "absent"):
+            pass
     for flags, code, mention in failures:
         with serve(BINARY, data, "--executor", "slurm", "--slurm-workers", "1", *flags) as service:
             service.upload("web", file)
             error = service.call("POST", "/v1/jobs?wait=300", {"corpus": "web", "clean": {}})["error"]
             assert error["code"] == code and mention in error["detail"], error
+
+
+SHORT = {"corpus": "web", "clean": {"steps": [{"length": {}}]}}
+
+
+def stop_controller():
+    pid = int(Path(os.environ["SLURM_CONF"]).with_name("slurmctld.pid").read_text())
+    subprocess.run(["scontrol", "shutdown", "slurmctld"], check=True)
+    eventually(lambda: not Path(f"/proc/{pid}/exe").exists())
+
+
+@contextlib.contextmanager
+def configured(lines):
+    """The cluster with further lines in its configuration."""
+    conf = Path(os.environ["SLURM_CONF"])
+    usual = conf.read_text()
+    try:
+        stop_controller()
+        conf.write_text(usual + lines)
+        subprocess.run(["slurmctld"], check=True)
+        yield
+    finally:
+        stop_controller()
+        conf.write_text(usual)
+        subprocess.run(["slurmctld"], check=True)
+
+
+def test_a_controller_that_is_down_costs_no_attempt(data, file):
+    with serve(BINARY, data, *SLURM) as service:
+        service.upload("web", file)
+        stop_controller()
+        try:
+            job = service.call("POST", "/v1/jobs", SHORT)
+            eventually(lambda: any("Unable to contact" in line for line in log(service, job)))
+        finally:
+            subprocess.run(["slurmctld"], check=True)
+        job = service.call("GET", f"/v1/jobs/{job['id']}?wait=300")
+        assert (job["state"], job["attempt"]) == ("succeeded", 1)
+
+
+def test_a_site_with_small_arrays_that_demands_memory_by_the_core(data, file):
+    Path(os.environ["SLURM_CONF"]).with_name("job_submit.lua").write_text("""
+        function slurm_job_submit(job)
+            if job.min_mem_per_cpu then return slurm.SUCCESS end
+            slurm.log_user("Ask for memory with --mem-per-cpu.")
+            return slurm.ERROR
+        end
+        function slurm_job_modify() return slurm.SUCCESS end
+    """)
+    with configured("MaxArraySize=2\nJobSubmitPlugins=lua\n"):
+        for flags in ([], ["--slurm-arg=--mem-per-cpu=1G"]):
+            with serve(BINARY, data, *SLURM, *flags) as service:
+                service.upload("web", file)
+                service.run(**SHORT)
+                assert "at most 2 elements" in service.log.read_text()
+    with configured("MaxArraySize=0\n"), pytest.raises(RuntimeError, match="MaxArraySize"), serve(BINARY, data, *SLURM):
+        pass
+
+
+def test_a_cancel_reaches_an_array_that_no_server_follows_whatever_the_environment(data, corpus, tmp_path):
+    # Naming a cluster needs Slurm's accounting database. These stand-ins answer as its commands then do: without
+    # the name they show another cluster, which has none of our jobs.
+    (commands := tmp_path / "bin").mkdir()
+    for name, heading in {"sbatch": "", "scontrol": "", "scancel": "", "squeue": "CLUSTER: far"}.items():
+        (commands / name).write_text(f"""#!/bin/bash
+            [[ " $* " == *" --clusters=far "* ]] || exit 0
+            for each; do shift; [[ $each == --clusters=far ]] || set -- "$@" "$each"; done
+            echo -n '{heading}\n'; exec {shutil.which(name)} "$@"
+        """)
+        (commands / name).chmod(0o755)
+    inherited = ["SQUEUE_PARTITION=absent", "SCANCEL_PARTITION=absent", "SBATCH_WAIT=1", "SBATCH_MEM_PER_CPU=1G"]
+    within = ["env", f"PATH={commands}:{os.environ['PATH']}", *inherited]
+    flags = [*SLURM, "--slurm-arg=--clusters=far"]
+    with serve(BINARY, data, *flags, within=within) as first, held(first, data, corpus) as job:
+        os.kill(first.pid, signal.SIGKILL)
+        os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
+        # A job that is not due stays queued, so the next server cannot reattach before the cancel.
+        with contextlib.closing(sqlite3.connect(data / "corpusmill.db")) as database, database:
+            database.execute("UPDATE jobs SET state = 'queued', due_at = 1000000000000000")
+        with serve(BINARY, data, *flags, within=within) as second:
+            assert len(set(squeue("%F"))) == 1
+            second.call("POST", f"/v1/jobs/{job['id']}/cancel")
+            eventually(lambda: not squeue("%i"))
+            assert second.run(**SHORT)["attempt"] == 1
+            assert sum(line.startswith("Submitted") for line in log(second, job)) == 1

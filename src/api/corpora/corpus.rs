@@ -31,8 +31,8 @@ pub struct Corpus {
 
 impl Corpus {
     async fn new(app: &App, resource: Resource) -> Result<Self> {
-        let Pin { files, fingerprint, documents, text_bytes, .. } =
-            resource.pin(&mut *app.db.connection().await?).await?;
+        let Pin { snapshot, fingerprint, documents, text_bytes, .. } =
+            resource.compact_pin(&mut *app.db.connection().await?).await?;
         let Resource { name, lineage, created_at, .. } = resource;
 
         Ok(Self {
@@ -40,7 +40,7 @@ impl Corpus {
             documents,
             text_bytes,
             fingerprint,
-            files: files.len(),
+            files: snapshot.map_or(0, |snapshot| snapshot.files),
             lineage,
             created_at,
         })

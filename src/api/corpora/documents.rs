@@ -10,10 +10,13 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::App;
 use crate::api::http::download::{Binary, attachment};
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::{MAX_PAGE_BYTES, Page, Paging};
 use crate::api::http::stream;
 use crate::clean::{Ledger, LedgerFilter, Removal, Step};
-use crate::corpus::{Corpus, export_jsonl, export_parquet};
+use crate::corpus::{
+    Corpus, export_jsonl, export_parquet, jsonl_export_memory, parquet_export_memory,
+};
 use crate::error::{Code, Result};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
@@ -22,7 +25,7 @@ pub async fn open(app: &App, name: &Name) -> Result<Corpus> {
     let resource = app.catalog.get(Kind::Corpus, name).await?;
     let pin = resource.pin(&mut *app.db.connection().await?).await?;
     let store = app.store.clone();
-    blocking(move || Corpus::open(&store, &pin.objects)).await
+    blocking(move || pin.open_corpus(&store)).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,11 +54,15 @@ pub async fn list_documents(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(paging): Query<Paging>,
+    memory: Memory,
 ) -> Result<Json<Page<Document>>> {
     let limit = paging.limit()?;
     let first = paging.next_position()?;
     let corpus = open(&app, &name).await?;
+    let reservation =
+        memory.reserve_briefly(page_memory(&corpus, first, limit), "The page").await?;
     blocking(move || {
+        let _reservation = reservation;
         let mut items = Vec::new();
         let mut bytes = 0;
         let mut buffer = Vec::new();
@@ -82,6 +89,20 @@ pub async fn list_documents(
         Ok(Json(Page::new(items, more, |document| document.position)))
     })
     .await
+}
+
+/// Estimates the memory for a page from the shards that it may read. Each is held as a shard, as
+/// items and as JSON.
+fn page_memory(corpus: &Corpus, first: u64, limit: usize) -> u64 {
+    let shards = corpus.shards().filter(|(start, shard)| start + shard.totals.documents > first);
+    let mut bytes = 0;
+    for (start, shard) in shards {
+        if start >= first.saturating_add(limit as u64) || bytes > 2 * MAX_PAGE_BYTES as u64 {
+            break;
+        }
+        bytes += shard.blob.bytes;
+    }
+    4 * bytes
 }
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -122,15 +143,24 @@ pub async fn export_corpus(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(query): Query<ExportQuery>,
+    memory: Memory,
 ) -> Result<Response> {
     let corpus = open(&app, &name).await?;
     Ok(match query.format.unwrap_or_default() {
         ExportFormat::Jsonl => {
-            let body = stream::body(app, move |store, out| export_jsonl(store, &corpus, out))?;
+            let bytes = jsonl_export_memory(&corpus);
+            let body = stream::body(app, &memory, bytes, move |store, out| {
+                export_jsonl(store, &corpus, out)
+            })
+            .await?;
             attachment(&format!("{name}.jsonl"), "application/x-ndjson", body)
         }
         ExportFormat::Parquet => {
-            let body = stream::body(app, move |store, out| export_parquet(store, &corpus, out))?;
+            let bytes = parquet_export_memory(&corpus);
+            let body = stream::body(app, &memory, bytes, move |store, out| {
+                export_parquet(store, &corpus, out)
+            })
+            .await?;
             attachment(&format!("{name}.parquet"), "application/vnd.apache.parquet", body)
         }
     })
@@ -142,7 +172,7 @@ pub async fn export_corpus(
 pub struct RemovedQuery {
     /// Only the documents with this id.
     pub id: Option<String>,
-    /// Only what this step removed.
+    /// Only what this step removed. The second `length` of a job is `length_2`.
     pub step: Option<String>,
     /// Only what was removed for this reason.
     pub reason: Option<String>,
@@ -172,7 +202,7 @@ pub async fn list_removed(
     Query(query): Query<RemovedQuery>,
 ) -> Result<Json<Page<Removal>>> {
     let RemovedQuery { id, step, reason, limit, cursor } = query;
-    if let Some(step) = step.as_deref().filter(|step| !Step::NAMES.contains(step)) {
+    if let Some(step) = step.as_deref().filter(|step| !Step::is_ledger_name(step)) {
         return Err(Code::InvalidRequest.error(format!(
             "There is no `step` `{step}`. The steps are: {}.",
             Step::NAMES.join(", ")

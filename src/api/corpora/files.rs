@@ -11,6 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::api::detach::detached;
 use crate::api::http::download::Binary;
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::{Page, Paging};
 use crate::api::http::stream;
 use crate::api::{App, resources};
@@ -91,6 +92,7 @@ pub async fn upload_corpus_file(
     State(app): State<App>,
     Path(FilePath { corpus, file }): Path<FilePath>,
     Query(options): Query<ReadOptions>,
+    Memory(memory): Memory,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<CorpusFile>)> {
@@ -102,7 +104,7 @@ pub async fn upload_corpus_file(
     app.jobs.config.file_limits.check_size(body.size_hint().lower())?;
     let slot = app.capacity.uploads.take()?;
     let existing = app.catalog.find_for_upload(&corpus, &file).await?;
-    let upload = Upload { corpus, file, options, body: Box::new(stream::reader(body)) };
+    let upload = Upload { corpus, file, options, body: Box::new(stream::reader(body)), memory };
     if let Some(existing) = existing {
         upload.check_repeats(&existing).await?;
         return Ok((StatusCode::OK, Json(existing.into())));

@@ -8,6 +8,7 @@ use crate::api::App;
 use crate::api::corpora::corpus::{Corpus, get_corpus, list_corpora};
 use crate::api::corpora::documents::{RemovedQuery, list_documents, list_removed};
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::Paging;
 use crate::clean::Step;
 use crate::error::excerpt;
@@ -49,10 +50,12 @@ pub async fn documents(
     app: State<App>,
     Path(name): Path<Name>,
     Query(paging): Query<Paging>,
+    memory: Memory,
 ) -> PageResult {
     let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
     let found =
-        list_documents(app, Path(name.clone()), Query(with_default_limit(paging, 20))).await?;
+        list_documents(app, Path(name.clone()), Query(with_default_limit(paging, 20)), memory)
+            .await?;
     let content = html! {
         (header(&corpus))
         h2 { "Documents" }
@@ -93,7 +96,7 @@ pub async fn removed(
         h2 { "Removed" @if let Some(step) = &step { " by " (step) } }
         p {
             a href="?" { "All steps" }
-            @for step in &steps { " · " (link(format!("?step={}", step.name()), step.name())) }
+            @for step in Step::ledger_names(&steps) { " · " (link(format!("?step={step}"), &step)) }
         }
         @for item in &found.items { (removal(item)) }
         @if found.items.is_empty() { p.faint { "Nothing." } }

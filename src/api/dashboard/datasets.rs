@@ -8,6 +8,7 @@ use crate::api::App;
 use crate::api::datasets::dataset::{get_dataset, list_datasets};
 use crate::api::datasets::sequences::{SequencesQuery, list_sequences};
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::Paging;
 use crate::error::excerpt;
 use crate::name::Name;
@@ -32,11 +33,12 @@ pub async fn show(
     app: State<App>,
     Path(name): Path<Name>,
     Query(query): Query<SequencesQuery>,
+    memory: Memory,
 ) -> PageResult {
     let dataset = get_dataset(app.clone(), Path(name.clone())).await?;
     let split = query.split.unwrap_or_default().as_str();
     let query = SequencesQuery { limit: query.limit.or(Some(8)), ..query };
-    let found = list_sequences(app, Path(name.clone()), Query(query)).await?;
+    let found = list_sequences(app, Path(name.clone()), Query(query), memory).await?;
     let files = dataset.files.iter().take(200).map(|file| {
         cells![
             link(format!("/v1/datasets/{name}/files/{}", file.path), &file.path),

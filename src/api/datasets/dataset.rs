@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use crate::api::http::download::{self, Binary};
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::{Page, Paging};
 use crate::api::{App, resources};
 use crate::db::Timestamp;
@@ -172,8 +173,9 @@ pub async fn download_dataset_file(
 pub async fn download_dataset_archive(
     State(app): State<App>,
     Path(name): Path<Name>,
+    memory: Memory,
 ) -> Result<Response> {
     let resource = app.catalog.get(Kind::Dataset, &name).await?;
     let (object, contents) = resource.contents::<DatasetContents>()?;
-    download::archive(app, &resource, object, contents.files)
+    download::archive(app, &memory, &resource, object, contents.files).await
 }

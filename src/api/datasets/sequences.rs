@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::App;
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::{MAX_PAGE_BYTES, Page, Paging};
 use crate::error::{Code, Result};
 use crate::jobs::blocking;
@@ -14,6 +15,11 @@ use crate::name::Name;
 use crate::pack::{MANIFEST_FILE, Manifest, Row, Split, TOKENIZER_FOLDER};
 use crate::resource::DatasetContents;
 use crate::tokenizer::{TOKENIZER_FILE, Tokenizer};
+
+/// A token is held as an id, as decoded text, and in the JSON of both.
+const BYTES_PER_TOKEN: u64 = 32;
+/// While it decodes a piece, the library has a string for each token.
+const BYTES_PER_DECODING_TOKEN: u64 = 96;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -66,6 +72,7 @@ pub async fn list_sequences(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(query): Query<SequencesQuery>,
+    memory: Memory,
 ) -> Result<Json<Page<Sequence>>> {
     let split = query.split.unwrap_or_default();
     let paging = Paging { limit: query.limit, cursor: query.cursor };
@@ -73,7 +80,12 @@ pub async fn list_sequences(
     let max_rows = (MAX_PAGE_BYTES / 8 / contents.sequence_length as usize).max(1);
     let limit = paging.limit()?.min(max_rows);
     let first = paging.next_position()?;
+    let path = object.path(&format!("{TOKENIZER_FOLDER}{TOKENIZER_FILE}"));
+    let tokenizer = app.load_tokenizer(path).await?;
+    let expected_bytes = limit as u64 * u64::from(contents.sequence_length) * BYTES_PER_TOKEN;
+    let reservation = memory.reserve_briefly(expected_bytes, "The page").await?;
     blocking(move || {
+        let _reservation = reservation;
         let manifest: Manifest = app.store.read_json(&object.path(MANIFEST_FILE))?;
         let missing = || {
             Code::NotFound.error(format!("The dataset `{name}` has no {} split.", split.as_str()))
@@ -81,8 +93,9 @@ pub async fn list_sequences(
         let files = manifest.splits.get(&split).ok_or_else(missing)?;
         let rows = manifest.read_rows(&app.store, &object, files, first, limit)?;
         let more = first + (rows.len() as u64) < files.stats.sequences;
-        let path = object.path(&format!("{TOKENIZER_FOLDER}{TOKENIZER_FILE}"));
-        let tokenizer = app.jobs.tokenizers.get(&app.store, &path)?;
+        // In some formats a row is a whole document, of any length.
+        let longest = rows.iter().map(|row| row.input_ids.len() as u64).max().unwrap_or(0);
+        let _decoding = memory.0.reserve_briefly(longest * BYTES_PER_DECODING_TOKEN, "The page")?;
         let rows = rows.into_iter().zip(first..).collect();
         Page::new(rows, more, |(_, position)| *position)
             .json(|(row, position)| Sequence::new(position, row, &tokenizer))

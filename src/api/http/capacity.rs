@@ -8,8 +8,6 @@ use crate::error::{Code, Result};
 
 /// Each streamed download takes a thread, as an upload does.
 const MAX_STREAMED_DOWNLOADS: usize = 128;
-/// Caps the total size of the request bodies that are held whole.
-const MAX_HELD_BODIES_MIB: usize = 512;
 
 /// A cap past which a request is refused with a 429.
 #[derive(Clone)]
@@ -49,14 +47,19 @@ impl Permits {
 pub struct Capacity {
     pub uploads: Slots,
     pub downloads: Slots,
-    pub bodies: Slots,
+    /// Work with a tokenizer takes a permit of one of these two, which caps the cores and caches
+    /// that requests use. A small request never waits for a large one.
+    pub cores_for_small_work: Permits,
+    pub cores_for_large_work: Permits,
+    /// Requests that need the same tokenizer wait for one load.
+    pub tokenizer_loads: Permits,
     /// Previews and Hub fetches wait instead of being refused, since they hold nothing meanwhile.
     pub previews: Permits,
     pub hub_fetches: Permits,
 }
 
 impl Capacity {
-    pub fn new(uploads: usize) -> Self {
+    pub fn new(uploads: usize, threads: usize) -> Self {
         Self {
             uploads: Slots::new(
                 uploads,
@@ -68,10 +71,9 @@ impl Capacity {
                 MAX_STREAMED_DOWNLOADS,
                 format!("{MAX_STREAMED_DOWNLOADS} archives and exports are being sent"),
             ),
-            bodies: Slots::new(
-                MAX_HELD_BODIES_MIB,
-                format!("The server holds {MAX_HELD_BODIES_MIB} MiB of other requests' bodies"),
-            ),
+            cores_for_small_work: Permits::new(threads + 1),
+            cores_for_large_work: Permits::new(threads),
+            tokenizer_loads: Permits::new(1),
         }
     }
 }

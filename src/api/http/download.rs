@@ -1,20 +1,22 @@
 //! Serves the files of a tokenizer or dataset, one at a time or as an archive.
 
-use axum::body::Body;
-use axum::extract::Request;
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequestParts, Request};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, ETAG, IF_NONE_MATCH, IF_RANGE, RANGE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
 use itertools::Itertools;
 use tower_http::services::ServeFile;
 use utoipa::ToSchema;
 
+use super::memory::Memory;
 use super::stream;
 use crate::api::App;
 use crate::db::resources::Resource;
-use crate::error::{Code, Result};
-use crate::store::{FileEntry, ObjectId, Store};
+use crate::error::{Code, Error, Result};
+use crate::store::{FileEntry, ObjectId, Store, Verifier};
 
 /// Raw bytes.
 #[derive(ToSchema)]
@@ -27,8 +29,9 @@ pub async fn file(
     object: &ObjectId,
     files: &[FileEntry],
     path: &str,
-    request: Parts,
+    mut request: Parts,
 ) -> Result<Response> {
+    let memory = Memory::from_request_parts(&mut request, &()).await?;
     let entry = files.iter().find(|file| file.path == path).ok_or_else(|| {
         let known = files.iter().take(10).map(|file| &file.path).join(", ");
         Code::NotFound.error(format!(
@@ -61,18 +64,34 @@ pub async fn file(
         .try_call(inner)
         .await?;
     response.headers_mut().insert(ETAG, HeaderValue::try_from(etag).expect("hex digits"));
-    Ok(response.map(Body::new))
+    if request.method == "HEAD" || !response.status().is_success() {
+        return Ok(response.map(Body::new));
+    }
+    let reservation = memory.reserve_briefly(entry.bytes.min(1 << 20), "The download").await?;
+    // A range cannot be checked, since the checksum is of the whole file.
+    let is_whole = response.status() == StatusCode::OK;
+    let mut verifier = is_whole.then(|| Verifier::new(object.path(path), entry.clone()));
+    let send = move |chunk: Result<Bytes, axum::Error>| {
+        let _held = &reservation;
+        let chunk = chunk.map_err(Error::internal)?;
+        let checked = verifier.as_mut().map_or(Ok(()), |verifier| verifier.check(&chunk));
+        checked
+            .inspect_err(|error| tracing::error!(error = error.detail, "a download broke off"))?;
+        Result::<_>::Ok(chunk)
+    };
+    Ok(response.map(|file| Body::from_stream(Body::new(file).into_data_stream().map(send))))
 }
 
 /// Answers with a tar of `files`, with no enclosing folder.
-pub fn archive(
+pub async fn archive(
     app: App,
+    memory: &Memory,
     resource: &Resource,
     object: ObjectId,
     files: Vec<FileEntry>,
 ) -> Result<Response> {
     let modified = resource.created_at.unix_seconds();
-    let body = stream::body(app, move |store, out| {
+    let body = stream::body(app, memory, 0, move |store, out| {
         let mut tar = tar::Builder::new(out);
         for entry in files {
             let mut header = tar::Header::new_gnu();
@@ -81,14 +100,14 @@ pub fn archive(
             header.set_mtime(modified);
             header.set_uid(0);
             header.set_gid(0);
-            tar.append_data(
-                &mut header,
-                &entry.path,
-                store.open_sized(&object.path(&entry.path), entry.bytes)?,
-            )?;
+            let path = object.path(&entry.path);
+            let file = store.open_sized(&path, entry.bytes)?;
+            let name = entry.path.clone();
+            tar.append_data(&mut header, name, Verifier::new(path, entry).reading(file))?;
         }
         Ok(tar.finish()?)
-    })?;
+    })
+    .await?;
     Ok(attachment(&format!("{}.tar", resource.name), "application/x-tar", body))
 }
 

@@ -84,10 +84,21 @@ impl<T: DeserializeOwned + Send + 'static, S: Sync, const LIMIT: usize> FromRequ
         let is_small = text.len() <= MAX_INLINE_PARSE_BYTES;
         let read = move || match serde_json::from_str(&text) {
             Ok(value) if text.trim_start().starts_with('{') => Ok(Self(value)),
+            Ok(_) => Err(not_an_object()),
+            Err(error) if text.len() > MIB => Err(explain_without_value::<T>(&text, error)),
             // Parsing through a `Value` is slower, but gives better errors.
             _ => typed(parse(&text)?).map(Self),
         };
         if is_small { read() } else { crate::jobs::blocking(read).await }
+    }
+}
+
+/// Explains why a large body is no `T`. As a `Value`, it could take forty times its size.
+fn explain_without_value<T: DeserializeOwned>(text: &str, error: serde_json::Error) -> Error {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    match serde_path_to_error::deserialize::<_, T>(&mut parser) {
+        Err(located) if located.inner().is_data() => invalid_field(&located),
+        _ => not_json(error),
     }
 }
 
@@ -114,39 +125,46 @@ pub fn broken_off(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn parse(text: &str) -> Result<Value> {
-    serde_json::from_str(text).map_err(|error| {
-        // Only the message tells this from a syntax error.
-        if error.to_string().starts_with("recursion limit") {
-            return Code::TooLarge.error("The body's JSON is nested more than 127 deep.");
-        }
-        Code::MalformedRequest.error(format!("The body is not valid JSON: {error}."))
-    })
+    serde_json::from_str(text).map_err(not_json)
+}
+
+fn not_an_object() -> Error {
+    Error::invalid("", "The body must be a JSON object.")
+}
+
+fn not_json(error: serde_json::Error) -> Error {
+    // Only the message tells this from a syntax error.
+    if error.to_string().starts_with("recursion limit") {
+        return Code::TooLarge.error("The body's JSON is nested more than 127 deep.");
+    }
+    Code::MalformedRequest.error(format!("The body is not valid JSON: {error}."))
 }
 
 /// Deserializes a JSON object, with a pointer to the field at fault in any error.
 pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
     if !value.is_object() {
-        return Err(Error::invalid("", "The body must be a JSON object."));
+        return Err(not_an_object());
     }
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let segment = |segment: &Segment| match segment {
-            Segment::Seq { index } => format!("/{index}"),
-            Segment::Map { key } | Segment::Enum { variant: key } => {
-                format!("/{}", key.replace('~', "~0").replace('/', "~1"))
-            }
-            Segment::Unknown => String::new(),
-        };
-        let pointer: String = error.path().iter().map(segment).collect();
-        let message = match error.inner().to_string() {
-            bare if bare.contains("unit variant, expected") => {
-                "this takes settings, so write it as an object with one key, as in \
+    serde_path_to_error::deserialize(value).map_err(|error| invalid_field(&error))
+}
+
+fn invalid_field(error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
+    let segment = |segment: &Segment| match segment {
+        Segment::Seq { index } => format!("/{index}"),
+        Segment::Map { key } | Segment::Enum { variant: key } => {
+            format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+        }
+        Segment::Unknown => String::new(),
+    };
+    let pointer: String = error.path().iter().map(segment).collect();
+    let message = match error.inner().to_string() {
+        bare if bare.contains("unit variant, expected") => {
+            "this takes settings, so write it as an object with one key, as in \
                  {\"normalize\": {}} for a step, or {\"regex\": \"...\"} for a pre-tokenizer"
-                    .into()
-            }
-            message => message,
-        };
-        let place =
-            if pointer.is_empty() { "The body".into() } else { format!("`{}`", error.path()) };
-        Error::invalid(pointer, format!("{place} is invalid: {message}."))
-    })
+                .into()
+        }
+        message => message,
+    };
+    let place = if pointer.is_empty() { "The body".into() } else { format!("`{}`", error.path()) };
+    Error::invalid(pointer, format!("{place} is invalid: {message}."))
 }

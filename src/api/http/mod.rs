@@ -8,6 +8,7 @@ pub mod extract;
 pub mod html;
 mod linger;
 pub mod listen;
+pub mod memory;
 pub mod paging;
 pub mod problem;
 pub mod stream;

@@ -8,9 +8,14 @@ use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::extract::broken_off;
+use super::memory::Memory;
 use crate::api::App;
 use crate::error::Result;
 use crate::store::Store;
+
+const CHUNK_BYTES: usize = 256 << 10;
+/// Covers the chunks between a download's source and its connection.
+pub const BUFFERED_BYTES: u64 = 8 * CHUNK_BYTES as u64;
 
 /// Returns the body as a reader, for use on a blocking thread.
 pub fn reader(body: Body) -> impl Read + Send {
@@ -19,18 +24,25 @@ pub fn reader(body: Body) -> impl Read + Send {
 }
 
 /// Returns a body that `write` fills as the caller reads it. If `write` fails, the connection
-/// breaks, so that a partial body is never taken for a whole one.
-pub fn body(
+/// breaks, so that a partial body is never taken for a whole one. `write` may take `bytes` of
+/// memory.
+pub async fn body(
     app: App,
+    memory: &Memory,
+    bytes: u64,
     write: impl FnOnce(&Store, &mut BufWriter<Chunks>) -> Result<()> + Send + 'static,
 ) -> Result<Body> {
     let slot = app.capacity.downloads.take()?;
+    let reservation = match bytes <= BUFFERED_BYTES {
+        true => memory.reserve_briefly(bytes + BUFFERED_BYTES, "The download").await?,
+        false => memory.reserve(bytes + BUFFERED_BYTES, "The download").await?,
+    };
     let (sender, mut receiver) = mpsc::channel(4);
     let outcome = crate::jobs::blocking({
         let chunks = Chunks(sender.clone());
         move || {
-            let mut out = BufWriter::with_capacity(256 << 10, chunks);
-            let _slot = slot;
+            let _held = (slot, reservation);
+            let mut out = BufWriter::with_capacity(CHUNK_BYTES, chunks);
             write(&app.store, &mut out)?;
             Ok(out.flush()?)
         }
@@ -49,6 +61,7 @@ pub struct Chunks(mpsc::Sender<Result<Bytes>>);
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(CHUNK_BYTES)];
         self.0
             .blocking_send(Ok(Bytes::copy_from_slice(bytes)))
             .map_err(|_| io::ErrorKind::BrokenPipe)?;

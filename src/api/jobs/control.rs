@@ -38,12 +38,17 @@ pub fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
 
 /// Waits as asked, and answers 200 if the job has ended by then and 202 if not.
 async fn accepted(app: &App, mut job: JobRow, timeout: Duration) -> Result<Response> {
-    if !timeout.is_zero() {
+    if !timeout.is_zero() && !job.state.has_ended() {
+        // Warnings about a repeated key are not stored with the job.
+        let warnings = job.warnings.clone();
         job = match app.jobs.wait(&job.id, timeout).await {
             // The job exists, and an error would invite the caller to submit it again.
             Err(error) if error.code == Code::Unavailable => job,
             waited => waited?,
         };
+        let unstored: Vec<_> =
+            warnings.into_iter().filter(|one| !job.warnings.contains(one)).collect();
+        job.warnings.extend(unstored);
     }
     let status = if job.state.has_ended() { StatusCode::OK } else { StatusCode::ACCEPTED };
     Ok((status, [(LOCATION, format!("/v1/jobs/{}", job.id))], Json(Job::from(job))).into_response())
@@ -64,7 +69,7 @@ async fn accepted(app: &App, mut job: JobRow, timeout: Duration) -> Result<Respo
             Header,
             nullable = false,
             description = "The same key and body return the first job, whatever its state. \
-                           Another body is a 422."
+                           It warns if an input has changed since. Another body is a 422."
         )
     ),
     responses(

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use crate::api::App;
 use crate::api::corpora::documents;
 use crate::api::http::extract::{self, MIB};
+use crate::api::http::memory::Memory;
 use crate::clean::Step;
 use crate::corpus::Corpus;
 use crate::error::{Code, Result, check_within};
@@ -56,7 +57,11 @@ pub struct CleaningPreview {
     request_body = PreviewRequest,
     responses((status = 200, description = "The ledger, and examples.", body = CleaningPreview))
 )]
-pub async fn preview_cleaning(State(app): State<App>, body: Body) -> Result<Json<CleaningPreview>> {
+pub async fn preview_cleaning(
+    State(app): State<App>,
+    Memory(memory): Memory,
+    body: Body,
+) -> Result<Json<CleaningPreview>> {
     let request = extract::typed(extract::parse(&extract::read_text(body, MIB).await?)?)?;
     let PreviewRequest { corpus: name, mut clean, documents } = request;
     clean.resolve_for(&name)?;
@@ -73,7 +78,7 @@ pub async fn preview_cleaning(State(app): State<App>, body: Body) -> Result<Json
     let permit = app.capacity.previews.acquire().await;
     blocking(move || {
         let _permit = permit;
-        let preview = clean.preview(&app.store, environment, &corpora, &name, wanted)?;
+        let preview = clean.preview(&app.store, environment, &memory, &corpora, &name, wanted)?;
         Ok(Json(CleaningPreview { clean, preview }))
     })
     .await

@@ -31,8 +31,8 @@ pub async fn check_health() -> Json<Health> {
 
 /// Check that the server can take work.
 ///
-/// It is a 503 while the database or the data directory is out of reach, or the server is
-/// stopping.
+/// It is a 503 while the database or the data directory is out of reach, the disk is full, or the
+/// server is stopping.
 #[utoipa::path(
     get,
     path = "/readyz",
@@ -44,5 +44,6 @@ pub async fn check_readiness(State(app): State<App>) -> Result<Json<Health>> {
     let unreadable =
         |error| Code::Unavailable.error(format!("The data directory cannot be read: {error}"));
     tokio::fs::metadata(app.store.path("objects")).await.map_err(unreadable)?;
+    app.jobs.check_queue_runs().await.map_err(|error| Code::Unavailable.error(error))?;
     Ok(Json(HEALTHY))
 }

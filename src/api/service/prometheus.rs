@@ -43,6 +43,9 @@ static RECORDER: LazyLock<PrometheusHandle> = LazyLock::new(|| {
         "Free bytes on the data directory's file system."
     );
     describe_gauge!("corpusmill_disk_total_bytes", "Size of the data directory's file system.");
+    describe_gauge!("corpusmill_api_memory_reserved_bytes", "What requests hold of --api-memory.");
+    describe_gauge!("corpusmill_api_memory_waiting_requests", "Requests that wait for memory.");
+    describe_gauge!("corpusmill_queue_paused", "1 while a full disk keeps jobs from starting.");
     // Samples pile up until this runs, even if nothing scrapes the server.
     let upkeep = recorder.clone();
     std::thread::spawn(move || {
@@ -115,6 +118,10 @@ pub async fn get_metrics(State(app): State<App>) -> Result<String> {
     // The other metrics matter most while the database is down.
     let is_up = count_jobs.await.is_ok();
     gauge!("corpusmill_database_up").set(u8::from(is_up));
+    let memory = &app.jobs.config.api_memory;
+    gauge!("corpusmill_api_memory_reserved_bytes").set(memory.reserved_bytes() as f64);
+    gauge!("corpusmill_api_memory_waiting_requests").set(memory.waiting_consumers() as f64);
+    gauge!("corpusmill_queue_paused").set(u8::from(app.jobs.queue_is_paused()));
     blocking(move || {
         let disk = rustix::fs::statvfs(app.store.root()).map_err(std::io::Error::from)?;
         gauge!("corpusmill_disk_available_bytes").set((disk.f_bavail * disk.f_frsize) as f64);

@@ -11,6 +11,7 @@ use super::tokenizer::Tokenizer;
 use crate::api::detach::detached;
 use crate::api::http::download::Binary;
 use crate::api::http::extract::{JsonBody, Path, Query, read_text};
+use crate::api::http::memory::Memory;
 use crate::api::{App, resources};
 use crate::catalog::{Added, ImportedTokenizer};
 use crate::db;
@@ -55,12 +56,14 @@ pub async fn upload_tokenizer(
     State(app): State<App>,
     Path(name): Path<Name>,
     Query(roles): Query<RolesQuery>,
+    memory: Memory,
     body: Body,
 ) -> Result<Imported> {
     let RolesQuery { eos_token, pad_token, bos_token } = roles;
     let json = read_text(body, MAX_FILE_BYTES).await?;
     let named = Roles { eos_token, pad_token, bos_token };
-    import(app, name, move || {
+    let bytes = crate::tokenizer::Tokenizer::memory_when_loaded(json.as_bytes());
+    import(app, name, memory, bytes, move || {
         let mut warnings = Vec::new();
         let (files, info) =
             TokenizerFiles::import(json.into(), named, |_| Roles::default(), &mut warnings)?;
@@ -98,6 +101,7 @@ pub struct HubImport {
 )]
 pub async fn import_hub_tokenizer(
     State(app): State<App>,
+    memory: Memory,
     JsonBody(request): JsonBody<HubImport>,
 ) -> Result<Imported> {
     let HubImport { name, hub, revision, eos_token, pad_token, bos_token } = request;
@@ -106,7 +110,8 @@ pub async fn import_hub_tokenizer(
     let mut fetched = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
     let json = std::mem::take(&mut fetched.json);
     let named = Roles { eos_token, pad_token, bos_token };
-    import(app, name, move || {
+    let bytes = crate::tokenizer::Tokenizer::memory_when_loaded(&json);
+    import(app, name, memory, bytes, move || {
         let mut warnings = Vec::new();
         let (files, info) = TokenizerFiles::import(
             json,
@@ -114,7 +119,11 @@ pub async fn import_hub_tokenizer(
             |loaded| Roles::suggested(&fetched.configs, loaded),
             &mut warnings,
         )?;
-        let lineage = Lineage::external(Some(format!("{hub}@{revision}")));
+        let commit = fetched.commit.unwrap_or_else(|| {
+            warnings.push(format!("The Hub did not say which commit `{revision}` is."));
+            revision
+        });
+        let lineage = Lineage::external(Some(format!("{hub}@{commit}")));
         Ok(ImportedTokenizer { files, info, lineage, warnings })
     })
     .await
@@ -147,6 +156,7 @@ pub struct KeepPoint {
 pub async fn keep_sweep_point(
     State(app): State<App>,
     Path(id): Path<Name>,
+    memory: Memory,
     JsonBody(KeepPoint { name, point }): JsonBody<KeepPoint>,
 ) -> Result<Imported> {
     let job = db::jobs::get(&mut *app.db.connection().await?, &id).await?;
@@ -160,7 +170,8 @@ pub async fn keep_sweep_point(
     let point = point.ok_or_else(|| {
         Error::invalid("/point", format!("The sweep's points run from 0 to {last}."))
     })?;
-    import(app, name, move || {
+    // The file is only copied.
+    import(app, name, memory, 200 * point.vocab_size as u64, move || {
         let (files, info, lineage) = spec.stored_tokenizer(&store, &id, &point)?;
         let mut warnings = Vec::new();
         if info.vocab_size < point.vocab_size {
@@ -172,19 +183,22 @@ pub async fn keep_sweep_point(
     .await
 }
 
-/// Stores the tokenizer that `load` returns. `load` may block.
+/// Stores the tokenizer that `load` returns. `load` may block, and take `bytes` of memory.
 async fn import(
     app: App,
     name: Name,
+    memory: Memory,
+    bytes: u64,
     load: impl FnOnce() -> Result<ImportedTokenizer> + Send + 'static,
 ) -> Result<Imported> {
     // The wait comes before the work is detached, so that a caller who hangs up while waiting
     // leaves nothing in memory.
-    let permit = app.cores.acquire().await;
+    let reservation = memory.reserve_briefly(bytes, "Loading the tokenizer").await?;
+    let permit = app.capacity.cores_for_large_work.acquire().await;
     let store = app.store.clone();
     let added = detached(async move {
         let staged = blocking(move || {
-            let _permit = permit;
+            let _held = (permit, reservation);
             load()?.stage(&store, name)
         });
         app.catalog.add_tokenizer(staged.await?).await

@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::http::download::{self, Binary};
 use crate::api::http::extract::{Path, Query};
+use crate::api::http::memory::Memory;
 use crate::api::http::paging::{Page, Paging};
 use crate::api::{App, resources};
 use crate::db::resources::Resource;
@@ -157,10 +158,11 @@ pub async fn download_tokenizer_file(
 pub async fn download_tokenizer_archive(
     State(app): State<App>,
     Path(name): Path<Name>,
+    memory: Memory,
 ) -> Result<Response> {
     let resource = app.catalog.get(Kind::Tokenizer, &name).await?;
     let (object, contents) = resource.contents::<TokenizerContents>()?;
-    download::archive(app, &resource, object, contents.files)
+    download::archive(app, &memory, &resource, object, contents.files).await
 }
 
 /// List every metrics row that was measured for a tokenizer, oldest first.

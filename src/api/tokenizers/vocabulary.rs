@@ -102,9 +102,8 @@ pub async fn get_transfer(
         },
     )?;
     let store = app.store.clone();
-    let tokenizers = app.jobs.tokenizers.clone();
+    let old = app.load_tokenizer(old_object.path(TOKENIZER_FILE)).await?;
     app.answer_with_tokenizer(&name, move |new| {
-        let old = tokenizers.get(&store, &old_object.path(TOKENIZER_FILE))?;
         let new_roles = Roles::read(&store, &new_object)?;
         let old_roles = Roles::read(&store, &old_object)?;
         Ok(Transfer { sources: transfer_sources((new, &new_roles), (&old, &old_roles))? })

@@ -1,12 +1,13 @@
 //! A sample of flagged and kept documents, laid out in two dimensions for a plot.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::windows::windows;
 use crate::clean::document_ref::MAX_EXCERPT_CHARS;
-use crate::corpus::Document;
 use crate::error::{Result, excerpt};
 use crate::models::{EMBEDDING_DIMENSIONS, Embedder};
 
@@ -36,21 +37,20 @@ fn rank(position: u64) -> u64 {
 }
 
 impl Specimens {
-    pub fn offer(&mut self, position: u64, document: Document, flagged: bool) {
+    pub fn offer<'a>(
+        &mut self,
+        position: u64,
+        id: &str,
+        text: impl FnOnce() -> Cow<'a, str>,
+        flagged: bool,
+    ) {
         if self.0[usize::from(flagged)]
             .get(POINTS_PER_CLASS - 1)
             .is_none_or(|last| rank(position) < rank(last.position))
         {
             let excerpt =
-                excerpt(windows(document.text, 1).next().unwrap_or_default(), MAX_EXCERPT_CHARS);
-            self.insert(Point {
-                position,
-                id: document.id.into(),
-                x: 0.0,
-                y: 0.0,
-                flagged,
-                excerpt,
-            });
+                excerpt(windows(&text(), 1).next().unwrap_or_default(), MAX_EXCERPT_CHARS);
+            self.insert(Point { position, id: id.into(), x: 0.0, y: 0.0, flagged, excerpt });
         }
     }
 

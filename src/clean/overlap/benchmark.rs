@@ -17,7 +17,7 @@ use crate::store::Store;
 /// An n-gram is looked up by this many bytes of its letters, and one with fewer says too little.
 const ANCHOR_BYTES: usize = 16;
 /// Estimates the index's memory in the worst case, which is when every character is a word.
-const INDEX_BYTES_PER_TEXT_BYTE: u64 = 32;
+pub const INDEX_BYTES_PER_TEXT_BYTE: u64 = 32;
 
 pub struct Benchmark {
     pub(super) step: Decontaminate,

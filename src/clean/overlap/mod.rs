@@ -6,7 +6,7 @@ mod settings;
 mod templates;
 mod verdict;
 
-pub use benchmark::Benchmark;
+pub use benchmark::{Benchmark, INDEX_BYTES_PER_TEXT_BYTE};
 pub use settings::Decontaminate;
 
 #[cfg(test)]

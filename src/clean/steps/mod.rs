@@ -71,6 +71,26 @@ steps! {
 }
 
 impl Step {
+    /// Returns the name that each of a job's `steps` has in its ledger.
+    pub fn ledger_names(steps: &[Self]) -> Vec<String> {
+        let name = |(index, step): (usize, &Self)| match steps[..=index]
+            .iter()
+            .filter(|other| other.name() == step.name())
+            .count()
+        {
+            1 => step.name().to_owned(),
+            count => format!("{}_{count}", step.name()),
+        };
+        steps.iter().enumerate().map(name).collect()
+    }
+
+    /// Returns whether a step can have this name in a ledger.
+    pub fn is_ledger_name(name: &str) -> bool {
+        let is_count = |count: &str| count.parse::<u8>().is_ok_and(|count| count > 1);
+        let counted = name.rsplit_once('_').filter(|(_, count)| is_count(count));
+        Self::NAMES.contains(&counted.map_or(name, |(name, _)| name))
+    }
+
     /// Returns whether the step needs the sentence transformer.
     pub fn embeds(&self) -> bool {
         matches!(self, Self::Gibberish(step) if step.method == Method::Embedding)

@@ -74,34 +74,42 @@ impl Default for Pii {
 
 impl DocumentStep for Pii {
     fn apply(&self, page: &Page) -> Verdict {
-        let mut text = Cow::from(page.text);
+        Verdict::rewrite(page.text, self.mask(page.text).0)
+    }
+}
+
+impl Pii {
+    /// Returns the text with its placeholders, and how many were put in.
+    pub fn mask<'a>(&self, text: &'a str) -> (Cow<'a, str>, usize) {
+        let mut masked = (Cow::from(text), 0);
         if self.secrets {
-            text = replace(text, &WEB_TOKENS, "<SECRET>", |_, _| true);
-            text = replace(text, &SECRETS, "<SECRET>", |_, _| true);
+            masked = replace(masked, &WEB_TOKENS, "<SECRET>", |_, _| true);
+            masked = replace(masked, &SECRETS, "<SECRET>", |_, _| true);
         }
         if self.emails && text.contains('@') {
-            text = replace(text, &EMAILS, "<EMAIL>", is_email);
+            masked = replace(masked, &EMAILS, "<EMAIL>", is_email);
         }
         if self.ip_addresses {
-            text = replace(text, &IP_ADDRESSES, "<IP_ADDRESS>", is_public_address);
+            masked = replace(masked, &IP_ADDRESSES, "<IP_ADDRESS>", is_public_address);
         }
-        Verdict::rewrite(page.text, text)
+        masked
     }
 }
 
 fn replace<'a>(
-    text: Cow<'a, str>,
+    (text, mut count): (Cow<'a, str>, usize),
     pattern: &Regex,
     placeholder: &str,
     confirm: fn(&str, Range<usize>) -> bool,
-) -> Cow<'a, str> {
+) -> (Cow<'a, str>, usize) {
     let mut replaced = String::new();
     let mut copied = 0;
     for found in pattern.find_iter(&text).filter(|found| confirm(&text, found.range())) {
         replaced.extend([&text[copied..found.start()], placeholder]);
         copied = found.end();
+        count += 1;
     }
-    if copied == 0 { text } else { (replaced + &text[copied..]).into() }
+    (if copied == 0 { text } else { (replaced + &text[copied..]).into() }, count)
 }
 
 fn is_email(text: &str, found: Range<usize>) -> bool {

@@ -107,11 +107,14 @@ impl Client {
                     (anyhow!(error.without_url()).context(format!("cannot reach {server}")), true)
                 }
             };
-            if !is_temporary || tries == MAX_TRIES {
+            // A busy server is at work on other requests, which may be this run's own long uploads.
+            let is_busy =
+                error.downcast_ref::<Error>().is_some_and(|error| error.code == Code::Busy);
+            if !is_temporary || (tries == MAX_TRIES && !is_busy) {
                 return Err(error);
             }
             tokio::time::sleep(Duration::from_millis(125 << tries)).await;
-            tries += 1;
+            tries = MAX_TRIES.min(tries + 1);
         }
     }
 

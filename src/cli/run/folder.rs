@@ -1,6 +1,6 @@
 //! Manages the output folder. Until the run ends, it holds only a hidden folder of ours.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -37,8 +37,15 @@ impl Folder {
                 .error(format!("it {holds}. Name another with --out, or remove it.")));
         }
         fs::create_dir_all(&own)?;
-        let _lock = File::open(&own)?;
-        _lock.try_lock().map_err(|_| Code::InUse.error("another run is using it."))?;
+        // NFS locks only a file that is open for writing.
+        let _lock = File::create(own.join("lock"))?;
+        _lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Code::InUse.error("another run is using it."),
+            TryLockError::Error(error) => Code::InvalidRequest.error(format!(
+                "its file system has no file locks ({error}). Name a folder on a local disk, or \
+                 mount Lustre with `flock`."
+            )),
+        })?;
         let folder = Self { out: out.into(), _lock };
         if !is_free {
             // The earlier run may have been stopped while it moved its files.

@@ -36,7 +36,7 @@ pub struct FoundFiles {
 }
 
 /// Expands folders and globs. Fails if an argument gives no file that can be opened.
-pub fn find(arguments: &[PathBuf]) -> Result<FoundFiles> {
+pub fn find(arguments: &[PathBuf], takes_hidden: bool) -> Result<FoundFiles> {
     let mut by_real_path = BTreeMap::<PathBuf, Input>::new();
     let mut unopened = Vec::new();
     let mut passed_over = Vec::new();
@@ -61,7 +61,7 @@ pub fn find(arguments: &[PathBuf]) -> Result<FoundFiles> {
 
         let mut has_input = false;
         let mut first_cause = None;
-        for (path, metadata) in walk(Path::new(""), start, glob, skip_reason) {
+        for (path, metadata) in walk(Path::new(""), start, glob, takes_hidden, skip_reason) {
             let name = name_in_corpus(&path);
             let bytes = metadata.as_ref().map_or(0, |file| file.len());
             let opened = metadata.and_then(|file| {
@@ -70,7 +70,9 @@ pub fn find(arguments: &[PathBuf]) -> Result<FoundFiles> {
                         .and(path.canonicalize())
                         .and_then(|real_path| Ok((real_path, file.modified()?)))
                 };
-                open().map_err(|error| Skip::Unreadable(format!("it cannot be opened: {error}")))
+                open().map_err(|error| {
+                    Skip::of_error(&error, format!("it cannot be opened: {error}"))
+                })
             });
             has_input |= opened.is_ok();
             match opened {
@@ -88,6 +90,7 @@ pub fn find(arguments: &[PathBuf]) -> Result<FoundFiles> {
                     first_cause.get_or_insert_with(|| format!("`{name}`: {reason}"));
                     passed_over.push(PassedOverFile { name, reason });
                 }
+                Err(failure @ Skip::Failed(_)) => failure.check(&name)?,
                 Err(Skip::Unreadable(why)) => {
                     let reason = format!("`{name}`: {why}");
                     first_cause.get_or_insert_with(|| reason.clone());

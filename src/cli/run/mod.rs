@@ -112,7 +112,7 @@ pub fn run(args: Args) -> ExitCode {
 async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
     let Args { files, out, quiet, settings, server: server_args } = args;
     let named_client = server_args.named_client()?;
-    let found = inputs::find(&files)?;
+    let found = inputs::find(&files, settings.read_options()?.hidden)?;
     let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref()).await?;
     let Some(folder) = Folder::open(&out, &plan.key)
         .with_context(|| format!("cannot write to {}", out.display()))?

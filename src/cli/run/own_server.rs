@@ -59,6 +59,10 @@ fn limits(threads: Option<NonZeroUsize>, memory_bytes: Option<u64>) -> Result<Li
     if memory_bytes.is_none() {
         limits.memory_bytes = parse_variable("CORPUSMILL_MEMORY_LIMIT", parse_size)?;
     }
+    // The files are read before the job begins, so the requests may use the job's memory.
+    let api_memory = parse_variable("CORPUSMILL_API_MEMORY", parse_size)?;
+    let default = limits.api_memory()?.max(limits.resources()?.memory);
+    limits.api_memory_bytes = Some(api_memory.unwrap_or(default));
     if let Some(bytes) = parse_variable("CORPUSMILL_MAX_FILE_SIZE", parse_size)? {
         limits.files.bytes = bytes;
     }

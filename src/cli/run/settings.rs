@@ -36,6 +36,9 @@ pub struct Args {
     /// Fail if any record or file is unreadable.
     #[arg(long, help_heading = "Reading")]
     strict: bool,
+    /// Also read the hidden files of a folder or an archive, such as `.env`.
+    #[arg(long, help_heading = "Reading")]
+    hidden: bool,
 
     /// The cleaning steps [default: default]
     #[arg(
@@ -108,6 +111,7 @@ impl Args {
             documents: parse_word("--documents", self.documents.as_deref())?,
             encoding: self.encoding.clone(),
             strict: self.strict,
+            hidden: self.hidden,
             ..ReadOptions::default()
         };
         options.check()?;
@@ -124,6 +128,7 @@ impl Args {
             ("documents", self.documents.as_deref()),
             ("encoding", self.encoding.as_deref()),
             ("strict", self.strict.then_some("true")),
+            ("hidden", self.hidden.then_some("true")),
         ];
         options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }

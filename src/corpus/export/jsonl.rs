@@ -8,6 +8,11 @@ use crate::corpus::meta::quoted;
 use crate::error::Result;
 use crate::store::Store;
 
+/// Estimates the memory of an export: a shard, and the copies that one of its lines is made from.
+pub fn jsonl_export_memory(corpus: &Corpus) -> u64 {
+    5 * corpus.largest_shard_bytes()
+}
+
 /// Writes one line for each document.
 pub fn export_jsonl(store: &Store, corpus: &Corpus, out: &mut impl Write) -> Result<()> {
     corpus.scan(store, |_, documents| {

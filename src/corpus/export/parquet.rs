@@ -21,6 +21,12 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 /// The decoder reserves memory for every column of every row.
 const BATCH_ROWS: usize = 1024;
 
+/// Estimates the memory of an export: a row group, and a shard on its way to being compressed.
+pub fn parquet_export_memory(corpus: &Corpus) -> u64 {
+    let row_group = corpus.totals().text_bytes.min(ROW_GROUP_BYTES as u64);
+    2 * row_group + 6 * corpus.largest_shard_bytes()
+}
+
 pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Send)) -> Result<()> {
     let mut shape = Shape::Struct(Default::default());
     corpus.scan(store, |_, documents| {

@@ -26,6 +26,8 @@ pub struct Found {
     pub root: usize,
     /// Its size, or why it will not be read.
     pub bytes: Result<u64, Skip>,
+    /// Changes when the file does.
+    pub version: String,
 }
 
 impl ImportRoots {
@@ -43,7 +45,7 @@ impl ImportRoots {
 
     /// Returns what `uri` matches: a file, the files under a folder, or those under the matches of
     /// a glob.
-    pub fn find(&self, uri: &str) -> Result<impl Iterator<Item = Found>> {
+    pub fn find(&self, uri: &str, takes_hidden: bool) -> Result<impl Iterator<Item = Found>> {
         let (root, relative) = self.locate(uri)?;
         let top = &self.roots[root].1;
         let (start, glob) = Glob::split(&relative, top.join(&relative).symlink_metadata().is_ok())?;
@@ -54,13 +56,15 @@ impl ImportRoots {
             return Err(outside());
         }
 
-        let entries = top
-            .join(&start)
-            .exists()
-            .then(|| walk(top, start, glob, |entry, name| self.skip_reason(entry, name)));
+        let entries = top.join(&start).exists().then(|| {
+            walk(top, start, glob, takes_hidden, |entry, name| self.skip_reason(entry, name))
+        });
         Ok(entries.into_iter().flatten().map(move |(name, seen)| {
+            let version = seen
+                .as_ref()
+                .map_or(String::new(), |file| format!("{} {:?}", file.len(), file.modified().ok()));
             let bytes = seen.map(|metadata| metadata.len());
-            Found { name: name.to_string_lossy().into(), root, bytes }
+            Found { name: name.to_string_lossy().into(), root, bytes, version }
         }))
     }
 
@@ -118,7 +122,12 @@ impl ImportRoots {
         if let Some(why) = clutter(&name.to_string_lossy()) {
             return Some(Skip::PassedOver(why.into()));
         }
-        let real = entry.path().canonicalize().unwrap_or_default();
+        let real = match entry.path().canonicalize() {
+            Ok(real) => real,
+            Err(error) => {
+                return Some(Skip::of_error(&error, format!("it cannot be read: {error}")));
+            }
+        };
         let why = match name.to_str() {
             _ if real == self.data_dir => {
                 return Some(Skip::PassedOver("it is the server's data directory".into()));

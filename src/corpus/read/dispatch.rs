@@ -25,7 +25,8 @@ fn claimed(sink: &Sink) -> Option<Format> {
 
 /// Reads the sink's current file, whatever its format and compression.
 pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
-    let mut input = decompress::open(Window::new(input), sink.meter)?;
+    let mut input =
+        decompress::open(Window::new(input, &sink.meter.memory), sink.meter, sink.file.depth)?;
     let magic = detect::by_magic(input.peek(512)?);
     match magic.filter(|format| format.is_archive()).or(named(sink)).or(magic) {
         Some(format) if format.reader().has_magic.is_some() => {
@@ -47,7 +48,7 @@ fn read_textual(input: Window, sink: &mut Sink) -> Result<Detected> {
         .bom_override(true)
         .strip_bom(true)
         .utf8_passthru(true);
-    let mut input = Window::new(decoder.build(input));
+    let mut input = Window::new(decoder.build(input), &sink.meter.memory);
     let head = input.peek(HEAD_BYTES)?;
     let head = &head[..head.len().min(HEAD_BYTES)];
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use serde::{Deserialize, Serialize};
 
 use super::input::limits::{Count, Meter};
+use super::input::memory::FileMemory;
 use super::output::sink::{Detected, write_shards};
 use super::refusal::refusal;
 use super::{Destination, Format, ReadOptions, Skipped, dispatch};
@@ -47,9 +48,12 @@ pub fn ingest_if_text(
     destination: &Destination,
 ) -> Result<Result<Ingested, &'static str>> {
     options.check()?;
-    let meter = Meter::new(destination.limits);
+    let memory = FileMemory::new(destination.memory.clone(), destination.pipeline_bytes());
+    let meter = Meter::new(destination.limits, memory);
     let mut input = Digesting::new(meter.reading(Count::Sent, input));
     let written = write_shards(name, &mut input, options, destination, &meter, dispatch::read);
+    // A library may have taken a lack of memory for damage, and a reader may have gone on past it.
+    let written = destination.memory.refusal().map_or(written, Err);
     let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
         (shards, notes, Detected::Read(format)) => (shards, notes, format),
         (.., Detected::NotText(what)) => return Ok(Err(what)),

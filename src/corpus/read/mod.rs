@@ -7,6 +7,7 @@ mod clutter;
 mod detect;
 mod dispatch;
 mod formats;
+mod hidden;
 mod ingest;
 mod input;
 mod options;
@@ -16,6 +17,7 @@ mod reader;
 mod refusal;
 
 pub use clutter::clutter;
+pub use hidden::{HIDDEN_REASON, is_hidden};
 pub use ingest::{FileReport, ingest, ingest_if_text};
 pub use input::limits::FileLimits;
 pub use options::{Format, ReadOptions};

@@ -71,6 +71,11 @@ pub struct ReadOptions {
     #[param(required = false)]
     #[serde(deserialize_with = "flag")]
     pub strict: bool,
+    /// Also read the files of a folder or an archive that have a part beginning with `.` in their
+    /// path.
+    #[param(required = false)]
+    #[serde(deserialize_with = "flag", skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
 }
 
 impl ReadOptions {

@@ -1,5 +1,6 @@
 //! The tables of named resources, and of what belongs to them.
 
 pub mod corpus_files;
+pub mod erasures;
 pub mod metrics;
 pub mod resources;

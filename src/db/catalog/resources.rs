@@ -19,6 +19,9 @@ pub struct Resource {
     pub lineage: Lineage,
     pub created_at: Timestamp,
     pin: Option<Pin>,
+    /// An uploaded corpus has these two in place of a `pin`.
+    version: i64,
+    current_pin: Option<Pin>,
     contents: Option<String>,
 }
 
@@ -31,6 +34,8 @@ impl Resource {
             lineage: json(row, "lineage")?,
             created_at: Timestamp(row.try_get("created_at")?),
             pin: json(row, "pin")?,
+            version: row.try_get("version")?,
+            current_pin: json(row, "current_pin")?,
             contents: row.try_get("contents")?,
         })
     }
@@ -49,8 +54,27 @@ impl Resource {
     pub async fn pin(&self, conn: &mut Conn) -> Result<Pin> {
         match &self.pin {
             Some(pin) => Ok(pin.clone()),
-            None => corpus_files::pin(conn, &self.name).await,
+            None => corpus_files::pin(conn, &self.name, self.version).await,
         }
+    }
+
+    /// Pins the resource without listing its files, which is quick if it has not changed.
+    pub async fn compact_pin(&self, conn: &mut Conn) -> Result<Pin> {
+        match &self.current_pin {
+            Some(pin) => Ok(pin.clone()),
+            None => Ok(self.pin(conn).await?.compact()),
+        }
+    }
+
+    /// Returns the compact pin, and stores it for the next job. It needs a write transaction.
+    pub async fn pin_for_job(&self, conn: &mut Conn) -> Result<Pin> {
+        let pin = self.compact_pin(conn).await?;
+        if self.pin.is_none() && self.current_pin.is_none() {
+            let update =
+                query("UPDATE resources SET current_pin = $1 WHERE kind = 'corpus' AND name = $2");
+            update.bind(to_json(&pin)).bind(self.name.as_str()).execute(conn).await?;
+        }
+        Ok(pin)
     }
 }
 

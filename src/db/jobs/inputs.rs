@@ -74,6 +74,16 @@ pub async fn readers(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<Nam
         .collect()
 }
 
+/// Returns the failed and canceled jobs that had begun to read the resource.
+pub async fn ended_readers(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<Name>> {
+    let rows = query(
+        "SELECT id FROM jobs JOIN job_inputs ON job_id = id WHERE kind = $1 AND name = $2
+         AND pin IS NOT NULL AND state IN ('failed', 'canceled') AND attempt > 0",
+    );
+    let rows = rows.bind(kind.as_str()).bind(name.as_str()).fetch_all(conn).await?;
+    rows.iter().map(|row| text(row, "id")).collect()
+}
+
 pub async fn check_unused(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
     let mut jobs = readers(conn, kind, name).await?;
     if kind == Kind::Corpus {

@@ -14,7 +14,8 @@ use crate::db::columns::{json, text, to_json};
 use crate::db::{Conn, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::name::Name;
-use crate::operations::{JobResult, JobSpec, Operation};
+use crate::operations::{Inputs, JobResult, JobSpec, Operation};
+use crate::resource::LineageInput;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +73,10 @@ pub struct JobRow {
     pub attempt: i64,
     /// Counts the attempts that have failed in a row.
     pub failures: i64,
+    /// Counts the times that a user has retried it.
+    pub retries: i64,
+    /// Says what each input was when it was pinned.
+    pub fingerprints: Vec<LineageInput>,
     /// Only the running attempt holds this token.
     pub lease: Option<String>,
     /// A running job's lease ends at this time, and a queued job may be claimed from it.
@@ -83,6 +88,20 @@ pub struct JobRow {
 }
 
 impl JobRow {
+    /// Records the fingerprints of those `inputs` that have none yet.
+    pub fn record_fingerprints(&mut self, inputs: &Inputs) {
+        for ((kind, name), pin) in inputs {
+            if !self.fingerprints.iter().any(|input| (&input.kind, &input.name) == (kind, name)) {
+                let fingerprint = pin.fingerprint.clone();
+                self.fingerprints.push(LineageInput {
+                    kind: *kind,
+                    name: name.clone(),
+                    fingerprint,
+                });
+            }
+        }
+    }
+
     fn from_row(row: &AnyRow) -> Result<Self> {
         Ok(Self {
             id: text(row, "id")?,
@@ -94,6 +113,8 @@ impl JobRow {
             error: json(row, "error")?,
             attempt: row.try_get("attempt")?,
             failures: row.try_get("failures")?,
+            retries: row.try_get("retries")?,
+            fingerprints: json(row, "fingerprints")?,
             lease: row.try_get("lease")?,
             due_at: Timestamp(row.try_get("due_at")?),
             request_digest: row.try_get("request_digest")?,
@@ -130,7 +151,7 @@ pub async fn update(conn: &mut Conn, job: &JobRow) -> Result<()> {
     query(
         "UPDATE jobs SET state = $2, spec = $3, progress = $4, result = $5, warnings = $6,
          error = $7, attempt = $8, failures = $9, lease = $10, due_at = $11, started_at = $12,
-         finished_at = $13 WHERE id = $1",
+         finished_at = $13, retries = $14, fingerprints = $15 WHERE id = $1",
     )
     .bind(job.id.as_str())
     .bind(job.state.as_str())
@@ -145,6 +166,8 @@ pub async fn update(conn: &mut Conn, job: &JobRow) -> Result<()> {
     .bind(job.due_at.0)
     .bind(job.started_at.map(|time| time.0))
     .bind(job.finished_at.map(|time| time.0))
+    .bind(job.retries)
+    .bind(to_json(&job.fingerprints))
     .execute(conn)
     .await?;
     Ok(())

@@ -27,6 +27,7 @@ pub struct ModelShape {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SizeCost {
+    /// The size that was reached.
     pub vocab_size: usize,
     /// The token count at this size divided by the token count at 32k.
     pub nsl: f64,
@@ -56,13 +57,15 @@ impl ModelShape {
         ]
     }
 
-    /// Returns the cost of each vocabulary size, or `None` if no size is 32k. `tokens` pairs each
-    /// size with the tokens that it needs for the same text.
-    pub fn sizing(&self, tokens: &[(usize, u64)]) -> Option<Sizing> {
+    /// Returns the cost of each vocabulary size. `tokens` pairs each size with the tokens that it
+    /// needs for the same text. The costs are relative to the pair for 32k.
+    pub fn sizing(
+        &self,
+        tokens: &[(usize, u64)],
+        (reference, base): (usize, u64),
+    ) -> Option<Sizing> {
         let [dim, layers, heads, kv_heads, batch, length] =
             self.clone().resolve().map(|(_, value)| f64::from(value));
-        let &(reference, base) =
-            REFERENCE_SIZES.iter().find_map(|size| tokens.iter().find(|point| point.0 == *size))?;
         // A layer has attention's four matrices, and a feed-forward block four times as wide as the
         // model.
         let parameters = layers * dim * dim * (2.0 + 2.0 * kv_heads / heads + 8.0);
@@ -102,8 +105,9 @@ mod tests {
     #[test]
     fn the_papers_code_nsl_gives_larger_optima_for_larger_batches_and_models() {
         let tokens = [(32_000, 805), (64_000, 764), (128_000, 736), (256_000, 714)];
-        let sizing =
-            |shape| serde_json::from_value::<ModelShape>(shape).unwrap().sizing(&tokens).unwrap();
+        let sizing = |shape| {
+            serde_json::from_value::<ModelShape>(shape).unwrap().sizing(&tokens, tokens[0]).unwrap()
+        };
         let large = sizing(
             json!({"dim": 4096, "layers": 32, "heads": 32, "batch": 64, "sequence_length": 1000}),
         );

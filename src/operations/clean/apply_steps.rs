@@ -10,10 +10,11 @@ use super::writer::CleanedWriter;
 use crate::clean::gibberish::Specimens;
 use crate::clean::{
     Change, CleanedSlice, Duplicate, LedgerFile, Models, Outcome, Pass, ShardLoss, Step, StepTally,
+    is_removed_unread, memory_cost,
 };
 use crate::corpus::{Documents, Shard};
 use crate::error::Result;
-use crate::operations::shared::text_bytes;
+use crate::operations::shared::{COPYING, reserve_by_text, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
@@ -71,7 +72,14 @@ impl Stage for ApplySteps {
         let models = self.models.load(store)?;
         let benchmark =
             self.next_comparison.as_ref().map_or(Ok(None), |next| next.benchmark(store))?;
+        // The first pass reserves for all steps, so that a job is refused before it has done much.
+        let cost = memory_cost(&self.steps[self.range.start..]);
+        let cost_of = move |text: &str| match is_removed_unread(&self.steps, text) {
+            true => COPYING,
+            false => cost,
+        };
         Ok(move |task: &mut Task| {
+            reserve_by_text(task, &self.slices[task.index].documents, cost, cost_of)?;
             let Some(plan) = &self.next_comparison else {
                 let mut writer = CleanedWriter::default();
                 let output = self.pass(&models, task, |task, _, documents, outcomes| {

@@ -54,14 +54,15 @@ impl Passes<'_> {
             next_comparison: None,
             examples: self.examples,
         };
-        let tallies = self.steps.iter().map(StepTally::new).collect();
+        let tallies = StepTally::for_steps(self.steps);
         let mut sum = PassOutput { tallies, ..Default::default() };
         let mut warnings = Vec::new();
         for (range, comparing_step) in passes(self.steps) {
             stage.range = range;
             stage.next_comparison = comparing_step.map(|index| {
                 let against = self.named[index].first().cloned().unwrap_or_default();
-                ComparisonPlan::new(self.steps[index].clone(), self.name.clone(), &slices, against)
+                let steps = self.steps[..=index].to_vec();
+                ComparisonPlan::new(steps, self.name.clone(), &slices, against)
             });
             let mut keys = Vec::new();
             for (mut output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {

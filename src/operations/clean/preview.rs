@@ -7,9 +7,13 @@ use utoipa::ToSchema;
 
 use super::passes::{Cleaned, Passes};
 use super::spec::CleanSpec;
-use crate::clean::{Change, Comparison, DocumentRef, Ledger, Removal, StepTally};
+use crate::clean::overlap::INDEX_BYTES_PER_TEXT_BYTE;
+use crate::clean::{
+    Change, Comparison, DocumentRef, Ledger, Removal, Step, StepTally, memory_cost,
+};
 use crate::corpus::{Corpus, ShardBuilder, Totals};
 use crate::error::Result;
+use crate::memory::{MemoryConsumer, MemoryFlag};
 use crate::name::Name;
 use crate::operations::shared::{Environment, StageRunner};
 use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
@@ -19,6 +23,9 @@ use crate::store::{BlobWriter, Store};
 const MAX_EXAMPLES: u64 = 5;
 /// Caps how much of the corpus named in `against` is read.
 const MAX_AGAINST_BYTES: u64 = 64 << 20;
+/// Covers the tables of the stages, which spill beyond it.
+const TABLE_BYTES: u64 = 32 << 20;
+const EMBEDDING_MODEL_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, ToSchema)]
 pub struct Preview {
@@ -43,17 +50,29 @@ struct ThisThread {
 
 impl Executor for ThisThread {
     fn run(&self, Work { store, folder, .. }: &Work, _: &Monitor) -> Result<()> {
-        let resources = WorkerResources { threads: 1, memory: self.memory };
+        let resources =
+            WorkerResources { threads: 1, memory: self.memory, memory_flag: MemoryFlag::ApiMemory };
         StageRunner::dispatch(&Passes::stages(), &Worker::open(store, folder, resources, &|_| {})?)
     }
 }
 
 impl CleanSpec {
+    /// Estimates the memory of the model and the benchmarks that the steps load.
+    fn model_memory(&self, named: &[Vec<Corpus>]) -> u64 {
+        let of_step = |(step, named): (&Step, &Vec<Corpus>)| match step {
+            Step::Decontaminate(_) => named[0].totals().text_bytes * INDEX_BYTES_PER_TEXT_BYTE,
+            _ if step.embeds() => EMBEDDING_MODEL_BYTES,
+            _ => 0,
+        };
+        self.steps().iter().zip(named).map(of_step).max().unwrap_or(0)
+    }
+
     /// `corpora` holds the corpus `name`, and those that the steps name.
     pub fn preview(
         &self,
         store: &Store,
         environment: Environment,
+        consumer: &MemoryConsumer,
         corpora: &HashMap<Name, Corpus>,
         name: &Name,
         documents: usize,
@@ -78,14 +97,21 @@ impl CleanSpec {
                 .collect()
         });
         let Environment { embedding_model, memory, .. } = environment;
-        let executor = ThisThread { memory };
+        let named: Vec<Vec<_>> = named.collect();
+        let cost = memory_cost(self.steps());
+        let own = sample.iter().map(|document| cost.of(&document.text));
+        let others = named.iter().flatten().map(|other| cost.at_most(other.largest_shard_bytes()));
+        let for_tasks = TABLE_BYTES + own.chain(others).max().unwrap_or(0);
+        let bytes = for_tasks + 3 * corpus.largest_shard_bytes() + self.model_memory(&named);
+        let _reservation = consumer.reserve_briefly(bytes, "The preview")?;
+        let executor = ThisThread { memory: for_tasks };
         let monitor = Monitor::default();
         let mut stages = Coordinator::new(store, &executor, &monitor, folder.path.clone());
         let passes = Passes {
             name,
             corpus: &corpus,
             steps: self.steps(),
-            named: named.collect(),
+            named,
             embedding_model,
             memory,
             examples: MAX_EXAMPLES,

@@ -57,8 +57,8 @@ impl CleanSpec {
                 self.preset = Some(preset.unwrap_or_default());
                 self.steps = self.preset.map(Preset::steps);
             }
-            // Both are allowed where they agree, so that a resolved spec can be submitted again.
-            (Some(preset), Some(steps)) if preset.steps() != *steps => {
+            // Both are allowed where a release resolved them so. The listed steps are what runs.
+            (Some(preset), Some(steps)) if !preset.has_had(steps) => {
                 return Err(Error::invalid(
                     "/clean/steps",
                     "These are not the preset's steps. Give `preset` or `steps`, not both.",

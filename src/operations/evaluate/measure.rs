@@ -6,8 +6,9 @@ use super::spec::EvaluateSpec;
 use crate::corpus::Sample;
 use crate::error::Result;
 use crate::measure::{GroupTallies, Tallier, group_documents};
+use crate::memory::TextCost;
 use crate::name::Name;
-use crate::operations::shared::MixSlice;
+use crate::operations::shared::{MixSlice, reserve_by_text};
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::Tokenizer;
@@ -38,13 +39,25 @@ impl Stage for Measure {
         // All the tokenizers' caches together get the memory that one would get alone.
         let sampled = (self.sizes().iter().sum::<u64>() as f64 * self.sample.fraction()) as u64;
         let expected_bytes = sampled.min(256 << 20) / tokenizers.len() as u64;
+        let options = self.spec.options();
+        let worst = tokenizers.iter().map(|tokenizer| tokenizer.worst_memory_cost(options));
+        let worst = worst.fold(TextCost::default(), TextCost::max);
         Ok(move |task: &mut Task| {
+            let MixSlice { source, slice } = &self.slices[task.index];
+            let cost_of = |text: &str| {
+                let used = tokenizers.iter().filter(|_| self.sample.contains(text));
+                let costs = used.map(|tokenizer| tokenizer.memory_cost(text, options));
+                costs.fold(TextCost::new(1, 0), TextCost::max)
+            };
+            reserve_by_text(task, slice, worst, cost_of)?;
+            // A cache takes up to half of the bytes that it is sized for.
+            let affordable_bytes = 2 * task.budget.bytes as u64 / tokenizers.len() as u64;
+            let expected_bytes = expected_bytes.min(affordable_bytes);
             let mut talliers = tokenizers
                 .iter()
-                .map(|tokenizer| Tallier::new(tokenizer, self.spec.options(), expected_bytes))
+                .map(|tokenizer| Tallier::new(tokenizer, options, expected_bytes))
                 .collect::<Result<Vec<_>>>()?;
             let mut groups = GroupTallies::default();
-            let MixSlice { source, slice } = &self.slices[task.index];
             let field = self.spec.group_by.as_deref();
             slice.scan(store, |_, shard| {
                 let documents = shard.iter().filter(|document| {

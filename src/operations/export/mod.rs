@@ -1,11 +1,13 @@
 //! `export` sends the job's dataset, or else its corpus, to S3.
 
+mod old_files;
+mod send;
 mod spec;
-mod stages;
 
 pub use spec::{ExportResult, ExportSpec};
 
-use self::stages::{Content, OpenTarget, SendFiles, Target};
+use self::old_files::{OpenTarget, RemoveOld};
+use self::send::{Content, SendFiles};
 use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
 use crate::corpus::Corpus;
 use crate::error::Result;
@@ -22,7 +24,11 @@ impl OperationSpec for ExportSpec {
     type Result = ExportResult;
 
     fn stages() -> Vec<StageRunner> {
-        vec![StageRunner::of::<OpenTarget>(), StageRunner::of::<SendFiles>()]
+        vec![
+            StageRunner::of::<OpenTarget>(),
+            StageRunner::of::<RemoveOld>(),
+            StageRunner::of::<SendFiles>(),
+        ]
     }
 
     fn main_inputs(&self, upstream: &Upstream) -> Vec<InputRef> {
@@ -30,18 +36,22 @@ impl OperationSpec for ExportSpec {
     }
 
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
-        self.location(&existing.environment.s3).map(drop)
+        self.target(&existing.environment.s3).map(drop)
     }
 
     fn run(&self, context: &mut Context) -> Result<ExportResult> {
         let store = context.stages.store;
-        let s3 = &context.environment.s3;
-        let target = Target { location: self.location(s3)?, s3: s3.clone() };
+        let target = self.target(&context.environment.s3)?;
         // The mark outlives a build, so a job that starts over is not refused for its own files.
         let mark = context.stages.job_path("export-begun");
         let must_be_empty = !self.overwrite && !store.path(&mark).exists();
-        context.stages.run_one(&OpenTarget { target: target.clone(), must_be_empty })?;
+        let old = context.stages.run_one(&OpenTarget { target: target.clone(), must_be_empty })?;
         store.create_once(&mark, b"")?;
+        if self.overwrite {
+            // The old manifest must not describe files that are being replaced.
+            let old = [MANIFEST_FILE.into()].into();
+            context.stages.run(&RemoveOld { target: target.clone(), old, sent: [].into() })?;
+        }
 
         let kind = context.main_input().kind;
         let object = context.main_input().pin.objects[0].clone();
@@ -52,6 +62,11 @@ impl OperationSpec for ExportSpec {
         let mut sent =
             context.stages.run(&SendFiles { target: target.clone(), files, after: Vec::new() })?;
 
+        if self.overwrite {
+            let sent = sent.iter().map(|file| file.path.clone()).collect();
+            let old = old.into_iter().collect();
+            context.stages.run(&RemoveOld { target: target.clone(), old, sent })?;
+        }
         // The manifest goes last, so a reader who finds it has everything.
         let manifest = match kind {
             Kind::Dataset => text(store, &object, MANIFEST_FILE)?,

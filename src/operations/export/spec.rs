@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::error::Result;
 use crate::name::{Kind, Name};
-use crate::s3::{Location, S3};
+use crate::s3::{Remote, S3};
 
 /// Sends the dataset, or else the corpus, to S3.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -13,13 +13,14 @@ use crate::s3::{Location, S3};
 pub struct ExportSpec {
     /// A folder under an `s3://` prefix that the server allows.
     pub uri: String,
-    /// Write even if the folder has objects. Those with other names stay.
+    /// Write even if the folder has objects. What is left of an earlier export is deleted, and
+    /// other objects stay.
     #[serde(default)]
     pub overwrite: bool,
 }
 
 impl ExportSpec {
-    pub(super) fn location(&self, s3: &S3) -> Result<Location> {
+    pub(super) fn target(&self, s3: &S3) -> Result<Remote> {
         s3.to_export(&self.uri).map_err(|error| error.at("/export/uri"))
     }
 }

@@ -1,21 +1,25 @@
 //! `import` adds files on the server's own disks, or on S3, to a corpus, as uploads do.
 
+mod list;
 mod origin;
 mod outcomes;
+mod read;
 mod result;
 mod spec;
-mod stages;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use result::ImportResult;
 pub use spec::ImportSpec;
 
+use self::list::ListFiles;
 use self::origin::Origin;
 use self::outcomes::Outcomes;
-use self::stages::{ListFiles, ReadFile, ReadFiles};
+use self::read::{ReadFile, ReadFiles};
 use super::shared::{
     Context, Environment, Existing, InputRef, OperationSpec, StageRunner, Upstream,
 };
-use crate::corpus::Corpus;
+use crate::corpus::{BundleIndex, Corpus, Found, Skip, link_bundle};
 use crate::error::Result;
 use crate::resource::CorpusFile;
 use crate::stages::Coordinator;
@@ -41,18 +45,16 @@ impl OperationSpec for ImportSpec {
     }
 
     fn run(&self, context: &mut Context) -> Result<ImportResult> {
-        let origin = self.origin(context.environment)?;
-        let listed =
-            context.stages.run_one(&ListFiles { spec: self.clone(), origin: origin.clone() })?;
-        let readable: Vec<_> = listed.iter().filter(|found| found.bytes.is_ok()).cloned().collect();
-        let limits = context.environment.file_limits;
-        let stage = ReadFiles::new(&readable, self.options.clone(), origin, limits);
-        let outcomes = Outcomes::new(listed, context.stages.run(&stage)?.into_iter().flatten());
+        let outcomes = self.read_files(context)?;
         context.warn_all(outcomes.check(self.options.strict)?);
 
         let bytes = outcomes.read_bytes();
         let skipped_records = outcomes.skipped_records();
-        let skipped_files = outcomes.skipped_files();
+        let mut skipped_files = outcomes.skipped_files();
+        for file in &mut skipped_files.examples {
+            // A reason may quote the file.
+            file.reason = context.redactor.redact(&file.reason).into();
+        }
         context.products.imported = store_files(&context.stages, outcomes.read)?;
         let files = &context.products.imported;
         let corpus = context.upstream.corpus.as_ref().expect("a job with `import` has a corpus");
@@ -70,24 +72,88 @@ impl OperationSpec for ImportSpec {
 }
 
 impl ImportSpec {
+    /// Lists and reads the files, and does so again for each time that the job was retried. A later
+    /// round reads only the files that are new, have changed or were refused.
+    fn read_files(&self, context: &mut Context) -> Result<Outcomes> {
+        let origin = self.origin(context.environment)?;
+        let limits = context.environment.file_limits;
+        let mut listed = Vec::new();
+        let mut read = Outputs::new();
+        for _ in 0..=context.environment.retries {
+            let is_replayed = context.stages.has_begun::<ListFiles>();
+            listed = context
+                .stages
+                .run_one(&ListFiles { spec: self.clone(), origin: origin.clone() })?;
+            forget_outdated(&mut read, &listed);
+            let is_unread = |found: &&Found| found.bytes.is_ok() && !read.contains_key(&key(found));
+            let unread: Vec<_> = listed.iter().filter(is_unread).cloned().collect();
+            let stage = ReadFiles::new(&unread, self.options.clone(), origin.clone(), limits);
+            read.extend(
+                unread.iter().map(key).zip(context.stages.run(&stage)?.into_iter().flatten()),
+            );
+            if !is_replayed {
+                break;
+            }
+        }
+        let outputs: Vec<_> = listed.iter().filter_map(|found| read.remove(&key(found))).collect();
+        Ok(Outcomes::new(listed, outputs.into_iter()))
+    }
+
     fn origin(&self, environment: &Environment) -> Result<Origin> {
         Origin::new(&self.uri, &environment.import_roots, &environment.s3)
             .map_err(|error| error.at("/import/uri"))
     }
 }
 
-/// Gives each file an object of its own, as an upload has, so that it can be deleted by itself.
+/// Holds what came of each version of each file.
+type Outputs = HashMap<(String, String), Result<ReadFile, Skip>>;
+
+fn key(found: &Found) -> (String, String) {
+    (found.name.clone(), found.version.clone())
+}
+
+/// Keeps only the files that were read well and are still `listed` as they were.
+fn forget_outdated(read: &mut Outputs, listed: &[Found]) {
+    let current: HashSet<_> = listed.iter().filter(|found| found.bytes.is_ok()).map(key).collect();
+    // A bundle must not carry the text of a file that is no longer in it.
+    let outdated = read.iter().filter(|(key, _)| !current.contains(key));
+    let bundles: HashSet<String> =
+        outdated.filter_map(|(_, output)| Some(output.as_ref().ok()?.bundle()?.into())).collect();
+    read.retain(|key, output| {
+        let is_usable = |file: &ReadFile| file.bundle().is_none_or(|path| !bundles.contains(path));
+        current.contains(key) && output.as_ref().is_ok_and(is_usable)
+    });
+}
+
+/// Gives each file an object of its own, as an upload has, unless it is in a bundle.
 fn store_files(stages: &Coordinator, read: Vec<(String, ReadFile)>) -> Result<Vec<CorpusFile>> {
+    let mut bundles = BTreeMap::<String, Vec<_>>::new();
+    let mut groups = Vec::new();
+    for (name, file) in read {
+        match file.bundle() {
+            Some(path) => bundles.entry(path.into()).or_default().push((name, file)),
+            None => groups.push(vec![(name, file)]),
+        }
+    }
     let mut built = Vec::new();
-    for (name, ReadFile { shards, report }) in read {
+    for files in groups.into_iter().chain(bundles.into_values()) {
         stages.monitor.check()?;
         let mut object = NewObject::create(stages.store)?;
-        built.push((Corpus::link(&mut object, &shards)?, object, name, report));
+        if files[0].1.bundle().is_some() {
+            let index = files.iter().map(|(name, file)| (name.clone(), file.shards.clone()));
+            link_bundle(&mut object, BundleIndex::from_iter(index))?;
+        } else {
+            Corpus::link(&mut object, &files[0].1.shards)?;
+        }
+        built.push((object, files));
     }
-    built
-        .into_iter()
-        .map(|(totals, object, name, report)| {
-            Ok(CorpusFile { name, object: object.finish()?, totals, report })
-        })
-        .collect()
+    let mut stored = Vec::new();
+    for (object, files) in built {
+        let object = object.finish()?;
+        for (name, ReadFile { shards, report }) in files {
+            let totals = shards.iter().map(|shard| shard.totals).sum();
+            stored.push(CorpusFile { name, object: object.clone(), totals, report });
+        }
+    }
+    Ok(stored)
 }

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
+use super::read::ReadFile;
 use super::result::{SkippedFile, SkippedFiles};
-use super::stages::ReadFile;
-use crate::corpus::read::Format;
+use crate::corpus::read::{Format, HIDDEN_REASON};
 use crate::corpus::{Found, Skip};
 use crate::error::{Code, Result};
 
@@ -32,7 +32,7 @@ impl Outcomes {
                 Err(Skip::PassedOver(reason)) => {
                     outcomes.passed_over.push(SkippedFile { file, reason });
                 }
-                Err(Skip::Unreadable(reason)) => {
+                Err(Skip::Unreadable(reason) | Skip::Failed(reason)) => {
                     outcomes.unreadable_bytes += bytes.unwrap_or(0);
                     outcomes.unreadable.push(SkippedFile { file, reason });
                 }
@@ -53,6 +53,7 @@ impl Outcomes {
         let skipped = self.unreadable.iter().chain(&self.passed_over);
         SkippedFiles {
             count: skipped.clone().count() as u64,
+            hidden: skipped.clone().filter(|file| file.reason == HIDDEN_REASON).count() as u64,
             examples: skipped.take(MAX_SKIPPED_EXAMPLES).cloned().collect(),
         }
     }
@@ -60,7 +61,7 @@ impl Outcomes {
     /// Returns the warnings, or an error if too much was unreadable to add anything.
     pub fn check(&self, is_strict: bool) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        let SkippedFiles { count, examples } = self.skipped_files();
+        let SkippedFiles { count, examples, .. } = self.skipped_files();
         if let Some(SkippedFile { file, reason }) = examples.first() {
             let total = count + self.read.len() as u64;
             let summary = format!(

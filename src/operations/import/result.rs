@@ -24,6 +24,9 @@ pub struct ImportResult {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SkippedFiles {
     pub count: u64,
+    /// How many of them were left out for being hidden.
+    #[serde(default)]
+    pub hidden: u64,
     /// The first hundred, unreadable ones first.
     pub examples: Vec<SkippedFile>,
 }

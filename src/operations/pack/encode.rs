@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::spec::{PackSpec, RoleIds};
 use crate::corpus::{Corpus, is_held_out};
 use crate::error::Result;
-use crate::operations::shared::text_bytes;
-use crate::pack::{BATCH_BYTES, Split, TokenFiles};
+use crate::operations::shared::{reserve_by_text, text_bytes};
+use crate::pack::{BATCH_BYTES, Checksum, Split};
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{EncodeOptions, Ids, Roles, Tokenizer};
@@ -31,7 +31,8 @@ pub struct Encoded {
     pub tokens: Blob,
     /// Holds a frame of [`Length`]s for each shard.
     pub lengths: Blob,
-    pub checksum: u32,
+    pub checksum: Checksum,
+    pub longest_document: u32,
     pub id_limit: usize,
     pub role_ids: RoleIds,
     /// Lists those of EOS, pad and BOS that are not special tokens.
@@ -56,15 +57,24 @@ impl Stage for Encode {
             ordinary_tokens.extend((!tokenizer.is_special(token)?).then(|| token.to_owned()));
         }
         let id_type = tokenizer.id_type();
-        let expected_bytes = self.sizes().iter().sum();
+        let expected_bytes: u64 = self.sizes().iter().sum();
         Ok(move |task: &mut Task| {
-            let mut encoder = tokenizer.encoder(expected_bytes)?;
+            let options = self.spec.options();
+            let worst = tokenizer.worst_memory_cost(options);
+            let cost_of = |text: &str| tokenizer.memory_cost(text, options);
+            reserve_by_text(task, &self.slices[task.index], worst, cost_of)?;
+            // A cache takes up to half of the bytes that it is sized for.
+            let mut encoder =
+                tokenizer.encoder(expected_bytes.min(2 * task.budget.bytes as u64))?;
             let mut ids = Ids::new(id_type);
-            let mut checksum = 0u32;
+            let mut checksum = Checksum::default();
+            let mut written_ids = 0;
+            let mut longest_document = 0;
             let mut tokens = task.create("ids")?;
             let mut lengths = task.create_frames::<Vec<Length>>("lengths")?;
             let mut flush = |ids: &mut Ids| {
-                checksum = checksum.wrapping_add(TokenFiles::checksum(id_type, ids.as_bytes()));
+                checksum += Checksum::of(id_type, ids.as_bytes(), written_ids);
+                written_ids += ids.len() as u64;
                 tokens.write_all(ids.as_bytes()).map(|()| ids.clear())
             };
             self.slices[task.index].scan(store, |_, shard| {
@@ -74,15 +84,13 @@ impl Stage for Encode {
                     role_ids.bos.into_iter().for_each(|bos| ids.push(bos));
                     let held_out =
                         is_held_out(document.text, self.spec.validation_fraction, self.spec.seed);
-                    let options =
-                        if held_out { EncodeOptions::default() } else { self.spec.options() };
+                    let options = if held_out { EncodeOptions::default() } else { options };
                     encoder.encode(document.text, options, &mut ids)?;
                     ids.push(role_ids.eos);
 
-                    frame.push((
-                        (ids.len() - before) as u32,
-                        if held_out { Split::Validation } else { Split::Train },
-                    ));
+                    let length = (ids.len() - before) as u32;
+                    longest_document = longest_document.max(length);
+                    frame.push((length, if held_out { Split::Validation } else { Split::Train }));
                     if ids.as_bytes().len() >= BATCH_BYTES {
                         flush(&mut ids)?;
                     }
@@ -95,6 +103,7 @@ impl Stage for Encode {
                 tokens: tokens.finish()?,
                 lengths: lengths.finish()?,
                 checksum,
+                longest_document,
                 id_limit: tokenizer.id_limit(),
                 role_ids,
                 ordinary_tokens: ordinary_tokens.clone(),

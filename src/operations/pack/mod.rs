@@ -19,7 +19,8 @@ use self::write::{WriteRows, Written};
 use super::shared::{Context, Existing, OperationSpec, StageRunner, TARGET_TASKS, Upstream};
 use crate::error::{Code, Result};
 use crate::name::Kind;
-use crate::pack::{Manifest, PackStats, RowShape, Split};
+use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split};
+use crate::store::Store;
 use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles};
 
 impl OperationSpec for PackSpec {
@@ -99,9 +100,10 @@ impl OperationSpec for PackSpec {
         check_splits(&splits, context)?;
 
         let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
-        let write = WriteRows { format: self.format, shape, tokens, parts };
+        let longest_document = encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
+        let write = WriteRows { format: self.format, shape, tokens, parts, longest_document };
         let written = context.stages.run(&write)?;
-        check_checksums(&encoded, &written)?;
+        check_checksums(store, &encoded, &written)?;
 
         let manifest = Manifest {
             sequence_length: self.sequence_length,
@@ -140,14 +142,21 @@ fn check_splits(splits: &BTreeMap<Split, PackStats>, context: &mut Context) -> R
     Ok(())
 }
 
-fn check_checksums(encoded: &[Encoded], written: &[Written]) -> Result<()> {
-    let encoded = encoded.iter().map(|task| task.checksum).fold(0, u32::wrapping_add);
-    let written = written.iter().map(|file| file.checksum).fold(0, u32::wrapping_add);
-    if encoded == written {
+fn check_checksums(store: &Store, encoded: &[Encoded], written: &[Written]) -> Result<()> {
+    let mut before = Checksum::default();
+    let mut after = Checksum::default();
+    encoded.iter().for_each(|task| before += task.checksum);
+    written.iter().for_each(|file| after += file.checksum);
+    if before == after {
         return Ok(());
     }
-    Err(Code::DamagedData.error(
-        "The packed ids are not those that were encoded: a work file was damaged. Submit the job \
-         again.",
-    ))
+    let is_intact = |task: &&Encoded| {
+        let reader = task.tokens.open(store);
+        reader.is_ok_and(|mut reader| std::io::copy(&mut reader, &mut std::io::sink()).is_ok())
+    };
+    let file = encoded.iter().find(|task| !is_intact(task));
+    Err(Code::DamagedData.error(format!(
+        "The packed ids are not those that were encoded: {} was damaged. Submit the job again.",
+        file.map_or("a work file".into(), |task| format!("the work file `{}`", task.tokens.path))
+    )))
 }

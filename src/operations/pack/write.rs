@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arrange::PartPlan;
 use crate::error::Result;
-use crate::pack::{DatasetFormat, Layout, Out, RowBatch, RowShape, TokenFiles};
+use crate::pack::{Checksum, DatasetFormat, Layout, Out, RowBatch, RowShape, TokenFiles};
 use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, BlobWriter, Digesting, FileEntry, Store};
@@ -16,12 +16,13 @@ pub struct WriteRows {
     pub shape: RowShape,
     pub tokens: Vec<Blob>,
     pub parts: Vec<PartPlan>,
+    pub longest_document: u32,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Written {
     pub files: Vec<(Blob, FileEntry)>,
-    pub checksum: u32,
+    pub checksum: Checksum,
 }
 
 impl Stage for WriteRows {
@@ -33,11 +34,16 @@ impl Stage for WriteRows {
         self.parts.iter().map(|plan| plan.part.rows).collect()
     }
 
+    fn memory(&self) -> u64 {
+        // A format may take a whole document as one row, which it then holds in two widths.
+        8 * u64::from(self.longest_document)
+    }
+
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Written> + Sync> {
         let tokens = TokenFiles::open(store, &self.tokens)?;
         Ok(move |task: &mut Task| {
             let PartPlan { part, layouts, .. } = &self.parts[task.index];
-            let mut checksum = 0u32;
+            let mut checksum = Checksum::default();
             let mut files: Vec<_> = part
                 .paths
                 .iter()
@@ -45,7 +51,7 @@ impl Stage for WriteRows {
                 .collect::<Result<_>>()?;
             let mut batches = FrameReader::<Layout>::open(store, layouts)?.map(|layout| {
                 let rows = RowBatch::gather(&tokens, &layout?, self.shape)?;
-                checksum = checksum.wrapping_add(rows.checksum);
+                checksum += rows.checksum;
                 task.advance(rows.widths.len() as u64);
                 Ok(rows)
             });

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::environment::Environment;
@@ -9,6 +10,7 @@ use super::inputs::PinnedInput;
 use super::mix::{MixPart, WeightedCorpus};
 use super::upstream::Upstream;
 use crate::BUILD;
+use crate::clean::Redactor;
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::measure::Metrics;
@@ -27,6 +29,7 @@ pub struct Context<'a, 'stages> {
     pub reads: Vec<PinnedInput<'a>>,
     pub stages: Coordinator<'stages>,
     pub environment: &'a Environment,
+    pub redactor: Redactor,
     pub started: Instant,
     pub products: Products,
 }
@@ -48,7 +51,7 @@ impl Products {
     pub fn objects(&self) -> Vec<ObjectId> {
         let imported = self.imported.iter().map(|file| &file.object);
         let made = self.made.as_ref().map(|made| &made.object);
-        imported.chain(made).chain(&self.job_object).cloned().collect()
+        imported.chain(made).chain(&self.job_object).unique().cloned().collect()
     }
 }
 
@@ -59,14 +62,14 @@ impl<'a> Context<'a, '_> {
 
     /// Opens the main input, which must be a corpus.
     pub fn corpus(&self) -> Result<Corpus> {
-        Corpus::open(self.stages.store, &self.main_input().pin.objects)
+        self.main_input().pin.open_corpus(self.stages.store)
     }
 
     /// Opens a corpus that the operation's settings name.
     pub fn corpus_named(&self, name: &Name) -> Result<Corpus> {
         let mut corpora = self.reads.iter().filter(|input| input.kind == Kind::Corpus);
         let found = corpora.find(|input| input.name == *name).expect("the spec lists its inputs");
-        Corpus::open(self.stages.store, &found.pin.objects)
+        found.pin.open_corpus(self.stages.store)
     }
 
     /// Opens the corpora of `mix`, or else the operation's one corpus.

@@ -20,6 +20,8 @@ pub struct Environment {
     pub embedding_model: Option<PathBuf>,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
+    /// Counts the times that the user has retried the job.
+    pub retries: i64,
 }
 
 /// Holds what exists when a job is submitted.
@@ -34,7 +36,7 @@ pub struct Existing {
 impl Existing {
     pub fn corpus(&self, name: &Name) -> Result<Option<Corpus>> {
         let pin = self.inputs.get(&(Kind::Corpus, name.clone()));
-        pin.map(|pin| Corpus::open(&self.store, &pin.objects)).transpose()
+        pin.map(|pin| pin.open_corpus(&self.store)).transpose()
     }
 
     pub fn tokenizer(&self, name: &Name) -> Option<&ObjectId> {

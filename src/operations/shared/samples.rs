@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::large_documents::{COPYING, reserve_for_documents};
 use super::mix::WeightedCorpus;
 use super::slices::{MixSlice, TARGET_TASKS};
 use crate::corpus::NestedSamples;
@@ -52,6 +53,7 @@ impl Stage for Weigh {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
+            reserve_for_documents(task, slice, COPYING)?;
             let mut writer = task.create_partitioned("weights", self.sources)?;
             slice.scan(store, |start, documents| {
                 for (document, position) in documents.iter().zip(start..) {

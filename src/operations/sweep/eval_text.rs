@@ -8,7 +8,9 @@ use super::spec::SweepSpec;
 use crate::corpus::{NestedSamples, Sample, is_held_out};
 use crate::error::{Code, Result};
 use crate::name::Name;
-use crate::operations::shared::{Context, MixSlice, TARGET_TASKS, WeightedCorpus};
+use crate::operations::shared::{
+    COPYING, Context, MixSlice, TARGET_TASKS, WeightedCorpus, reserve_for_documents,
+};
 use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
@@ -156,6 +158,7 @@ impl Stage for SetAside {
         let is_taken =
             move |text: &&str| !text.is_empty() && self.sample.contains(text) && is_kept(text);
         Ok(move |task: &mut Task| {
+            reserve_for_documents(task, &self.slices[task.index].slice, COPYING)?;
             let mut file = task.create_frames::<Vec<String>>("texts")?;
             let mut count = 0;
             self.slices[task.index].slice.scan(store, |_, shard| {
@@ -199,6 +202,7 @@ impl Stage for FindSeen {
         })?;
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
+            reserve_for_documents(task, slice, COPYING)?;
             let mut found = std::collections::BTreeSet::new();
             slice.scan(store, |start, shard| {
                 let trained = shard.iter().zip(start..).filter(|(document, at)| {

@@ -83,6 +83,13 @@ impl OperationSpec for SweepSpec {
             ));
         }
         let series = points.chunks(samples.count());
+        let sizes = points[..samples.count()].iter().map(|point| point.training_bytes);
+        if let Some(bytes) = sizes.duplicates().next() {
+            warnings.push(format!(
+                "Several of `data_bytes` gave the same sample of {bytes} bytes, which counts once \
+                 towards saturation. `training_bytes` says what each point was trained on."
+            ));
+        }
         let on_most_data = series.clone().filter_map(<[_]>::last).collect_vec();
         let saturation = series
             .filter(|series| series.len() > 1)

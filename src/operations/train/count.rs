@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::corpus::NestedSamples;
 use crate::error::Result;
-use crate::operations::shared::{MixSlice, WeightedCorpus};
+use crate::memory::TextCost;
+use crate::operations::shared::{MixSlice, WeightedCorpus, reserve_for_documents};
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{Base, Counter, Trainer};
 
 /// Counting has fewer tasks than other stages, since each task's table is sorted and merged.
 const COUNTING_TASKS: u64 = 16;
+/// Covers a normalized copy of the text, and the spans of its pre-tokens.
+const SPLITTING: TextCost = TextCost::new(4, 8);
 
 /// The counts of some text.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -95,6 +98,7 @@ impl Stage for Count {
         let base = self.base.as_ref().map(|file| Base::open(store.read(file)?)).transpose()?;
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
+            reserve_for_documents(task, slice, SPLITTING)?;
             let mut split = match &base {
                 Some(base) => base.pre_tokens(),
                 None => self.trainer.pre_tokens()?,

@@ -56,8 +56,8 @@ pub fn swept(sweep: &SweepResult) -> Markup {
         cells![
             point.point,
             kind(point),
-            count(point.vocab_size as u64),
-            size(point.data_bytes),
+            count(point.figures.trained_vocab_size as u64),
+            size(point.training_bytes),
             decimal(point.figures.metrics.bytes_per_token),
             decimal(Some(point.overlap.weighted_jaccard))
         ]
@@ -82,11 +82,11 @@ fn over_vocabulary(sweep: &SweepResult) -> Markup {
         .filter(|point| Some(point.data_bytes) == max_data_bytes)
         .chunk_by(|point| kind(point));
     let at = |point: &SweepPoint| {
-        Some((point.vocab_size as f64, point.figures.metrics.bytes_per_token?))
+        Some((point.figures.trained_vocab_size as f64, point.figures.metrics.bytes_per_token?))
     };
     let series = kinds
         .into_iter()
-        .map(|(name, points)| Series::new(name, points.filter_map(at)))
+        .map(|(name, points)| Series::new(name, points.filter_map(at).dedup()))
         .collect_vec();
     let axes = Axes { x: "Vocabulary", y: "Bytes per token", are_curves: true };
     html! { @if series.iter().any(|series| series.points.len() > 1) {
@@ -149,14 +149,19 @@ fn over_data(sweep: &SweepResult) -> Markup {
                     word(&found.pre_tokenizer)
                 );
                 let points = points.filter_map(|point| {
-                    Some((point.data_bytes as f64, point.figures.metrics.bytes_per_token?))
+                    Some((point.training_bytes as f64, point.figures.metrics.bytes_per_token?))
                 });
                 Series {
                     ringed: found.data_bytes.map(|bytes| bytes as f64),
-                    ..Series::new(name, points)
+                    ..Series::new(name, points.dedup())
                 }
             });
-        let caption = format!("Saturation at {} tokens", count(vocab_size as u64));
+        let points = sweep.points.iter().filter(|point| point.vocab_size == vocab_size);
+        let reached = points.map(|point| point.figures.trained_vocab_size).max().unwrap_or(0);
+        let mut caption = format!("Saturation at {} tokens", count(reached as u64));
+        if reached < vocab_size {
+            caption += &format!(", of {} asked for", count(vocab_size as u64));
+        }
         plot(
             &caption,
             Axes { x: "Bytes trained on", y: "Bytes per token", are_curves: true },

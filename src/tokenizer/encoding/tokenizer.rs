@@ -276,8 +276,7 @@ impl Tokenizer {
         self.fast.is_some()
     }
 
-    /// Returns whether `text` can be encoded in little more memory than its ids take. Otherwise
-    /// encoding takes about 50 bytes for each byte of text.
+    /// Returns whether `text` can be encoded in little more memory than its ids take.
     pub fn streams(&self, text: &str, options: EncodeOptions) -> bool {
         let is_plain = |fast: &Fast| fast.is_plain(text, options.allow_special);
         !options.add_special_tokens

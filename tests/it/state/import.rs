@@ -290,3 +290,35 @@ fn images_do_not_fail_a_folder_and_a_readme_is_mentioned() {
     );
     assert!(job["warnings"][1].as_str().unwrap().contains("`README.md`"), "{job}");
 }
+
+#[test]
+fn hidden_files_are_counted_and_left_out_unless_they_are_asked_for() {
+    let names = [".env", ".notes/a.txt", ".notes/b.txt", "a.txt", "docs/.draft.txt", "docs/b.txt"];
+    let (server, folder) = with_root(&names.map(|name| (name, &b"text"[..])));
+    let cases = [
+        (json!({"uri": "."}), vec!["a.txt", "docs/b.txt"], 4),
+        (json!({"uri": "**/*.txt"}), vec!["a.txt", "docs/b.txt"], 3),
+        (json!({"uri": "*/.*"}), vec!["docs/.draft.txt"], 0),
+        (json!({"uri": "{.env,a.txt}"}), vec![".env", "a.txt"], 0),
+        (json!({"uri": ".notes"}), vec![".notes/a.txt", ".notes/b.txt"], 0),
+        (json!({"uri": ".env"}), vec![".env"], 0),
+        (json!({"uri": ".", "hidden": true}), names.into(), 0),
+    ];
+    for (index, (import, files, hidden)) in cases.into_iter().enumerate() {
+        let corpus = format!("case{index}");
+        let job = server.run(json!({"corpus": corpus, "import": import}));
+        assert_eq!(file_names(&server, &corpus), files, "{import}");
+        assert_eq!(job["result"]["import"]["skipped_files"]["hidden"], hidden, "{import}");
+    }
+
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_dir_all(".", folder.path().join("root")).unwrap();
+    let tar = tar.into_inner().unwrap();
+    for (query, documents, skipped) in [("a.tar", 2, 4), ("b.tar?hidden=true", 6, 0)] {
+        let file = server.put(&format!("/v1/corpora/tar/files/{query}"), tar.clone()).expect(201);
+        assert_eq!(
+            (&file["documents"], &file["skipped"]["count"]),
+            (&json!(documents), &json!(skipped))
+        );
+    }
+}

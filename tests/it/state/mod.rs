@@ -7,4 +7,6 @@ mod crashes;
 mod import;
 mod jobs;
 mod recovery;
+mod resubmission;
+mod small_files;
 mod stored;

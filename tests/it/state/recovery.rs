@@ -176,3 +176,50 @@ fn a_job_survives_many_kills_of_its_server() {
     hold.release(true);
     assert_resumes(&server, &path, 5);
 }
+
+#[test]
+fn a_damaged_file_of_a_dataset_is_never_sent_whole() {
+    let server = Server::start();
+    server.upload("web", &documents(20_000));
+    let pack = json!({"format": "bin", "validation_fraction": 0});
+    server
+        .run(json!({"corpus": "web", "output": "out", "train": {"vocab_size": 300}, "pack": pack}));
+    let file = server.object_files().into_iter().find(|file| file.ends_with("train.bin")).unwrap();
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[100] ^= 1;
+    std::fs::write(file, bytes).unwrap();
+    for path in ["/v1/datasets/out/files/train.bin", "/v1/datasets/out/archive"] {
+        assert!(server.try_request("GET", path, &[], "").is_err(), "{path}");
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn ids_that_changed_places_between_the_stages_of_pack_are_found() {
+    let points = tempfile::tempdir().unwrap();
+    let variable = [("CORPUSMILL_CRASH_POINTS", points.path().to_str().unwrap())];
+    let mut server = Server::with_environment(&[], &variable);
+    server.upload("web", &["a b c a b c"]);
+    server
+        .put("/v1/tokenizers/t?eos_token=[SEP]", crate::support::text::wordpiece().to_string())
+        .expect(201);
+    // The server dies when the dataset is about to be made, and its tasks are then run again.
+    std::fs::write(points.path().join("ObjectStaged"), "1").unwrap();
+    let pack = json!({"format": "bin", "validation_fraction": 0});
+    let job = server.submit(json!({"corpus": "web", "tokenizer": "t", "pack": pack}));
+    eventually("the server to die", || server.has_ended().then_some(()));
+    for file in server.stored_files() {
+        if file.extension().is_some_and(|extension| extension == "ids") {
+            let mut bytes = std::fs::read(&file).unwrap();
+            bytes.swap(0, 2);
+            std::fs::write(&file, bytes).unwrap();
+        } else if file.ends_with("02-write/000000.receipt") {
+            std::fs::remove_file(file).unwrap();
+        }
+    }
+    let error = server.successor().ended(&job, "failed")["error"].take();
+    assert!(
+        error["code"] == "damaged_data" && error["detail"].to_string().contains(".ids"),
+        "{error}"
+    );
+}

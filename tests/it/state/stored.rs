@@ -19,7 +19,7 @@ fn answer(server: &Server, path: &str) -> Value {
 }
 
 /// Tells whether `now` holds everything in `then`. Answers may gain fields in a later release.
-fn holds(now: &Value, then: &Value) -> bool {
+pub fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => {
             then.iter().all(|(key, then)| now.get(key).is_some_and(|now| holds(now, then)))
@@ -38,6 +38,10 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
             zstd::Decoder::new(File::open(format!("{FIXTURES}/format-{version}.tar.zst")).unwrap())
                 .unwrap(),
         );
+        let identity: Value =
+            serde_json::from_slice(&fs::read(server.data_dir().join("format.json")).unwrap())
+                .unwrap();
+        assert_eq!(identity["format_version"], corpusmill::internal::FORMAT_VERSION);
         let answers: Map<_, _> =
             serde_json::from_slice(&fs::read(server.data_dir().join("answers.json")).unwrap())
                 .unwrap();
@@ -48,9 +52,7 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
         let job = |state: &str| {
             format!(
                 "/v1/jobs/{}",
-                server.all(&format!("/v1/jobs?state={state}")).pop().unwrap()["id"]
-                    .as_str()
-                    .unwrap()
+                server.all(&format!("/v1/jobs?state={state}")).remove(0)["id"].as_str().unwrap()
             )
         };
         server
@@ -70,7 +72,13 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
 #[test]
 #[ignore = "writes the fixture of a new format version"]
 fn write_fixture() {
-    let mut server = Server::start();
+    let root = tempfile::tempdir().unwrap();
+    for name in ["c.txt", "d.txt", "e.txt"] {
+        fs::write(root.path().join(name), format!("The file {name} is in a bundle.")).unwrap();
+    }
+    let mut server = Server::with(&["--import-root", root.path().to_str().unwrap()]);
+    server.run(json!({"corpus": "web", "import": {"uri": "*"}}));
+    server.delete("/v1/corpora/web/files/d.txt").expect(204);
     server.upload("web", &documents(12_000));
     server
         .put("/v1/corpora/web/files/b.csv", "id,text,lang\n7,Guten Tag,de\n8,Guten Tag,de\n")
@@ -103,6 +111,7 @@ fn write_fixture() {
     let answers: Map<_, _> =
         paths.into_iter().map(|path| (path.clone(), answer(&server, &path))).collect();
     assert!(server.stop(Signal::TERM).success());
+    fs::remove_file(server.data_dir().join("corpusmill.db-reserve")).unwrap();
     fs::write(server.data_dir().join("answers.json"), json!(answers).to_string()).unwrap();
     let file = File::create_new(format!(
         "{FIXTURES}/format-{}.tar.zst",

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use crate::corpus::Fields;
+use crate::corpus::read::input::memory::ORDINARY_RECORD_BYTES;
 use crate::corpus::read::input::window::{Window, count_line_ends, lines};
 use crate::corpus::read::output::batch::{Batch, Reason, utf8};
 use crate::corpus::read::output::notes::Remark;
@@ -39,7 +40,15 @@ fn whole_lines(input: &mut Window, wanted: usize) -> io::Result<(Vec<u8>, bool)>
     let is_short = input.peek(1 << 16)?.len() < 1 << 16;
     let mut chunk = Vec::with_capacity(if is_short { 0 } else { wanted + (1 << 16) });
     input.take(wanted as u64).read_to_end(&mut chunk)?;
-    let rest = input.take(MAX_RECORD_BYTES as u64).read_until(b'\n', &mut chunk)?;
+    let mut rest = 0;
+    while rest < MAX_RECORD_BYTES {
+        let count = input.take(ORDINARY_RECORD_BYTES as u64).read_until(b'\n', &mut chunk)?;
+        rest += count;
+        if count < ORDINARY_RECORD_BYTES || chunk.ends_with(b"\n") {
+            break;
+        }
+        input.memory.reserve_record(rest + ORDINARY_RECORD_BYTES)?;
+    }
     let overlong = rest == MAX_RECORD_BYTES && !chunk.ends_with(b"\n");
     if overlong {
         input.skip_until(b'\n')?;

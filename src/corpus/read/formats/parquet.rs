@@ -8,6 +8,7 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::basic::Type;
 
+use crate::corpus::read::input::parquet_pages::ReservingFile;
 use crate::corpus::read::input::window::Window;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::columns::Columns;
@@ -69,6 +70,7 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
         .map(|group| i128::from(group.total_byte_size()))
         .sum();
     let batch_rows = (BATCH_BYTES * stated / bytes.max(1)).clamp(4, 256) as usize;
+    let file = ReservingFile::new(file, metadata.metadata(), sink.meter.memory.clone());
     for batch in ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
         .with_batch_size(batch_rows)
         .build()

@@ -35,6 +35,7 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
     loop {
         let before = cutter.pending.len();
         let Some(ends_line) = append_line(&mut input, &mut cutter.pending)? else { break };
+        input.memory.reserve_record(cutter.pending.len())?;
         if let Some(separator) = &separator {
             let length = separator.needle().len();
             let mut start = 0;

@@ -32,6 +32,8 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
             "Several of its members have the same name. Pack it again, with a name for each.",
         ));
     }
+    // No other layer at the members' depth has this number.
+    let count = Count::Decompressed { depth: sink.file.depth + 1, layer: usize::MAX };
     for index in 0..zip.len() {
         let path = zip
             .name_for_index(index)
@@ -42,8 +44,7 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
         match zip.by_index(index) {
             _ if path.ends_with('/') => {}
             Ok(entry) if entry.is_symlink() => Member::Other("it is a link").read(&path, sink)?,
-            Ok(entry) => Member::File(&mut sink.meter.reading(Count::Decompressed, entry))
-                .read(&path, sink)?,
+            Ok(entry) => Member::File(&mut sink.meter.reading(count, entry)).read(&path, sink)?,
             Err(error) => Member::Unopened(refusal(format!("It cannot be opened: {error}.")))
                 .read(&path, sink)?,
         }

@@ -1,12 +1,13 @@
 //! Bounds what one file may grow to, so that a few kilobytes cannot fill the disk.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
+use super::memory::FileMemory;
 use crate::error::{Code, Result};
 
 /// A file may grow to this much whatever its ratio.
@@ -39,28 +40,39 @@ impl FileLimits {
     }
 }
 
-/// The points at which a file's bytes are counted. Columnar formats grow only at the last.
-#[derive(Clone, Copy)]
+/// The points at which a file's bytes are counted. Each is counted apart, since the same bytes pass
+/// through several.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Count {
     Sent,
-    Decompressed,
+    /// What comes out of the layers of compression that lie within `depth` archives.
+    Decompressed {
+        depth: usize,
+        layer: usize,
+    },
+    /// The values of Parquet and Arrow, which compress them by themselves.
+    Decoded,
+    /// Shards also hold generated ids and offsets, so only the ratio limits them.
     Stored,
 }
 
 #[derive(Clone)]
 pub struct Meter {
     limits: FileLimits,
-    counts: Arc<[AtomicU64; 3]>,
+    counts: Arc<Mutex<BTreeMap<Count, u64>>>,
+    pub memory: Arc<FileMemory>,
 }
 
 impl Meter {
-    pub fn new(limits: FileLimits) -> Self {
-        Self { limits, counts: Arc::default() }
+    pub fn new(limits: FileLimits, memory: FileMemory) -> Self {
+        Self { limits, counts: Arc::default(), memory: memory.into() }
     }
 
     pub fn add(&self, count: Count, bytes: usize) -> Result<()> {
-        let total = self.counts[count as usize].fetch_add(bytes as u64, Relaxed) + bytes as u64;
-        let sent = self.counts[Count::Sent as usize].load(Relaxed);
+        let mut counts = self.counts.lock().expect("never held in a panic");
+        *counts.entry(count).or_default() += bytes as u64;
+        let total = counts[&count];
+        let sent = counts.get(&Count::Sent).copied().unwrap_or(0);
         let ratio = self.limits.ratio;
         if total > sent.saturating_mul(ratio).saturating_add(ALWAYS_ALLOWED_BYTES) {
             return Err(Code::TooLarge.error(format!(
@@ -68,7 +80,7 @@ impl Meter {
                  uncompressed, or raise the server's `--max-compression-ratio`."
             )));
         }
-        self.limits.check_size(total)
+        if count == Count::Stored { Ok(()) } else { self.limits.check_size(total) }
     }
 
     /// Counts what is read from `input`.

@@ -2,4 +2,6 @@
 
 pub mod decompress;
 pub mod limits;
+pub mod memory;
+pub mod parquet_pages;
 pub mod window;

@@ -1,7 +1,9 @@
 //! A reader that can look as far ahead as it needs to.
 
 use std::io::{self, BufRead, Read};
+use std::sync::Arc;
 
+use super::memory::FileMemory;
 use crate::corpus::read::refusal::unreadable;
 use crate::error::{Error, Result};
 
@@ -15,16 +17,25 @@ pub struct Window<'a> {
     start: usize,
     ended: bool,
     failure: Option<Error>,
+    pub memory: Arc<FileMemory>,
 }
 
 impl<'a> Window<'a> {
-    pub fn new(input: impl Read + 'a) -> Self {
-        Self { input: Box::new(input), buffer: Vec::new(), start: 0, ended: false, failure: None }
+    pub fn new(input: impl Read + 'a, memory: &Arc<FileMemory>) -> Self {
+        Self {
+            input: Box::new(input),
+            buffer: Vec::new(),
+            start: 0,
+            ended: false,
+            failure: None,
+            memory: memory.clone(),
+        }
     }
 
     /// Returns all that is buffered, which is at least `bytes` unless the input ends sooner.
     pub fn peek(&mut self, bytes: usize) -> Result<&[u8]> {
         if self.buffer.len() - self.start < bytes && !self.ended {
+            self.memory.reserve_record(bytes)?;
             self.buffer.drain(..std::mem::take(&mut self.start));
             let wanted = (bytes - self.buffer.len()).max(READ_BYTES);
             self.ended = self.attempt(|this| {
@@ -48,7 +59,8 @@ impl<'a> Window<'a> {
             if answer.is_some() || self.ended || seen >= limit {
                 return Ok(answer);
             }
-            wanted = limit.min(2 * seen);
+            // Memory is reserved for all that is looked at, so a long record grows by less.
+            wanted = limit.min(seen + if seen < 1 << 20 { seen } else { seen / 2 });
         }
     }
 

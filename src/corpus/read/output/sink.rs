@@ -16,6 +16,7 @@ use crate::corpus::read::refusal::{damaged, refusal};
 use crate::corpus::read::{Format, ReadOptions};
 use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
 use crate::error::{Code, Result};
+use crate::memory::MemoryConsumer;
 use crate::store::Blob;
 
 /// Caps how much of the file may be waiting or being parsed. A larger record goes through alone.
@@ -29,6 +30,20 @@ pub struct Destination<'a> {
     pub scratch: &'a Path,
     pub threads: usize,
     pub limits: FileLimits,
+    pub memory: &'a MemoryConsumer,
+}
+
+impl Destination<'_> {
+    /// One stream cannot feed more than a few threads. The extra one works while another waits for
+    /// the disk.
+    fn parsing_threads(&self) -> usize {
+        self.threads.min(6) + 1
+    }
+
+    /// Estimates the memory for reading a file of ordinary records at full speed.
+    pub(in crate::corpus::read) fn pipeline_bytes(&self) -> u64 {
+        (2 * IN_FLIGHT_BYTES + 2 * SHARD_BYTES * self.parsing_threads()) as u64
+    }
 }
 
 /// What a file turned out to be.
@@ -71,6 +86,8 @@ pub struct Sink<'a> {
     /// A reader sets this if its file turns out not to be text. It becomes `Detected::NotText`.
     pub not_text: Option<&'static str>,
     scratch: &'a Path,
+    /// Starts the threads, which a file of one shard does without.
+    start_threads: &'a dyn Fn(),
     open: ShardWork,
     queue: Sender<ShardWork>,
     results: Receiver<Finished>,
@@ -98,6 +115,10 @@ impl Sink<'_> {
         self.open.parts.push((self.file.clone(), Box::new(parse)));
         self.submitted += 1;
         if self.wanted_bytes() == 0 {
+            self.meter.memory.reserve_pipeline()?;
+            if self.open.index == 0 {
+                (self.start_threads)();
+            }
             self.dispatch();
         }
         if self.stopped { Err(refusal("Reading was stopped.")) } else { Ok(()) }
@@ -152,27 +173,26 @@ pub fn write_shards(
     let file = Arc::new(InputFile { name: name.to_owned(), member: None, depth: 0 });
     let (queue, queued) = bounded::<ShardWork>(1);
     let (answer, results) = unbounded();
+    let new_batch = || Batch {
+        file: file.clone(),
+        options,
+        shard: Default::default(),
+        notes: Notes::default(),
+        max_bytes: 0,
+    };
+    let parse = |batch: &mut Batch, ShardWork { index, bytes, parts }| {
+        // Escapes and generated ids make documents larger than their records.
+        batch.max_bytes = (64 << 20) + 8 * bytes;
+        let result = catch_panics(|| write_shard(batch, index, parts, destination, meter));
+        let _ = answer.send(Finished { index, bytes, result });
+    };
+    let parse_queued = || {
+        let mut batch = new_batch();
+        queued.iter().for_each(|work| parse(&mut batch, work));
+    };
     let (mut finished, stopped, outcome) = thread::scope(|scope| {
-        // One stream cannot feed more than a few. The extra one works while another waits for the
-        // disk.
-        for _ in 0..=destination.threads.min(6) {
-            scope.spawn(|| {
-                let mut batch = Batch {
-                    file: file.clone(),
-                    options,
-                    shard: Default::default(),
-                    notes: Notes::default(),
-                    max_bytes: 0,
-                };
-                for ShardWork { index, bytes, parts } in &queued {
-                    // Escapes and generated ids make documents larger than their records.
-                    batch.max_bytes = (64 << 20) + 8 * bytes;
-                    let result =
-                        catch_panics(|| write_shard(&mut batch, index, parts, destination, meter));
-                    let _ = answer.send(Finished { index, bytes, result });
-                }
-            });
-        }
+        let start_threads =
+            || (0..destination.parsing_threads()).for_each(|_| _ = scope.spawn(parse_queued));
         let mut sink = Sink {
             options,
             file: file.clone(),
@@ -182,6 +202,7 @@ pub fn write_shards(
             submitted: 0,
             not_text: None,
             scratch: destination.scratch,
+            start_threads: &start_threads,
             open: ShardWork::default(),
             queue,
             results,
@@ -192,7 +213,11 @@ pub fn write_shards(
         let outcome = catch_panics(|| read_file(input, &mut sink));
         let stopped = sink.stopped;
         if outcome.is_ok() && sink.open.bytes > 0 {
+            let is_only_shard = sink.open.index == 0;
             sink.dispatch();
+            if is_only_shard {
+                parse(&mut new_batch(), queued.recv().expect("it was just sent"));
+            }
         }
         while sink.in_flight > 0 {
             sink.collect();

@@ -14,6 +14,7 @@ use super::record;
 use crate::corpus::Fields;
 use crate::corpus::meta::quoted;
 use crate::corpus::read::ReadOptions;
+use crate::corpus::read::input::limits::Count;
 use crate::corpus::read::output::batch::{Batch, Reason, decode};
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::refusal::{damaged, refusal};
@@ -59,6 +60,7 @@ impl Columns {
         let mut encoders = encoders.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         // Each document's metadata repeats the columns' names.
         let name_bytes: usize = rest.fields().iter().map(|field| field.name().len()).sum();
+        let mut decoded_bytes = 0;
         for (row, text) in texts.as_binary_view().iter().enumerate() {
             let encode = |encoder: &mut NullableEncoder| {
                 let mut json = Vec::new();
@@ -70,16 +72,18 @@ impl Columns {
                 json
             };
             self.rows += 1;
+            sink.meter.memory.reserve_record(text.map_or(0, <[u8]>::len))?;
             let text = text.map(<[u8]>::to_vec);
             let values = encoders.iter_mut().map(encode).collect::<Vec<_>>();
             let number = self.rows;
             let fields = rest.fields().clone();
             let bytes: usize = text.iter().chain(&values).map(|value| value.len() + 32).sum();
+            decoded_bytes += text.iter().chain(&values).map(Vec::len).sum::<usize>();
             sink.submit(bytes + name_bytes, move |batch| {
                 batch.record(number, |batch| keep(text, &fields, &values, number, batch))
             })?;
         }
-        Ok(())
+        sink.meter.add(Count::Decoded, decoded_bytes)
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use crate::corpus::read::clutter::clutter;
+use crate::corpus::read::hidden::{HIDDEN_REASON, is_hidden};
 use crate::corpus::read::output::batch::InputFile;
 use crate::corpus::read::output::sink::{Detected, Sink};
 use crate::corpus::read::refusal::refusal;
@@ -30,7 +31,9 @@ impl Member<'_> {
             depth: outer.depth + 1,
         });
         let submitted = sink.submitted;
-        let passed_over = match clutter(&path).map_or(self, Self::Other) {
+        let is_left_out = !sink.options.hidden && path.split('/').any(is_hidden);
+        let not_content = clutter(&path).or(is_left_out.then_some(HIDDEN_REASON));
+        let passed_over = match not_content.map_or(self, Self::Other) {
             Self::Other(why) => Ok(Some(why.to_owned())),
             _ if outer.depth == MAX_DEPTH => {
                 Err(refusal(format!("It lies within more than {MAX_DEPTH} archives.")))

@@ -12,6 +12,7 @@ use super::output::notes::SkippedLine;
 use super::*;
 use crate::corpus::{Corpus, Shard, ShardBuilder};
 use crate::error::{Code, Result};
+use crate::memory::{MemoryFlag, MemoryPool};
 use crate::store::{NewObject, Store};
 
 #[derive(Debug)]
@@ -64,6 +65,7 @@ fn try_read(name_and_query: &str, bytes: impl AsRef<[u8]>) -> Result<Read> {
         scratch: folder.path(),
         threads: 1,
         limits: Default::default(),
+        memory: &MemoryPool::for_tasks(8 << 30, MemoryFlag::ApiMemory).consumer(),
     };
     let (shards, report) =
         ingest(name, bytes.as_ref(), &serde_urlencoded::from_str(query).unwrap(), &destination)?;
@@ -72,7 +74,7 @@ fn try_read(name_and_query: &str, bytes: impl AsRef<[u8]>) -> Result<Read> {
     let mut read = Read { ids: Vec::new(), texts: Vec::new(), metas: Vec::new(), report };
     let objects = [object.finish()?];
     store.admit(&objects)?;
-    Corpus::open(&store, &objects)?.scan(&store, |_, documents| {
+    Corpus::open(&store, &objects, &[])?.scan(&store, |_, documents| {
         for document in documents.iter() {
             read.ids.push(document.id.into());
             read.texts.push(document.text.into());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::plan::ComparisonPlan;
 use crate::corpus::Corpus;
 use crate::error::Result;
-use crate::operations::shared::text_bytes;
+use crate::operations::shared::{reserve_for_documents, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::Store;
@@ -27,6 +27,8 @@ impl Stage for KeyAgainst {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
+            let cost = self.plan.comparison().memory_cost();
+            reserve_for_documents(task, &self.slices[task.index], cost)?;
             let mut keys = self.plan.key_writer(task, None)?;
             self.slices[task.index].scan(store, |start, documents| {
                 task.advance(documents.text_bytes());

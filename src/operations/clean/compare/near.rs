@@ -11,7 +11,7 @@ use crate::clean::dedup::{
     find_shared_buckets,
 };
 use crate::error::Result;
-use crate::operations::shared::text_bytes;
+use crate::operations::shared::{COPYING, reserve_by_text, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
@@ -44,7 +44,9 @@ pub fn run(
     let candidates = stages.run(&gather)?.into_iter().flatten().collect();
     // Without verification each component is one bucket, in which anything is similar enough.
     let threshold = if step.verify { step.threshold.0 } else { 0.0 };
-    stages.run(&Check { plan: gather.plan, threshold, candidates, bucket_counts })
+    let longest = gather.slices.iter().map(|slice| slice.documents.largest_shard_bytes()).max();
+    let candidate_memory = plan.comparison().memory_cost().per_byte * longest.unwrap_or(0);
+    stages.run(&Check { plan: gather.plan, threshold, candidates, bucket_counts, candidate_memory })
 }
 
 /// Finds the shared buckets in each partition of the band keys.
@@ -136,6 +138,9 @@ impl Stage for Gather {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let slice = &self.slices[task.index];
+            let cost = self.plan.comparison().memory_cost();
+            let cost_of = |text: &str| if self.plan.reaches(slice, text) { cost } else { COPYING };
+            reserve_by_text(task, &slice.documents, cost, cost_of)?;
             let files = std::slice::from_ref(&self.members);
             let budget = task.budget.clone();
             let mut members =
@@ -181,6 +186,8 @@ pub struct Check {
     threshold: f64,
     candidates: Vec<PartitionedFile>,
     bucket_counts: Vec<u64>,
+    /// The shingles of the longest document may take this many bytes.
+    candidate_memory: u64,
 }
 
 impl Stage for Check {
@@ -190,6 +197,10 @@ impl Stage for Check {
 
     fn sizes(&self) -> Vec<u64> {
         self.bucket_counts.clone()
+    }
+
+    fn memory(&self) -> u64 {
+        self.candidate_memory
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Findings> + Sync> {

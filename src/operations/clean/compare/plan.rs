@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clean::dedup::Clusters;
 use crate::clean::overlap::Benchmark;
-use crate::clean::{CleanedSlice, Comparison, DocumentRef, KeyWriter, Step};
+use crate::clean::{CleanedSlice, Comparison, DocumentRef, KeyWriter, Step, is_removed_unread};
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::name::Name;
@@ -18,7 +18,8 @@ pub const MAX_PARTITIONS: u64 = 1024;
 /// Documents are identified by number: first those of `against`, and then the corpus's own.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ComparisonPlan {
-    step: Step,
+    /// Holds the job's steps up to the one that compares.
+    steps: Vec<Step>,
     corpus: Name,
     /// It is empty if the step names no other corpus.
     pub against: Corpus,
@@ -37,13 +38,19 @@ pub struct Compared {
 }
 
 impl ComparisonPlan {
-    pub fn new(step: Step, corpus: Name, slices: &[Corpus], against: Corpus) -> Self {
+    pub fn new(steps: Vec<Step>, corpus: Name, slices: &[Corpus], against: Corpus) -> Self {
         let slice_ends = slices.iter().map(Corpus::end).collect();
-        Self { step, corpus, first_own: against.end(), against, slice_ends }
+        Self { steps, corpus, first_own: against.end(), against, slice_ends }
     }
 
     pub fn comparison(&self) -> Comparison<'_> {
-        self.step.settings().comparison().expect("only such a step ends a pass")
+        let step = self.steps.last().and_then(|step| step.settings().comparison());
+        step.expect("only such a step ends a pass")
+    }
+
+    /// Returns whether a document of `slice` with this text may get as far as the comparison.
+    pub fn reaches(&self, slice: &CleanedSlice, text: &str) -> bool {
+        !slice.is_own || !is_removed_unread(&self.steps, text)
     }
 
     pub fn documents(&self) -> u64 {

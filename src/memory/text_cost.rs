@@ -1,0 +1,32 @@
+//! Estimates the memory that work on one text takes.
+
+/// The factors come from measuring the work on prose, on code, and on a table of digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TextCost {
+    pub per_byte: u64,
+    /// Each character that may end a word or a token costs this much more.
+    pub per_word: u64,
+}
+
+impl TextCost {
+    pub const fn new(per_byte: u64, per_word: u64) -> Self {
+        Self { per_byte, per_word }
+    }
+
+    pub fn of(self, text: &str) -> u64 {
+        // From this leading byte on come symbols, and the scripts that have no spaces.
+        let ends_word = |byte: &u8| (*byte < 0x80 && !byte.is_ascii_alphabetic()) || *byte >= 0xe2;
+        let words = text.bytes().filter(ends_word).count() as u64;
+        self.per_byte * text.len() as u64 + self.per_word * words
+    }
+
+    /// Returns the most that any text of this length costs.
+    pub fn at_most(self, bytes: u64) -> u64 {
+        (self.per_byte + self.per_word) * bytes
+    }
+
+    /// Returns a cost that covers this work and the `other`, one after the other.
+    pub fn max(self, other: Self) -> Self {
+        Self::new(self.per_byte.max(other.per_byte), self.per_word.max(other.per_word))
+    }
+}

@@ -1,0 +1,122 @@
+//! The stages that deal with what the target folder of `export` holds already.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Result};
+use crate::pack::{CARD_FILE, LINEAGE_FILE, MANIFEST_FILE};
+use crate::s3::{Bucket, Remote};
+use crate::stages::{Stage, Task};
+use crate::store::{FileEntry, Store};
+
+/// Anything larger is not a manifest of ours.
+const MAX_MANIFEST_BYTES: u64 = 64 << 20;
+
+/// Refuses a folder that has objects, if it must be empty. Otherwise it gives the files of the
+/// export that is there.
+#[derive(Serialize, Deserialize)]
+pub struct OpenTarget {
+    pub target: Remote,
+    pub must_be_empty: bool,
+}
+
+/// Holds what the manifests of corpora and of datasets say about their files.
+#[derive(Default, Deserialize)]
+struct OldManifest {
+    files: Vec<FileEntry>,
+    /// Only a dataset has this, and with it two files that the manifest does not list.
+    sequence_length: Option<u32>,
+}
+
+impl OpenTarget {
+    fn old_files(&self, bucket: &Bucket) -> Result<Vec<String>> {
+        let Some(object) = bucket.read(&self.target.location.key_of(MANIFEST_FILE))? else {
+            return Ok(Vec::new());
+        };
+        let mut json = Vec::new();
+        std::io::copy(&mut std::io::Read::take(object, MAX_MANIFEST_BYTES), &mut json)?;
+        // Another tool's manifest says nothing about what may be deleted.
+        let manifest: OldManifest = serde_json::from_slice(&json).unwrap_or_default();
+        let unlisted = manifest.sequence_length.map(|_| [CARD_FILE, LINEAGE_FILE]);
+        let listed = manifest.files.into_iter().map(|file| file.path);
+        Ok(listed.chain(unlisted.into_iter().flatten().map(String::from)).collect())
+    }
+}
+
+impl Stage for OpenTarget {
+    const NAME: &'static str = "open_target";
+    const UNIT: &'static str = "tasks";
+    type Output = Vec<String>;
+
+    fn sizes(&self) -> Vec<u64> {
+        vec![1]
+    }
+
+    fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<String>> + Sync> {
+        let location = &self.target.location;
+        let bucket = Bucket::open(&self.target)?;
+        Ok(move |_: &mut Task| {
+            if !self.must_be_empty {
+                return self.old_files(&bucket);
+            }
+            let mut objects = bucket.list(location.key_of(""));
+            let found = objects.find(|object| !object.as_ref().is_ok_and(|found| found.bytes == 0));
+            let refusal = match found {
+                None => return Ok(Vec::new()),
+                Some(Err(error)) => error,
+                Some(Ok(object)) => Code::NameTaken.error(format!(
+                    "`{location}` already has objects, such as `{}`. Empty it, choose another, or \
+                     set `overwrite`.",
+                    object.key
+                )),
+            };
+            Err(refusal.at("/export/uri"))
+        })
+    }
+}
+
+/// Deletes the `old` files, and other parts of the files that were `sent`, which a reader's glob
+/// would take for more of the same. An export that was interrupted leaves no list of those.
+#[derive(Serialize, Deserialize)]
+pub struct RemoveOld {
+    pub target: Remote,
+    pub old: BTreeSet<String>,
+    pub sent: BTreeSet<String>,
+}
+
+/// Returns `train.bin` for `train-00001-of-00002.bin`.
+fn without_part_number(path: &str) -> String {
+    static NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"-\d{5,}-of-\d{5,}\.").expect("the tests use it"));
+    NUMBER.replace(path, ".").into()
+}
+
+impl Stage for RemoveOld {
+    const NAME: &'static str = "remove_old";
+    const UNIT: &'static str = "tasks";
+    type Output = ();
+
+    fn sizes(&self) -> Vec<u64> {
+        vec![1]
+    }
+
+    fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<()> + Sync> {
+        let bucket = Bucket::open(&self.target)?;
+        let folder = self.target.location.key_of("");
+        let wholes: HashSet<_> = self.sent.iter().map(|path| without_part_number(path)).collect();
+        Ok(move |_: &mut Task| {
+            for object in bucket.list(folder.clone()) {
+                let key = object?.key;
+                let path = key.strip_prefix(&folder).unwrap_or_default();
+                let is_old = self.old.contains(path) || wholes.contains(&without_part_number(path));
+                if is_old && !self.sent.contains(path) {
+                    bucket.delete(&key)?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
