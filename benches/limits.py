@@ -114,7 +114,9 @@ def job(**spec: object) -> Callable[[Service, Path], str]:
     def run(service: Service, _: Path) -> str:
         ended = service.call("POST", "/v1/jobs?wait=3600", {"corpus": "text", **spec})
         asked = re.search(r"--memory-limit \w+", (ended["error"] or {}).get("detail", ""))
-        return f"refused, and asks for `{asked[0]}`" if asked else str(ended["state"])
+        if asked:
+            return f"refused, and asks for `{asked[0]}`"
+        return f"ran, and ended with `{ended['error']['code']}`" if ended["error"] else "succeeded"
 
     return run
 
@@ -135,7 +137,9 @@ CASES = {
     "slow-exports": Case(slow_readers, ("exported.jsonl", "mix.jsonl", 5000, 18_400)),
     "encode-offsets": Case(offsets, ("offsets.jsonl", "en.jsonl", 4_000_000, 1)),
     "web-documents": Case(job(clean={"preset": "web"}), ("huge.jsonl", "en.jsonl", 50_000_000, 6), 512 * MIB),
-    "t5-document": Case(job(tokenizer="t5", evaluate={}), ("one.jsonl", "en.jsonl", 26_000_000, 1), 512 * MIB, T5_BYTES),
+    "t5-document": Case(
+        job(tokenizer="t5", evaluate={}), ("one.jsonl", "en.jsonl", 26_000_000, 1), 512 * MIB, T5_BYTES
+    ),
 }
 
 

@@ -178,7 +178,7 @@ fn the_file_size_counts_each_byte_of_a_file_once() {
     let mut random = fastrand::Rng::with_seed(0);
     let text: String = std::iter::repeat_with(|| random.alphanumeric()).take(900_000).collect();
     put("twice.gz", gzip(gzip(&text))).expect(201);
-    put("over.gz", gzip(text.repeat(2).to_lowercase()[..1_100_000].as_bytes())).problem(
+    put("over.gz", gzip(&text.repeat(2).to_lowercase().as_bytes()[..1_100_000])).problem(
         413,
         "too_large",
         "--max-file-size",

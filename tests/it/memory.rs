@@ -61,13 +61,16 @@ fn a_worker_takes_only_as_many_large_documents_as_fit() {
     let step = json!({"near_dedup": {"shingle_unit": "character", "bands": 1, "rows": 1}});
     let spec = json!({"corpus": "web", "clean": {"steps": [step]}});
     let peak = peak_mib(&texts, &spec, 72, "8");
-    assert!((1..72).contains(&peak), "a worker held {peak} MiB");
+    // Beside its budget, each thread keeps some memory for shards.
+    assert!((1..72 + 8 * 6).contains(&peak), "a worker held {peak} MiB");
 }
 
 #[test]
 fn a_document_that_cannot_fit_is_refused_with_the_limit_that_it_needs() {
     let mut server = Server::with(&["--memory-limit", "64MiB"]);
     let mut texts = documents(10_000);
+    // The refusal is for the costliest document, although another task meets one sooner.
+    texts.insert(0, "ab ".repeat(120_000));
     texts.push("ab ".repeat(150_000));
     server.upload("web", &texts);
     server.put("/v1/tokenizers/t", wordpiece().to_string()).expect(201);

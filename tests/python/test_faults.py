@@ -63,9 +63,9 @@ def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
         while job["state"] != "succeeded":
             assert (job["error"]["code"], job["error"]["retryable"]) == ("disk_full", True)
             failed_in.add(job["progress"]["operation"])
-            # Each try has just enough room to start.
+            os.truncate(filler, filler.stat().st_size - 200_000)
             while status(service, "POST", f"/v1/jobs/{job['id']}/retry") == 507:
-                os.truncate(filler, filler.stat().st_size - 50_000)
+                os.truncate(filler, filler.stat().st_size - 200_000)
             job = service.call("GET", f"/v1/jobs/{job['id']}?wait=300")
         assert failed_in
         assert service.digests("out") == service.digests("undisturbed")

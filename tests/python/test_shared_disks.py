@@ -59,6 +59,8 @@ def test_a_passing_io_error_costs_an_attempt_and_no_file(use, preload, tmp_path)
     (root / "flaky.txt").write_text("text")
     (root / "other.txt").write_text("a longer text")
     (count := tmp_path / "count").write_bytes(bytes(use))
-    with serve(BINARY, tmp_path / "data", "--import-root", str(root), within=[*preload, f"FLAKY_COUNT={count}"]) as service:
+    with serve(
+        BINARY, tmp_path / "data", "--import-root", str(root), within=[*preload, f"FLAKY_COUNT={count}"]
+    ) as service:
         job = service.run(corpus="web", **{"import": {"uri": "*"}})
     assert (job["result"]["import"]["documents"], job["attempt"], count.stat().st_size) == (2, 2, 0)

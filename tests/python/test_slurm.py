@@ -142,6 +142,8 @@ def test_each_kind_of_failure_says_why(data, file, tmp_path):
     with pytest.raises(RuntimeError, match="nvalid partition"):
         with serve(BINARY, data, "--executor", "slurm", "--slurm-partition", "absent"):
             pass
+    with serve(BINARY, data, "--executor", "slurm", "--slurm-memory", "1TiB") as service:
+        assert "No node of the cluster can run a worker" in service.log.read_text()
     for flags, code, mention in failures:
         with serve(BINARY, data, "--executor", "slurm", "--slurm-workers", "1", *flags) as service:
             service.upload("web", file)
@@ -158,6 +160,12 @@ def stop_controller():
     eventually(lambda: not Path(f"/proc/{pid}/exe").exists())
 
 
+def start_controller():
+    subprocess.run(["slurmctld"], check=True)
+    idle = ["sinfo", "--noheader", "--states=idle,allocated,mixed", "--responding", "--format=%n"]
+    eventually(lambda: subprocess.run(idle, capture_output=True).stdout)
+
+
 @contextlib.contextmanager
 def configured(lines):
     """The cluster with further lines in its configuration."""
@@ -166,12 +174,12 @@ def configured(lines):
     try:
         stop_controller()
         conf.write_text(usual + lines)
-        subprocess.run(["slurmctld"], check=True)
+        start_controller()
         yield
     finally:
         stop_controller()
         conf.write_text(usual)
-        subprocess.run(["slurmctld"], check=True)
+        start_controller()
 
 
 def test_a_controller_that_is_down_costs_no_attempt(data, file):
@@ -182,7 +190,7 @@ def test_a_controller_that_is_down_costs_no_attempt(data, file):
             job = service.call("POST", "/v1/jobs", SHORT)
             eventually(lambda: any("Unable to contact" in line for line in log(service, job)))
         finally:
-            subprocess.run(["slurmctld"], check=True)
+            start_controller()
         job = service.call("GET", f"/v1/jobs/{job['id']}?wait=300")
         assert (job["state"], job["attempt"]) == ("succeeded", 1)
 

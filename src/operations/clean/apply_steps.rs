@@ -79,7 +79,8 @@ impl Stage for ApplySteps {
             false => cost,
         };
         Ok(move |task: &mut Task| {
-            reserve_by_text(task, &self.slices[task.index].documents, cost, cost_of)?;
+            let slices = self.slices.iter().map(|slice| &slice.documents);
+            reserve_by_text(task, slices, cost, cost_of)?;
             let Some(plan) = &self.next_comparison else {
                 let mut writer = CleanedWriter::default();
                 let output = self.pass(&models, task, |task, _, documents, outcomes| {

@@ -49,7 +49,7 @@ impl Stage for Measure {
                 let costs = used.map(|tokenizer| tokenizer.memory_cost(text, options));
                 costs.fold(TextCost::new(1, 0), TextCost::max)
             };
-            reserve_by_text(task, slice, worst, cost_of)?;
+            reserve_by_text(task, self.slices.iter().map(|each| &each.slice), worst, cost_of)?;
             // A cache takes up to half of the bytes that it is sized for.
             let affordable_bytes = 2 * task.budget.bytes as u64 / tokenizers.len() as u64;
             let expected_bytes = expected_bytes.min(affordable_bytes);

@@ -62,7 +62,7 @@ impl Stage for Encode {
             let options = self.spec.options();
             let worst = tokenizer.worst_memory_cost(options);
             let cost_of = |text: &str| tokenizer.memory_cost(text, options);
-            reserve_by_text(task, &self.slices[task.index], worst, cost_of)?;
+            reserve_by_text(task, self.slices.iter(), worst, cost_of)?;
             // A cache takes up to half of the bytes that it is sized for.
             let mut encoder =
                 tokenizer.encoder(expected_bytes.min(2 * task.budget.bytes as u64))?;

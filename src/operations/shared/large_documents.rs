@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::corpus::{Corpus, Shard};
+use crate::corpus::Corpus;
 use crate::error::{Result, excerpt};
 use crate::memory::TextCost;
 use crate::stages::Task;
@@ -11,46 +11,72 @@ use crate::stages::Task;
 pub const COPYING: TextCost = TextCost::new(4, 0);
 
 /// Reserves the memory for work that costs the same on every text.
-pub fn reserve_for_documents(task: &mut Task, slice: &Corpus, cost: TextCost) -> Result<()> {
-    reserve_by_text(task, slice, cost, |_| cost)
+pub fn reserve_for_documents<'a>(
+    task: &mut Task,
+    slices: impl Iterator<Item = &'a Corpus> + Clone,
+    cost: TextCost,
+) -> Result<()> {
+    reserve_by_text(task, slices, cost, |_| cost)
 }
 
-/// Reserves the memory for the costliest document of `slice`, or fails if the worker has too
-/// little. `cost_of` never gives more than `worst`.
-pub fn reserve_by_text(
+/// Reserves the memory for the costliest document in the task's own one of the stage's `slices`, or
+/// fails if the worker has too little. `cost_of` never gives more than `worst`.
+pub fn reserve_by_text<'a>(
     task: &mut Task,
-    slice: &Corpus,
+    slices: impl Iterator<Item = &'a Corpus> + Clone,
     worst: TextCost,
     cost_of: impl Fn(&str) -> TextCost,
 ) -> Result<()> {
-    // With the usual budgets no shard can matter, and so none is read twice.
-    let allowance = task.document_allowance();
-    let may_matter = |(_, shard): &(u64, &Shard)| worst.at_most(shard.blob.bytes) > allowance;
-    let mut needed = 0;
-    let mut purpose = String::new();
-    for (start, shard) in slice.shards().filter(may_matter) {
-        task.reserve(shard.blob.bytes.min(task.max_memory()), "Reading a shard")?;
-        let mut buffer = Vec::new();
-        for (document, position) in shard.read(task.store, &mut buffer)?.iter().zip(start..) {
-            let other_bytes = (document.id.len() + document.meta.len()) as u64;
-            if worst.at_most(document.text.len() as u64 + other_bytes) <= allowance.max(needed) {
-                continue;
-            }
-            let cost = cost_of(document.text).of(document.text) + COPYING.at_most(other_bytes);
-            if cost > needed {
-                needed = cost;
-                purpose = format!(
-                    "The document `{}` at position {position}, with {} of text,",
-                    excerpt(document.id, 200),
-                    ByteSize(document.text.len() as u64)
-                );
-            }
-        }
+    let mut costliest = Costliest { worst, cost_of, bytes: 0, description: String::new() };
+    costliest.search(task, slices.clone().nth(task.index).expect("each task has a slice"))?;
+    // A refusal must ask for a limit that is enough for the other tasks too.
+    if costliest.bytes > task.max_memory() {
+        slices.into_iter().try_for_each(|slice| costliest.search(task, slice))?;
     }
-    task.reserve(needed, &purpose).map_err(|error| {
+    task.reserve(costliest.bytes, &costliest.description).map_err(|error| {
         error.code.error(format!(
             "{error} Or remove such documents first, with `max_chars` in a `length` step that \
              comes before all others."
         ))
     })
+}
+
+/// The document that needs the most memory so far.
+struct Costliest<F> {
+    worst: TextCost,
+    cost_of: F,
+    bytes: u64,
+    description: String,
+}
+
+impl<F: Fn(&str) -> TextCost> Costliest<F> {
+    fn search(&mut self, task: &mut Task, slice: &Corpus) -> Result<()> {
+        let allowance = task.document_allowance();
+        for (start, shard) in slice.shards() {
+            // With the usual budgets no shard can matter, and so none is read twice.
+            if self.worst.at_most(shard.blob.bytes) <= allowance.max(self.bytes) {
+                continue;
+            }
+            task.reserve(shard.blob.bytes.min(task.max_memory()), "Reading a shard")?;
+            let mut buffer = Vec::new();
+            for (document, position) in shard.read(task.store, &mut buffer)?.iter().zip(start..) {
+                let text = document.text;
+                let other_bytes = (document.id.len() + document.meta.len()) as u64;
+                if self.worst.at_most(text.len() as u64 + other_bytes) <= allowance.max(self.bytes)
+                {
+                    continue;
+                }
+                let bytes = (self.cost_of)(text).of(text) + COPYING.at_most(other_bytes);
+                if bytes > self.bytes {
+                    self.bytes = bytes;
+                    self.description = format!(
+                        "The document `{}` at position {position}, with {} of text,",
+                        excerpt(document.id, 200),
+                        ByteSize(text.len() as u64)
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
 }

@@ -53,7 +53,7 @@ impl Stage for Weigh {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
-            reserve_for_documents(task, slice, COPYING)?;
+            reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut writer = task.create_partitioned("weights", self.sources)?;
             slice.scan(store, |start, documents| {
                 for (document, position) in documents.iter().zip(start..) {

@@ -158,7 +158,7 @@ impl Stage for SetAside {
         let is_taken =
             move |text: &&str| !text.is_empty() && self.sample.contains(text) && is_kept(text);
         Ok(move |task: &mut Task| {
-            reserve_for_documents(task, &self.slices[task.index].slice, COPYING)?;
+            reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut file = task.create_frames::<Vec<String>>("texts")?;
             let mut count = 0;
             self.slices[task.index].slice.scan(store, |_, shard| {
@@ -202,7 +202,7 @@ impl Stage for FindSeen {
         })?;
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
-            reserve_for_documents(task, slice, COPYING)?;
+            reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut found = std::collections::BTreeSet::new();
             slice.scan(store, |start, shard| {
                 let trained = shard.iter().zip(start..).filter(|(document, at)| {

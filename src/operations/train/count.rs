@@ -98,7 +98,7 @@ impl Stage for Count {
         let base = self.base.as_ref().map(|file| Base::open(store.read(file)?)).transpose()?;
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
-            reserve_for_documents(task, slice, SPLITTING)?;
+            reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), SPLITTING)?;
             let mut split = match &base {
                 Some(base) => base.pre_tokens(),
                 None => self.trainer.pre_tokens()?,

@@ -86,14 +86,20 @@ impl Executor for SlurmExecutor {
 
 impl SlurmExecutor {
     /// Fails if the cluster would refuse every array. Returns a warning if it takes smaller ones
-    /// than the operator wants, or cannot be asked now.
+    /// than the operator wants, has no node for them, or cannot be asked now.
     pub fn check(&self) -> Result<Option<String>> {
         match self.site() {
             Err(failure) if failure.is_temporary => Ok(Some(failure.message)),
             Err(failure) => Err(failure.into()),
-            Ok(Site { max_array_elements, .. }) => Ok((max_array_elements < self.workers).then(|| {
-                format!("The cluster's arrays have at most {max_array_elements} elements, so a stage has no more workers.")
-            })),
+            Ok(Site { has_nodes: false, .. }) => Ok(Some(
+                "No node of the cluster can run a worker now. They are down, or have less than \
+                 `--slurm-cpus` or `--slurm-memory`."
+                    .into(),
+            )),
+            Ok(Site { max_array_elements: max, .. }) if max < self.workers => Ok(Some(format!(
+                "The cluster's arrays have at most {max} elements, so a stage has no more workers."
+            ))),
+            Ok(_) => Ok(None),
         }
     }
 

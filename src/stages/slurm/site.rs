@@ -10,6 +10,8 @@ pub struct Site {
     pub max_array_elements: usize,
     /// It is `None` if the operator's own arguments ask for the memory.
     pub memory_argument: Option<String>,
+    /// Whether a node could have run a worker when the cluster was asked.
+    pub has_nodes: bool,
 }
 
 /// Returns the least of the limits that `scontrol show config` gives for an array.
@@ -18,6 +20,10 @@ fn max_array_elements(config: &str) -> Option<usize> {
     let limit = limit.expect("the tests use it");
     limit.captures_iter(config).filter_map(|found| found[1].parse().ok()).min()
 }
+
+/// A trial says this both of a request that is too large and while the nodes are down. A real array
+/// would wait for those, so it is no reason to refuse.
+const NO_NODE_FITS: &str = "node configuration is not available";
 
 impl SlurmExecutor {
     /// Returns what the cluster allows, or why it would refuse every array. It asks only once.
@@ -43,9 +49,12 @@ impl SlurmExecutor {
         }
         let max_array_elements = self.workers.min(limit.unwrap_or(usize::MAX));
         let trial = |memory_argument: Option<String>| {
-            let site = Site { max_array_elements, memory_argument };
+            let site = Site { max_array_elements, memory_argument, has_nodes: true };
             let mut sbatch = self.sbatch(&site, max_array_elements);
-            output(sbatch.args(["--test-only", "--wrap=true"])).map(|_| site)
+            match output(sbatch.args(["--test-only", "--wrap=true"])) {
+                Err(failure) if !failure.message.contains(NO_NODE_FITS) => Err(failure),
+                tried => Ok(Site { has_nodes: tried.is_ok(), ..site }),
+            }
         };
         let Some(mib) = self.memory_mib else { return trial(None) };
         let per_cpu = mib.div_ceil(self.resources.threads as u64);

@@ -28,7 +28,7 @@ impl Stage for KeyAgainst {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
             let cost = self.plan.comparison().memory_cost();
-            reserve_for_documents(task, &self.slices[task.index], cost)?;
+            reserve_for_documents(task, self.slices.iter(), cost)?;
             let mut keys = self.plan.key_writer(task, None)?;
             self.slices[task.index].scan(store, |start, documents| {
                 task.advance(documents.text_bytes());

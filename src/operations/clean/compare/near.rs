@@ -140,7 +140,8 @@ impl Stage for Gather {
             let slice = &self.slices[task.index];
             let cost = self.plan.comparison().memory_cost();
             let cost_of = |text: &str| if self.plan.reaches(slice, text) { cost } else { COPYING };
-            reserve_by_text(task, &slice.documents, cost, cost_of)?;
+            let slices = self.slices.iter().map(|slice| &slice.documents);
+            reserve_by_text(task, slices, cost, cost_of)?;
             let files = std::slice::from_ref(&self.members);
             let budget = task.budget.clone();
             let mut members =
