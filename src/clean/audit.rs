@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::StepTally;
@@ -50,6 +51,19 @@ pub fn audit_corpus(
         )));
     }
     Ok(warnings)
+}
+
+/// Warns of the personal data that steps left in metadata.
+pub fn audit_metadata(tallies: &[StepTally]) -> Vec<String> {
+    let warning = |StepTally { step, unmasked_fields, .. }: &StepTally| {
+        let fields = unmasked_fields.iter().map(|(field, count)| format!("`{field}` ({count})"));
+        format!(
+            "`{step}` left addresses or secrets in these metadata fields, in this many documents: \
+             {}. To mask them too, name them in the step's `fields`.",
+            fields.format(", ")
+        )
+    };
+    tallies.iter().filter(|tally| !tally.unmasked_fields.is_empty()).map(warning).collect()
 }
 
 /// Warns of files that one step mostly removed. `files` has each file's name and number of

@@ -9,13 +9,15 @@ use utoipa::ToSchema;
 
 use super::dedup::Clusters;
 use super::{DocumentRef, Step};
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 use crate::store::{Blob, NewObject, ObjectId, Store};
 
 const INDEX_FILE: &str = "removed.json";
+const MAX_UNMASKED_FIELDS: usize = 20;
+const MAX_FIELD_CHARS: usize = 100;
 
 /// What one step did.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StepTally {
     /// The step's name. A step that is listed again has its count after it, as in `length_2`.
     pub step: String,
@@ -27,13 +29,15 @@ pub struct StepTally {
     /// duplicates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clusters: Option<Clusters>,
+    /// The metadata fields in which `pii` left personal data, each with its number of documents.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub unmasked_fields: BTreeMap<String, u64>,
 }
 
 impl StepTally {
     /// Returns an empty tally for each step.
     pub fn for_steps(steps: &[Step]) -> Vec<Self> {
-        let tally =
-            |step| Self { step, removed: 0, changed: 0, reasons: BTreeMap::new(), clusters: None };
+        let tally = |step| Self { step, ..Self::default() };
         Step::ledger_names(steps).into_iter().map(tally).collect()
     }
 
@@ -42,6 +46,17 @@ impl StepTally {
         self.changed += other.changed;
         for (reason, count) in &other.reasons {
             *self.reasons.entry(reason.clone()).or_default() += count;
+        }
+        for (field, count) in &other.unmasked_fields {
+            self.count_unmasked(field, *count);
+        }
+    }
+
+    /// Keeps the first names in byte order, so that the order of the documents does not matter.
+    pub fn count_unmasked(&mut self, field: &str, documents: u64) {
+        *self.unmasked_fields.entry(excerpt(field, MAX_FIELD_CHARS)).or_default() += documents;
+        if self.unmasked_fields.len() > MAX_UNMASKED_FIELDS {
+            self.unmasked_fields.pop_last();
         }
     }
 }

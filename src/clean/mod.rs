@@ -9,6 +9,7 @@ mod ledger;
 mod memory;
 pub mod overlap;
 mod pass;
+mod pii;
 mod preset;
 mod redactor;
 mod share;
@@ -17,7 +18,7 @@ mod step;
 pub mod steps;
 mod text;
 
-pub use audit::{ShardLoss, audit_corpus, audit_files};
+pub use audit::{ShardLoss, audit_corpus, audit_files, audit_metadata};
 pub use document_ref::DocumentRef;
 pub use gibberish::Models;
 pub use keys::KeyWriter;
@@ -28,7 +29,7 @@ pub use preset::Preset;
 pub use redactor::Redactor;
 pub use share::Share;
 pub use slice::CleanedSlice;
-pub use step::{Comparison, DocumentStep, Judge, Rejection, Settings, Verdict};
+pub use step::{Comparison, DocumentStep, Judge, MetadataEdit, Rejection, Settings, Verdict};
 pub use steps::Step;
 pub use text::page::Page;
 

@@ -128,6 +128,12 @@ impl<'a> Pass<'a> {
                     let text = || self.redactor.redact_document(original.text, document.text);
                     self.specimens.offer(position, document.id, text, flagged);
                 }
+                let current_meta = meta.as_deref().unwrap_or(document.meta);
+                let edit = self.steps[index].settings().edit_metadata(current_meta);
+                let tally = &mut self.tallies[index];
+                edit.unmasked_fields.iter().for_each(|field| tally.count_unmasked(field, 1));
+                tally.changed += u64::from(edit.changed.is_some() && verdict == Verdict::Keep);
+                meta = edit.changed.or(meta);
                 match verdict {
                     Verdict::Keep => continue,
                     Verdict::Annotate(fields) => {
@@ -166,12 +172,17 @@ impl<'a> Pass<'a> {
 
     fn change(&mut self, step: usize, new: String, position: u64, document: Document) -> String {
         self.tallies[step].changed += 1;
-        if self.tallies[step].changed <= self.examples_wanted {
-            let same =
-                document.text.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+        let name = &self.tallies[step].step;
+        let examples = self.changes.iter().filter(|change| change.step == *name).count();
+        if (examples as u64) < self.examples_wanted {
+            // Only the step that masks shows what it has masked.
+            let [old, new] = [document.text, &new].map(|text| match self.steps[step] {
+                Step::Pii(_) => text.into(),
+                _ => self.redactor.redact(text),
+            });
+            let same = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
             let start = new.floor_char_boundary(same.saturating_sub(MAX_EXCERPT_CHARS / 3));
-            let [before, after] =
-                [document.text, &new].map(|text| excerpt(&text[start..], MAX_EXCERPT_CHARS));
+            let [before, after] = [old, new].map(|text| excerpt(&text[start..], MAX_EXCERPT_CHARS));
             self.changes.push(Change {
                 position,
                 id: document.id.to_owned(),

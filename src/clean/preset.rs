@@ -11,7 +11,12 @@ use super::Step;
 /// Lists the steps that each preset has had in any release, as a resolved spec spells them. Entries
 /// are only ever added, since users keep such specs and submit them again.
 static RELEASED: LazyLock<Vec<(Preset, Vec<Step>)>> = LazyLock::new(|| {
-    let parse = |line| serde_json::from_str(line).expect("a test reads every line");
+    let parse = |line| {
+        let (preset, mut steps): (Preset, Vec<Step>) =
+            serde_json::from_str(line).expect("a test reads every line");
+        preset.fill_in(&mut steps);
+        (preset, steps)
+    };
     include_str!("released_presets.jsonl").lines().map(parse).collect()
 });
 
@@ -36,6 +41,16 @@ impl Preset {
         RELEASED.iter().any(|(preset, released)| *preset == self && released == steps)
     }
 
+    /// Fills in the settings that `steps` lack, because an earlier release resolved them.
+    pub fn fill_in(self, steps: &mut [Step]) {
+        for step in steps {
+            if let (Self::AsciiEnglish, Step::Repeats(repeats)) = (self, &mut *step) {
+                repeats.only_decoration.get_or_insert(false);
+            }
+            step.fill_in();
+        }
+    }
+
     pub fn steps(self) -> Vec<Step> {
         let steps = match self {
             Self::Default => {
@@ -49,7 +64,8 @@ impl Preset {
                 {"repair": {"quotes": true}},
                 {"gibberish": {"method": "embedding"}},
                 {"normalize": {"form": "nfkd", "strip_accents": true, "lowercase": true}},
-                {"ascii": {}}, {"repeats": {}}, {"exact_dedup": {}}, {"near_dedup": {}},
+                {"ascii": {}}, {"repeats": {"only_decoration": false}},
+                {"exact_dedup": {}}, {"near_dedup": {}},
             ]),
             Self::Web => json!([
                 {"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}},
@@ -64,7 +80,7 @@ impl Preset {
         };
         let mut steps: Vec<Step> =
             serde_json::from_value(steps).expect("a test reads every preset");
-        steps.iter_mut().for_each(Step::fill_in);
+        self.fill_in(&mut steps);
         steps
     }
 }

@@ -23,6 +23,11 @@ pub trait Settings {
         None
     }
 
+    /// Returns what the step does to the metadata of a document that reaches it.
+    fn edit_metadata(&self, _meta: &str) -> MetadataEdit {
+        MetadataEdit::default()
+    }
+
     /// Returns the comparison that the step makes. A step has either a comparison or a judge.
     fn comparison(&self) -> Option<Comparison<'_>> {
         None
@@ -44,8 +49,16 @@ impl<S: DocumentStep> Settings for S {
         self.check_settings()
     }
 
+    fn fill_in(&mut self) {
+        self.fill_in_settings();
+    }
+
     fn judge<'a>(&'a self, _: &'a Models, _: usize) -> Option<Judge<'a>> {
         Some(Box::new(|page| Ok(self.apply(page))))
+    }
+
+    fn edit_metadata(&self, meta: &str) -> MetadataEdit {
+        self.apply_to_metadata(meta)
     }
 }
 
@@ -91,7 +104,21 @@ pub trait DocumentStep: Sync {
         Ok(())
     }
 
+    fn fill_in_settings(&mut self) {}
+
     fn apply(&self, page: &Page) -> Verdict;
+
+    fn apply_to_metadata(&self, _meta: &str) -> MetadataEdit {
+        MetadataEdit::default()
+    }
+}
+
+#[derive(Default)]
+pub struct MetadataEdit {
+    /// Holds the new JSON, if it differs.
+    pub changed: Option<String>,
+    /// These fields hold personal data that the step was not asked to mask.
+    pub unmasked_fields: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]

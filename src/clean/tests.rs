@@ -62,6 +62,23 @@ pub fn assert_removes(filter: &str, cases: &[(String, &str)]) {
     }
 }
 
+/// Fills in `{BEGIN}`, `{END}` and `{BASE64:n}`, so that no file holds what looks like a key.
+pub fn with_keys(template: &str) -> String {
+    const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    let placeholders = super::step::regex(r"\{(?:(BEGIN|END)|BASE64:(\d+)|NOTHING)\}");
+    let mut state = 0;
+    let mut random = || {
+        state = xxhash_rust::xxh3::xxh3_64_with_seed(b"key", state);
+        char::from(ALPHABET[state as usize % ALPHABET.len()])
+    };
+    let fill = |found: &regex::Captures| match (found.get(1), found.get(2)) {
+        (Some(word), _) => format!("-----{} RSA {} KEY-----", word.as_str(), "PRIVATE"),
+        (_, Some(count)) => (0..count.as_str().parse().unwrap()).map(|_: u32| random()).collect(),
+        _ => String::new(),
+    };
+    placeholders.replace_all(template, fill).into()
+}
+
 /// Repeats `line`, with a different word in place of `N` each time.
 pub fn numbered_lines(line: &str, count: usize) -> String {
     (0..count).map(|n| line.replace('N', &format!("w{n}x"))).collect::<Vec<_>>().join("\n")

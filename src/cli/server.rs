@@ -124,6 +124,7 @@ impl Server {
         };
         let jobs = Jobs::new(db, store, config);
         jobs.check_identity().await?;
+        jobs.restore_pause();
         // A server must start on a full disk too, or nothing could be deleted.
         let _ = jobs.check_queue_runs().await;
         if jobs.db.is_sqlite() {

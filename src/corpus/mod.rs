@@ -15,7 +15,10 @@ mod spread;
 
 pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
-pub use export::{export_jsonl, export_parquet, jsonl_export_memory, parquet_export_memory};
+pub use export::{
+    escape_line_separators, export_jsonl, export_parquet, jsonl_export_memory,
+    parquet_export_memory,
+};
 pub use find::{Found, Glob, ImportRoots, Skip, walk};
 pub use fingerprint::Fingerprint;
 pub use index::Corpus;

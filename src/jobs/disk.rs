@@ -13,6 +13,8 @@ const MIN_FREE_BYTES: u64 = 1 << 20;
 const MIN_FREED_BYTES: u64 = 8 << 20;
 /// With this much free, smaller jobs than the one that failed may well fit.
 const AMPLE_BYTES: u64 = 1 << 30;
+/// The file's name ends in the free bytes to wait for, since only an empty file fits on a full disk.
+const PAUSE_FILE: &str = "queue-paused-until-";
 
 #[derive(Default)]
 pub struct QueuePause {
@@ -80,10 +82,23 @@ impl Jobs {
     /// Keeps the queued jobs from failing one after another, as one just has.
     pub(super) async fn pause_queue(&self) {
         let available = self.available_bytes().await.unwrap_or(0);
-        self.pause.resume_at.store((available + MIN_FREED_BYTES).min(AMPLE_BYTES), Relaxed);
+        let resume_at = (available + MIN_FREED_BYTES).min(AMPLE_BYTES);
+        self.resume_queue();
+        self.pause.resume_at.store(resume_at, Relaxed);
+        // Without this file, a restart only costs the jobs that then run into the full disk.
+        let _ = std::fs::File::create(self.store.path(&format!("{PAUSE_FILE}{resume_at}")));
+    }
+
+    /// Takes over the pause of the server that ran before this one.
+    pub fn restore_pause(&self) {
+        let names = self.store.list("").unwrap_or_default();
+        let sizes = names.iter().filter_map(|name| name.strip_prefix(PAUSE_FILE)?.parse().ok());
+        self.pause.resume_at.store(sizes.max().unwrap_or(0), Relaxed);
     }
 
     pub(super) fn resume_queue(&self) {
-        self.pause.resume_at.store(0, Relaxed);
+        if let resume_at @ 1.. = self.pause.resume_at.swap(0, Relaxed) {
+            let _ = std::fs::remove_file(self.store.path(&format!("{PAUSE_FILE}{resume_at}")));
+        }
     }
 }

@@ -28,6 +28,9 @@ pub struct Metrics {
     pub figures: Figures,
     /// The fraction of documents whose tokens decode to the original text.
     pub round_trip: Option<f64>,
+    /// The documents of which some text is dropped, unknown or decoded wrongly. It is null in the
+    /// rows of format version 1.
+    pub lossy_documents: Option<u64>,
     pub baseline: Option<Name>,
     /// The normalized sequence length: this tokenizer's token count divided by the baseline's. It
     /// is null without a baseline.

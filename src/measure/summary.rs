@@ -11,7 +11,7 @@ use super::tally::Tally;
 use super::word_lists::{GoldWord, Stimulus, alignment, cognitive_score};
 use crate::error::{Error, Result};
 use crate::name::Name;
-use crate::tokenizer::{EncodeOptions, Tokenizer, Vocabulary};
+use crate::tokenizer::{EncodeOptions, Tokenizer, Vocabulary, loss_warning};
 
 const MAX_GROUPS_IN_MESSAGE: usize = 20;
 
@@ -94,6 +94,11 @@ impl Evaluation<'_> {
             });
             summary.metrics.extend(group_rows);
             summary.unused.push(self.unused(index, vocabulary, &pooled[index]));
+            if let Tally { lossy_documents: lossy @ 1.., documents, .. } = pooled[index] {
+                let causes = tokenizer.loss_causes()?;
+                let name = self.tokenizers[index];
+                summary.warnings.push(loss_warning(name, lossy, documents, &causes));
+            }
             advance();
         }
         Ok(summary)
@@ -112,6 +117,7 @@ impl Evaluation<'_> {
             segmentation: self.options.segmentation,
             figures: Figures::new(tally, vocabulary),
             round_trip: ratio(tally.round_trips, tally.documents),
+            lossy_documents: Some(tally.lossy_documents),
             baseline: self.baseline.cloned(),
             nsl: baseline_tokens.and_then(|base| ratio(tally.tokens, base)),
             context_gain: baseline_tokens.and_then(|base| ratio(base, tally.tokens)),

@@ -15,6 +15,7 @@ pub struct Tally {
     pub words: u64,
     pub tokens: u64,
     pub round_trips: u64,
+    pub lossy_documents: u64,
     /// Lists each id that was seen with its count, in order of id.
     pub histogram: Vec<(u32, u64)>,
 }
@@ -40,6 +41,7 @@ impl Tally {
         self.words += other.words;
         self.tokens += other.tokens;
         self.round_trips += other.round_trips;
+        self.lossy_documents += other.lossy_documents;
         let aligned = self.histogram.iter().merge_join_by(&other.histogram, |a, b| a.0.cmp(&b.0));
         let sum = |pair: EitherOrBoth<&(u32, u64)>| {
             pair.map_any(|a| *a, |b| *b).reduce(|a, b| (a.0, a.1 + b.1))
@@ -51,6 +53,7 @@ impl Tally {
 /// Tallies texts under one tokenizer, on one thread.
 pub struct Tallier<'a> {
     encoder: Encoder<'a>,
+    tokenizer: &'a Tokenizer,
     options: EncodeOptions,
     ids: Ids,
     /// Holds a count for each id, and is all zero between calls. The counts are 32-bit so that they
@@ -66,7 +69,7 @@ impl<'a> Tallier<'a> {
     ) -> Result<Self> {
         let encoder = tokenizer.encoder(expected_bytes)?;
         let ids = Ids::new(tokenizer.id_type());
-        Ok(Self { encoder, options, ids, counts: vec![0; tokenizer.id_limit()] })
+        Ok(Self { encoder, tokenizer, options, ids, counts: vec![0; tokenizer.id_limit()] })
     }
 
     /// `texts` must come from one shard, so that no 32-bit count can overflow.
@@ -76,8 +79,11 @@ impl<'a> Tallier<'a> {
         // With much text, scanning all counts once costs less than recording each id as it is seen.
         let is_dense = texts.iter().map(|text| text.len()).sum::<usize>() > self.counts.len();
         for text in texts {
-            tally.round_trips +=
-                u64::from(self.encoder.round_trip(text, self.options, &mut self.ids)?);
+            if self.encoder.round_trip(text, self.options, &mut self.ids)? {
+                tally.round_trips += 1;
+            } else if self.tokenizer.loses(text, &self.ids, 0)? {
+                tally.lossy_documents += 1;
+            }
             let counts = &mut self.counts[..];
             let width = self.ids.width();
             let ids = self.ids.as_bytes();

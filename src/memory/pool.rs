@@ -202,6 +202,16 @@ impl MemoryConsumer {
         self.take(&mut self.0.pool.state(), bytes)
     }
 
+    /// Counts `bytes` of another consumer that this one keeps from being freed, so that it never
+    /// waits for them.
+    pub fn keep_alive(&self, bytes: u64) {
+        self.0.held.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn held_bytes(&self) -> u64 {
+        self.0.held.load(Relaxed)
+    }
+
     fn take(&self, state: &mut State, bytes: u64) -> Reservation {
         state.reserved += bytes;
         self.0.held.fetch_add(bytes, Relaxed);

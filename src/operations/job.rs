@@ -202,7 +202,7 @@ impl JobSpec {
             upstream,
             stages,
             environment,
-            redactor: Redactor::new(self.clean.as_ref().map_or(&[], |clean| clean.steps())),
+            redactor: self.redactor(),
             started: std::time::Instant::now(),
             products: Products::default(),
         };
@@ -212,6 +212,10 @@ impl JobSpec {
         outcome.map_err(|error| Error { detail: redact(&error.detail), ..error })?;
         context.products.warnings.iter_mut().for_each(|warning| *warning = redact(warning));
         Ok(OperationOutput { result, products: context.products })
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        Redactor::new(self.clean.as_ref().map_or(&[], |clean| clean.steps()))
     }
 }
 

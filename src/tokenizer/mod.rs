@@ -22,6 +22,7 @@ mod wordpiece;
 pub use adapt::{Base, transfer_sources};
 pub use encoding::{
     CachedTokenizer, EncodeOptions, Encoder, Healed, Segmentation, Tokenizer, TokenizerCache,
+    loss_warning,
 };
 pub use files::{
     CONFIG_FILE, EXPORTS, MAX_VOCAB_SIZE, Roles, TOKENIZER_FILE, Token, TokenizerFiles,

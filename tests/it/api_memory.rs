@@ -73,7 +73,7 @@ fn a_file_that_cannot_fit_is_refused_with_a_setting_that_reads_it() {
         ("a.zst?documents=line", zstd_with_window(lines.as_bytes(), 26), "window"),
         ("a.parquet", parquet, "largest page"),
         ("a.arrow", arrow, "record batch"),
-        ("a.jsonl", jsonl([json!({"text": lines[..9 * MIB]})]).into(), "longest record"),
+        ("a.jsonl", jsonl([json!({"text": lines[..9 * MIB]})]).into(), "a record"),
     ];
     for (name, bytes, mention) in files {
         let path = format!("/v1/corpora/web/files/{name}");
@@ -81,7 +81,7 @@ fn a_file_that_cannot_fit_is_refused_with_a_setting_that_reads_it() {
         let mut setting = asked_setting(small.put(&path, bytes.clone()), mention);
         assert_eq!((small.stored_files().len(), gauge(&small, "reserved_bytes")), (0, 0));
         // A record's length is known only once all of it has come.
-        if mention == "longest record" {
+        if mention == "a record" {
             setting = "160MiB".into();
         }
         Server::with(&["--api-memory", &setting]).put(&path, bytes).expect(201);
@@ -152,4 +152,26 @@ fn encoding_with_offsets_is_refused_where_it_could_never_fit() {
     server.put("/v1/tokenizers/t", wordpiece().to_string()).expect(201);
     let body = json!({"texts": ["ab ".repeat(MIB)], "offsets": true});
     asked_setting(server.post("/v1/tokenizers/t/encode", body), "The request");
+}
+
+#[test]
+fn following_the_refusals_soon_leads_to_an_answer() {
+    let mut server = Server::with(&["--api-memory", "16MiB"]);
+    let mut large = wordpiece();
+    (1000..20_000).for_each(|id| large["model"]["vocab"][format!("w{id}")] = id.into());
+    server.put("/v1/tokenizers/t", large.to_string()).expect(201);
+    let body = json!({"texts": vec!["ab ".repeat(1000); 400]});
+    let record = jsonl([json!({"text": "ab ".repeat(9 * MIB)})]);
+    let requests: [(&dyn Fn(&Server) -> Reply, usize); 2] = [
+        (&|server| server.post("/v1/tokenizers/t/encode", body.clone()), 2),
+        (&|server| server.put("/v1/corpora/web/files/a.jsonl", record.clone()), 1),
+    ];
+    for (request, refusals) in requests {
+        for _ in 0..refusals {
+            let setting = asked_setting(request(&server), "needs about");
+            server.stop(rustix::process::Signal::TERM);
+            server = server.successor_with(&["--api-memory", &setting, "--stall-seconds", "5"]);
+        }
+        assert!(request(&server).status < 300);
+    }
 }

@@ -6,6 +6,7 @@ mod api_memory;
 mod clean;
 mod dedup;
 mod evaluate;
+mod harm;
 mod hub;
 mod layers;
 mod limits;

@@ -52,7 +52,11 @@ fn no_excerpt_holds_what_a_later_step_replaces() {
     for (index, clean) in lists.into_iter().enumerate() {
         let name = format!("clean{index}");
         let preview = server.post("/v1/preview", json!({"corpus": "raw", "clean": clean}));
-        assert_unmarked("the preview", preview.expect(200)["removed"].to_string().as_bytes());
+        let preview = preview.expect(200);
+        assert_unmarked("the preview", preview["removed"].to_string().as_bytes());
+        for change in preview["changed"].as_array().unwrap().iter().filter(|_| index == 0) {
+            assert_unmarked("a change", change["after"].to_string().as_bytes());
+        }
         let job = server.run(json!({"corpus": "raw", "output": name, "clean": clean}));
         let id = job["id"].as_str().unwrap();
         let removed = json!(server.all(&format!("/v1/corpora/{name}/removed"))).to_string();
@@ -96,8 +100,11 @@ fn an_imports_messages_do_not_quote_what_its_job_replaces() {
     let path = server.submit(spec);
     assert!(server.ended(&path, "failed")["error"].to_string().contains("<EMAIL>"));
     fs::write(root.path().join("b.txt"), "Some text that is longer than the other file.").unwrap();
+    let records = "{\"text\": \"a\"}\n{\"text\": \"b\"}\n\"planted.y@b.org\"\n";
+    fs::write(root.path().join("c.jsonl"), records).unwrap();
     let job = server.post(&format!("{path}/retry?wait=300"), json!(null));
     assert_eq!(job.expect(200)["result"]["import"]["skipped_files"]["count"], 1);
     assert_unmarked("the job", &job.bytes);
+    assert_unmarked("the files", &server.get("/v1/corpora/raw/files").bytes);
     assert_unmarked("the log", &server.get(&format!("{path}/log")).bytes);
 }

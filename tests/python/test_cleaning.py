@@ -164,3 +164,10 @@ def test_the_web_preset_keeps_good_prose_in_every_language(service):
     rows = data("udhr-parallel/udhr.jsonl")
     kept = clean(service, [row["text"] for row in rows], preset="web")[0]
     assert [row["lang"] for row, text in zip(rows, kept) if text is None] == []
+
+
+@pytest.mark.parametrize(("label", "code"), [("jpn_Jpan", "jpn"), ("kor_Hang", "kor"), ("zho_Hans", "cmn")])
+def test_pages_with_latin_names_keep_their_language(service, label, code):
+    texts = [row["text"] for row in data("web-hplt2-multilingual/sample.jsonl.zst") if row["lang"] == label]
+    kept = clean(service, texts, steps=[{"language": {"keep": [code]}}])[0]
+    assert share(text is not None for text in kept) >= 0.99

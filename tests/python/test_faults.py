@@ -87,7 +87,12 @@ def test_a_full_disk_pauses_a_long_queue_which_can_then_be_cleared(tmp_path, fil
         with serve(BINARY, tmp_path / "data", within=enter) as service:
             eventually(lambda: status(service, "GET", "/readyz") == 503 and not count(service, "running"))
             time.sleep(2)
-            assert count(service, "failed") < 10 and count(service, "queued") > 250
+            failed = count(service, "failed")
+            assert failed < 10 and count(service, "queued") > 250
+
+        with serve(BINARY, tmp_path / "data", within=enter) as service:
+            time.sleep(2)
+            assert (status(service, "GET", "/readyz"), count(service, "failed")) == (503, failed)
             queued = service.call("GET", "/v1/jobs?state=queued&limit=1000")["items"]
             assert "paused" in service.call("GET", f"/v1/jobs/{queued[0]['id']}")["warnings"][0]
             fill(data / "filler")

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import decimal
 import gzip
 import io
 import itertools
@@ -191,3 +192,48 @@ def test_sparks_timestamps_keep_their_year(service, tmp_path):
     table = pa.table({"text": ["a"], "until": [datetime.datetime(9999, 12, 31)]})
     pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
     assert upload(service, tmp_path / "a.parquet")[1][0]["until"] == "9999-12-31T00:00:00"
+
+
+def test_nested_96_bit_times_keep_their_year_or_their_nanoseconds(service, tmp_path):
+    far = datetime.datetime(9999, 12, 31)
+    columns = {
+        "text": ["a"],
+        "valid": [{"n": 1, "until": far}],
+        "seen": [[far]],
+        "by_name": pa.array([[("x", far)]], pa.map_(pa.string(), pa.timestamp("us"))),
+        "exact": pa.array([1_000_000_123], pa.timestamp("ns")),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    file, [record] = upload(service, tmp_path / "a.parquet")
+    assert {record["valid"]["until"], record["seen"][0], record["by_name"]["x"]} == {far.isoformat()}
+    assert (record["exact"], file["warnings"]) == ("1970-01-01T00:00:01.000000123", [])
+
+
+@pytest.mark.parametrize("int96", [False, True])
+def test_a_time_beyond_the_calendar_is_kept_as_a_number_and_counted(service, tmp_path, int96):
+    beyond = 9_089_380_393_200_000_000
+    times = pa.array([0, beyond, 0], pa.timestamp("us"))
+    table = pa.table(
+        {"text": list("abc"), "at": times, "day": pa.array([[0], [0], [2**31 - 1]], pa.list_(pa.date32()))}
+    )
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=int96, store_schema=False)
+    file, records = upload(service, tmp_path / "a.parquet")
+    assert [record["at"] for record in records] == ["1970-01-01T00:00:00", beyond, "1970-01-01T00:00:00"]
+    assert records[2]["day"] == [2**31 - 1] and "In 2 of 3 documents, a date or time" in file["warnings"][0]
+
+
+def test_the_parquet_export_rounds_no_number(service, tmp_path):
+    wide = decimal.Decimal("12345678901234567890.123456789012345678")
+    columns = {"text": ["a"], "wide": [wide], "narrow": [decimal.Decimal("1.50")], "score": [0.1 + 0.2]}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    corpus = upload(service, tmp_path / "a.parquet")[0]["corpus"]
+    exported = service.open("GET", f"/v1/corpora/{corpus}/export?format=parquet").read()
+    [row] = pq.read_table(io.BytesIO(exported)).to_pylist()
+    assert (row["wide"], row["narrow"], row["score"]) == (str(wide), 1.5, 0.1 + 0.2)
+
+
+def test_the_export_has_one_line_for_each_document_however_lines_are_split(service):
+    record = {"id": "a\u2028", "text": "b\u2029c\x85", "note\u2028": ["d\u2028"]}
+    corpus = send(service, "a.jsonl", json.dumps(record, ensure_ascii=False).encode())[0]["corpus"]
+    [line] = service.open("GET", f"/v1/corpora/{corpus}/export").read().decode().splitlines()
+    assert json.loads(line) == record

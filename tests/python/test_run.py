@@ -221,3 +221,12 @@ def test_hidden_files_are_read_only_if_they_are_asked_for(tmp_path):
         run(*arguments, "--out", out, *ONLY_CLEAN)
         assert len((tmp_path / out / "corpus.jsonl").read_text().splitlines()) == documents
     assert "it is hidden" in (tmp_path / "a/inputs.json").read_text()
+
+
+def test_with_pii_no_message_about_a_file_quotes_an_address(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.jsonl").write_text('{"text": "Some text."}\n' * 9 + '"eve@planted.org"\n')
+    (tmp_path / "in/b.csv").write_text("bob@planted.org,1,2\n")
+    spec = '{"clean": {"steps": [{"pii": {}}]}, "train": null, "pack": null}'
+    printed = run("in", "--out", "out", "--spec", spec).stderr
+    assert "<EMAIL>" in printed and "planted" not in printed + (tmp_path / "out/inputs.json").read_text()

@@ -81,7 +81,7 @@ pub async fn list_sequences(
     let limit = paging.limit()?.min(max_rows);
     let first = paging.next_position()?;
     let path = object.path(&format!("{TOKENIZER_FOLDER}{TOKENIZER_FILE}"));
-    let tokenizer = app.load_tokenizer(path).await?;
+    let tokenizer = app.load_tokenizer(path, 0).await?;
     let expected_bytes = limit as u64 * u64::from(contents.sequence_length) * BYTES_PER_TOKEN;
     let reservation = memory.reserve_briefly(expected_bytes, "The page").await?;
     blocking(move || {

@@ -37,10 +37,12 @@ impl App {
         Ok(path)
     }
 
-    /// Returns the tokenizer whose file is at `path`, and loads it if it is not in memory.
+    /// Returns the tokenizer whose file is at `path`, and loads it if it is not in memory. The
+    /// request has reserved `held_bytes` already.
     pub(in crate::api) async fn load_tokenizer(
         &self,
         path: String,
+        held_bytes: u64,
     ) -> Result<Arc<CachedTokenizer>> {
         if let Some(tokenizer) = self.jobs.tokenizers.find(&path) {
             return Ok(tokenizer);
@@ -49,7 +51,7 @@ impl App {
         let app = self.clone();
         blocking(move || {
             let _permit = permit;
-            app.jobs.tokenizers.get(&app.store, &path)
+            app.jobs.tokenizers.get(&app.store, &path, held_bytes)
         })
         .await
     }
@@ -60,7 +62,7 @@ impl App {
         name: &Name,
         work: impl FnOnce(&Tokenizer) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let tokenizer = self.load_tokenizer(self.tokenizer_path(name).await?).await?;
+        let tokenizer = self.load_tokenizer(self.tokenizer_path(name).await?, 0).await?;
         let permit = self.capacity.cores_for_small_work.acquire().await;
         blocking(move || {
             let _permit = permit;
@@ -93,7 +95,9 @@ impl App {
             };
             return self.answer_with_tokenizer(name, work).await;
         }
-        let tokenizer = self.load_tokenizer(self.tokenizer_path(name).await?).await?;
+        let path = self.tokenizer_path(name).await?;
+        let tokenizer = self.load_tokenizer(path, memory.0.held_bytes()).await?;
+        memory.0.keep_alive(tokenizer.memory_bytes);
         let estimate = move || Ok((request.memory(&tokenizer)?, request, tokenizer));
         let (bytes, request, tokenizer) = blocking(estimate).await?;
         let reservation = memory.reserve_briefly(bytes, "The request").await?;

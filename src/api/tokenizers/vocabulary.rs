@@ -102,7 +102,7 @@ pub async fn get_transfer(
         },
     )?;
     let store = app.store.clone();
-    let old = app.load_tokenizer(old_object.path(TOKENIZER_FILE)).await?;
+    let old = app.load_tokenizer(old_object.path(TOKENIZER_FILE), 0).await?;
     app.answer_with_tokenizer(&name, move |new| {
         let new_roles = Roles::read(&store, &new_object)?;
         let old_roles = Roles::read(&store, &old_object)?;

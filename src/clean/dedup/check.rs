@@ -7,7 +7,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::shingle_set::{jaccard, max_difference, min_difference, sketch_words};
-use super::{Original, ShingleSet};
+use super::symbols::Compared;
+use super::{Original, ShingleSet, Symbols};
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, SpillArray};
 
@@ -24,6 +25,7 @@ pub struct Candidate {
     pub id: String,
     pub buckets: Vec<u64>,
     pub shingles: ShingleSet,
+    pub symbols: Symbols,
 }
 
 pub struct Checker {
@@ -34,7 +36,7 @@ pub struct Checker {
     links: SpillArray,
     /// Holds each kept document's cluster size, number of shingles, offset in `bodies` and sketch.
     entries: SpillArray,
-    /// Holds each kept document's shingles, number, id length and id.
+    /// Holds each kept document's shingles, symbols, number, id length and id.
     bodies: SpillArray,
     buffer: Vec<u64>,
     /// How many pairs were looked at.
@@ -61,6 +63,8 @@ impl Checker {
     pub fn check(&mut self, candidate: &Candidate) -> Result<Option<Original>> {
         let shingles = &candidate.shingles.0;
         let sketch = candidate.shingles.sketch();
+        let Symbols { start, ref places } = candidate.symbols;
+        let ours = Compared { shingles, start, places };
         for entry in self.neighbours(candidate)? {
             self.comparisons += 1;
             let [size, count, body] = self.entries.get(entry)?;
@@ -73,10 +77,16 @@ impl Checker {
             if min_difference(&sketch, theirs) > allowed {
                 continue;
             }
-            let theirs = self.bodies.slice(body, count, &mut self.buffer)?;
-            if let Some(similarity) = jaccard(shingles, theirs, self.threshold) {
+            let [start, places] = self.bodies.get(body + count as u64)?;
+            let length = count + 2 + 2 * places as usize;
+            let theirs = self.bodies.slice(body, length, &mut self.buffer)?;
+            let places = theirs[count + 2..].as_chunks().0;
+            let theirs = Compared { shingles: &theirs[..count], start, places };
+            if let Some(similarity) = jaccard(shingles, theirs.shingles, self.threshold)
+                && !ours.contradicts(&theirs)
+            {
                 self.entries.set(entry, &[size + 1])?;
-                let (number, id) = self.identity(body + count as u64)?;
+                let (number, id) = self.identity(body + length as u64)?;
                 return Ok(Some(Original { number, id, similarity, cluster_size: size + 1 }));
             }
         }
@@ -113,10 +123,12 @@ impl Checker {
         Ok(shared.sorted_by_key(|(buckets, _)| Reverse(*buckets)).map(|(_, entry)| entry))
     }
 
-    fn store(&mut self, Candidate { number, id, shingles, .. }: &Candidate) -> Result<u64> {
+    fn store(&mut self, candidate: &Candidate) -> Result<u64> {
+        let Candidate { number, id, shingles, symbols: Symbols { start, places }, .. } = candidate;
         let name: Vec<u64> = bytemuck::pod_collect_to_vec(id.as_bytes());
-        let body =
-            self.bodies.push(&[&shingles.0, &[*number, id.len() as u64][..], &name].concat())?;
+        let body = self.bodies.push(&shingles.0)?;
+        self.bodies.push(&[&[*start, places.len() as u64], places.as_flattened()].concat())?;
+        self.bodies.push(&[&[*number, id.len() as u64][..], &name].concat())?;
         self.entries.push(&[&[1, shingles.0.len() as u64, body][..], &shingles.sketch()].concat())
     }
 

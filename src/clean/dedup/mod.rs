@@ -12,6 +12,7 @@ mod minhash;
 mod settings;
 mod shingle_set;
 mod shingles;
+mod symbols;
 
 pub use bands::{BandKey, Banding, find_shared_buckets};
 pub use buckets::{BucketMember, SharedBuckets};
@@ -21,6 +22,7 @@ pub use minhash::Signer;
 pub use settings::{ExactDedup, NearDedup};
 pub use shingle_set::ShingleSet;
 pub use shingles::{ShingleUnit, Shingler};
+pub use symbols::Symbols;
 
 #[cfg(test)]
 mod tests;

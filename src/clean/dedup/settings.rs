@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Banding, ShingleUnit, Shingler};
+use super::{Banding, ShingleUnit, Shingler, Symbols};
 use crate::clean::Share;
 use crate::name::Name;
 
@@ -32,6 +32,8 @@ pub struct NearDedup {
     pub keep: Keep,
     /// If false, one document of each connected component is kept, however unlike the others are.
     pub verify: bool,
+    /// Take two texts for duplicates even if their operators or emoji differ, as datatrove does.
+    pub ignore_symbols: bool,
     /// Also remove near-duplicates of this other corpus's documents. It is not changed.
     pub against: Option<Name>,
 }
@@ -56,6 +58,7 @@ impl Default for NearDedup {
             rows: None,
             keep: Keep::default(),
             verify: true,
+            ignore_symbols: false,
             against: None,
         }
     }
@@ -71,6 +74,15 @@ impl NearDedup {
 
     pub fn shingler(&self) -> Shingler {
         Shingler::new(self.shingle_unit, self.shingle_size() as usize)
+    }
+
+    /// Returns the symbols that may set `text` apart. `shingles` are its own, in order.
+    pub fn symbols(&self, text: &str, shingles: &[u64]) -> Symbols {
+        // Shingles of characters hold the symbols already.
+        match self.ignore_symbols || self.shingle_unit == ShingleUnit::Character {
+            true => Symbols::default(),
+            false => Symbols::of(text, shingles, self.shingle_size() as usize),
+        }
     }
 
     pub fn banding(&self) -> Banding {

@@ -1,9 +1,11 @@
 //! Keeps a corpus to ASCII.
 
+use icu_normalizer::properties::{CanonicalDecompositionBorrowed, Decomposed};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::step::{at_most, ratio};
+use crate::clean::text::script::{is_negation, is_symbol};
 use crate::clean::{DocumentStep, Page, Share, Verdict};
 
 const DEFAULT_MAX_SHARE: Share = Share(0.1);
@@ -45,18 +47,45 @@ impl DocumentStep for Ascii {
         match (at_most("non_ascii", ratio(others, page.chars()), limit), self.mode) {
             (Err(rejection), _) => Verdict::Remove(rejection),
             (_, AsciiMode::Drop) => Verdict::Keep,
-            (_, AsciiMode::Delete) => Verdict::Change(
-                text.chars()
-                    .filter_map(|c| {
-                        if c.is_ascii() { Some(c) } else { c.is_whitespace().then_some(' ') }
-                    })
-                    .collect(),
-            ),
+            (_, AsciiMode::Delete) => Verdict::Change(only_ascii(text)),
             (_, AsciiMode::Transliterate) => {
-                Verdict::Change(deunicode::deunicode_with_tofu(text, ""))
+                Verdict::Change(deunicode::deunicode_with_tofu(&spell_negations(text), ""))
             }
         }
     }
+}
+
+fn only_ascii(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut previous = ' ';
+    for c in text.chars() {
+        match c {
+            _ if c.is_ascii() => kept.push(c),
+            _ if c.is_whitespace() => kept.push(' '),
+            // What is left of a decomposed `≠` would say the opposite.
+            _ if is_negation(c) && previous.is_ascii_punctuation() => _ = kept.pop(),
+            _ => {}
+        }
+        previous = c;
+    }
+    kept
+}
+
+/// Writes `≠` as `!=`. The transliteration would only drop the stroke.
+fn spell_negations(text: &str) -> String {
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        let (symbol, mark) = match CanonicalDecompositionBorrowed::new().decompose(c) {
+            Decomposed::Expansion(symbol, mark) if is_negation(mark) => (Some(symbol), mark),
+            _ => (None, c),
+        };
+        spelled.extend(symbol);
+        match spelled.chars().next_back().filter(|last| is_negation(mark) && is_symbol(*last)) {
+            Some(last) => spelled.insert(spelled.len() - last.len_utf8(), '!'),
+            None => spelled.push(c),
+        }
+    }
+    spelled
 }
 
 #[cfg(test)]
@@ -67,10 +96,13 @@ mod tests {
 
     #[test]
     fn other_characters_are_deleted_transliterated_or_counted() {
-        assert_gives(json!({"ascii": {}}), &[("café\u{a0}olé", "caf ol")]);
+        assert_gives(
+            json!({"ascii": {}}),
+            &[("café\u{a0}olé", "caf ol"), ("a =\u{338} b", "a  b")],
+        );
         assert_gives(
             json!({"ascii": {"mode": "transliterate"}}),
-            &[("Łódź — “yes”", "Lodz -- \"yes\"")],
+            &[("Łódź — “yes”", "Lodz -- \"yes\""), ("a ≠ b <\u{338} c", "a != b !< c")],
         );
         assert_gives(json!({"ascii": {"mode": "drop"}}), &[("a small café", "a small café")]);
         assert_eq!(step(json!({"ascii": {"mode": "drop"}}), "café"), Err("ascii non_ascii".into()));

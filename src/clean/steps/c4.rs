@@ -1,17 +1,14 @@
 //! The rules of C4 (Raffel et al. 2020), as FineWeb applies them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_least, regex};
+use crate::clean::step::at_least;
+use crate::clean::text::citations::without_citations;
 use crate::clean::text::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
 use crate::clean::text::words;
 use crate::clean::{DocumentStep, Page, Rejection, Verdict};
 
-static CITATIONS: LazyLock<Regex> = LazyLock::new(|| regex(r"\[(?:\d*|edit|citation needed)\]"));
 const POLICY_NOTICES: [&str; 6] = [
     "terms of use",
     "privacy policy",
@@ -34,6 +31,9 @@ pub struct C4 {
     pub terminal_punctuation: bool,
     /// Delete `[1]`, `[edit]` and `[citation needed]`.
     pub citations: bool,
+    /// With `citations`, also delete the brackets that cannot be one, such as `items[0]` and `[]`.
+    /// C4 did.
+    pub all_brackets: bool,
     /// Drop lines that mention JavaScript.
     pub javascript: bool,
     /// Drop lines with a cookie or policy notice.
@@ -52,6 +52,7 @@ impl Default for C4 {
             max_word_length: 1000,
             terminal_punctuation: false,
             citations: true,
+            all_brackets: false,
             javascript: true,
             policy_notices: true,
             lorem_ipsum: true,
@@ -73,7 +74,11 @@ impl C4 {
         for line in
             page.lines().iter().map(|line| line.trim()).filter(|line| self.has_usual_words(line))
         {
-            let line = if self.citations { CITATIONS.replace_all(line, "") } else { line.into() };
+            let line = if self.citations {
+                without_citations(line, self.all_brackets)
+            } else {
+                line.into()
+            };
             if self.terminal_punctuation && !ends_a_sentence(&line) {
                 continue;
             }

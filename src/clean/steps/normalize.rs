@@ -1,14 +1,18 @@
 //! Unicode normalization, and the folding that may go with it.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use icu_normalizer::{
     ComposingNormalizerBorrowed as Composing, DecomposingNormalizerBorrowed as Decomposing,
 };
 use itertools::Itertools;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::clean::step::regex;
+use crate::clean::text::script::{is_negation, is_symbol};
 use crate::clean::{DocumentStep, Page, Verdict};
 
 /// Gives equivalent text the same bytes.
@@ -16,7 +20,8 @@ use crate::clean::{DocumentStep, Page, Verdict};
 #[serde(default, deny_unknown_fields)]
 pub struct Normalize {
     pub form: NormalForm,
-    /// `é` becomes `e`. The vowel signs of Thai, Devanagari and the like are not accents, and stay.
+    /// `é` becomes `e`. The marks of `≠`, of `й` and of Thai's or Devanagari's vowels are not
+    /// accents, and stay.
     pub strip_accents: bool,
     pub lowercase: bool,
     /// Trims lines, makes each run of spaces one space, and each run of blank lines one blank line.
@@ -52,12 +57,15 @@ impl NormalForm {
 
 impl DocumentStep for Normalize {
     fn apply(&self, page: &Page) -> Verdict {
-        let mut text = self.form.apply(page.text);
+        let mut text = match self.form.apply(page.text) {
+            Cow::Owned(changed) => keeping_escapes(self.form, page.text, changed).into(),
+            unchanged => unchanged,
+        };
         if self.lowercase {
             text = text.to_lowercase().into();
         }
         if self.strip_accents && !text.is_ascii() {
-            text = NormalForm::Nfd.apply(&text).replace(is_accent, "").into();
+            text = without_accents(&NormalForm::Nfd.apply(&text)).into();
         }
         // Folding can leave text that is no longer in the form.
         if self.lowercase || self.strip_accents {
@@ -71,8 +79,33 @@ impl DocumentStep for Normalize {
     }
 }
 
-fn is_accent(c: char) -> bool {
-    matches!(c, '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}')
+/// Returns `normalized`, unless it joined a mark to the letter of an escape such as `\n`. Then the
+/// parts of `text` around each such escape are normalized apart.
+fn keeping_escapes(form: NormalForm, text: &str, normalized: String) -> String {
+    static BEFORE_MARK: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"(\\(?:[abfnrtv]|[ux][[:xdigit:]]{2,4}))\p{Mark}"));
+    let ends = BEFORE_MARK.captures_iter(text).filter_map(|found| Some(found.get(1)?.end()));
+    let cuts = [0].into_iter().chain(ends).chain([text.len()]).collect_vec();
+    if cuts.len() == 2 {
+        return normalized;
+    }
+    cuts.windows(2).map(|part| form.apply(&text[part[0]..part[1]])).collect()
+}
+
+fn without_accents(decomposed: &str) -> String {
+    let mut base = ' ';
+    let stays = |c: &char| {
+        if !matches!(c, '\u{300}'..='\u{36f}' | '\u{1ab0}'..='\u{1aff}' | '\u{1dc0}'..='\u{1dff}') {
+            base = *c;
+            return true;
+        }
+        // In Cyrillic, every mark but that of a stressed vowel makes another letter.
+        let is_cyrillic = matches!(base, '\u{400}'..='\u{52f}');
+        let is_stress =
+            matches!(c, '\u{300}' | '\u{301}') && "аеиоуыэюяієАЕИОУЫЭЮЯІЄъЪ".contains(base);
+        (is_cyrillic && !is_stress) || (is_negation(*c) && is_symbol(base))
+    };
+    decomposed.chars().filter(stays).collect()
 }
 
 #[cfg(test)]
@@ -89,8 +122,12 @@ mod tests {
         );
         assert_gives(
             json!({"normalize": {"strip_accents": true}}),
-            &[("Việt น้ำ हिन्दी 한글", "Viet น้ำ हिन्दी 한글")],
+            &[
+                ("Việt น้ำ हिन्दी 한글", "Viet น้ำ हिन्दी 한글"),
+                ("ёлка Ўзбек ѓ за\u{301}мок ά ≮ ↛", "ёлка Ўзбек ѓ замок α ≮ ↛"),
+            ],
         );
+        assert_gives(json!({"normalize": {}}), &[("e\u{301}\\n\u{301}", "é\\n\u{301}")]);
         assert_gives(
             json!({"normalize": {"whitespace": true}}),
             &[("\n a \t b\u{a0}c \r\n \n\n\nd\n", "a b c\n\nd")],

@@ -1,59 +1,19 @@
-//! Puts placeholders where e-mail addresses, public IP addresses and secret keys were.
+//! Puts placeholders where e-mail addresses, public IP addresses and secrets were. `clean::pii`
+//! finds them.
 
 use std::borrow::Cow;
-use std::net::{Ipv4Addr, Ipv6Addr};
-use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::regex;
-use crate::clean::{DocumentStep, Page, Verdict};
+use crate::clean::pii::Masker;
+use crate::clean::{DocumentStep, MetadataEdit, Page, Verdict};
+use crate::corpus::Fields;
+use crate::error::{Result, check_within};
 
-/// Matches only formats with a prefix of their own, so that hashes and identifiers are left alone.
-static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(
-        r#"(?x-u)
-        -----BEGIN[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
-          [[:ascii:]--[\-]]{32}(?:[[:ascii:]--[\-]]|-[[:ascii:]--[\-]])*
-          -----END[\x20A-Z]*\x20PRIVATE\x20KEY(?:\x20BLOCK)?-----
-        | \b(?: (?:AKIA|ASIA)[A-Z0-9]{16}\b                          # AWS
-              | gh[pousr]_[A-Za-z0-9]{36,} | github_pat_\w{60,}      # GitHub
-              | glpat-[\w-]{20,}                                     # GitLab
-              | xox[abeprs]-[0-9][A-Za-z0-9-]{20,}                   # Slack
-              | AIza[\w-]{35}                                        # Google
-              | [rs]k_live_[A-Za-z0-9]{20,}                          # Stripe
-              | sk-(?:proj|ant|svcacct)-[\w-]{32,} | sk-[A-Za-z0-9]{40,}  # OpenAI and Anthropic
-              | hf_[A-Za-z0-9]{34}\b | npm_[A-Za-z0-9]{36}\b | pypi-AgE[\w-]{50,}
-        )"#,
-    )
-});
-/// Matches JSON web tokens. It is separate from `SECRETS`, since a start without an end would be
-/// scanned again for each match of the other patterns.
-static WEB_TOKENS: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"(?-u)\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}"));
-static EMAILS: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"[\p{Latin}0-9_][\p{Latin}0-9._%+'-]*@(?:[\p{Latin}0-9][\p{Latin}0-9-]*\.)+[A-Za-z]{2,}")
-});
-static IP_ADDRESSES: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?-u)\d+(?:\.\d+){3,}|[23][[:xdigit:]]{3}(?:::?[[:xdigit:]]{1,4}){1,7}(?:::)?")
-});
-/// Matches the words before a number that only looks like an address.
-static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"(?i)(?:version|release|build|firmware|section|",
-        r"\b(?:ver|v|sec|chapter|clause|paragraph|article|figure|table|oid)|§)",
-        r#"s?[\s.:="'(]*$"#
-    ))
-});
-static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
-    regex(concat!(
-        r"(?i)\b(?:ip|ipv4|dns|host|server|nameserver|address|addr|ping|ssh|proxy|gateway|",
-        r"connect\w*)\b|://"
-    ))
-});
+const MAX_FIELDS: usize = 256;
+/// Deeper fields are masked or reported as a whole.
+const MAX_FIELD_DEPTH: usize = 8;
 
 /// Replaces personal data with a placeholder for its kind: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -62,149 +22,105 @@ pub struct Pii {
     pub emails: bool,
     /// Replace public IP addresses. Private ones are always left alone.
     pub ip_addresses: bool,
-    /// Replace private keys, and the tokens of well-known services.
+    /// Replace private keys, the tokens of well-known services, and passwords and keys that their
+    /// name or a URL gives away.
     pub secrets: bool,
+    /// The metadata fields to mask too, with dots for nested ones. `*` stands for all.
+    pub fields: Vec<String>,
 }
 
 impl Default for Pii {
     fn default() -> Self {
-        Self { emails: true, ip_addresses: true, secrets: true }
+        Self { emails: true, ip_addresses: true, secrets: true, fields: Vec::new() }
     }
 }
 
 impl DocumentStep for Pii {
+    fn check_settings(&self) -> Result<()> {
+        check_within("fields", self.fields.len(), ..=MAX_FIELDS)
+    }
+
     fn apply(&self, page: &Page) -> Verdict {
-        Verdict::rewrite(page.text, self.mask(page.text).0)
+        Verdict::rewrite(page.text, self.masker().mask(page.text).0)
+    }
+
+    fn apply_to_metadata(&self, meta: &str) -> MetadataEdit {
+        let mut unmasked_fields = Vec::new();
+        let changed = self.mask_object(meta, "", 0, &mut unmasked_fields);
+        MetadataEdit { changed, unmasked_fields }
     }
 }
 
 impl Pii {
-    /// Returns the text with its placeholders, and how many were put in.
-    pub fn mask<'a>(&self, text: &'a str) -> (Cow<'a, str>, usize) {
-        let mut masked = (Cow::from(text), 0);
-        if self.secrets {
-            masked = replace(masked, &WEB_TOKENS, "<SECRET>", |_, _| true);
-            masked = replace(masked, &SECRETS, "<SECRET>", |_, _| true);
-        }
-        if self.emails && text.contains('@') {
-            masked = replace(masked, &EMAILS, "<EMAIL>", is_email);
-        }
-        if self.ip_addresses {
-            masked = replace(masked, &IP_ADDRESSES, "<IP_ADDRESS>", is_public_address);
-        }
-        masked
+    pub fn masker(&self) -> Masker {
+        Masker { emails: self.emails, ip_addresses: self.ip_addresses, secrets: self.secrets }
     }
-}
 
-fn replace<'a>(
-    (text, mut count): (Cow<'a, str>, usize),
-    pattern: &Regex,
-    placeholder: &str,
-    confirm: fn(&str, Range<usize>) -> bool,
-) -> (Cow<'a, str>, usize) {
-    let mut replaced = String::new();
-    let mut copied = 0;
-    for found in pattern.find_iter(&text).filter(|found| confirm(&text, found.range())) {
-        replaced.extend([&text[copied..found.start()], placeholder]);
-        copied = found.end();
-        count += 1;
+    /// Returns the object `json` if a field of it was masked. The other fields that need it go in
+    /// `unmasked`. The JSON is masked as text, so that everything else stays as it was written.
+    fn mask_object(
+        &self,
+        json: &str,
+        prefix: &str,
+        depth: usize,
+        unmasked: &mut Vec<String>,
+    ) -> Option<String> {
+        if self.masker().mask(json).1 == 0 {
+            return None;
+        }
+        let mut fields = Fields::parse(json).ok()?;
+        let mut is_changed = false;
+        for (key, value) in &mut fields.0 {
+            let path = format!("{prefix}{key}");
+            let is_named = self.fields.iter().any(|field| *field == path || field == "*");
+            let masked = match value.starts_with('{') && !is_named && depth < MAX_FIELD_DEPTH {
+                true => self.mask_object(value, &format!("{path}."), depth + 1, unmasked),
+                false => match self.mask_value(key, value) {
+                    Some(_) if !is_named => {
+                        // A name may itself be an address.
+                        unmasked.push(self.masker().mask(&path).0.into());
+                        None
+                    }
+                    masked => masked,
+                },
+            };
+            if let Some(masked) = masked {
+                *value = masked.into();
+                is_changed = true;
+            }
+        }
+        is_changed.then(|| fields.to_json())
     }
-    (if copied == 0 { text } else { (replaced + &text[copied..]).into() }, count)
-}
 
-fn is_email(text: &str, found: Range<usize>) -> bool {
-    const FILE_TYPES: [&str; 14] = [
-        "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "css", "html",
-        "json", "service",
-    ];
-    let ending = text[found.clone()].rsplit('.').next().unwrap_or_default();
-    // `git@host` is a login that everyone shares.
-    !FILE_TYPES.iter().any(|kind| kind.eq_ignore_ascii_case(ending))
-        && !text[found].starts_with("git@")
-}
-
-fn is_public_address(text: &str, found: Range<usize>) -> bool {
-    let before = &text[text.ceil_char_boundary(found.start.saturating_sub(40))..found.start];
-    let address = &text[found.clone()];
-    let after = &text[found.end..];
-    let is_inside_a_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    if before.ends_with(is_inside_a_word) || after.starts_with(is_inside_a_word) {
-        return false;
+    fn mask_value(&self, key: &str, value: &str) -> Option<String> {
+        // The field's name may be all that gives a secret away.
+        let name = key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let lead = format!("\"{name}\": ");
+        match self.masker().mask(&format!("{lead}{value}")).0 {
+            Cow::Owned(masked) => masked.strip_prefix(&lead).map(String::from),
+            Cow::Borrowed(_) => None,
+        }
     }
-    if let Ok(v6) = address.parse::<Ipv6Addr>() {
-        return v6.segments()[..2] != [0x2001, 0xdb8]
-            && v6.segments().iter().filter(|group| **group != 0).count() >= 3;
-    }
-    let Ok(v4) = address.parse::<Ipv4Addr>() else { return false };
-    let [first, second, ..] = v4.octets();
-    let is_shared = first == 100 && (64..128).contains(&second);
-    let is_special = v4.is_private()
-        || v4.is_loopback()
-        || v4.is_link_local()
-        || v4.is_documentation()
-        || is_shared
-        || !(1..224).contains(&first);
-    // The numbers in `Chrome/120.0.0.0` and `tool-1.2.3.4` are versions.
-    let follows_a_name =
-        before.strip_suffix(['/', '-']).is_some_and(|name| name.ends_with(char::is_alphabetic));
-    // Four small numbers are a version or a section far more often than an address.
-    let is_small = v4.octets().iter().all(|octet| *octet < 32);
-    !is_special
-        && !follows_a_name
-        && !NUMBERING.is_match(before)
-        && (!is_small || NETWORKING.is_match(before))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
-    use crate::clean::tests::{assert_gives, assert_unchanged};
+    use super::*;
 
     #[test]
-    fn personal_data_becomes_placeholders_and_look_alikes_stay() {
-        // The secrets are assembled here, so that no scanner takes this file for a leak.
-        let key = format!(
-            "-----BEGIN RSA {0}-----\n{1}\n-----END RSA {0}-----",
-            "PRIVATE KEY",
-            "MIIB".repeat(20)
-        );
-        let tokens =
-            format!("AKIA{} ghp_{} sk-proj-{}", "A1".repeat(8), "a1".repeat(18), "a-B".repeat(12));
-        assert_gives(
-            json!({"pii": {}}),
-            &[
-                ("Write to jo.o'neil+x@mail.example.com.", "Write to <EMAIL>."),
-                (
-                    "iptables 93.184.216.34; configure 93.184.216.34",
-                    "iptables <IP_ADDRESS>; configure <IP_ADDRESS>",
-                ),
-                ("2a00:1450:4001:81b::200e: refused", "<IP_ADDRESS>: refused"),
-                ("请联系jo@example.org谢谢", "请联系<EMAIL>谢谢"),
-                (
-                    "from 93.184.216.34:80, DNS 8.8.8.8, 2606:4700:4700::1111.",
-                    "from <IP_ADDRESS>:80, DNS <IP_ADDRESS>, <IP_ADDRESS>.",
-                ),
-                (
-                    &format!("k = \"{key}\"; {tokens}"),
-                    "k = \"<SECRET>\"; <SECRET> <SECRET> <SECRET>",
-                ),
-            ],
-        );
-        let look_alikes = [
-            "Version 1.2.3.4",
-            "section 4.1.2.3",
-            "see 4.1.2.3",
-            "logo@2x.png",
-            "Chrome/120.0.60.99",
-            "version: 52.0.2.100",
-            "1.3.6.1.4.1.311",
-            "git@example.org:a/b",
-            "127.0.0.1 192.168.1.1 10.0.0.1 255.255.255.0 192.0.2.1 2001:db8::1:2",
-            "2024:10:11",
-            "sk-learn",
-            "999.1.1.1",
-        ];
-        assert_unchanged(&[serde_json::from_value(json!({"pii": {}})).unwrap()], &look_alikes);
+    fn named_fields_are_masked_and_the_others_reported() {
+        let meta =
+            r#"{"a":{"ip":"93.184.216.34","to":["jo@example.org"]},"n":1.50,"pwd":"s3cr3t!"}"#;
+        let edit = |fields: &[&str]| {
+            let fields = fields.iter().map(|field| field.to_string()).collect();
+            let edit = Pii { fields, ..Pii::default() }.apply_to_metadata(meta);
+            (edit.changed, edit.unmasked_fields.join(" "))
+        };
+        assert_eq!(edit(&[]), (None, "a.ip a.to pwd".into()));
+        let masked = meta.replace("jo@example.org", "<EMAIL>");
+        assert_eq!(edit(&["a.to"]), (Some(masked.clone()), "a.ip pwd".into()));
+        let masked = masked.replace("93.184.216.34", "<IP_ADDRESS>").replace("s3cr3t!", "<SECRET>");
+        assert_eq!(edit(&["*"]), (Some(masked.clone()), String::new()));
+        assert_eq!(edit(&["a", "pwd"]).0, Some(masked));
     }
 }

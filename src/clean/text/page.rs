@@ -5,11 +5,8 @@ use std::cell::OnceCell;
 use hashbrown::HashSet;
 use whatlang::{Info, Lang};
 
+use super::language;
 use super::words::Words;
-
-/// Caps the text that the language is detected from. The detector is slow, and more would add
-/// little.
-const LANGUAGE_SAMPLE_BYTES: usize = 1500;
 
 pub struct Page<'a> {
     pub text: &'a str,
@@ -44,21 +41,8 @@ impl<'a> Page<'a> {
         self.words.get_or_init(|| Words::new(self.text))
     }
 
-    /// Detects the language from the start, middle and end, since a page often begins with a menu
-    /// in another language.
     pub(in crate::clean) fn language(&self) -> Option<&Info> {
-        let detect = || {
-            let text = self.text;
-            let third = LANGUAGE_SAMPLE_BYTES / 3;
-            if text.len() <= LANGUAGE_SAMPLE_BYTES {
-                return whatlang::detect(text);
-            }
-            let part = |start: usize| {
-                &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + third)]
-            };
-            whatlang::detect(&[0, (text.len() - third) / 2, text.len() - third].map(part).join(" "))
-        };
-        self.language.get_or_init(detect).as_ref()
+        self.language.get_or_init(|| language::detect(self.text)).as_ref()
     }
 
     /// Returns whether rules about English words may judge the text. They may if it has no letters.

@@ -16,6 +16,11 @@ pub fn is_symbol(c: char) -> bool {
     }
 }
 
+/// Returns whether `c` is the combining stroke that makes `≠` of `=`.
+pub fn is_negation(c: char) -> bool {
+    matches!(c, '\u{337}' | '\u{338}')
+}
+
 /// Returns whether `c` ends a sentence in some script.
 pub fn is_terminal(c: char) -> bool {
     // Unicode leaves Tibetan's marks out.

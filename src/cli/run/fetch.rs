@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::client::{Client, collection};
 use super::console::Progress;
 use super::job::Job;
+use crate::corpus::escape_line_separators;
 use crate::name::{Kind, Name};
 use crate::store::FileEntry;
 
@@ -46,7 +47,8 @@ pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress
 /// Writes a line for each document that cleaning removed, just as the server gives it.
 async fn save_removals(client: &Client, corpus: &Name, file: &Path) -> Result<()> {
     let mut lines = BufWriter::new(std::fs::File::create(file)?);
-    let write = |removal: Box<RawValue>| Ok(writeln!(lines, "{}", removal.get())?);
+    let write =
+        |removal: Box<RawValue>| Ok(writeln!(lines, "{}", escape_line_separators(removal.get()))?);
     client.each(&["corpora", corpus.as_str(), "removed"], write).await?;
     Ok(lines.flush()?)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::clean::Redactor;
 use crate::corpus::read::Skipped;
 use crate::error::{Code, Result};
 
@@ -51,6 +52,14 @@ pub struct PassedOverFile {
 }
 
 impl InputReport {
+    pub fn redact(&mut self, redactor: &Redactor) {
+        match self {
+            Self::Read(file) => redactor.redact_messages(&mut file.skipped, &mut file.warnings),
+            Self::Refused(file) => file.reason = redactor.redact(&file.reason).into(),
+            Self::PassedOver(_) => {}
+        }
+    }
+
     /// Returns what the user should be warned of. Each warning names the file.
     pub fn warnings(&self) -> Vec<String> {
         match self {

@@ -50,7 +50,13 @@ pub async fn upload_files(
     progress: Progress,
 ) -> Result<(InputTotals, Vec<InputReport>)> {
     let FoundFiles { unopened, passed_over, .. } = &plan.files;
-    let mut reports = upload_missing(client, plan, progress).await?;
+    let redactor = plan.resolved_spec.redactor();
+    let redact = |error: anyhow::Error| match error.downcast::<Error>() {
+        Ok(error) => Error { detail: redactor.redact(&error.detail).into(), ..error }.into(),
+        Err(other) => other,
+    };
+    let mut reports = upload_missing(client, plan, progress).await.map_err(redact)?;
+    reports.iter_mut().for_each(|report| report.redact(&redactor));
     // No reading option helps with a file that could not even be opened.
     let options_may_help = reports.iter().any(|report| !report.warnings().is_empty());
     if plan.read_options.strict

@@ -5,5 +5,5 @@ mod jsonl;
 mod parquet;
 mod shape;
 
-pub use self::jsonl::{export_jsonl, jsonl_export_memory};
+pub use self::jsonl::{escape_line_separators, export_jsonl, jsonl_export_memory};
 pub use self::parquet::{export_parquet, parquet_export_memory};

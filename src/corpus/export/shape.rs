@@ -36,6 +36,21 @@ fn items(json: &str) -> Vec<&RawValue> {
     serde_json::from_str(json).unwrap_or_default()
 }
 
+/// Returns whether a float gives all the digits of the number `json` back.
+fn fits_float(json: &str) -> bool {
+    let digits = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or(number);
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    let Ok(float) = json.parse::<f64>() else { return false };
+    let written = digits(json);
+    let precision = written.len().saturating_sub(1).min(usize::from(u8::MAX));
+    // The shortest spelling of a float is not always the nearest one of its length.
+    float.is_finite()
+        && (digits(&format!("{float:e}")) == written
+            || digits(&format!("{float:.precision$e}")) == written)
+}
+
 impl Shape {
     /// Widens the shape to hold the JSON value `json`, which is `depth` levels down.
     pub fn add(&mut self, json: &str, depth: usize) {
@@ -70,13 +85,7 @@ impl Shape {
         match json.parse::<i64>().map(|integer| integer.unsigned_abs() > 1 << 53) {
             Ok(wide) if self != Float => Integer { wide: wide || was_wide },
             Ok(false) => Float,
-            Err(_)
-                if !was_wide
-                    && json.contains(['.', 'e', 'E'])
-                    && json.parse().is_ok_and(f64::is_finite) =>
-            {
-                Float
-            }
+            Err(_) if !was_wide && json.contains(['.', 'e', 'E']) && fits_float(json) => Float,
             _ => Json,
         }
     }

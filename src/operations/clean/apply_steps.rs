@@ -14,7 +14,7 @@ use crate::clean::{
 };
 use crate::corpus::{Documents, Shard};
 use crate::error::Result;
-use crate::operations::shared::{COPYING, reserve_by_text, text_bytes};
+use crate::operations::shared::{READING, reserve_by_text, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
@@ -75,7 +75,7 @@ impl Stage for ApplySteps {
         // The first pass reserves for all steps, so that a job is refused before it has done much.
         let cost = memory_cost(&self.steps[self.range.start..]);
         let cost_of = move |text: &str| match is_removed_unread(&self.steps, text) {
-            true => COPYING,
+            true => READING,
             false => cost,
         };
         Ok(move |task: &mut Task| {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::apply_steps::{ApplySteps, PassOutput};
 use super::compare::{self, ComparisonPlan};
 use super::gibberish::{Fit, ModelFiles};
-use crate::clean::{CleanedSlice, Step, StepTally, passes};
+use crate::clean::{CleanedSlice, Step, StepTally, audit_metadata, passes};
 use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::name::Name;
@@ -77,6 +77,7 @@ impl Passes<'_> {
                 warnings.extend(compared.warnings);
             }
         }
+        warnings.extend(audit_metadata(&sum.tallies));
         Ok(Cleaned { sum, warnings })
     }
 

@@ -39,7 +39,7 @@ impl CleanSpec {
 
     /// Checks the steps for cleaning `corpus`, and fills in those of the preset.
     pub fn resolve_for(&mut self, corpus: &Name) -> Result<()> {
-        for (index, step) in self.steps.iter_mut().flatten().enumerate() {
+        for (index, step) in self.steps().iter().enumerate() {
             let pointer = format!("/clean/steps/{index}/{}", step.name());
             let settings = step.settings();
             settings.check().map_err(|error| error.within(&pointer))?;
@@ -50,7 +50,9 @@ impl CleanSpec {
                 );
                 return Err(Error::invalid(format!("{pointer}/against"), detail));
             }
-            step.fill_in();
+        }
+        if let Some(steps) = &mut self.steps {
+            self.preset.unwrap_or_default().fill_in(steps);
         }
         match (self.preset, &self.steps) {
             (preset, None) => {

@@ -45,7 +45,10 @@ impl OperationSpec for ImportSpec {
     }
 
     fn run(&self, context: &mut Context) -> Result<ImportResult> {
-        let outcomes = self.read_files(context)?;
+        let mut outcomes = self.read_files(context)?;
+        for (_, ReadFile { report, .. }) in &mut outcomes.read {
+            context.redactor.redact_messages(&mut report.skipped, &mut report.warnings);
+        }
         context.warn_all(outcomes.check(self.options.strict)?);
 
         let bytes = outcomes.read_bytes();

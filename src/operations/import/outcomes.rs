@@ -61,20 +61,23 @@ impl Outcomes {
     /// Returns the warnings, or an error if too much was unreadable to add anything.
     pub fn check(&self, is_strict: bool) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        let SkippedFiles { count, examples, .. } = self.skipped_files();
-        if let Some(SkippedFile { file, reason }) = examples.first() {
-            let total = count + self.read.len() as u64;
-            let summary = format!(
-                "{count} of {total} files could not be imported. The first is `{file}`: {reason}"
-            );
-            if self.read.is_empty()
-                || self.unreadable_bytes > self.read_bytes()
-                || (is_strict && !self.unreadable.is_empty())
-            {
-                let detail = format!("Nothing was added, since {summary}");
-                return Err(Code::UnreadableFile.error(detail).at("/import/uri"));
+        let total = self.read.len() + self.unreadable.len() + self.passed_over.len();
+        for (files, outcome) in
+            [(&self.unreadable, "could not be imported"), (&self.passed_over, "were left out")]
+        {
+            if let Some(SkippedFile { file, reason }) = files.first() {
+                let count = files.len();
+                warnings.push(format!(
+                    "{count} of {total} files {outcome}. The first is `{file}`: {reason}"
+                ));
             }
-            warnings.push(summary);
+        }
+        let has_failed = self.read.is_empty()
+            || self.unreadable_bytes > self.read_bytes()
+            || (is_strict && !self.unreadable.is_empty());
+        if let Some(summary) = warnings.first().filter(|_| has_failed) {
+            let detail = format!("Nothing was added, since {summary}");
+            return Err(Code::UnreadableFile.error(detail).at("/import/uri"));
         }
         let plain = self.read.iter().filter(|(_, file)| file.report.format == Format::Text);
         let plain = plain.map(|(name, _)| name).collect_vec();

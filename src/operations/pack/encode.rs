@@ -33,6 +33,9 @@ pub struct Encoded {
     pub lengths: Blob,
     pub checksum: Checksum,
     pub longest_document: u32,
+    pub lossy_documents: u64,
+    /// It is set if there are such documents.
+    pub loss_causes: Option<String>,
     pub id_limit: usize,
     pub role_ids: RoleIds,
     /// Lists those of EOS, pad and BOS that are not special tokens.
@@ -70,6 +73,7 @@ impl Stage for Encode {
             let mut checksum = Checksum::default();
             let mut written_ids = 0;
             let mut longest_document = 0;
+            let mut lossy_documents = 0;
             let mut tokens = task.create("ids")?;
             let mut lengths = task.create_frames::<Vec<Length>>("lengths")?;
             let mut flush = |ids: &mut Ids| {
@@ -85,7 +89,9 @@ impl Stage for Encode {
                     let held_out =
                         is_held_out(document.text, self.spec.validation_fraction, self.spec.seed);
                     let options = if held_out { EncodeOptions::default() } else { options };
+                    let start = ids.len();
                     encoder.encode(document.text, options, &mut ids)?;
+                    lossy_documents += u64::from(tokenizer.loses(document.text, &ids, start)?);
                     ids.push(role_ids.eos);
 
                     let length = (ids.len() - before) as u32;
@@ -104,6 +110,8 @@ impl Stage for Encode {
                 lengths: lengths.finish()?,
                 checksum,
                 longest_document,
+                lossy_documents,
+                loss_causes: (lossy_documents > 0).then(|| tokenizer.loss_causes()).transpose()?,
                 id_limit: tokenizer.id_limit(),
                 role_ids,
                 ordinary_tokens: ordinary_tokens.clone(),

@@ -21,7 +21,7 @@ use crate::error::{Code, Result};
 use crate::name::Kind;
 use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split};
 use crate::store::Store;
-use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles};
+use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles, loss_warning};
 
 impl OperationSpec for PackSpec {
     type Result = PackResult;
@@ -60,14 +60,14 @@ impl OperationSpec for PackSpec {
         };
         let Some(object) = name.and_then(|name| existing.tokenizer(name)) else { return Ok(()) };
         let store = &existing.store;
-        let tokenizer = existing.tokenizer_cache.get(store, &object.path(TOKENIZER_FILE))?;
+        let tokenizer = existing.tokenizer_cache.get(store, &object.path(TOKENIZER_FILE), 0)?;
         self.resolve_for(&tokenizer, Roles::read(store, object)?).map(drop)
     }
 
     fn run(&self, context: &mut Context) -> Result<PackResult> {
         let store = context.stages.store;
         let corpus = context.corpus()?;
-        let (_, tokenizer) = context.tokenizers().swap_remove(0);
+        let (tokenizer_name, tokenizer) = context.tokenizers().swap_remove(0);
 
         let encoded = context.stages.run(&Encode {
             spec: self.clone(),
@@ -81,6 +81,12 @@ impl OperationSpec for PackSpec {
                 "`{token}` ends, pads or begins documents, but is not a special token. Text can \
                  encode to it, and `AutoTokenizer` will split text at it."
             ));
+        }
+
+        let lossy_documents = encoded.iter().map(|task| task.lossy_documents).sum();
+        if let Some(causes) = encoded.iter().find_map(|task| task.loss_causes.as_ref()) {
+            let documents = corpus.totals().documents;
+            context.warn(loss_warning(&tokenizer_name, lossy_documents, documents, causes));
         }
 
         let shape = RowShape {
@@ -125,6 +131,7 @@ impl OperationSpec for PackSpec {
             total: splits.values().copied().sum(),
             splits,
             document_lengths: lengths,
+            lossy_documents: Some(lossy_documents),
             seconds: context.seconds(),
         })
     }

@@ -18,5 +18,8 @@ pub struct PackResult {
     pub splits: BTreeMap<Split, PackStats>,
     /// The documents' lengths by powers of two, with the cuts that each strategy makes.
     pub document_lengths: Vec<LengthBin>,
+    /// The documents of which the tokenizer loses some text. It is null in the jobs of format
+    /// version 1.
+    pub lossy_documents: Option<u64>,
     pub seconds: f64,
 }

@@ -7,6 +7,8 @@ use crate::error::{Result, excerpt};
 use crate::memory::TextCost;
 use crate::stages::Task;
 
+/// Covers a document that is removed before any step works on it.
+pub const READING: TextCost = TextCost::new(2, 0);
 /// Covers a stage that only reads a document and copies it.
 pub const COPYING: TextCost = TextCost::new(4, 0);
 
@@ -27,17 +29,20 @@ pub fn reserve_by_text<'a>(
     worst: TextCost,
     cost_of: impl Fn(&str) -> TextCost,
 ) -> Result<()> {
-    let mut costliest = Costliest { worst, cost_of, bytes: 0, description: String::new() };
+    let mut costliest =
+        Costliest { worst, cost_of, bytes: 0, text_bytes: 0, description: String::new() };
     costliest.search(task, slices.clone().nth(task.index).expect("each task has a slice"))?;
     // A refusal must ask for a limit that is enough for the other tasks too.
     if costliest.bytes > task.max_memory() {
         slices.into_iter().try_for_each(|slice| costliest.search(task, slice))?;
     }
-    task.reserve(costliest.bytes, &costliest.description).map_err(|error| {
-        error.code.error(format!(
+    let can_be_removed = READING.at_most(costliest.text_bytes) <= task.max_memory();
+    task.reserve(costliest.bytes, &costliest.description).map_err(|error| match can_be_removed {
+        true => error.code.error(format!(
             "{error} Or remove such documents first, with `max_chars` in a `length` step that \
              comes before all others."
-        ))
+        )),
+        false => error,
     })
 }
 
@@ -46,6 +51,7 @@ struct Costliest<F> {
     worst: TextCost,
     cost_of: F,
     bytes: u64,
+    text_bytes: u64,
     description: String,
 }
 
@@ -69,6 +75,7 @@ impl<F: Fn(&str) -> TextCost> Costliest<F> {
                 let bytes = (self.cost_of)(text).of(text) + COPYING.at_most(other_bytes);
                 if bytes > self.bytes {
                     self.bytes = bytes;
+                    self.text_bytes = text.len() as u64;
                     self.description = format!(
                         "The document `{}` at position {position}, with {} of text,",
                         excerpt(document.id, 200),

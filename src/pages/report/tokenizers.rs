@@ -124,7 +124,7 @@ fn optima(sweep: &SweepResult) -> Markup {
     );
     let inference = curves(
         "Time to generate a text",
-        "Over that at 32k",
+        "Relative time",
         |size| size.inference,
         |sizing| sizing.inference_optimal,
     );
@@ -158,10 +158,11 @@ fn over_data(sweep: &SweepResult) -> Markup {
             });
         let points = sweep.points.iter().filter(|point| point.vocab_size == vocab_size);
         let reached = points.map(|point| point.figures.trained_vocab_size).max().unwrap_or(0);
-        let mut caption = format!("Saturation at {} tokens", count(reached as u64));
-        if reached < vocab_size {
-            caption += &format!(", of {} asked for", count(vocab_size as u64));
-        }
+        let [reached_size, asked_size] = [reached, vocab_size].map(|size| count(size as u64));
+        let caption = match reached < vocab_size {
+            true => format!("Saturation at up to {reached_size} tokens, of {asked_size} asked for"),
+            false => format!("Saturation at {asked_size} tokens"),
+        };
         plot(
             &caption,
             Axes { x: "Bytes trained on", y: "Bytes per token", are_curves: true },

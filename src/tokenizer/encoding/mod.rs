@@ -4,6 +4,7 @@ mod cutter;
 mod encoder;
 mod fast_path;
 mod heal;
+mod loss;
 mod memory;
 mod model;
 mod options;
@@ -14,6 +15,7 @@ mod tokenizer_cache;
 
 pub use encoder::Encoder;
 pub use heal::Healed;
+pub use loss::loss_warning;
 pub use options::{EncodeOptions, Segmentation};
 pub use tokenizer::Tokenizer;
 pub use tokenizer_cache::{CachedTokenizer, TokenizerCache};

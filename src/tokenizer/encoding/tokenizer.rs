@@ -11,6 +11,7 @@ use tokenizers::{
 
 use super::EncodeOptions;
 use super::fast_path::{self, FastFile};
+use super::loss::Losses;
 use super::pre_token_cache::PreTokenCache;
 use super::segmenter::Segmenter;
 use crate::error::{Code, Error, Result};
@@ -31,6 +32,7 @@ pub struct Tokenizer {
     by_bytes: OnceLock<PrefixIndex>,
     segmenter: OnceLock<Result<Segmenter>>,
     guard: OnceLock<Result<RegexGuards>>,
+    pub(super) losses: OnceLock<Result<Losses>>,
     id_limit: usize,
 }
 
@@ -87,6 +89,7 @@ impl Tokenizer {
             by_bytes: OnceLock::new(),
             segmenter: OnceLock::new(),
             guard: OnceLock::new(),
+            losses: OnceLock::new(),
             id_limit: 0,
         };
         tokenizer.id_limit = match tokenizer.complete_fast_file() {

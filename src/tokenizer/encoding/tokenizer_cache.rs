@@ -28,6 +28,7 @@ struct Entry {
 
 pub struct CachedTokenizer {
     tokenizer: Tokenizer,
+    pub memory_bytes: u64,
     _reservation: Reservation,
 }
 
@@ -58,16 +59,19 @@ impl TokenizerCache {
         Some(tokenizer)
     }
 
-    /// Returns the tokenizer, after waiting for the memory to load it if need be.
-    pub fn get(&self, store: &Store, path: &str) -> Result<Arc<CachedTokenizer>> {
+    /// Returns the tokenizer, after waiting for the memory to load it if need be. The
+    /// caller has reserved `held_bytes` already.
+    pub fn get(&self, store: &Store, path: &str, held_bytes: u64) -> Result<Arc<CachedTokenizer>> {
         if let Some(tokenizer) = self.find(path) {
             return Ok(tokenizer);
         }
         let json = store.read(path)?;
-        let bytes = Tokenizer::memory_when_loaded(&json);
-        let _reservation =
-            self.memory.consumer().reserve_briefly(bytes, "Loading the tokenizer")?;
-        let loaded = Arc::new(CachedTokenizer { tokenizer: Tokenizer::load(json)?, _reservation });
+        let memory_bytes = Tokenizer::memory_when_loaded(&json);
+        let consumer = self.memory.consumer();
+        consumer.keep_alive(held_bytes);
+        let _reservation = consumer.reserve_briefly(memory_bytes, "Loading the tokenizer")?;
+        let tokenizer = Tokenizer::load(json)?;
+        let loaded = Arc::new(CachedTokenizer { tokenizer, memory_bytes, _reservation });
         let mut recent = self.recent();
         recent.retain(|entry| entry.path != path);
         let tokenizer = loaded.clone();

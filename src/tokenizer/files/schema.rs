@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct AddedToken {
     pub content: String,
     pub special: bool,

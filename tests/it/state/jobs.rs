@@ -62,7 +62,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "clean": {
             "preset": "code",
             "steps": [
-                {"pii": {"emails": false, "ip_addresses": false, "secrets": true}},
+                {"pii": {"emails": false, "ip_addresses": false, "secrets": true, "fields": []}},
                 {"exact_dedup": {"against": null}},
                 {
                     "near_dedup": {
@@ -73,6 +73,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
                         "rows": 6,
                         "keep": "first",
                         "verify": true,
+                        "ignore_symbols": false,
                         "against": null,
                     },
                 },

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
+use arrow_schema::{DataType, FieldRef, Schema};
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::Type;
 
 use crate::corpus::read::input::parquet_pages::ReservingFile;
 use crate::corpus::read::input::window::Window;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::parse::columns::Columns;
+use crate::corpus::read::parse::int96::Int96Units;
 use crate::corpus::read::reader::Reader;
 use crate::corpus::read::refusal::damaged;
 use crate::error::Result;
@@ -32,12 +32,14 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
     let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
     let mut columns = Columns::new(stored.schema(), sink)?;
 
-    let is_int96 =
-        |name: &str| {
-            stored.parquet_schema().columns().iter().any(|column| {
-                column.path().parts() == [name] && column.physical_type() == Type::INT96
-            })
-        };
+    let mut times = Int96Units::of(&file, stored.metadata()).map_err(damaged)?;
+    if times.rounded > 0 {
+        sink.warn(format!(
+            "{} times were rounded to microseconds, since their column also has years before 1678 \
+             or after 2261.",
+            times.rounded
+        ))?;
+    }
     // Views point into the decoded page, where other string types would copy it.
     let as_view = |field: &FieldRef| match field.data_type() {
         DataType::Utf8 | DataType::LargeUtf8 => {
@@ -46,16 +48,10 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
         DataType::Binary | DataType::LargeBinary => {
             Arc::new(field.as_ref().clone().with_data_type(DataType::BinaryView))
         }
-        // Spark's 96-bit times reach years that nanoseconds in 64 bits do not.
-        DataType::Timestamp(_, zone) if is_int96(field.name()) => Arc::new(
-            field
-                .as_ref()
-                .clone()
-                .with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())),
-        ),
         _ => field.clone(),
     };
-    let schema = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Vec<_>>());
+    let fields = stored.schema().fields().iter().map(|field| as_view(&times.apply(field)));
+    let schema = Schema::new(fields.collect::<Vec<_>>());
     let metadata = ArrowReaderMetadata::try_new(
         stored.metadata().clone(),
         ArrowReaderOptions::new().with_schema(schema.into()),

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use crate::corpus::MAX_DOCUMENT_BYTES;
 use crate::error::Result;
 use crate::memory::{MemoryConsumer, Reservation};
 
@@ -74,8 +75,14 @@ impl FileMemory {
         if bytes > covered {
             let longest = bytes.next_multiple_of(ORDINARY_RECORD_BYTES);
             let more = (longest - covered) as u64 * BYTES_PER_RECORD_BYTE;
-            let reservation =
-                self.reserve(more, "Reading as much of its longest record as has come")?;
+            if more + self.state().pipeline_bytes > self.consumer.max_bytes() {
+                // The record's end has not come yet, and the refusal must not be one of many.
+                let assumed = (2 * longest).max(MAX_DOCUMENT_BYTES);
+                let purpose = format!("Reading a record of up to {} MiB", assumed >> 20);
+                let needed = (assumed - covered) as u64 * BYTES_PER_RECORD_BYTE;
+                return self.reserve(needed, &purpose).map(drop);
+            }
+            let reservation = self.reserve(more, "Reading its longest record")?;
             let mut state = self.state();
             state.longest_record = longest;
             state.kept.push(reservation);

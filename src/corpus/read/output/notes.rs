@@ -60,6 +60,7 @@ pub enum Remark {
     ShortRow,
     LiteralQuotes,
     WrongLength,
+    TimeAsNumber,
     /// A member that is named like a data file, but has no text field.
     DataAsText,
 }
@@ -87,6 +88,10 @@ impl Remark {
             ),
             Self::WrongLength => format!(
                 "{some} do not have their `Content-Length`, and were read up to the next record."
+            ),
+            Self::TimeAsNumber => format!(
+                "In {some}, a date or time lies beyond the calendar. It was kept as the number that \
+                 the file has."
             ),
             Self::DataAsText => format!(
                 "{some} are from JSON or CSV members that show no text field at their start, and \

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StructArray, make_array};
 use arrow_buffer::NullBuffer;
-use arrow_cast::display::ArrayFormatter;
-use arrow_json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
+use arrow_json::writer::{EncoderOptions, NullableEncoder, make_encoder};
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema};
 use serde_json::value::RawValue;
 
+use super::json_values::Extras;
 use super::record;
 use crate::corpus::Fields;
-use crate::corpus::meta::quoted;
 use crate::corpus::read::ReadOptions;
 use crate::corpus::read::input::limits::Count;
 use crate::corpus::read::output::batch::{Batch, Reason, decode};
+use crate::corpus::read::output::notes::Remark;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::refusal::{damaged, refusal};
 use crate::error::{Result, excerpt};
@@ -49,9 +49,10 @@ impl Columns {
         let (texts, rest) =
             take(&StructArray::from(batch.clone()), &self.text_path).map_err(damaged)?;
         let texts = arrow_cast::cast(&texts, &DataType::BinaryView).map_err(damaged)?;
+        let extras = Arc::new(Extras::default());
         let options = EncoderOptions::default()
             .with_explicit_nulls(true)
-            .with_encoder_factory(Arc::new(Extras));
+            .with_encoder_factory(extras.clone());
         let encoders = rest
             .fields()
             .iter()
@@ -76,11 +77,16 @@ impl Columns {
             let text = text.map(<[u8]>::to_vec);
             let values = encoders.iter_mut().map(encode).collect::<Vec<_>>();
             let number = self.rows;
+            let has_odd_time = extras.take_odd_time();
             let fields = rest.fields().clone();
             let bytes: usize = text.iter().chain(&values).map(|value| value.len() + 32).sum();
             decoded_bytes += text.iter().chain(&values).map(Vec::len).sum::<usize>();
             sink.submit(bytes + name_bytes, move |batch| {
-                batch.record(number, |batch| keep(text, &fields, &values, number, batch))
+                batch.record(number, |batch| {
+                    keep(text, &fields, &values, number, batch)?;
+                    batch.remark_if(has_odd_time, Remark::TimeAsNumber);
+                    Ok(())
+                })
             })?;
         }
         sink.meter.add(Count::Decoded, decoded_bytes)
@@ -172,48 +178,4 @@ fn take(parent: &StructArray, path: &[usize]) -> Result<(ArrayRef, StructArray),
             parent.len(),
         )?,
     ))
-}
-
-/// Encodes as JSON the types that the library cannot encode, or encodes only as hex digits.
-#[derive(Debug)]
-struct Extras;
-
-struct AsString<F>(F);
-
-impl<F: FnMut(usize) -> String> Encoder for AsString<F> {
-    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
-        out.extend(quoted(&self.0(row)).as_bytes());
-    }
-}
-
-impl EncoderFactory for Extras {
-    fn make_default_encoder<'a>(
-        &self,
-        _: &'a FieldRef,
-        array: &'a dyn Array,
-        _: &'a EncoderOptions,
-    ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
-        use DataType::*;
-        let has_string_keys = |entries: &FieldRef| match entries.data_type() {
-            Struct(pair) => matches!(pair[0].data_type(), Utf8 | LargeUtf8 | Utf8View),
-            _ => false,
-        };
-        let encoder: Box<dyn Encoder> = match array.data_type() {
-            // Older writers do not mark their strings as such.
-            Binary | LargeBinary | BinaryView => {
-                let values = arrow_cast::cast(array, &BinaryView)?;
-                Box::new(AsString(move |row| {
-                    let bytes = values.as_binary_view().value(row);
-                    str::from_utf8(bytes).map_or_else(|_| hex::encode(bytes), str::to_owned)
-                }))
-            }
-            Map(entries, _) if has_string_keys(entries) => return Ok(None),
-            Map(..) | Union(..) => {
-                let formatter = ArrayFormatter::try_new(array, &Default::default())?;
-                Box::new(AsString(move |row| formatter.value(row).to_string()))
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(NullableEncoder::new(encoder, array.logical_nulls())))
-    }
 }

@@ -1,7 +1,9 @@
 //! The parsing that several formats share.
 
 pub mod columns;
+pub mod int96;
 pub mod json_item;
+pub mod json_values;
 pub mod layout;
 pub mod lenient;
 pub mod member;

@@ -11,7 +11,7 @@ use crate::clean::dedup::{
     find_shared_buckets,
 };
 use crate::error::Result;
-use crate::operations::shared::{COPYING, reserve_by_text, text_bytes};
+use crate::operations::shared::{READING, reserve_by_text, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
@@ -139,7 +139,7 @@ impl Stage for Gather {
         Ok(|task: &mut Task| {
             let slice = &self.slices[task.index];
             let cost = self.plan.comparison().memory_cost();
-            let cost_of = |text: &str| if self.plan.reaches(slice, text) { cost } else { COPYING };
+            let cost_of = |text: &str| if self.plan.reaches(slice, text) { cost } else { READING };
             let slices = self.slices.iter().map(|slice| &slice.documents);
             reserve_by_text(task, slices, cost, cost_of)?;
             let files = std::slice::from_ref(&self.members);
@@ -163,12 +163,14 @@ impl Stage for Gather {
                     let (Some(first), Some(document)) = (own.first(), outcome.of(document)) else {
                         continue;
                     };
+                    let shingles = shingler.shingles(document.text);
                     let candidate = Candidate {
                         rank: if slice.is_own { self.step.rank(document.text) } else { 0 },
                         number,
                         id: document.id.into(),
                         buckets: own.iter().map(|member| member.bucket).dedup().collect(),
-                        shingles: ShingleSet::new(shingler.shingles(document.text)),
+                        shingles: ShingleSet::new(shingles),
+                        symbols: self.step.symbols(document.text, shingles),
                     };
                     writer.write(first.partition, &candidate)?;
                 }

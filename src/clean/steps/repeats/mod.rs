@@ -1,12 +1,19 @@
 //! Removes rows of one symbol that are only decoration.
 
+mod decoration;
+mod layout;
+
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::text::script::{self, is_symbol};
+use self::decoration::{Edit, edit_within_line, is_decorative_line};
+use self::layout::{fence_after, marks_a_heading};
+use crate::clean::text::code::is_code;
+use crate::clean::text::script::is_symbol;
 use crate::clean::{DocumentStep, Page, Verdict};
 use crate::error::{Result, check_within};
 
@@ -18,11 +25,14 @@ pub struct Repeats {
     pub min_length: u32,
     /// Also drop a line that repeats the one before it. Source code has such lines on purpose.
     pub identical_lines: bool,
+    /// Leave code, brackets, separators, blanks and ratings alone. If false, a run of any symbol
+    /// is removed. The default is true, except in the preset `ascii_english`.
+    pub only_decoration: Option<bool>,
 }
 
 impl Default for Repeats {
     fn default() -> Self {
-        Self { min_length: 8, identical_lines: false }
+        Self { min_length: 8, identical_lines: false, only_decoration: None }
     }
 }
 
@@ -32,6 +42,10 @@ impl DocumentStep for Repeats {
         check_within("min_length", self.min_length, 4..)
     }
 
+    fn fill_in_settings(&mut self) {
+        self.only_decoration = Some(self.only_decoration());
+    }
+
     fn apply(&self, page: &Page) -> Verdict {
         if !self.identical_lines && !self.may_have_run(page.text) {
             return Verdict::Keep;
@@ -39,6 +53,7 @@ impl DocumentStep for Repeats {
         let lines: Vec<_> = page.text.split_inclusive('\n').collect();
         let mut kept = String::with_capacity(page.text.len());
         let mut fence = None;
+        let is_code = LazyCell::new(|| self.only_decoration() && is_code(page.text));
         for (index, whole) in lines.iter().enumerate() {
             let line = whole.trim_end_matches(['\n', '\r']);
             let was_fenced = fence.is_some();
@@ -51,6 +66,7 @@ impl DocumentStep for Repeats {
                 kept.push_str(whole);
             } else if !is_copy {
                 match self.without_runs(line, &lines, index) {
+                    Cow::Owned(_) if *is_code => kept.push_str(whole),
                     Cow::Owned(left) if left.trim().is_empty() => {}
                     left => kept.extend([&left, &whole[line.len()..]]),
                 }
@@ -61,6 +77,10 @@ impl DocumentStep for Repeats {
 }
 
 impl Repeats {
+    fn only_decoration(&self) -> bool {
+        self.only_decoration.unwrap_or(true)
+    }
+
     /// Returns whether `text` may have a run. It looks only at every few bytes, which still meets
     /// each run with two more of its symbols ahead.
     fn may_have_run(&self, text: &str) -> bool {
@@ -109,30 +129,36 @@ impl Repeats {
         if is_drawing || (!has_words && marks_a_heading(lines, index)) {
             return line.into();
         }
-        let mut parts = Vec::new();
-        let mut from = 0;
-        for run in self.runs(line) {
-            let touches_a_symbol =
-                line[..run.start].ends_with(is_symbol) || line[run.end..].starts_with(is_symbol);
-            if !touches_a_symbol {
-                parts.push(&line[from..run.start]);
-                from = run.end;
+        let runs: Vec<_> = self.runs(line).collect();
+        let is_decoration = LazyCell::new(|| is_decorative_line(lines, index));
+        let edit = |run: &Range<usize>| match () {
+            () if line[..run.start].ends_with(is_symbol) => Edit::Keep,
+            () if line[run.end..].starts_with(is_symbol) => Edit::Keep,
+            () if !self.only_decoration() => Edit::Remove,
+            () if has_words => edit_within_line(line, run, &runs),
+            () if *is_decoration => Edit::Remove,
+            () => Edit::Keep,
+        };
+        let mut edited = String::new();
+        let mut copied = 0;
+        for run in &runs {
+            match edit(run) {
+                Edit::Keep => continue,
+                Edit::Shorten(bytes) => {
+                    edited.push_str(&line[copied..run.start + bytes]);
+                    copied = run.end;
+                }
+                Edit::Remove => {
+                    edited.push_str(&line[copied..run.start]);
+                    edited.truncate(edited.trim_end().len());
+                    copied = line.len() - line[run.end..].trim_start().len();
+                    if !edited.is_empty() && copied < line.len() {
+                        edited.push(' ');
+                    }
+                }
             }
         }
-        if parts.is_empty() {
-            return line.into();
-        }
-        // The first part keeps its indentation, and the last whatever ends it.
-        let parts = parts
-            .iter()
-            .enumerate()
-            .map(|(at, part)| if at == 0 { part.trim_end() } else { part.trim() });
-        parts
-            .chain([line[from..].trim_start()])
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ")
-            .into()
+        if copied == 0 { line.into() } else { (edited + &line[copied..]).into() }
     }
 }
 
@@ -150,58 +176,6 @@ fn run_at(text: &str, symbol: char, max_count: usize) -> (usize, usize) {
         count += 1;
     }
     (text.len() - rest.as_str().len(), count)
-}
-
-/// Returns whether `rule` has about the length of `heading`.
-fn fits(rule: &str, heading: &str) -> bool {
-    let rule = rule.trim();
-    let heading = heading.trim();
-    // A Chinese character is two columns wide, and writers underline either way.
-    let length = rule.chars().count();
-    let narrow = heading.chars().count();
-    let wide = narrow + script::count(heading, script::is_dense);
-    let slack = 3.max(narrow / 4);
-    !rule.contains(' ')
-        && heading.contains(char::is_alphanumeric)
-        && (narrow.saturating_sub(slack)..=wide + slack).contains(&length)
-}
-
-/// Returns whether the line at `index` underlines a heading, or overlines one that is underlined
-/// alike.
-fn marks_a_heading(lines: &[&str], index: usize) -> bool {
-    let rule = lines[index];
-    let overlines = matches!(
-        lines[index..],
-        [_, heading, below, ..] if below.trim() == rule.trim() && fits(rule, heading)
-    );
-    overlines || index.checked_sub(1).is_some_and(|before| fits(rule, lines[before]))
-}
-
-/// Returns the open code fence's character and length, once `line` has been read.
-fn fence_after(
-    line: &str,
-    before: Option<&str>,
-    open: Option<(char, usize)>,
-) -> Option<(char, usize)> {
-    let line = line.trim();
-    let Some(mark) = line.chars().next().filter(|mark| matches!(mark, '`' | '~')) else {
-        return open;
-    };
-    let info = line.trim_start_matches(mark);
-    let length = line.len() - info.len();
-    match open {
-        Some((opened, min_length)) => {
-            open.filter(|_| mark != opened || length < min_length || !info.is_empty())
-        }
-        // A long row of tildes is a rule, and a short one may underline a heading.
-        None if mark == '~'
-            && (length > 6
-                || before.is_some_and(|heading| info.is_empty() && fits(line, heading))) =>
-        {
-            None
-        }
-        None => (length >= 3 && !info.contains(mark)).then_some((mark, length)),
-    }
 }
 
 #[cfg(test)]
@@ -234,7 +208,7 @@ mod tests {
             json!({"repeats": {"identical_lines": true}}),
             &[("a\na\n\n\nb\na\na", "a\n\n\nb\na\n")],
         );
-        assert_gives(json!({"repeats": {"min_length": 4}}), &[("a....b...c", "a b...c")]);
+        assert_gives(json!({"repeats": {"min_length": 4}}), &[("a----b---c", "a b---c")]);
     }
 
     #[test]
@@ -256,6 +230,43 @@ mod tests {
         assert_unchanged(&[serde_json::from_value(json!({"repeats": {}})).unwrap()], &structure);
     }
 
+    #[test]
+    fn a_run_that_is_content_stays_unless_the_classic_rule_is_asked_for() {
+        let content = [
+            "deep ]]]]]]]] and >>>>>>>> quoted",
+            "a;;;;;;;;;b|||||||||c",
+            "Name: ..........",
+            "The capital is .......... and the river is long.",
+            "Fill in: the ---------- is blue.",
+            "Why?\n____________________\n",
+            "Our rating: ★★★★★★★★",
+            "Great film ********",
+            "Card ************1234",
+            "So funny 😂😂😂😂😂😂😂😂",
+            "//////// Helpers ////////",
+            "The city of ????????",
+            "Name    Size\n------- --------\n",
+            "SELECT a FROM b;\n-------- Totals --------\nSELECT c FROM d;",
+        ];
+        assert_unchanged(&[serde_json::from_value(json!({"repeats": {}})).unwrap()], &content);
+        for text in content {
+            let classic = step(json!({"repeats": {"only_decoration": false}}), text).unwrap();
+            assert!(classic.len() < text.len() || text.contains("Size"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_sentence_keeps_its_last_mark() {
+        assert_gives(
+            json!({"repeats": {}}),
+            &[
+                ("No!!!!!!!!!! Never", "No! Never"),
+                ("本当？？？？？？？？", "本当？"),
+                ("I waited.......... and left", "I waited... and left"),
+            ],
+        );
+    }
+
     proptest! {
         #![proptest_config(seeded(300))]
 
@@ -268,7 +279,7 @@ mod tests {
             let spaced = |gap: &bool| format!("{symbol}{}", if *gap { " " } else { "" });
             let run: String = gaps.iter().map(spaced).collect();
             prop_assert_eq!(
-                step(json!({"repeats": {}}), &format!("x{before}{run}{symbol}y")),
+                step(json!({"repeats": {"only_decoration": false}}), &format!("x{before}{run}{symbol}y")),
                 Ok(format!("x{} y", before.trim_end()))
             );
         }

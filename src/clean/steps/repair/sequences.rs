@@ -1,5 +1,7 @@
-//! A cheap test for whether text could be UTF-8 that was read in a one-byte encoding.
+//! Finds the characters that could be a UTF-8 sequence that was read in a one-byte encoding.
 
+use std::ops::Range;
+use std::str::Chars;
 use std::sync::LazyLock;
 
 use encoding_rs::{
@@ -14,8 +16,7 @@ struct Roles {
     continues: u8,
 }
 
-/// Latin-1 needs no bit: it differs from Windows-1252 only by control characters, which are suspect
-/// anyway.
+/// Latin-1 shares the bit of Windows-1252, from which it differs only by control characters.
 static ROLES: LazyLock<Vec<Roles>> = LazyLock::new(|| {
     let upper_half: Vec<u8> = (0x80..=0xff).collect();
     let encodings = [
@@ -45,6 +46,7 @@ static ROLES: LazyLock<Vec<Roles>> = LazyLock::new(|| {
             }
         }
     }
+    roles[0x80..0xa0].iter_mut().for_each(|role| role.continues |= 1);
     roles
 });
 
@@ -52,60 +54,66 @@ fn roles(table: &[Roles], c: char) -> Roles {
     table.get(c as usize).copied().unwrap_or_default()
 }
 
-/// Returns whether `text` has a C1 control character, or characters that one encoding would make a
-/// UTF-8 sequence of.
 pub fn may_be_in(text: &str) -> bool {
+    sequences(text).next().is_some()
+}
+
+/// Returns each C1 control character, and the characters that one encoding would make a UTF-8
+/// sequence of.
+pub fn sequences(text: &str) -> impl Iterator<Item = Range<usize>> {
     let table = &ROLES[..];
     let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        if c.is_ascii() {
-            let rest = chars.as_str();
-            chars = rest[encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes())..].chars();
-            continue;
+    let offset = |chars: &Chars| text.len() - chars.as_str().len();
+    std::iter::from_fn(move || {
+        while let Some(c) = chars.next() {
+            if c.is_ascii() {
+                let rest = chars.as_str();
+                chars = rest[encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes())..].chars();
+            } else if let Some(rest) = after_sequence(table, c, chars.clone()) {
+                let start = offset(&chars) - c.len_utf8();
+                chars = rest;
+                return Some(start..offset(&chars));
+            }
         }
-        let Roles { begins, .. } = roles(table, c);
-        if c <= '\u{9f}' {
-            return true;
-        }
+        None
+    })
+}
+
+/// Returns what follows the sequence that `first` begins, if it begins one.
+#[inline]
+fn after_sequence<'a>(table: &[Roles], first: char, mut rest: Chars<'a>) -> Option<Chars<'a>> {
+    if first <= '\u{9f}' {
+        return Some(rest);
+    }
+    let Roles { begins, .. } = roles(table, first);
+    let mut encodings = begins[0] | begins[1] | begins[2];
+    let mut is_evident = matches!(first, 'Â' | 'Ã');
+    for begins in begins {
+        let next = rest.next()?;
         // A no-break space may have become a plain one, and an undefined byte a question mark.
-        let is_lost = |c: char| matches!(c, ' ' | '?' | '\u{fffd}');
-        let mut encodings = begins[0] | begins[1] | begins[2];
-        let mut is_evident = matches!(c, 'Â' | 'Ã');
-        for (next, begins) in chars.clone().zip(begins) {
-            if !is_lost(next) {
-                encodings &= roles(table, next).continues;
-                is_evident = true;
-            }
-            if encodings == 0 {
-                break;
-            }
-            if encodings & begins != 0 && (is_evident || next == '\u{fffd}') {
-                return true;
-            }
+        if !matches!(next, ' ' | '?' | '\u{fffd}') {
+            encodings &= roles(table, next).continues;
+            is_evident = true;
+        }
+        if encodings == 0 {
+            break;
+        }
+        if encodings & begins != 0 && (is_evident || next == '\u{fffd}') {
+            return Some(rest);
         }
     }
-    false
+    None
 }
 
 /// Returns an offset at or before `limit` that splits neither a character nor a sequence of
 /// mojibake.
 pub fn boundary_before(text: &str, limit: usize) -> usize {
     let limit = text.floor_char_boundary(limit);
-    let in_windows_1252 =
-        |c: char| roles(&ROLES, c).continues & 1 != 0 || ('\u{80}'..='\u{9f}').contains(&c);
+    let in_windows_1252 = |c: char| roles(&ROLES, c).continues & 1 != 0;
     text[..limit]
         .char_indices()
         .rev()
         .take(4)
         .find(|(_, c)| !in_windows_1252(*c))
         .map_or(limit, |(at, _)| at)
-}
-
-/// Undoes Windows-1252 if all of `line` is UTF-8 that was misread as that, with too many sequences
-/// for chance. The repair library looks for telltale pairs of characters instead, and some
-/// languages, such as Armenian, have none of them.
-pub fn undo_whole(line: &str) -> Option<String> {
-    let (bytes, _, has_others) = WINDOWS_1252.encode(line);
-    let decoded = str::from_utf8(&bytes).ok().filter(|_| !has_others)?;
-    (decoded.chars().filter(|c| !c.is_ascii()).count() >= 4).then(|| decoded.to_owned())
 }
