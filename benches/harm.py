@@ -49,7 +49,10 @@ def upload(service: Service, texts: Texts) -> str:
 
 
 def cleaned(service: Service, corpus: str, **clean: object) -> Texts:
-    name = service.run(corpus=corpus, clean=clean)["id"]
+    job = service.call("POST", "/v1/jobs?wait=3600", {"corpus": corpus, "clean": clean})
+    if job["error"] and job["error"]["code"] == "no_documents":
+        return {}
+    name = job["id"]
     kept = {row["id"]: row["text"] for row in map(json.loads, service.open("GET", f"/v1/corpora/{name}/export"))}
     service.call("DELETE", f"/v1/corpora/{name}")
     return kept

@@ -1,6 +1,6 @@
 //! Computes the small keys by which documents are compared, and partitions them.
 
-use super::dedup::{BandKey, Shingler, Signer};
+use super::dedup::{BandKey, NearDedup, Shingler, Signer};
 use super::overlap::Benchmark;
 use super::step::Comparison;
 use super::steps::TextKey;
@@ -10,7 +10,7 @@ use crate::shuffle::{PartitionWriter, PartitionedFile};
 
 enum Keys<'a> {
     Text,
-    Bands(Shingler, Signer),
+    Bands(&'a NearDedup, Shingler, Signer),
     Ngrams(&'a Benchmark),
 }
 
@@ -23,13 +23,15 @@ pub struct KeyWriter<'a> {
 impl<'a> KeyWriter<'a> {
     /// `decontaminate` needs its `benchmark`, and the other comparisons ignore it.
     pub fn new(
-        comparison: Comparison,
+        comparison: Comparison<'a>,
         benchmark: Option<&'a Benchmark>,
         writer: PartitionWriter,
     ) -> Self {
         let keys = match comparison {
             Comparison::Exact(_) => Keys::Text,
-            Comparison::Near(step) => Keys::Bands(step.shingler(), Signer::new(step.banding())),
+            Comparison::Near(step) => {
+                Keys::Bands(step, step.shingler(), Signer::new(step.banding()))
+            }
             Comparison::Overlap(_) => Keys::Ngrams(benchmark.expect("the caller has read it")),
         };
         Self { keys, writer }
@@ -41,8 +43,8 @@ impl<'a> KeyWriter<'a> {
                 let key = TextKey::new(number, document);
                 self.writer.write_by_hash(key.hash as u64, &key)
             }
-            Keys::Bands(shingler, signer) => signer
-                .band_keys(shingler.shingles(document.text))
+            Keys::Bands(step, shingler, signer) => signer
+                .band_keys(shingler.shingles(step.compared(document.text)))
                 .try_for_each(|key| self.writer.write_by_hash(key, &BandKey { key, number })),
             Keys::Ngrams(benchmark) => match benchmark.find(document.text) {
                 found if found.is_empty() => Ok(()),

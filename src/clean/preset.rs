@@ -56,7 +56,7 @@ impl Preset {
             Self::Default => {
                 json!([
                     {"repair": {}}, {"normalize": {}}, {"repeats": {}}, {"gibberish": {}},
-                    {"exact_dedup": {}}, {"near_dedup": {}},
+                    {"exact_dedup": {}}, {"near_dedup": {"ignore_licence": true}},
                 ])
             }
             // Gibberish is judged before folding takes its oddest characters away.
@@ -75,7 +75,8 @@ impl Preset {
             // Word shingles would leave out the symbols, in which code differs.
             Self::Code => json!([
                 {"pii": {"emails": false, "ip_addresses": false}},
-                {"exact_dedup": {}}, {"near_dedup": {"shingle_unit": "character"}},
+                {"exact_dedup": {}},
+                {"near_dedup": {"shingle_unit": "character", "ignore_licence": true}},
             ]),
         };
         let mut steps: Vec<Step> =

@@ -58,6 +58,22 @@ fn operators_and_emoji_set_texts_apart_and_punctuation_does_not() {
 }
 
 #[test]
+fn a_shared_licence_does_not_make_two_source_files_one() {
+    let server = Server::start();
+    let licence: String =
+        include_str!("../../LICENSE").lines().take(60).map(|line| format!("// {line}\n")).collect();
+    let bodies = ["fn area(a: u32, b: u32) -> u32 { a * b }", "fn main() { println!(\"Hello\"); }"];
+    let texts = bodies.map(|body| format!("{licence}\n{body}\n"));
+    for preset in ["default", "code"] {
+        assert_eq!(cleaned(&server, preset, &json!({"preset": preset}), &texts), texts);
+    }
+    assert_eq!(
+        cleaned(&server, "bare", &json!({"steps": [{"near_dedup": {}}]}), &texts),
+        texts[..1]
+    );
+}
+
+#[test]
 fn pii_masks_the_fields_that_it_is_given_and_warns_of_the_others() {
     let server = Server::start();
     let record = json!({"text": "Hi", "author": "jo@example.org", "from": {"ip": "93.184.216.34"}});

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Banding, ShingleUnit, Shingler, Symbols};
 use crate::clean::Share;
+use crate::clean::text::code::after_licence;
 use crate::name::Name;
 
 /// Keeps the first copy of each text.
@@ -34,6 +35,9 @@ pub struct NearDedup {
     pub verify: bool,
     /// Take two texts for duplicates even if their operators or emoji differ, as datatrove does.
     pub ignore_symbols: bool,
+    /// Leave the licence notice at the top of a source file out of the comparison. The presets
+    /// `default` and `code` do.
+    pub ignore_licence: bool,
     /// Also remove near-duplicates of this other corpus's documents. It is not changed.
     pub against: Option<Name>,
 }
@@ -59,6 +63,7 @@ impl Default for NearDedup {
             keep: Keep::default(),
             verify: true,
             ignore_symbols: false,
+            ignore_licence: false,
             against: None,
         }
     }
@@ -74,6 +79,11 @@ impl NearDedup {
 
     pub fn shingler(&self) -> Shingler {
         Shingler::new(self.shingle_unit, self.shingle_size() as usize)
+    }
+
+    /// Returns the part of `text` that is compared.
+    pub fn compared<'a>(&self, text: &'a str) -> &'a str {
+        if self.ignore_licence { after_licence(text) } else { text }
     }
 
     /// Returns the symbols that may set `text` apart. `shingles` are its own, in order.

@@ -35,6 +35,7 @@ static KEY_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static NOT_SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i-u)public|pub_|publishable|page_?token|next_?token|continuation|gpg|cache|site_?key")
 });
+static PARSING_CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)split|parse|strip"));
 /// Matches what stands between a name and its value in code, configuration, commands and logs.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -55,7 +56,7 @@ static URL_PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {
 static NOT_A_URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?xi) ^[$\[{(] | \$[{(] | \{\w*\} | ^%[s(] | ^\d+[?\#,;|)&]
-        | ^(?: [x*.]+ | [a-z_-]*password | pass | passwd | pwd? | secret | token )$",
+        | ^(?: [x*.]+ | [a-z_-]*(?:password|secret|token|_key) | pass | passwd | pwd? | repo )$",
     )
 });
 
@@ -136,11 +137,20 @@ impl<'a> Assignment<'a> {
         if value.len() < min_chars || (!self.is_quoted && value.contains(['(', '[', '{'])) {
             return false;
         }
+        // A call's argument is a secret only if it is a string that the call sets or sends.
+        if self.sign == "(" && (!self.is_quoted || PARSING_CALL.is_match(self.name)) {
+            return false;
+        }
         let has_digit = |part: &str| part.contains(|c: char| c.is_ascii_digit());
         // No identifier looks like this, so it is a secret wherever it stands.
         let is_generated =
             random_parts(value).any(|part| part.len() >= if has_digit(part) { 12 } else { 24 });
-        if is_generated && !value.starts_with("0x") && !value.contains("://") && is_random(value) {
+        if is_generated
+            && !value.contains("xxxxxxxx")
+            && !value.starts_with("0x")
+            && !value.contains("://")
+            && is_random(value)
+        {
             return !value.contains(['{', '<'])
                 || (self.is_quoted && !NOT_A_LITERAL.is_match(value));
         }

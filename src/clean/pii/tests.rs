@@ -92,6 +92,9 @@ fn a_name_gives_a_secret_away_and_code_that_handles_one_stays() {
         "https://user:password@example.com and f\"pg://{user}:{pw}@host\"",
         "The password must have 8 characters.",
         "sk-learn",
+        "class HTTPPasswordMgrWithPriorAuth(HTTPPasswordMgrWithDefaultRealm):",
+        "splitpasswd('user+1:a+b') # Auth token (SKxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx)",
+        "s3://my_key:my_secret@bucket and s3://id:aws_secret_access_key@bucket",
     ]);
 }
 

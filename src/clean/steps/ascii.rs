@@ -23,7 +23,8 @@ pub struct Ascii {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AsciiMode {
-    /// Deletes them. Other kinds of space become plain ones, so that words do not fuse.
+    /// Deletes them. Other kinds of space, and dashes between words, become plain ones, so that
+    /// words do not fuse.
     #[default]
     Delete,
     /// Spells them in ASCII: `Łódź` becomes `Lodz`.
@@ -58,10 +59,14 @@ impl DocumentStep for Ascii {
 fn only_ascii(text: &str) -> String {
     let mut kept = String::with_capacity(text.len());
     let mut previous = ' ';
-    for c in text.chars() {
+    for (at, c) in text.char_indices() {
+        let precedes_word = || text[at + c.len_utf8()..].starts_with(char::is_alphanumeric);
         match c {
             _ if c.is_ascii() => kept.push(c),
             _ if c.is_whitespace() => kept.push(' '),
+            '‐'..='―' | '−' if previous.is_alphanumeric() && precedes_word() => {
+                kept.push('-')
+            }
             // What is left of a decomposed `≠` would say the opposite.
             _ if is_negation(c) && previous.is_ascii_punctuation() => _ = kept.pop(),
             _ => {}
@@ -98,7 +103,11 @@ mod tests {
     fn other_characters_are_deleted_transliterated_or_counted() {
         assert_gives(
             json!({"ascii": {}}),
-            &[("café\u{a0}olé", "caf ol"), ("a =\u{338} b", "a  b")],
+            &[
+                ("café\u{a0}olé", "caf ol"),
+                ("a =\u{338} b", "a  b"),
+                ("1990–95 – a—b", "1990-95  a-b"),
+            ],
         );
         assert_gives(
             json!({"ascii": {"mode": "transliterate"}}),

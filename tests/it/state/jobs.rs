@@ -74,6 +74,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
                         "keep": "first",
                         "verify": true,
                         "ignore_symbols": false,
+                        "ignore_licence": true,
                         "against": null,
                     },
                 },

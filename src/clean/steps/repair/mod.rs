@@ -117,6 +117,9 @@ mod tests {
                 ("caf√© don‚Äôt", "café don’t"),
                 ("é is fine\nbut Ã© is not", "é is fine\nbut é is not"),
                 ("it\u{92}s", "it’s"),
+                ("â€œYes.â€ She left", "“Yes.” She left"),
+                ("Mix – SmÃ¥ ting", "Mix – Små ting"),
+                ("too many Ã’s, TÄ£ÄS", "too many Ã’s, TÄ£ÄS"),
                 (
                     "\u{feff}a\0b \x1b[1;31mred\x1b[0m\x1b]0;title\x07\r\nc\rd\u{2028}e\x0c",
                     "a b red\nc\nd\ne\x0c",

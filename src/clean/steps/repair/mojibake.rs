@@ -6,16 +6,24 @@
 use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use encoding_rs::WINDOWS_1252;
+use itertools::Itertools;
 use plsfix::TextFixerConfig;
+use regex::Regex;
 
 use super::library::{self, parts};
 use super::sequences::{may_be_in, sequences};
+use crate::clean::step::regex;
 
 /// Real text has these after a word's last letter, and the first few also between two letters.
 const JOINING_MARKS: &str = "’…—·\u{a0}\u{ad} ";
 const CLOSING_MARKS: &str = "»”“‘«›‹–•™®¹²³¼½¾?";
+
+/// The last byte of `”` is undefined in Windows-1252, and so is often lost. The library would take
+/// the space after it for that byte, and write `†`.
+static LOST_QUOTE: LazyLock<Regex> = LazyLock::new(|| regex(r"([[:graph:]])â€( |\r?\n|$)"));
 
 pub fn repair(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || !may_be_in(text) {
@@ -27,7 +35,8 @@ pub fn repair(text: &str) -> Cow<'_, str> {
         own.damaged > 0 || (own.sound == 0 && document.damaged >= document.sound)
     };
     let repair = |line| match may_be_in(line) && is_damaged(line) {
-        true => Cow::from(decode(line)),
+        // The library can take a dash between spaces for Mac Roman's mojibake.
+        true => Cow::from(line.split(" – ").map(decode).join(" – ")),
         false => line.into(),
     };
     parts(text).map(repair).collect::<String>().into()
@@ -73,7 +82,7 @@ fn may_be_real(text: &str, sequence: Range<usize>) -> bool {
     let is_out_of_place = matches!(first, 'Â' | 'Ã')
         && !before.is_uppercase()
         && !"“«„\"".contains(before)
-        && !(before.is_whitespace() && last == ' ');
+        && !(before.is_whitespace() && matches!(last, ' ' | '’'));
     (is_letter(first) || (first == '×' && before.is_numeric()))
         && !is_out_of_place
         && !("ÂÃÅÐ".contains(first) && "ŠŒŽšœžŸ¼½¾".contains(last))
@@ -91,7 +100,7 @@ fn decode(line: &str) -> String {
         };
         library::fix(line, &config)
     };
-    let decoded = by_library(line);
+    let decoded = by_library(&LOST_QUOTE.replace_all(line, "${1}â€\u{9d}$2"));
     match decode_whole(&decoded).or_else(|| decode_leftovers(&decoded)) {
         Some(further) => by_library(&further),
         None => decoded,
@@ -127,6 +136,10 @@ fn decode_leftovers(line: &str) -> Option<String> {
             let is_usual = |c| matches!(c, '\u{a0}'..='\u{25f}' | '\u{1e00}'..='\u{27bf}');
             text.chars().nth(1).is_some() || text.chars().all(is_usual)
         };
+        // A word that is damaged is so throughout.
+        let is_accented = |c: char| matches!(c, 'À'..='ÿ');
+        is_damaged &=
+            !line[..run.start].ends_with(is_accented) && !line[run.end..].starts_with(is_accented);
         if is_damaged && let Some(text) = from_windows_1252(&line[run.clone()]).filter(is_likely) {
             decoded.extend([&line[copied..run.start], &text]);
             copied = run.end;

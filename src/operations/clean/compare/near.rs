@@ -163,14 +163,15 @@ impl Stage for Gather {
                     let (Some(first), Some(document)) = (own.first(), outcome.of(document)) else {
                         continue;
                     };
-                    let shingles = shingler.shingles(document.text);
+                    let text = self.step.compared(document.text);
+                    let shingles = shingler.shingles(text);
                     let candidate = Candidate {
                         rank: if slice.is_own { self.step.rank(document.text) } else { 0 },
                         number,
                         id: document.id.into(),
                         buckets: own.iter().map(|member| member.bucket).dedup().collect(),
                         shingles: ShingleSet::new(shingles),
-                        symbols: self.step.symbols(document.text, shingles),
+                        symbols: self.step.symbols(text, shingles),
                     };
                     writer.write(first.partition, &candidate)?;
                 }

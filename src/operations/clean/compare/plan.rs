@@ -89,7 +89,7 @@ impl ComparisonPlan {
     }
 
     pub fn key_writer<'a>(
-        &self,
+        &'a self,
         task: &mut Task,
         benchmark: Option<&'a Benchmark>,
     ) -> Result<KeyWriter<'a>> {
