@@ -24,6 +24,18 @@ static OPERATORS: LazyLock<Regex> = LazyLock::new(|| regex(r"[\p{Sm}^&&[^|~−]]
 static EMOJI: LazyLock<Regex> =
     LazyLock::new(|| regex(r"[\p{Extended_Pictographic}\p{Regional_Indicator}☆&&[^©®™▪▫▶◀]]"));
 
+/// Marks the bytes with which an operator or an emoji may begin.
+const MAY_MATTER: [bool; 256] = {
+    let mut table = [true; 256];
+    let mut byte = 0;
+    while byte < 0x80 {
+        table[byte as usize] =
+            matches!(byte, b'+' | b'-' | b'*' | b'/' | b'<'..=b'>' | b'^' | b'&' | b'%' | b'|');
+        byte += 1;
+    }
+    table
+};
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Symbols {
     /// Stands for the start of the text, where symbols have no whole shingle before them.
@@ -47,7 +59,8 @@ impl Symbols {
                 places.push([shingle, xxh3_64_with_seed(meaningful.as_bytes(), seed)]);
             }
         });
-        places.sort_unstable();
+        places
+            .sort_unstable_by_key(|&[shingle, hash]| u128::from(shingle) << 64 | u128::from(hash));
         places.dedup();
         Self { start, places }
     }
@@ -83,25 +96,25 @@ fn for_each_gap(text: &str, mut emit: impl FnMut(usize, std::ops::Range<usize>))
     let mut gap_start = 0;
     let mut is_in_word = false;
     let mut may_matter = false;
-    for (at, c) in text.char_indices() {
-        let kind = match ASCII_LETTERS.get(c as usize) {
-            Some(0) => Letter::Gap,
-            Some(_) => Letter::Joined(c),
-            None => letter(c),
+    let mut at = 0;
+    while let Some(&byte) = text.as_bytes().get(at) {
+        let (is_letter, is_joined, length) = match ASCII_LETTERS.get(usize::from(byte)) {
+            Some(&letter) => (letter != 0, letter != 0, 1),
+            None => {
+                let c = text[at..].chars().next().expect("there is a byte left");
+                let kind = letter(c);
+                (!matches!(kind, Letter::Gap), matches!(kind, Letter::Joined(_)), c.len_utf8())
+            }
         };
-        if let Letter::Gap = kind {
-            may_matter |= matches!(c, '+' | '-' | '*' | '/' | '<'..='>' | '^' | '&' | '%' | '|')
-                || !c.is_ascii();
-            is_in_word = false;
-            continue;
-        }
-        if std::mem::take(&mut may_matter) {
+        // This is the only branch for ASCII, since one at each word's end would be mispredicted.
+        if is_letter & may_matter {
             emit(words, gap_start..at);
         }
-        let is_joined = matches!(kind, Letter::Joined(_));
-        words += usize::from(!(is_in_word && is_joined));
+        may_matter = !is_letter & (may_matter | MAY_MATTER[usize::from(byte)]);
+        words += usize::from(is_letter & !(is_in_word & is_joined));
         is_in_word = is_joined;
-        gap_start = at + c.len_utf8();
+        at += length;
+        gap_start = std::hint::select_unpredictable(is_letter, at, gap_start);
     }
     if may_matter {
         emit(words, gap_start..text.len());
@@ -118,6 +131,10 @@ fn push_meaningful(text: &str, gap: std::ops::Range<usize>, out: &mut String) {
     }
     // Marks that begin a line are bullets, or quote another message.
     let own_line = if before.is_empty() { "" } else { gap.split('\n').next().unwrap_or(gap) };
+    // Most gaps are a line end and then a comment's marker.
+    if own_line.trim_ascii().is_empty() && !gap.ends_with(['-', '−']) {
+        return;
+    }
     let is_operand = |first: Option<char>, second: Option<char>| {
         first.is_some_and(|c| c.is_ascii_digit() || c.is_ascii_alphabetic())
             && (first.is_some_and(|c| c.is_ascii_digit())

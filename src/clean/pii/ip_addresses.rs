@@ -19,7 +19,8 @@ static CANDIDATES: LazyLock<Regex> = LazyLock::new(|| {
 const NUMBERING: &str = r"(?:
     versi(?:on|ón|ó|one|oni|e|unea|ons|ones|onen)?\b | version | vers[ãa]o | wersj\w+ | verz[ei]\w*
     | sürüm\w* | верси\w+ | версі\w+ | έκδοσ\w+ | إصدار | نسخه | גרסה | संस्करण | phiên\x20bản
-    | 版本号? | バージョン | 버전 | เวอร์ชั่?น | release | build | firmware | section | §
+    | 版本号? | バージョン | 버전 | เวอร์ชั่?น | release | build | firmware | §
+    | se(?:ction|cción|cció|c?ção|zione) | abschnitt | odjeljak | sekcj\w+ | раздел\w* | розділ\w* | 第
     | \b(?: ver|v|rev|revision|sec|chapter|clause|paragraph|article|figure|table|oid|(?-i:E\.?C) )
     )s?";
 static NUMBERED_DIRECTLY: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,6 +33,7 @@ static NUMBERED_NEARBY: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static VERSION_SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r"^[-+.][A-Za-z]|^\] ?[-–(]"));
+static HEADING_AFTER: LazyLock<Regex> = LazyLock::new(|| regex(r"^\.\s+\S"));
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?xi) (?: (?:\b|_)(?: ip|ips|ipv4|dns|host|hostname|server|nameserver|address|addr|ping|ssh
@@ -92,6 +94,10 @@ fn is_meant_as_address(address: Ipv4Addr, before: &str, after: &str) -> bool {
     }
     let networking = NETWORKING.is_match(before);
     if NUMBERED_DIRECTLY.is_match(before) && !(networking && before.ends_with("==")) {
+        return false;
+    }
+    let is_heading = before.trim_matches([' ', '#']).is_empty() && HEADING_AFTER.is_match(after);
+    if is_heading && second.max(third).max(last) < SMALL {
         return false;
     }
     // Browsers have versions such as 120.0.60.99.

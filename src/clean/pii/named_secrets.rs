@@ -35,7 +35,7 @@ static KEY_NAME: LazyLock<Regex> = LazyLock::new(|| {
 static NOT_SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?i-u)public|pub_|publishable|page_?token|next_?token|continuation|gpg|cache|site_?key")
 });
-static PARSING_CALL: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)split|parse|strip"));
+static NOT_A_SETTER: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i-u)split|parse|strip|\.pass$"));
 /// Matches what stands between a name and its value in code, configuration, commands and logs.
 static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -48,7 +48,9 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Matches a value that is filled in later, or that is the code after a string's end.
 static NOT_A_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"^[$%<\[{+,.;:)/~]|\$[{(]|\{\w*\}|\{\{|%[s(]|://|\.\.\.|\*\*\*|(?i:xxxx)|^0x|^\d+$")
+    regex(
+        r"^[$%<\[{+,.;:)/~]|\$[{(]|\{\w*\}|\{\{|%[s(]|://|\.\.\.|\*\*\*|(?i:xxxx)|^0x|^\d+$|_password$",
+    )
 });
 static URL_PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {
     regex(r#":/{2,18}[^\s:/"'`<>\\]{0,64}:{1,5}([^\s/"'`<>\\]{0,127}[^\s/"'`<>\\@])@+[\w\[]"#)
@@ -65,11 +67,14 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut searched = 0;
     while let Some(name) = NAME_ENDS.find_at(text, searched) {
-        let secret = Assignment::after(text, name.end())
-            .filter(|assignment| assignment.is_secret(|| *is_code))
-            .map(|assignment| assignment.range);
-        searched = secret.as_ref().map_or(name.end(), |secret| secret.end);
-        found.extend(secret);
+        searched = name.end();
+        let Some(assignment) = Assignment::after(text, name.end()) else { continue };
+        let is_secret = assignment.is_secret(|| *is_code);
+        // Searching a value that has no end would read it again for each name in it.
+        if is_secret || assignment.value.len() > MAX_VALUE_BYTES / 2 {
+            searched = assignment.range.end;
+        }
+        found.extend(is_secret.then_some(assignment.range));
     }
     let passwords = URL_PASSWORDS.captures_iter(text).filter_map(|url| url.get(1));
     let passwords = passwords.filter(|password| !NOT_A_URL_PASSWORD.is_match(password.as_str()));
@@ -120,7 +125,7 @@ impl<'a> Assignment<'a> {
         Some(Self {
             name,
             is_password,
-            is_parameter: is_in_url
+            is_parameter: (is_in_url && rest.starts_with('='))
                 || name.starts_with('-')
                 || (lead.ends_with(';') && name.starts_with(char::is_uppercase)),
             sign: separator.name("sign")?.as_str(),
@@ -138,7 +143,7 @@ impl<'a> Assignment<'a> {
             return false;
         }
         // A call's argument is a secret only if it is a string that the call sets or sends.
-        if self.sign == "(" && (!self.is_quoted || PARSING_CALL.is_match(self.name)) {
+        if self.sign == "(" && (!self.is_quoted || NOT_A_SETTER.is_match(self.name)) {
             return false;
         }
         let has_digit = |part: &str| part.contains(|c: char| c.is_ascii_digit());

@@ -92,6 +92,8 @@ fn a_name_gives_a_secret_away_and_code_that_handles_one_stays() {
         "https://user:password@example.com and f\"pg://{user}:{pw}@host\"",
         "The password must have 8 characters.",
         "sk-learn",
+        "t.pass(\"tests/ui/04_a.rs\"); GET /a?passwd HTTP/1.1",
+        "Plugin::Sha2Password => \"caching_sha2_password\",",
         "class HTTPPasswordMgrWithPriorAuth(HTTPPasswordMgrWithDefaultRealm):",
         "splitpasswd('user+1:a+b') # Auth token (SKxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx)",
         "s3://my_key:my_secret@bucket and s3://id:aws_secret_access_key@bucket",
@@ -139,6 +141,7 @@ fn ip_addresses_go_and_numbers_of_their_shape_stay() {
     ]);
     assert_stay(&[
         "Version 1.2.3.4, section 4.1.2.3, see 4.1.2.3",
+        "49.6.4.1. Startup Callback\nSSH (veja Seção 9.2.1.1)",
         "Chrome/120.0.60.99",
         "version: 52.0.2.100",
         "版本 6.45.100.2, versión 12.50.3.44",

@@ -23,8 +23,7 @@ pub struct Ascii {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AsciiMode {
-    /// Deletes them. Other kinds of space, and dashes between words, become plain ones, so that
-    /// words do not fuse.
+    /// Deletes them. Where words or numbers would fuse, a plain space or hyphen takes their place.
     #[default]
     Delete,
     /// Spells them in ASCII: `Łódź` becomes `Lodz`.
@@ -64,8 +63,10 @@ fn only_ascii(text: &str) -> String {
         match c {
             _ if c.is_ascii() => kept.push(c),
             _ if c.is_whitespace() => kept.push(' '),
-            '‐'..='―' | '−' if previous.is_alphanumeric() && precedes_word() => {
-                kept.push('-')
+            '−' => kept.push('-'),
+            '‐'..='―' if previous.is_alphanumeric() && precedes_word() => kept.push('-'),
+            _ if is_symbol(c) && c != '’' && previous.is_alphanumeric() && precedes_word() => {
+                kept.push(' ')
             }
             // What is left of a decomposed `≠` would say the opposite.
             _ if is_negation(c) && previous.is_ascii_punctuation() => _ = kept.pop(),
@@ -107,6 +108,7 @@ mod tests {
                 ("café\u{a0}olé", "caf ol"),
                 ("a =\u{338} b", "a  b"),
                 ("1990–95 – a—b", "1990-95  a-b"),
+                ("960×540 −5 it’s", "960 540 -5 its"),
             ],
         );
         assert_gives(

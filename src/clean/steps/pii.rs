@@ -72,7 +72,12 @@ impl Pii {
         let mut is_changed = false;
         for (key, value) in &mut fields.0 {
             let path = format!("{prefix}{key}");
-            let is_named = self.fields.iter().any(|field| *field == path || field == "*");
+            // A list is masked whole, whichever field of its items is named.
+            let is_named = self.fields.iter().any(|field| match field.strip_prefix(&path) {
+                Some("" | ".*") => true,
+                Some(inner) if inner.starts_with('.') => value.starts_with('['),
+                _ => field == "*",
+            });
             let masked = match value.starts_with('{') && !is_named && depth < MAX_FIELD_DEPTH {
                 true => self.mask_object(value, &format!("{path}."), depth + 1, unmasked),
                 false => match self.mask_value(key, value) {
@@ -121,6 +126,8 @@ mod tests {
         assert_eq!(edit(&["a.to"]), (Some(masked.clone()), "a.ip pwd".into()));
         let masked = masked.replace("93.184.216.34", "<IP_ADDRESS>").replace("s3cr3t!", "<SECRET>");
         assert_eq!(edit(&["*"]), (Some(masked.clone()), String::new()));
-        assert_eq!(edit(&["a", "pwd"]).0, Some(masked));
+        assert_eq!(edit(&["a", "pwd"]).0, Some(masked.clone()));
+        assert_eq!(edit(&["a.*", "pwd"]).0, Some(masked));
+        assert_eq!(edit(&["a.to.name"]).1, "a.ip pwd");
     }
 }

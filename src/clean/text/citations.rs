@@ -27,6 +27,9 @@ static CODE_AFTER: LazyLock<Regex> =
 
 /// Deletes the citations of `line`. With `all_brackets`, it deletes whatever has their shape.
 pub fn without_citations(line: &str, all_brackets: bool) -> Cow<'_, str> {
+    if !line.contains('[') {
+        return line.into();
+    }
     MARKS.replace_all(line, |found: &Captures| {
         let found = found.get_match();
         let start = line.ceil_char_boundary(found.start().saturating_sub(MAX_CONTEXT_BYTES));

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use encoding_rs::{BIG5, EUC_JP, Encoding, GBK};
 use whatlang::{Info, Lang, Script};
 
-use super::script::is_dense;
+use super::script::{is_dense, may_be_asian};
 
 /// Caps the text that the library gets. It is slow, and more would add little.
 const MAX_SAMPLE_BYTES: usize = 1500;
@@ -54,6 +54,9 @@ struct ScriptCounts {
 impl ScriptCounts {
     fn of(text: &str) -> Self {
         let mut counts = Self::default();
+        if !may_be_asian(text) {
+            return counts;
+        }
         for c in text.chars().filter(|c| is_dense(*c) && c.is_alphabetic()) {
             match c {
                 '\u{3040}'..='\u{30ff}' => counts.kana += 1,

@@ -60,9 +60,15 @@ pub fn is_unspaced(c: char) -> bool {
         || (is_dense(c) && !matches!(c, '\u{ac00}'..='\u{d7af}'))
 }
 
-/// Counts the characters of `text` that are of `kind`, which must match no ASCII character.
-pub fn count(text: &str, kind: fn(char) -> bool) -> usize {
-    if text.is_ascii() { 0 } else { text.chars().filter(|c| kind(*c)).count() }
+/// Counts the characters of `text` that are of `kind`, which must be an Asian script.
+pub fn count(text: &str, kind: impl Fn(char) -> bool) -> usize {
+    if may_be_asian(text) { text.chars().filter(|c| kind(*c)).count() } else { 0 }
+}
+
+/// Returns whether `text` has a character from U+0800 on, other than the punctuation and symbols
+/// from U+2000 to U+2FFF. It has no branches, so that it compiles to vector instructions.
+pub fn may_be_asian(text: &str) -> bool {
+    text.bytes().fold(false, |found, byte| found | ((byte >= 0xe0) & (byte != 0xe2)))
 }
 
 /// Estimates the words in scripts without spaces, at two characters a word.

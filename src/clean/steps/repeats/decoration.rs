@@ -80,6 +80,12 @@ pub fn edit_within_line(line: &str, run: &Range<usize>, runs: &[Range<usize>]) -
     }
 }
 
+/// Returns whether what follows `before` continues a URL.
+pub fn is_in_url(before: &str) -> bool {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(MAX_CONTEXT_BYTES))..];
+    near.rsplit(char::is_whitespace).next().is_some_and(|word| word.contains("://"))
+}
+
 /// Returns whether dots lead the eye to a page number or a price.
 fn is_leader(before: &str, after: &str, runs_on_line: usize) -> bool {
     let mut words = after.split_whitespace();

@@ -10,7 +10,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use self::decoration::{Edit, edit_within_line, is_decorative_line};
+use self::decoration::{Edit, edit_within_line, is_decorative_line, is_in_url};
 use self::layout::{fence_after, marks_a_heading};
 use crate::clean::text::code::is_code;
 use crate::clean::text::script::is_symbol;
@@ -92,13 +92,20 @@ impl Repeats {
                 .next()
                 .is_some_and(|c| c != ' ' && run_at(&text[at..], c, 3).1 == 3 && is_symbol(c))
         };
-        // This rules most ASCII out, without the branches that would be mispredicted.
-        let recurs = |at: usize| match bytes[at..].first_chunk() {
-            Some(&[a, b, c]) if a.is_ascii() => {
+        // This rules most places out, without the branches that would be mispredicted.
+        let recurs = |at: usize| match bytes[at..].first_chunk::<8>() {
+            Some(&[a, b, c, ..]) if a.is_ascii() & (b.is_ascii() | (a != b' ')) => {
                 let opens = (a == b' ') & (b != b' ') & !b.is_ascii_alphanumeric();
                 opens | ((a != b' ') & !a.is_ascii_alphanumeric() & ((a == b) | (a == c)))
             }
-            _ => true,
+            // A byte that continues a character tells more than the one that begins it.
+            Some(next) => {
+                let inner = 2 * usize::from(next[0] == b' ') + usize::from(next[0] >= 0xc0);
+                next[inner + 2..inner + 6]
+                    .iter()
+                    .fold(false, |any, byte| any | (*byte == next[inner]))
+            }
+            None => true,
         };
         (0..bytes.len()).step_by(self.min_length as usize - 2).any(|at| recurs(at) && is_run(at))
     }
@@ -135,6 +142,7 @@ impl Repeats {
             () if line[..run.start].ends_with(is_symbol) => Edit::Keep,
             () if line[run.end..].starts_with(is_symbol) => Edit::Keep,
             () if !self.only_decoration() => Edit::Remove,
+            () if is_in_url(&line[..run.start]) => Edit::Keep,
             () if has_words => edit_within_line(line, run, &runs),
             () if *is_decoration => Edit::Remove,
             () => Edit::Keep,
@@ -242,6 +250,7 @@ mod tests {
             "Our rating: ★★★★★★★★",
             "Great film ********",
             "Card ************1234",
+            "See https://example.org/a--------b",
             "So funny 😂😂😂😂😂😂😂😂",
             "//////// Helpers ////////",
             "The city of ????????",
@@ -273,7 +282,7 @@ mod tests {
         #[test]
         fn the_quick_scan_misses_no_run(
             before in "[a-zé ]{0,12}",
-            symbol in "[-.═€]",
+            symbol in "[-.═€«😀]",
             gaps in prop::collection::vec(any::<bool>(), 7),
         ) {
             let spaced = |gap: &bool| format!("{symbol}{}", if *gap { " " } else { "" });
