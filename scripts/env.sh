@@ -15,6 +15,14 @@ use_venv() {
     PATH=$venv/bin:$PATH
 }
 
+# use_check_venvs: readies the three environments of tests/python, and puts the main one on PATH.
+use_check_venvs() {
+    (use_venv encoder-venv benches/encoder-requirements.txt)
+    (use_venv trainer-venv tests/python/trainer-requirements.txt)
+    export TEST_ENCODER_PYTHON=$cache/encoder-venv/bin/python TEST_TRAINER_PYTHON=$cache/trainer-venv/bin/python
+    use_venv check-venv tests/python/requirements.txt
+}
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

@@ -53,6 +53,6 @@ pub mod internal {
     pub use crate::store::{FORMAT_VERSION, sha256};
     pub use crate::tokenizer::{
         EXPORTS, EncodeOptions, Ids, PreTokenizer, Roles, Scratch, Splitter, Tokenizer,
-        TokenizerFiles,
+        TokenizerFolder,
     };
 }

@@ -2,7 +2,7 @@
 //! file from a text to encode.
 #![no_main]
 
-use corpusmill::internal::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFiles};
+use corpusmill::internal::{EXPORTS, EncodeOptions, Ids, Roles, Tokenizer, TokenizerFolder};
 
 libfuzzer_sys::fuzz_target!(
     // The crate reports some bad files by panics, which the product catches. Any other still ends
@@ -11,12 +11,8 @@ libfuzzer_sys::fuzz_target!(
     |data: &[u8]| {
         let data = String::from_utf8_lossy(data);
         let (json, text) = data.split_once('\0').unwrap_or((&data, "ab abc, é 12"));
-        let imported = TokenizerFiles::import(
-            json.into(),
-            Roles::default(),
-            |_| Roles::default(),
-            &mut Vec::new(),
-        );
+        let imported = TokenizerFolder::of_upload(json.into(), 1 << 20)
+            .and_then(|folder| folder.import(Roles::default(), &mut Vec::new()));
         let Ok((files, _)) = imported else { return };
         let theirs = tokenizers::Tokenizer::from_bytes(&files.json).unwrap();
         let ours = Tokenizer::load(files.json).unwrap();

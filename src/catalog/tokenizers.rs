@@ -17,31 +17,43 @@ pub struct ImportedTokenizer {
     pub warnings: Vec<String>,
 }
 
+/// A tokenizer whose files are in the staging folder.
+pub struct StagedTokenizer {
+    resource: NewResource,
+    /// An earlier release gave the same import this fingerprint.
+    earlier_fingerprint: String,
+}
+
 impl ImportedTokenizer {
     /// Writes the files to the staging folder, for [`Catalog::add_tokenizer`]. It blocks.
-    pub fn stage(self, store: &Store, name: Name) -> Result<NewResource> {
+    pub fn stage(self, store: &Store, name: Name) -> Result<StagedTokenizer> {
         let Self { files, info, lineage, warnings } = self;
         let mut object = NewObject::create(store)?;
+        let earlier_fingerprint = files.as_first_released(&info).fingerprint();
         let contents = TokenizerContents { info, files: files.write(&mut object, "")?, warnings };
-        Ok(NewResource::new(name, object.finish()?, lineage, &contents))
+        let resource = NewResource::new(name, object.finish()?, lineage, &contents);
+        Ok(StagedTokenizer { resource, earlier_fingerprint })
     }
 }
 
 impl Catalog {
     /// Gives a staged tokenizer its name. Adding the same tokenizer again changes nothing.
-    pub async fn add_tokenizer(&self, staged: NewResource) -> Result<Added<Resource>> {
+    pub async fn add_tokenizer(&self, staged: StagedTokenizer) -> Result<Added<Resource>> {
         let added = self.record_tokenizer(&staged).await;
-        self.jobs.discard(&staged.object).await;
+        self.jobs.discard(&staged.resource.object).await;
         added
     }
 
-    async fn record_tokenizer(&self, new: &NewResource) -> Result<Added<Resource>> {
+    async fn record_tokenizer(&self, staged: &StagedTokenizer) -> Result<Added<Resource>> {
+        let new = &staged.resource;
         self.jobs.check_room().await?;
         let mut transaction = self.jobs.db.write().await?;
         let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await?;
         if let Holder::Resource(existing) = holder {
             let (_, TokenizerContents { files, .. }) = existing.contents()?;
-            if FileEntry::fingerprint(&files) == new.pin.fingerprint {
+            if [&new.pin.fingerprint, &staged.earlier_fingerprint]
+                .contains(&&FileEntry::fingerprint(&files))
+            {
                 return Ok(Added { item: *existing, is_new: false });
             }
         }

@@ -2,6 +2,7 @@
 
 mod config;
 mod read;
+mod tokenizer;
 mod transfer;
 mod weights;
 

@@ -8,20 +8,20 @@ use serde_json::Value;
 
 use super::config::{self, IdMap};
 use super::read::{read_json, read_tokenizer};
+use super::tokenizer::write_tokenizer;
 use super::weights;
-use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, transfer_sources};
+use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, is_model_file, transfer_sources};
 
 const MODEL_CONFIG: &str = "config.json";
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
 /// These files are left out, because they would bring the old tokenizer or the old weights back.
-const STALE_SUFFIXES: [&str; 17] = [
+const STALE_SUFFIXES: [&str; 16] = [
     "vocab.json",
     "vocab.txt",
     "merges.txt",
     "special_tokens_map.json",
     "added_tokens.json",
-    ".model",
-    ".tiktoken",
+    "tiktoken.json",
     ".bin",
     ".bin.index.json",
     ".pt",
@@ -33,6 +33,11 @@ const STALE_SUFFIXES: [&str; 17] = [
     ".tflite",
     ".gguf",
 ];
+
+fn is_stale(name: &str) -> bool {
+    STALE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        || (name != TOKENIZER_FILE && is_model_file(name))
+}
 
 /// Reports what a transfer did.
 pub struct TransferReport {
@@ -61,14 +66,20 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
         "--out is inside the model folder, which is never changed"
     );
 
-    let old_files = read_tokenizer(&model.join(TOKENIZER_FILE))?;
-    let new_files = read_tokenizer(tokenizer)?;
+    let (old_files, _) = read_tokenizer(model)?;
+    let (new_files, _) = read_tokenizer(tokenizer)?;
     let old = Tokenizer::load(old_files.json.clone())?;
     let new = Tokenizer::load(new_files.json.clone())?;
-    let sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
+    let mut sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
     let ids = IdMap::new((&old, &old_files.roles), (&new, &new_files.roles), &sources)?;
-    let old_rows = config::vocab_size(&read_json(&model.join(MODEL_CONFIG))?)
-        .context("config.json has no vocab_size")?;
+    let model_config = read_json(&model.join(MODEL_CONFIG))?;
+    let old_rows = config::vocab_size(&model_config).context("config.json has no vocab_size")?;
+    // Gemma 3's text models have no row for the token that stands for an image.
+    let vocabulary = old.vocabulary()?;
+    let lacks_row = |id: &u32| {
+        *id as usize >= old_rows && vocabulary.get(*id).is_some_and(|token| token.is_added)
+    };
+    sources.iter_mut().for_each(|rows| rows.retain(|id| !lacks_row(id)));
     if let Some(id) = sources.iter().flatten().find(|id| **id as usize >= old_rows) {
         bail!(
             "the model's tokenizer has the id {id}, but its config.json says that there are \
@@ -96,7 +107,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
     paths.sort();
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if path.is_dir() || STALE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+        if path.is_dir() || is_stale(&name) {
             report.left_out.push(name);
         } else if name.ends_with(".safetensors") {
             let changed = weights::rewrite(
@@ -111,7 +122,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
                 .extend(changed.with_context(|| format!("cannot rewrite {}", path.display()))?);
         } else if name.ends_with(INDEX_SUFFIX) {
             indexes.push((read_json(&path)?, name));
-        } else if [MODEL_CONFIG, "generation_config.json"].contains(&&*name) {
+        } else if [MODEL_CONFIG, "generation_config.json", "params.json"].contains(&&*name) {
             let mut config = read_json(&path)?;
             ids.update(&mut config);
             write_json(&name, &config)?;
@@ -138,15 +149,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
         write_json(&name, &index)?;
     }
 
-    let mut config = new_files.config();
-    let old_config = read_json(&model.join(CONFIG_FILE)).unwrap_or_default();
-    for field in ["model_max_length", "chat_template", "padding_side"] {
-        if let Some(value) = old_config.get(field) {
-            config[field] = value.clone();
-        }
-    }
-    write_json(CONFIG_FILE, &config)?;
-    fs::write(partial.path().join(TOKENIZER_FILE), &new_files.json)?;
+    write_tokenizer(partial.path(), (&new, new_files), &old_files, &model_config)?;
     fs::rename(partial.path(), &out)?;
     Ok(report)
 }

@@ -99,6 +99,7 @@ impl Evaluation<'_> {
                 let name = self.tokenizers[index];
                 summary.warnings.push(loss_warning(name, lossy, documents, &causes));
             }
+            summary.warnings.extend(tokenizer.speed_warning(self.tokenizers[index], self.options));
             advance();
         }
         Ok(summary)

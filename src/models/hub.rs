@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, Url};
-use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
-use crate::tokenizer::{Roles, TOKENIZER_FILE};
+use crate::tokenizer::{CONFIG_FILES, MODEL_FILES, TOKENIZER_FILE, TokenizerFolder};
 
 /// Caps the size of a file from the Hub, and of a `tokenizer.json` that a caller uploads.
 pub const MAX_FILE_BYTES: usize = 128 << 20;
@@ -28,9 +27,7 @@ pub struct Hub {
 }
 
 pub struct HubTokenizer {
-    pub json: Vec<u8>,
-    /// Holds those of [`Roles::FILES`] that the repository has.
-    pub configs: Vec<Value>,
+    pub folder: TokenizerFolder,
     /// A mirror may not say which commit a branch or a tag is at.
     pub commit: Option<String>,
 }
@@ -84,24 +81,27 @@ impl Hub {
                 "`revision` must be a branch, a tag or a commit.",
             ));
         }
-        let file = self.fetch(repository, revision, TOKENIZER_FILE).await?.ok_or_else(|| {
+        let mut file = None;
+        for name in MODEL_FILES {
+            if file.is_none() {
+                file = self.fetch(repository, revision, name).await?;
+            }
+        }
+        let file = file.ok_or_else(|| {
             let detail = format!(
-                "The Hub gave no {TOKENIZER_FILE} for `{repository}` at `{revision}`. Check the \
-                 name. A private repository needs `HF_TOKEN` in the server's environment."
+                "The Hub gave no {TOKENIZER_FILE} or other tokenizer for `{repository}` at \
+                 `{revision}`. Check the name. A private repository needs `HF_TOKEN` in the \
+                 server's environment."
             );
             Code::UnknownInput.error(detail).at("/hub")
         })?;
         // The branch may move between two requests.
         let pinned = file.commit.as_deref().unwrap_or(revision);
         let fetch = |name| self.fetch(repository, pinned, name);
-        let configs = futures_util::future::try_join_all(Roles::FILES.map(fetch)).await?;
-        // Python writes `Infinity` into some of these files. That is not JSON, so they are skipped.
-        let configs = configs
-            .into_iter()
-            .flatten()
-            .filter_map(|config| serde_json::from_slice(&config.bytes).ok())
-            .collect();
-        Ok(HubTokenizer { json: file.bytes, configs, commit: file.commit })
+        let beside = futures_util::future::try_join_all(CONFIG_FILES.map(fetch)).await?;
+        let beside = CONFIG_FILES.into_iter().zip(beside);
+        let beside = beside.filter_map(|(name, file)| Some((name.into(), file?.bytes))).collect();
+        Ok(HubTokenizer { folder: TokenizerFolder::new(file.bytes, beside), commit: file.commit })
     }
 
     /// Returns the file, or `None` if the Hub does not have it or denies that it has.

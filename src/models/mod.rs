@@ -7,4 +7,4 @@ mod hub;
 
 pub use embedder::{EMBEDDING_DIMENSIONS, Embedder};
 pub use embedding_files::EmbeddingFiles;
-pub use hub::{Hub, MAX_FILE_BYTES};
+pub use hub::{Hub, HubTokenizer, MAX_FILE_BYTES};

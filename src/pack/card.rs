@@ -17,6 +17,15 @@ pub fn card(name: &str, manifest: &Manifest, lineage: &Value) -> String {
             files.parts.len()
         )
     });
+    let training = manifest.trainer.map_or(String::new(), |trainer| {
+        format!(
+            "## Training\n\nThe dataset was packed for the trainer `{}`. Run this in its folder to \
+             train a tiny model for ten steps, and then put your own model in.\n\n\
+             ```python\n{}```\n\n",
+            trainer.name(),
+            trainer.script()
+        )
+    });
     // No line of JSON can close the fence, whatever its strings hold.
     format!(
         "{}# {name}\n\nToken ids for pre-training, packed by corpusmill. In this folder:\n\n\
@@ -24,7 +33,7 @@ pub fn card(name: &str, manifest: &Manifest, lineage: &Value) -> String {
          them. Each document ends with the id {}.\n\
          `manifest.json` has the SHA-256 of each file.\n\n\
          | Split | Documents | Tokens | Sequences | Parts |\n|---|---|---|---|---|\n{}\n\
-         ## Lineage\n\n```json\n{lineage:#}\n```\n",
+         {training}## Lineage\n\n```json\n{lineage:#}\n```\n",
         format.card_metadata(manifest),
         format.loader(manifest),
         manifest.eos_token_id,

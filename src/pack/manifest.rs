@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{PackStats, StoredType, Strategy};
+use super::{DatasetTrainer, PackStats, StoredType, Strategy};
 use crate::store::FileEntry;
 
 pub const MANIFEST_FILE: &str = "manifest.json";
@@ -50,6 +50,9 @@ pub struct Manifest {
     pub sequence_length: u32,
     pub strategy: Strategy,
     pub format: DatasetFormat,
+    /// It is left out if unset, so that such datasets keep the fingerprints that they had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trainer: Option<DatasetTrainer>,
     pub id_type: StoredType,
     pub eos_token_id: u32,
     /// The id that pads rows, or null if they are not padded.

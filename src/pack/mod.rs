@@ -12,6 +12,7 @@ mod piece;
 mod read;
 mod rows;
 mod stats;
+mod trainer;
 
 pub use card::{CARD_FILE, card};
 pub use checksum::Checksum;
@@ -24,6 +25,7 @@ pub use manifest::{
 pub use piece::Piece;
 pub use rows::{RowBatch, RowShape, StoredType, TokenFiles};
 pub use stats::{Concatenation, DocumentLengths, LengthBin, PackStats};
+pub use trainer::DatasetTrainer;
 
 #[cfg(test)]
 mod tests;

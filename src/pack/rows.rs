@@ -37,6 +37,7 @@ pub struct RowShape {
     pub stored_type: StoredType,
     /// The id that fills a row up to `length`, if rows are padded.
     pub pad_id: Option<u32>,
+    pub attention_mask: bool,
     pub position_ids: bool,
     pub labels: bool,
 }
@@ -52,7 +53,7 @@ impl RowShape {
     pub fn bytes(&self, pieces: &[Piece]) -> u64 {
         let columns = [
             (true, 8 * self.stored_type.width().bytes()),
-            (self.pad_id.is_some(), 1),
+            (self.attention_mask, 1),
             (self.position_ids, 32),
             (self.labels, 32),
         ];

@@ -1,5 +1,6 @@
 //! Token ids in the layout in which datasets store them.
 
+use itertools::Either;
 use serde::{Deserialize, Serialize};
 
 /// Token ids are stored in the narrowest of these types that holds the vocabulary.
@@ -89,6 +90,23 @@ impl Ids {
 
     pub fn clear(&mut self) {
         self.bytes.clear();
+    }
+
+    pub(super) fn truncate(&mut self, length: usize) {
+        self.bytes.truncate(length * self.width.bytes());
+    }
+
+    /// Returns the ids from the one at `start` on.
+    pub(super) fn iter_from(&self, start: usize) -> impl Iterator<Item = u32> {
+        let bytes = &self.bytes[start * self.width.bytes()..];
+        match self.width {
+            IdType::Uint16 => {
+                Either::Left(bytes.as_chunks().0.iter().map(|id| u16::from_le_bytes(*id).into()))
+            }
+            IdType::Uint32 => {
+                Either::Right(bytes.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id)))
+            }
+        }
     }
 
     /// Frees any capacity beyond `bytes`.

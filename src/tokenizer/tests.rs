@@ -97,9 +97,13 @@ pub fn assert_encodes_as_the_library(file: &Value, texts: &[impl AsRef<str>]) ->
                 "{:?}",
                 crate::error::excerpt(text, 300)
             );
+            let options = EncodeOptions { allow_special, ..EncodeOptions::default() };
+            let round_trips =
+                ours.encoder(0).unwrap().round_trip(text, options, &mut Ids::new(ours.id_type()));
+            assert_eq!(round_trips.unwrap(), ours.decode(&ids).unwrap() == text, "{text:.300?}");
         }
     }
-    ours.is_fast()
+    ours.encoder_kind().0 == EncoderKind::Fast
 }
 
 pub fn pre_tokenizers() -> Vec<PreTokenizer> {
@@ -258,8 +262,7 @@ fn an_added_token_is_found_in_its_normal_form_and_a_sequence_of_normalizers_stay
         let file =
             small_file(Value::Null, json!({"normalizer": normalizer, "added_tokens": added}));
         assert_encodes_as_the_library(&file, &["a covid b", "a COVID b"]);
-        assert!(load(&file).streams("plain", EncodeOptions::default()));
-        assert!(!load(&file).streams("COVID", EncodeOptions::default()));
+        assert!(load(&file).streams(EncodeOptions::default()));
     }
 }
 
@@ -301,11 +304,7 @@ fn a_costly_regex_is_stopped_on_normalized_text_and_in_a_decoder() {
 fn tokens_that_share_an_id_are_refused() {
     let mut file = small_file(Value::Null, json!({}));
     file["model"]["vocab"]["duplicate"] = json!(299);
-    let imported = TokenizerFiles::import(
-        file.to_string().into(),
-        Roles::default(),
-        |_| Roles::default(),
-        &mut Vec::new(),
-    );
+    let imported =
+        TokenizerFiles::import(file.to_string().into(), Roles::default(), &[], &mut Vec::new());
     assert!(imported.is_err_and(|error| error.detail.contains("id 299")));
 }

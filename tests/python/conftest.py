@@ -1,7 +1,8 @@
 """Checks with Python's real readers.
 
-TEST_BINARY is the server, and TEST_DATA a folder of public samples. Checks that are marked `benchmark` are run by
-`benches/run check`, which sets TEST_MIX to its corpus and TEST_MEGATRON_PYTHON to a Python with megatron-core.
+TEST_BINARY is the server, and TEST_DATA a folder of public samples. TEST_TRAINER_PYTHON is a Python with
+trainer-requirements.txt, and TEST_ENCODER_PYTHON one with `tokenizers` 1.0. Checks that are marked `benchmark` are
+run by `benches/run check`, which sets TEST_MIX to its corpus.
 A check that lacks its input is skipped, unless CI is set: then it fails.
 """
 

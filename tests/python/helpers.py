@@ -1,5 +1,7 @@
 import tarfile
 import time
+from importlib.util import find_spec
+from pathlib import Path
 
 from service import Refused
 
@@ -10,6 +12,11 @@ def download(service, resource, folder):
     with service.open("GET", f"/v1/{resource}/archive") as response, tarfile.open(fileobj=response, mode="r|") as tar:
         tar.extractall(folder, filter="data")
     return str(folder)
+
+
+def mistral_file(name):
+    """The mistral-common package ships real tokenizers."""
+    return Path(find_spec("mistral_common").origin).parent / "data" / name
 
 
 def batches(texts, characters=2_000_000):

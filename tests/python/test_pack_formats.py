@@ -99,13 +99,12 @@ def test_megatrons_index_leads_to_each_document(pack, documents, wide):
         assert numbers[count:].tolist() == list(range(count + 1))
 
 
-@pytest.mark.benchmark
 def test_megatron_core_reads_each_document(pack, documents, wide):
-    optional("TEST_MEGATRON_PYTHON")
+    optional("TEST_TRAINER_PYTHON")
     for tokenizer, expected in (("gpt2", documents), ("wide", wide)):
         folder = pack(tokenizer, format="megatron", validation_fraction=0)
         script = f"{loader(folder)}; print([data[index].tolist() for index in range(len(data))])"
-        printed = subprocess.check_output([os.environ["TEST_MEGATRON_PYTHON"], "-c", script], cwd=folder, text=True)
+        printed = subprocess.check_output([os.environ["TEST_TRAINER_PYTHON"], "-c", script], cwd=folder, text=True)
         assert json.loads(printed.splitlines()[-1]) == expected
 
 

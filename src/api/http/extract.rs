@@ -102,8 +102,7 @@ fn explain_without_value<T: DeserializeOwned>(text: &str, error: serde_json::Err
     }
 }
 
-/// Reads the body as UTF-8, or in the encoding that its byte-order mark names.
-pub async fn read_text(body: Body, limit: usize) -> Result<String> {
+pub async fn read_bytes(body: Body, limit: usize) -> Result<bytes::Bytes> {
     let too_large =
         || Code::TooLarge.error(format!("This route takes a body of at most {} MiB.", limit / MIB));
     if body.size_hint().lower() > limit as u64 {
@@ -112,7 +111,12 @@ pub async fn read_text(body: Body, limit: usize) -> Result<String> {
     let bytes = Limited::new(body, limit).collect().await.map_err(|error| {
         if error.is::<LengthLimitError>() { too_large() } else { broken_off(error) }
     })?;
-    match encoding_rs::UTF_8.decode(&bytes.to_bytes()) {
+    Ok(bytes.to_bytes())
+}
+
+/// Reads the body as UTF-8, or in the encoding that its byte-order mark names.
+pub async fn read_text(body: Body, limit: usize) -> Result<String> {
+    match encoding_rs::UTF_8.decode(&read_bytes(body, limit).await?) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(Code::MalformedRequest.error("The body is not UTF-8. Save it in that encoding.")),
     }

@@ -87,7 +87,7 @@ fn check_limit(amount: usize, limit: usize, what: &str) -> Result<()> {
 }
 
 fn check_length(tokenizer: &Tokenizer, options: EncodeOptions, text: &str) -> Result<()> {
-    if text.len() <= MAX_DETAILED_BYTES || tokenizer.streams(text, options) {
+    if text.len() <= MAX_DETAILED_BYTES || tokenizer.streams(options) {
         return Ok(());
     }
     check_limit(text.len(), MAX_DETAILED_BYTES, "bytes in one text")
@@ -142,7 +142,7 @@ impl TokenizerRequest for EncodeRequest {
                 .map_err(|error| error.at(format!("/texts/{index}")))?;
             let cost = match self.offsets {
                 true => Tokenizer::COST_WITH_OFFSETS,
-                false => tokenizer.memory_cost(text, options),
+                false => tokenizer.memory_cost(options),
             };
             for_answer += answer_cost.of(text);
             for_longest = for_longest.max(cost.of(text));
@@ -275,7 +275,7 @@ impl TokenizerRequest for HealRequest {
 
     fn memory(&self, tokenizer: &Tokenizer) -> Result<u64> {
         check_length(tokenizer, self.options(), &self.prompt)?;
-        let cost = tokenizer.memory_cost(&self.prompt, self.options());
+        let cost = tokenizer.memory_cost(self.options());
         Ok(cost.of(&self.prompt) + IDS_COST.of(&self.prompt))
     }
 

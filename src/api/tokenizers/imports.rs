@@ -10,17 +10,17 @@ use utoipa::{IntoParams, ToSchema};
 use super::tokenizer::Tokenizer;
 use crate::api::detach::detached;
 use crate::api::http::download::Binary;
-use crate::api::http::extract::{JsonBody, Path, Query, read_text};
+use crate::api::http::extract::{JsonBody, Path, Query, read_bytes};
 use crate::api::http::memory::Memory;
 use crate::api::{App, resources};
 use crate::catalog::{Added, ImportedTokenizer};
 use crate::db;
 use crate::error::{Code, Error, Result};
 use crate::jobs::blocking;
-use crate::models::MAX_FILE_BYTES;
+use crate::models::{HubTokenizer, MAX_FILE_BYTES};
 use crate::name::Name;
 use crate::resource::Lineage;
-use crate::tokenizer::{Roles, TokenizerFiles};
+use crate::tokenizer::{Roles, TokenizerFolder};
 
 type Imported = (StatusCode, Json<Tokenizer>);
 
@@ -34,9 +34,16 @@ pub struct RolesQuery {
     /// By default EOS.
     pad_token: Option<String>,
     bos_token: Option<String>,
+    /// For a tiktoken rank file: the regex that cuts text, the name of one, such as `gpt4`, or the
+    /// name of an encoding, such as `cl100k_base`.
+    pattern: Option<String>,
+    /// For a tiktoken rank file: a JSON object that gives each special token's id.
+    special_tokens: Option<String>,
 }
 
-/// Import a `tokenizer.json`.
+/// Import a tokenizer's file, or a tar of its folder.
+///
+/// The file is a `tokenizer.json`, a SentencePiece model, a `tekken.json` or a tiktoken rank file.
 #[utoipa::path(
     put,
     path = "/v1/tokenizers/{name}",
@@ -59,14 +66,22 @@ pub async fn upload_tokenizer(
     memory: Memory,
     body: Body,
 ) -> Result<Imported> {
-    let RolesQuery { eos_token, pad_token, bos_token } = roles;
-    let json = read_text(body, MAX_FILE_BYTES).await?;
+    let RolesQuery { eos_token, pad_token, bos_token, pattern, special_tokens } = roles;
+    let body = read_bytes(body, MAX_FILE_BYTES).await?;
+    let unpacking = memory
+        .reserve_briefly(
+            TokenizerFolder::memory_to_unpack(&body, MAX_FILE_BYTES),
+            "Unpacking the tokenizer",
+        )
+        .await?;
+    let mut folder =
+        blocking(move || TokenizerFolder::of_upload(body.into(), MAX_FILE_BYTES)).await?;
+    drop(unpacking);
+    folder.set_tiktoken(pattern, special_tokens.as_deref())?;
     let named = Roles { eos_token, pad_token, bos_token };
-    let bytes = crate::tokenizer::Tokenizer::memory_when_loaded(json.as_bytes());
-    import(app, name, memory, bytes, move || {
+    import(app, name, memory, folder.memory_to_import(), move || {
         let mut warnings = Vec::new();
-        let (files, info) =
-            TokenizerFiles::import(json.into(), named, |_| Roles::default(), &mut warnings)?;
+        let (files, info) = folder.import(named, &mut warnings)?;
         Ok(ImportedTokenizer { files, info, lineage: Lineage::external(None), warnings })
     })
     .await
@@ -107,19 +122,12 @@ pub async fn import_hub_tokenizer(
     let HubImport { name, hub, revision, eos_token, pad_token, bos_token } = request;
     let revision = revision.unwrap_or_else(|| "main".into());
     let _permit = app.capacity.hub_fetches.acquire().await;
-    let mut fetched = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
-    let json = std::mem::take(&mut fetched.json);
+    let HubTokenizer { folder, commit } = app.jobs.config.hub.tokenizer(&hub, &revision).await?;
     let named = Roles { eos_token, pad_token, bos_token };
-    let bytes = crate::tokenizer::Tokenizer::memory_when_loaded(&json);
-    import(app, name, memory, bytes, move || {
+    import(app, name, memory, folder.memory_to_import(), move || {
         let mut warnings = Vec::new();
-        let (files, info) = TokenizerFiles::import(
-            json,
-            named,
-            |loaded| Roles::suggested(&fetched.configs, loaded),
-            &mut warnings,
-        )?;
-        let commit = fetched.commit.unwrap_or_else(|| {
+        let (files, info) = folder.import(named, &mut warnings)?;
+        let commit = commit.unwrap_or_else(|| {
             warnings.push(format!("The Hub did not say which commit `{revision}` is."));
             revision
         });

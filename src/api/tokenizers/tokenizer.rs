@@ -80,7 +80,16 @@ pub async fn get_tokenizer(
     State(app): State<App>,
     Path(name): Path<Name>,
 ) -> Result<Json<Tokenizer>> {
-    Tokenizer::new(app.catalog.get(Kind::Tokenizer, &name).await?).map(Json)
+    let mut tokenizer = Tokenizer::new(app.catalog.get(Kind::Tokenizer, &name).await?)?;
+    if tokenizer.info.encoder.is_none() {
+        let mut info = tokenizer.info;
+        let complete = move |loaded: &crate::tokenizer::Tokenizer| {
+            info.set_encoder(loaded);
+            Ok(info)
+        };
+        tokenizer.info = app.with_tokenizer(&name, complete).await?;
+    }
+    Ok(Json(tokenizer))
 }
 
 /// Delete a tokenizer and its metrics.

@@ -17,8 +17,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Locks `out` for the run of this `key`. Returns `None` if it holds that run, finished.
-    pub fn open(out: &Path, key: &str) -> Result<Option<Self>> {
+    /// Locks `out` for the run that has one of `keys`. Returns `None` if it holds that run, finished.
+    pub fn open(out: &Path, keys: [&str; 2]) -> Result<Option<Self>> {
         let own = out.join(OWN_FOLDER);
         let finished = fs::read_to_string(own.join(KEY_FILE)).ok();
         let is_free = match fs::read_dir(out) {
@@ -27,7 +27,7 @@ impl Folder {
             }
             Err(error) => error.kind() == ErrorKind::NotFound,
         };
-        if !is_free && finished.as_deref() != Some(key) {
+        if !is_free && !finished.as_deref().is_some_and(|key| keys.contains(&key)) {
             let holds = if finished.is_some() {
                 "holds a run of other files or settings"
             } else {
@@ -49,7 +49,7 @@ impl Folder {
         let folder = Self { out: out.into(), _lock };
         if !is_free {
             // The earlier run may have been stopped while it moved its files.
-            return folder.finish(key).and_then(|()| check_complete(out)).map(|()| None);
+            return folder.finish(keys[0]).and_then(|()| check_complete(out)).map(|()| None);
         }
         fs::create_dir_all(folder.work())?;
         // An earlier run may have had other settings.

@@ -114,7 +114,7 @@ async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
     let named_client = server_args.named_client()?;
     let found = inputs::find(&files, settings.read_options()?.hidden)?;
     let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref()).await?;
-    let Some(folder) = Folder::open(&out, &plan.key)
+    let Some(folder) = Folder::open(&out, [&plan.key, &plan.earlier_key])
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {
         println!("{} already holds this run.", out.display());

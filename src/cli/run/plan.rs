@@ -16,11 +16,12 @@ use crate::error::Code;
 use crate::name::{Kind, Name};
 use crate::operations::{InputRef, JobResult, JobSpec};
 use crate::store::sha256;
-use crate::tokenizer::Roles;
 
 pub struct Plan {
     /// Tells this run from any with other files, settings or inputs on the server.
     pub key: String,
+    /// Version 0.1 had no default trainer, and gave the same command this key.
+    pub earlier_key: String,
     pub files: FoundFiles,
     pub read_options: ReadOptions,
     /// The files are uploaded to the corpus of this name.
@@ -40,11 +41,8 @@ pub struct TokenizerImport {
 }
 
 pub enum TokenizerOrigin {
-    /// Holds a `tokenizer.json`, and the roles that the files beside it give.
-    File {
-        json: Vec<u8>,
-        roles: Roles,
-    },
+    /// Holds a tar of the tokenizer's files.
+    Archive(Vec<u8>),
     Hub {
         repository: String,
     },
@@ -68,14 +66,18 @@ impl Plan {
         if let Some(output) = output {
             spec["output"] = json!(output);
         }
+        let given_spec = spec.clone();
+        settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
         let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, server).await?;
         let key = hashed_name("run", json!([spec, fingerprints]).to_string());
+        let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
         if spec["output"].is_null() {
             spec["output"] = json!(key);
         }
         Ok(Self {
             key,
+            earlier_key,
             files,
             read_options,
             corpus,
@@ -114,14 +116,15 @@ fn name_tokenizers(spec: &mut Value, is_own_server: bool) -> Result<Vec<Tokenize
 /// Returns how to import `source`, or `None` if it is a name on the server already.
 fn tokenizer_import(source: &str, is_own_server: bool) -> Result<Option<TokenizerImport>> {
     let path = Path::new(source);
-    if path.exists() || source.ends_with(".json") {
-        let files = crate::checkpoint::read_tokenizer(path)
+    if path.exists() || [".json", ".model", ".tiktoken"].iter().any(|end| source.ends_with(end)) {
+        let (files, info) = crate::checkpoint::read_tokenizer(path)
             .map_err(|error| Code::InvalidTokenizer.error(format!("{error:#}")))?;
-        let identity = [&files.json, json!(files.roles).to_string().as_bytes()].concat();
-        return Ok(Some(TokenizerImport {
-            name: hashed_name("file", identity),
-            origin: TokenizerOrigin::File { json: files.json, roles: files.roles },
-        }));
+        let mut identity = [&files.json, json!(files.roles).to_string().as_bytes()].concat();
+        if files.settings != files.as_first_released(&info).settings {
+            identity.extend(json!(files.settings).to_string().bytes());
+        }
+        let origin = TokenizerOrigin::Archive(files.archive()?);
+        return Ok(Some(TokenizerImport { name: hashed_name("file", identity), origin }));
     }
     // A server that has just been started has no tokenizers, so there a bare name means the Hub.
     let is_on_hub = is_own_server || source.contains('/');
@@ -218,13 +221,13 @@ mod tests {
             r#"[{"train":{"min_frequency":2,"vocab_size":500,"seed":7},"#,
             r#""clean":{"preset":"code"},"pack":{"seed":7},"corpus":"files-35a7b6300e4c76e0"},[]]"#,
         );
-        assert_eq!(plan_for(flags).await.key, hashed_name("run", hashed));
+        assert_eq!(plan_for(flags).await.earlier_key, hashed_name("run", hashed));
 
         let flags = "--tokenizer openai-community/gpt2 --seed 7 --no-clean";
         let hashed = concat!(
             r#"[{"tokenizer":"gpt2-198df6d678d3ef30","clean":null,"pack":{"seed":7},"#,
             r#""train":null,"corpus":"files-35a7b6300e4c76e0"},[]]"#,
         );
-        assert_eq!(plan_for(flags).await.key, hashed_name("run", hashed));
+        assert_eq!(plan_for(flags).await.earlier_key, hashed_name("run", hashed));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::corpus::read::ReadOptions;
 use crate::error::Code;
-use crate::pack::DatasetFormat;
+use crate::pack::{DatasetFormat, DatasetTrainer};
 
 #[derive(clap::Args)]
 #[group(id = "settings")]
@@ -85,7 +85,11 @@ pub struct Args {
     /// The fraction of documents in the validation split [default: 0.1]
     #[arg(long, value_name = "FRACTION", help_heading = "The job")]
     validation_fraction: Option<f64>,
-    /// The dataset's format [default: arrow]
+    /// The program that will train on the dataset [default: transformers, unless --format or --spec
+    /// says how to lay the rows out]
+    #[arg(long, value_name = "NAME", value_parser = DatasetTrainer::NAMES, help_heading = "The job")]
+    trainer: Option<String>,
+    /// The dataset's format [default: arrow, or the trainer's]
     #[arg(
         long,
         value_name = "NAME",
@@ -182,6 +186,7 @@ impl Args {
             ("pack", "validation_fraction", json!(self.validation_fraction)),
             ("pack", "format", json!(self.format)),
             ("pack", "seed", json!(self.seed)),
+            ("pack", "trainer", json!(self.trainer)),
         ];
         for (operation, field, value) in flags.into_iter().filter(|(.., value)| !value.is_null()) {
             match spec[operation].as_object_mut() {
@@ -196,6 +201,18 @@ impl Args {
             };
         }
         Ok(spec)
+    }
+}
+
+/// Makes `spec` pack for `transformers`, unless it lays its rows out in its own way.
+pub fn add_default_trainer(spec: &mut Value) {
+    let Some(pack) = spec["pack"].as_object_mut() else { return };
+    let is_own_way =
+        ["trainer", "pad", "position_ids", "labels"].iter().any(|name| pack.contains_key(*name));
+    if !is_own_way
+        && pack.get("format").is_none_or(|format| format == "arrow" || format == "parquet")
+    {
+        pack.insert("trainer".into(), json!(DatasetTrainer::Transformers));
     }
 }
 

@@ -34,8 +34,8 @@ pub async fn import_tokenizers(client: &Client, plan: &Plan) -> Result<()> {
             TokenizerOrigin::Hub { repository } => client
                 .request(Method::POST, &["tokenizers"])
                 .json(&HubImport { name, hub: repository }),
-            TokenizerOrigin::File { json, roles } => {
-                client.request(Method::PUT, &["tokenizers", name]).query(roles).body(json.clone())
+            TokenizerOrigin::Archive(tar) => {
+                client.request(Method::PUT, &["tokenizers", name]).body(tar.clone())
             }
         };
         client.json::<IgnoredAny>(request).await?;

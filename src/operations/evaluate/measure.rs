@@ -40,15 +40,12 @@ impl Stage for Measure {
         let sampled = (self.sizes().iter().sum::<u64>() as f64 * self.sample.fraction()) as u64;
         let expected_bytes = sampled.min(256 << 20) / tokenizers.len() as u64;
         let options = self.spec.options();
-        let worst = tokenizers.iter().map(|tokenizer| tokenizer.worst_memory_cost(options));
+        let worst = tokenizers.iter().map(|tokenizer| tokenizer.memory_cost(options));
         let worst = worst.fold(TextCost::default(), TextCost::max);
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
-            let cost_of = |text: &str| {
-                let used = tokenizers.iter().filter(|_| self.sample.contains(text));
-                let costs = used.map(|tokenizer| tokenizer.memory_cost(text, options));
-                costs.fold(TextCost::new(1, 0), TextCost::max)
-            };
+            let cost_of =
+                |text: &str| if self.sample.contains(text) { worst } else { TextCost::new(1, 0) };
             reserve_by_text(task, self.slices.iter().map(|each| &each.slice), worst, cost_of)?;
             // A cache takes up to half of the bytes that it is sized for.
             let affordable_bytes = 2 * task.budget.bytes as u64 / tokenizers.len() as u64;

@@ -54,18 +54,18 @@ impl Stage for Arrange {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Arrangement> + Sync> {
         Ok(|task: &mut Task| {
-            let PackSpec { sequence_length, strategy, seed, pad, .. } = self.spec;
+            let PackSpec { sequence_length, strategy, seed, .. } = self.spec;
             let mut splits = BTreeMap::new();
             let mut lengths = DocumentLengths::default();
             let mut parts = Vec::new();
             for (split, documents) in self.documents(store)? {
                 self.check_memory(task, &documents)?;
-                let layout = match self.spec.format.get().rows() {
+                let layout = match self.spec.format().get().rows() {
                     Rows::Packed => Layout::new(&documents, sequence_length, strategy, seed),
                     Rows::Stream => Layout::stream(&documents, sequence_length),
                     Rows::Documents => Layout::whole(&documents),
                 };
-                splits.insert(split, layout.stats(&documents, sequence_length, pad));
+                splits.insert(split, layout.stats(&documents, sequence_length, self.spec.pads()));
                 lengths.add(&documents, sequence_length);
                 parts.extend(self.plan_files(task, split, &layout)?);
                 task.advance(documents.len() as u64);
@@ -111,8 +111,8 @@ impl Arrange {
     }
 
     fn plan_files(&self, task: &mut Task, split: Split, layout: &Layout) -> Result<Vec<PartPlan>> {
-        let PackSpec { format, max_file_bytes, .. } = self.spec;
-        let files = layout.cut_into_files(self.shape, format, max_file_bytes);
+        let format = self.spec.format();
+        let files = layout.cut_into_files(self.shape, format, self.spec.max_file_bytes);
         if files.len() > MAX_DATA_FILES {
             return Err(Error::invalid(
                 "/pack/max_file_bytes",

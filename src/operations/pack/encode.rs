@@ -1,13 +1,14 @@
 //! The first stage of `pack`.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::spec::{PackSpec, RoleIds};
 use crate::corpus::{Corpus, is_held_out};
 use crate::error::Result;
+use crate::name::Name;
 use crate::operations::shared::{reserve_by_text, text_bytes};
 use crate::pack::{BATCH_BYTES, Checksum, Split};
 use crate::stages::{Stage, Task};
@@ -22,6 +23,7 @@ pub type Length = (u32, Split);
 pub struct Encode {
     pub spec: PackSpec,
     pub slices: Vec<Corpus>,
+    pub tokenizer_name: Name,
     pub tokenizer_path: String,
     pub roles: Roles,
 }
@@ -38,8 +40,8 @@ pub struct Encoded {
     pub loss_causes: Option<String>,
     pub id_limit: usize,
     pub role_ids: RoleIds,
-    /// Lists those of EOS, pad and BOS that are not special tokens.
-    pub ordinary_tokens: BTreeSet<String>,
+    /// These are about the tokenizer, and so are the same in every task.
+    pub warnings: Vec<String>,
 }
 
 impl Stage for Encode {
@@ -55,17 +57,13 @@ impl Stage for Encode {
         let tokenizer = Tokenizer::load(store.read(&self.tokenizer_path)?)?;
         let mut spec = self.spec.clone();
         let role_ids = spec.resolve_for(&tokenizer, self.roles.clone())?;
-        let mut ordinary_tokens = BTreeSet::new();
-        for (_, token) in spec.roles().named() {
-            ordinary_tokens.extend((!tokenizer.is_special(token)?).then(|| token.to_owned()));
-        }
+        let warnings = self.warnings(&tokenizer, &spec)?;
         let id_type = tokenizer.id_type();
         let expected_bytes: u64 = self.sizes().iter().sum();
         Ok(move |task: &mut Task| {
             let options = self.spec.options();
-            let worst = tokenizer.worst_memory_cost(options);
-            let cost_of = |text: &str| tokenizer.memory_cost(text, options);
-            reserve_by_text(task, self.slices.iter(), worst, cost_of)?;
+            let cost = tokenizer.memory_cost(options);
+            reserve_by_text(task, self.slices.iter(), cost, |_| cost)?;
             // A cache takes up to half of the bytes that it is sized for.
             let mut encoder =
                 tokenizer.encoder(expected_bytes.min(2 * task.budget.bytes as u64))?;
@@ -114,8 +112,31 @@ impl Stage for Encode {
                 loss_causes: (lossy_documents > 0).then(|| tokenizer.loss_causes()).transpose()?,
                 id_limit: tokenizer.id_limit(),
                 role_ids,
-                ordinary_tokens: ordinary_tokens.clone(),
+                warnings: warnings.clone(),
             })
         })
+    }
+}
+
+impl Encode {
+    /// `spec` must be resolved for `tokenizer`.
+    fn warnings(&self, tokenizer: &Tokenizer, spec: &PackSpec) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for token in spec.roles().named().map(|(_, token)| token).sorted().dedup() {
+            if !tokenizer.is_special(token)? {
+                warnings.push(format!(
+                    "`{token}` ends, pads or begins documents, but is not a special token. Text \
+                     can encode to it, and `AutoTokenizer` will split text at it."
+                ));
+            }
+        }
+        if let (None, Some(bos)) = (&spec.bos_token, tokenizer.added_bos()?) {
+            warnings.push(format!(
+                "The tokenizer puts `{bos}` before every prompt, but these documents lack it. Set \
+                 `pack.trainer`, which adds it, or `pack.bos_token`."
+            ));
+        }
+        warnings.extend(tokenizer.speed_warning(&self.tokenizer_name, spec.options()));
+        Ok(warnings)
     }
 }

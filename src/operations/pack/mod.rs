@@ -72,17 +72,12 @@ impl OperationSpec for PackSpec {
         let encoded = context.stages.run(&Encode {
             spec: self.clone(),
             slices: corpus.divide(TARGET_TASKS),
+            tokenizer_name: tokenizer_name.clone(),
             tokenizer_path: tokenizer.path(TOKENIZER_FILE),
             roles: Roles::read(store, &tokenizer)?,
         })?;
-        let Encoded { id_limit, role_ids, ref ordinary_tokens, .. } = encoded[0];
-        for token in ordinary_tokens {
-            context.warn(format!(
-                "`{token}` ends, pads or begins documents, but is not a special token. Text can \
-                 encode to it, and `AutoTokenizer` will split text at it."
-            ));
-        }
-
+        let Encoded { id_limit, role_ids, ref warnings, .. } = encoded[0];
+        context.warn_all(warnings.clone());
         let lossy_documents = encoded.iter().map(|task| task.lossy_documents).sum();
         if let Some(causes) = encoded.iter().find_map(|task| task.loss_causes.as_ref()) {
             let documents = corpus.totals().documents;
@@ -92,10 +87,11 @@ impl OperationSpec for PackSpec {
         let shape = RowShape {
             length: self.sequence_length,
             id_type: IdType::holding(id_limit),
-            stored_type: self.format.get().stored_type(id_limit),
-            pad_id: self.pad.then_some(role_ids.pad),
-            position_ids: self.position_ids,
-            labels: self.labels,
+            stored_type: self.format().get().stored_type(id_limit),
+            pad_id: self.pads().then_some(role_ids.pad),
+            attention_mask: self.pads() && self.trainer.is_none(),
+            position_ids: self.position_ids == Some(true),
+            labels: self.labels == Some(true),
         };
         let Arrangement { splits, lengths, parts } = context.stages.run_one(&Arrange {
             spec: self.clone(),
@@ -104,17 +100,19 @@ impl OperationSpec for PackSpec {
             documents: corpus.totals().documents,
         })?;
         check_splits(&splits, context)?;
+        context.warn_all(self.training_warning());
 
         let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
         let longest_document = encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
-        let write = WriteRows { format: self.format, shape, tokens, parts, longest_document };
+        let write = WriteRows { format: self.format(), shape, tokens, parts, longest_document };
         let written = context.stages.run(&write)?;
         check_checksums(store, &encoded, &written)?;
 
         let manifest = Manifest {
             sequence_length: self.sequence_length,
             strategy: self.strategy,
-            format: self.format,
+            format: self.format(),
+            trainer: self.trainer,
             id_type: shape.stored_type,
             eos_token_id: role_ids.eos,
             pad_token_id: shape.pad_id,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result, check_fraction, check_within, excerpt};
-use crate::pack::{DatasetFormat, Rows, Strategy};
+use crate::pack::{DatasetFormat, DatasetTrainer, Rows, Strategy};
 use crate::tokenizer::{Algorithm, EncodeOptions, Roles, Tokenizer, Trainer};
 
 const MAX_SEQUENCE_LENGTH: u32 = 1 << 22;
@@ -14,29 +14,33 @@ const MIN_FILE_BYTES: u64 = 4096;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PackSpec {
+    /// It picks the `format`, `pad`, `position_ids` and `labels` that it needs, and the `bos_token`
+    /// that the tokenizer adds to a text.
+    pub trainer: Option<DatasetTrainer>,
     pub sequence_length: u32,
     pub strategy: Strategy,
     /// The share of documents in the `validation` split. With 0 there is no such split.
     pub validation_fraction: f64,
     /// Picks the validation documents, shuffles the rows and seeds the dropout.
     pub seed: u64,
-    /// Fill rows up to `sequence_length`, and add an `attention_mask` column.
-    pub pad: bool,
+    /// Fill rows up to `sequence_length`. Without a `trainer`, that is the default, and adds an
+    /// `attention_mask` column.
+    pub pad: Option<bool>,
     /// The token that ends each document. The default is the tokenizer's.
     pub eos_token: Option<String>,
     /// The token that pads rows. The default is the tokenizer's, or else EOS.
     pub pad_token: Option<String>,
-    /// The token that begins each document. By default there is none.
+    /// The token that begins each document. Without a `trainer`, the default is none.
     pub bos_token: Option<String>,
     /// The probability with which BPE skips each merge, in the `train` split.
     pub dropout: f64,
     /// `megatron` and `bin` hold the documents in order, so they set `strategy` to `concatenate`
-    /// and `pad` to false.
-    pub format: DatasetFormat,
+    /// and `pad` to false. Without a `trainer`, the default is `arrow`.
+    pub format: Option<DatasetFormat>,
     /// Add a column of positions, which restart at each piece.
-    pub position_ids: bool,
+    pub position_ids: Option<bool>,
     /// Add a column of the ids, not shifted, with -100 on padding and at each piece's start.
-    pub labels: bool,
+    pub labels: Option<bool>,
     /// The size limit of a data file, before compression. By default files have at most 512 MiB,
     /// and `megatron` and `bin` have no limit.
     pub max_file_bytes: Option<u64>,
@@ -45,18 +49,19 @@ pub struct PackSpec {
 impl Default for PackSpec {
     fn default() -> Self {
         Self {
+            trainer: None,
             sequence_length: 2048,
             strategy: Strategy::default(),
             validation_fraction: 0.1,
             seed: 0,
-            pad: true,
+            pad: None,
             eos_token: None,
             pad_token: None,
             bos_token: None,
             dropout: 0.0,
-            format: DatasetFormat::default(),
-            position_ids: false,
-            labels: false,
+            format: None,
+            position_ids: None,
+            labels: None,
             max_file_bytes: None,
         }
     }
@@ -72,13 +77,18 @@ pub struct RoleIds {
 impl PackSpec {
     /// Checks the settings that do not depend on the tokenizer.
     pub(super) fn resolve_settings(&mut self) -> Result<()> {
-        if self.format.get().rows() != Rows::Packed {
+        self.trainer.map_or(Ok(()), |trainer| self.follow(trainer))?;
+        self.format = Some(self.format());
+        self.pad = Some(self.pad != Some(false));
+        self.position_ids.get_or_insert(false);
+        self.labels.get_or_insert(false);
+        if self.format().get().rows() != Rows::Packed {
             self.strategy = Strategy::Concatenate;
-            self.pad = false;
+            self.pad = Some(false);
             if let Some((column, _)) =
                 [("position_ids", self.position_ids), ("labels", self.labels)]
                     .into_iter()
-                    .find(|(_, is_set)| *is_set)
+                    .find(|(_, is_set)| *is_set == Some(true))
             {
                 return Err(Error::invalid(
                     format!("/pack/{column}"),
@@ -96,6 +106,63 @@ impl PackSpec {
             .map_err(|error| error.within("/pack"))
     }
 
+    /// Fills in what `trainer` needs, and refuses a setting that it would train wrongly with.
+    fn follow(&mut self, trainer: DatasetTrainer) -> Result<()> {
+        let conflict = |setting: &str| {
+            let detail = format!(
+                "The trainer `{}` needs another `{setting}`. Leave it out.",
+                trainer.name()
+            );
+            Err(Error::invalid(format!("/pack/{setting}"), detail))
+        };
+        if !trainer.formats().contains(self.format.get_or_insert(trainer.formats()[0])) {
+            return conflict("format");
+        } else if trainer == DatasetTrainer::Nanogpt && self.max_file_bytes.is_some() {
+            return conflict("max_file_bytes");
+        }
+        let needs_all = trainer == DatasetTrainer::Transformers;
+        // TRL makes both columns itself, so they do it no harm.
+        let is_free = |setting| trainer == DatasetTrainer::Trl && setting != "pad";
+        for (setting, value) in [
+            ("pad", &mut self.pad),
+            ("position_ids", &mut self.position_ids),
+            ("labels", &mut self.labels),
+        ] {
+            if *value.get_or_insert(needs_all) != needs_all && !is_free(setting) {
+                return conflict(setting);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn format(&self) -> DatasetFormat {
+        self.format.unwrap_or_default()
+    }
+
+    pub(super) fn pads(&self) -> bool {
+        self.pad == Some(true)
+    }
+
+    /// Returns a warning if the usual trainers of these rows would train wrongly on them.
+    pub(super) fn training_warning(&self) -> Option<String> {
+        let has_columns = self.position_ids == Some(true) || self.labels == Some(true);
+        let fault = match (self.pads(), has_columns) {
+            _ if self.trainer.is_some() => return None,
+            (true, _) => {
+                "The `attention_mask` of these rows lets their documents attend to each other in \
+                 the `Trainer` of `transformers`, even with `position_ids`, and TRL's `SFTTrainer` \
+                 fails or trains on their padding."
+            }
+            (false, true) => {
+                "The `Trainer` of `transformers` fails on these rows, which differ in length."
+            }
+            (false, false) => return None,
+        };
+        Some(format!(
+            "{fault} Set `pack.trainer` to `transformers` or `trl`, in place of `pad`, `position_ids` and `labels`."
+        ))
+    }
+
     /// Returns the options with which the `train` split is encoded.
     pub(super) fn options(&self) -> EncodeOptions {
         EncodeOptions { dropout: self.dropout, seed: self.seed, ..EncodeOptions::default() }
@@ -104,6 +171,9 @@ impl PackSpec {
     /// Fills in the EOS and pad tokens from the tokenizer's `roles`, and checks that it has them.
     pub fn resolve_for(&mut self, tokenizer: &Tokenizer, roles: Roles) -> Result<RoleIds> {
         tokenizer.check_options(self.options()).map_err(|error| error.within("/pack"))?;
+        if self.trainer.is_some() && self.bos_token.is_none() {
+            self.bos_token = tokenizer.added_bos()?.map(String::from);
+        }
         self.resolve_tokens(roles, "in the tokenizer's vocabulary", |token| {
             tokenizer.token_id(token)
         })

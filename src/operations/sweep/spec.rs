@@ -111,6 +111,7 @@ impl SweepSpec {
             mix,
             thinning,
             base: None,
+            keep_marks: false,
         }
     }
 

@@ -4,13 +4,14 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::base::BaseFile;
 use crate::corpus::NestedSamples;
 use crate::error::Result;
 use crate::memory::TextCost;
 use crate::operations::shared::{MixSlice, WeightedCorpus, reserve_for_documents};
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Base, Counter, Trainer};
+use crate::tokenizer::{Counter, Trainer};
 
 /// Counting has fewer tasks than other stages, since each task's table is sorted and merged.
 const COUNTING_TASKS: u64 = 16;
@@ -55,7 +56,7 @@ impl AddAssign<&Self> for Counted {
 pub fn count(
     stages: &mut Coordinator,
     trainer: &Trainer,
-    base: Option<String>,
+    base: Option<BaseFile>,
     sources: &[WeightedCorpus],
     samples: &NestedSamples,
 ) -> Result<Vec<Counted>> {
@@ -78,7 +79,7 @@ pub fn count(
 pub struct Count {
     trainer: Trainer,
     /// Holds the path of the tokenizer that splits the text in the trainer's place.
-    base: Option<String>,
+    base: Option<BaseFile>,
     slices: Vec<MixSlice>,
     sources: usize,
     samples: NestedSamples,
@@ -95,7 +96,7 @@ impl Stage for Count {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
-        let base = self.base.as_ref().map(|file| Base::open(store.read(file)?)).transpose()?;
+        let base = self.base.as_ref().map(|file| file.open(store)).transpose()?;
         Ok(move |task: &mut Task| {
             let MixSlice { source, slice } = &self.slices[task.index];
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), SPLITTING)?;

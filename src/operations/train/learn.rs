@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::base::BaseFile;
 use crate::error::Result;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{Base, CountTable, TableStats, Trained, Trainer};
+use crate::tokenizer::{CountTable, TableStats, Trained, Trainer};
 
 /// Each step depends on the last, so this is one task.
 #[derive(Serialize, Deserialize)]
 pub struct Learn {
     pub trainer: Trainer,
     /// Holds the path of the tokenizer to start from.
-    pub base: Option<String>,
+    pub base: Option<BaseFile>,
     pub vocab_size: usize,
     pub table: CountTable,
 }
@@ -23,6 +24,8 @@ pub struct Learned {
     pub file: Blob,
     pub vocab_size: usize,
     pub table: TableStats,
+    /// It is the share of pre-tokens that a base cut off their word at a mark.
+    pub cut_at_marks: f64,
 }
 
 impl Stage for Learn {
@@ -38,14 +41,13 @@ impl Stage for Learn {
         Ok(|task: &mut Task| {
             let (counts, table) = self.table.read(store)?;
             let mut trained = None;
+            let mut cut_at_marks = 0.0;
             match &self.base {
                 Some(file) => {
-                    trained = Some(Base::open(store.read(file)?)?.adapt(
-                        &self.trainer,
-                        counts,
-                        self.vocab_size,
-                        task.progress,
-                    )?)
+                    let base = file.open(store)?;
+                    cut_at_marks = base.share_cut_at_marks(&counts)?;
+                    trained =
+                        Some(base.adapt(&self.trainer, counts, self.vocab_size, task.progress)?)
                 }
                 None => {
                     self.trainer.train(counts, &[self.vocab_size], task.progress, |_, only| {
@@ -55,7 +57,7 @@ impl Stage for Learn {
                 }
             }
             let Trained { json, vocab_size } = trained.expect("there is one for each size");
-            Ok(Learned { file: task.write_bytes("json", &json)?, vocab_size, table })
+            Ok(Learned { file: task.write_bytes("json", &json)?, vocab_size, table, cut_at_marks })
         })
     }
 }

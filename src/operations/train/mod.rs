@@ -1,5 +1,6 @@
 //! `train` counts pre-tokens, learns a vocabulary from the counts, and measures it on the holdout.
 
+mod base;
 mod count;
 mod learn;
 mod result;
@@ -12,7 +13,7 @@ pub(super) use sample_check::check_sample;
 pub use spec::TrainSpec;
 
 use self::count::Count;
-use self::learn::Learn;
+use self::learn::{Learn, Learned};
 use self::result::MixShare;
 use super::evaluate::EvaluateSpec;
 use super::shared::{
@@ -25,7 +26,10 @@ use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::TokenizerContents;
 use crate::store::NewObject;
-use crate::tokenizer::{CountTable, Roles, TOKENIZER_FILE, TokenizerFiles};
+use crate::tokenizer::{CONFIG_FILE, CountTable, Roles, TokenizerFiles};
+
+/// A few marks stand alone in any text. More than this share of pre-tokens means cut words.
+const MAX_SHARE_CUT_AT_MARKS: f64 = 0.02;
 
 impl OperationSpec for TrainSpec {
     type Result = TrainResult;
@@ -57,7 +61,7 @@ impl OperationSpec for TrainSpec {
 
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
         match self.base.as_ref().and_then(|name| existing.tokenizer(name)) {
-            Some(base) => self.check_base(existing.store.read(&base.path(TOKENIZER_FILE))?),
+            Some(base) => self.check_base(&existing.store, base),
             None => Ok(()),
         }
     }
@@ -67,34 +71,29 @@ impl OperationSpec for TrainSpec {
         let sources = context.sources(self.mix.as_deref())?;
         let trainer = self.trainer();
         let base = context.tokenizers().pop().map(|(_, object)| object);
-        let base_path = base.as_ref().map(|object| object.path(TOKENIZER_FILE));
+        let base_file = base.as_ref().map(|object| self.base_file(object));
         // A base that was waited for could not be checked at submission.
-        if let Some(path) = &base_path {
-            self.check_base(store.read(path)?)?;
+        if let Some(object) = &base {
+            self.check_base(store, object)?;
         }
 
         let stages = &mut context.stages;
         let sizes = self.max_bytes.as_slice();
         let samples = draw_samples(stages, &sources, sizes, self.holdout, self.seed)?;
-        let counted = count(stages, &trainer, base_path.clone(), &sources, &samples)?.remove(0);
+        let counted = count(stages, &trainer, base_file.clone(), &sources, &samples)?.remove(0);
         let mut warnings =
             check_sample(&counted, &sources, self.max_bytes).map_err(|error| error.at("/train"))?;
 
         let memory = context.environment.memory;
         let table = CountTable { runs: counted.runs.clone(), thinning: self.thinning, memory };
         let learn =
-            Learn { trainer, base: base_path.clone(), vocab_size: self.vocab_size(), table };
+            Learn { trainer, base: base_file.clone(), vocab_size: self.vocab_size(), table };
         let learned = stages.run_one(&learn)?;
         warnings.extend(learned.table.warning(self.thinning));
-        if learned.vocab_size < learn.vocab_size {
-            warnings.push(format!(
-                "The corpus had no more tokens to give, so the vocabulary has {} tokens, not {}.",
-                learned.vocab_size, learn.vocab_size
-            ));
-        }
+        warnings.extend(size_warning(&learn, &learned));
 
         let mut tokenizers = vec![(context.output_name.clone(), learned.file.path.clone())];
-        tokenizers.extend(self.base.clone().zip(base_path));
+        tokenizers.extend(self.base.clone().zip(base_file.map(|file| file.path)));
         let (metrics, nsl) = self.measure(context, &sources, &tokenizers)?;
         if metrics.is_none() && self.holdout > 0.0 {
             warnings.push(
@@ -108,7 +107,8 @@ impl OperationSpec for TrainSpec {
         let (files, info) = match &base {
             Some(object) => {
                 let roles = Roles::read(store, object)?;
-                TokenizerFiles::import(json, roles, |_| Roles::default(), &mut warnings)?
+                let config = store.read_json(&object.path(CONFIG_FILE))?;
+                TokenizerFiles::import(json, roles, &[config], &mut warnings)?
             }
             None => TokenizerFiles::trained(json, &learn.trainer, learned.vocab_size),
         };
@@ -131,6 +131,24 @@ impl OperationSpec for TrainSpec {
             seconds: context.seconds(),
         })
     }
+}
+
+/// Says why the tokenizer has fewer or shorter tokens than it might.
+fn size_warning(asked: &Learn, learned: &Learned) -> Option<String> {
+    let shortfall = (learned.vocab_size < asked.vocab_size).then(|| {
+        format!("the vocabulary has {} tokens, not {}", learned.vocab_size, asked.vocab_size)
+    });
+    if learned.cut_at_marks <= MAX_SHARE_CUT_AT_MARKS {
+        return shortfall
+            .map(|shortfall| format!("The corpus had no more tokens to give, so {shortfall}."));
+    }
+    Some(format!(
+        "The base's pre-tokenizer cuts words at their marks, such as vowel signs, where {:.0}% of \
+         this text's pre-tokens begin. So no new token can hold such a word{}. Set \
+         `train.keep_marks`, which changes no ids in text without marks, such as English.",
+        100.0 * learned.cut_at_marks,
+        shortfall.map_or(String::new(), |shortfall| format!(", and {shortfall}")),
+    ))
 }
 
 impl TrainSpec {

@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::base::BaseFile;
 use super::result::TrainResult;
 use crate::corpus::Sample;
 use crate::error::{Error, Result, check_fraction, check_within};
 use crate::name::Name;
 use crate::operations::shared::{MixPart, Training, check_mix};
+use crate::store::{ObjectId, Store};
 use crate::tokenizer::{
-    Algorithm, BERT_TOKENS, Base, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE, Normalizer, PreTokenizer,
-    Splitter, Trainer, check_special_tokens,
+    Algorithm, BERT_TOKENS, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE, Normalizer, PreTokenizer,
+    Splitter, TOKENIZER_FILE, Trainer, check_special_tokens,
 };
 
 /// Every substring up to this length is a candidate, so time and memory grow with it.
@@ -48,6 +50,9 @@ pub struct TrainSpec {
     /// A BPE tokenizer to extend or prune to `vocab_size`. Its pre-tokenizer, normalizer and
     /// special tokens stay.
     pub base: Option<Name>,
+    /// With `base`, change its pattern so that marks, such as vowel signs, stay with their letters.
+    /// Text without such marks keeps its ids.
+    pub keep_marks: bool,
 }
 
 impl Default for TrainSpec {
@@ -66,6 +71,7 @@ impl Default for TrainSpec {
             mix: None,
             thinning: None,
             base: None,
+            keep_marks: false,
         }
     }
 }
@@ -172,6 +178,11 @@ impl TrainSpec {
             ("normalizer", self.normalizer.is_some()),
         ];
         match inherited.into_iter().find(|(_, is_given)| *is_given) {
+            _ if self.base.is_none() && self.keep_marks => Err(Error::invalid(
+                "/keep_marks",
+                "`keep_marks` changes a `base`. For a new tokenizer, the `pre_tokenizer` `o200k` \
+                 keeps marks with their letters.",
+            )),
             _ if self.base.is_none() => Ok(()),
             Some((field, _)) => Err(Error::invalid(
                 format!("/{field}"),
@@ -186,9 +197,13 @@ impl TrainSpec {
         }
     }
 
-    /// Refuses a base, whose file is `json`, that cannot be brought to `vocab_size`.
-    pub(super) fn check_base(&self, json: Vec<u8>) -> Result<()> {
-        let base = Base::open(json).map_err(|error| error.at("/train/base"))?;
+    pub(super) fn base_file(&self, object: &ObjectId) -> BaseFile {
+        BaseFile { path: object.path(TOKENIZER_FILE), keeps_marks: self.keep_marks }
+    }
+
+    /// Refuses a base that cannot be brought to `vocab_size`.
+    pub(super) fn check_base(&self, store: &Store, object: &ObjectId) -> Result<()> {
+        let base = self.base_file(object).open(store)?;
         base.check_size(self.vocab_size()).map_err(|error| error.at("/train/vocab_size"))
     }
 

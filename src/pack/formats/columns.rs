@@ -29,7 +29,7 @@ pub fn record_batch(rows: RowBatch, shape: RowShape) -> Result<RecordBatch> {
         Arc::new(Int32Array::from(rows.seq_lengths.concat())),
     );
     let optional = [
-        shape.pad_id.map(|_| ("attention_mask", attention_mask(&rows))),
+        shape.attention_mask.then(|| ("attention_mask", attention_mask(&rows))),
         shape.position_ids.then(|| ("position_ids", position_ids(&rows))),
         shape.labels.then(|| ("labels", labels(&rows, shape.id_type))),
     ];

@@ -2,6 +2,7 @@
 
 mod base;
 mod extend;
+mod marks;
 mod prune;
 mod resize;
 mod transfer;

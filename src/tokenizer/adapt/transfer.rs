@@ -78,7 +78,7 @@ fn cut(old: &Tokenizer, token: &Token, by_spelling: &HashMap<&str, u32>) -> Resu
             let found = index.prefixes_of(rest).find(fits).inspect(|(_, id)| ids.push(*id));
             rest = &rest[found.map_or(1, |(length, _)| length)..];
         }
-    } else if old.is_fast() {
+    } else if old.takes_bytes() {
         old.encode_pre_token(&token.bytes, &mut ids)?;
     } else if vocabulary.is_byte_level {
         old.encode_pre_token(spell(&token.bytes).as_bytes(), &mut ids)?;

@@ -4,7 +4,7 @@ mod model;
 mod pairs;
 mod train;
 
-pub(super) use model::{MAX_RULES, Model, Rule};
+pub(super) use model::{Characters, MAX_RULES, Model, Rule};
 pub(super) use pairs::{MAX_CELLS, Pairs};
 pub(super) use train::{learn_merges, train};
 

@@ -42,6 +42,16 @@ pub struct Model {
     merged: Vec<u32>,
     /// With `ignore_merges`, a pre-token that is itself a token is found here and skips the merges.
     whole: HashMap<Vec<u8>, u32>,
+    characters: Option<Characters>,
+}
+
+/// The alphabet of a model that starts from characters. Those that it lacks become their bytes'
+/// tokens, or else the unknown token.
+pub struct Characters {
+    pub ids: HashMap<char, u32>,
+    pub unknown: Option<u32>,
+    /// A run of unknown characters becomes one token.
+    pub fuses_unknown: bool,
 }
 
 /// A rule is one merge as the file gives it.
@@ -107,7 +117,19 @@ impl Model {
             byte_ranks,
             merged: rules.iter().map(|rule| rule.merged).collect(),
             whole,
+            characters: None,
         }
+    }
+
+    /// Makes the model start from characters. Its pre-tokens must then be UTF-8.
+    pub fn with_characters(self, characters: Characters) -> Self {
+        Self { characters: Some(characters), ..self }
+    }
+
+    /// Returns whether some merge joins a token that ends in `first` to one that begins with
+    /// `second`.
+    pub fn may_join(&self, first: u8, second: u8) -> bool {
+        self.byte_ranks[byte_pair(first, second)] != BOUNDARY
     }
 
     /// Appends the ids of each pre-token to `ids`, and then calls `ended`.
@@ -122,6 +144,11 @@ impl Model {
             if let Some(&id) = self.whole.get(pre_token) {
                 batch.symbols.push(id);
                 batch.ranks.push(BOUNDARY);
+            } else if let Some(characters) = &self.characters {
+                if batch.symbols.len() >= BATCH_SYMBOLS {
+                    self.finish(&mut batch, ids, &mut ended);
+                }
+                self.add_characters(characters, pre_token, &mut batch);
             } else {
                 let mut rest = &*self.known_bytes(pre_token);
                 while !rest.is_empty() {
@@ -157,6 +184,40 @@ impl Model {
         ranks.extend(bytes.array_windows().map(|&[first, second]| rank(first, second)));
         ranks.push(BOUNDARY);
         rest
+    }
+
+    fn add_characters(&self, characters: &Characters, text: &[u8], batch: &mut Batch) {
+        let Batch { symbols, ranks, .. } = batch;
+        let text = simdutf8::basic::from_utf8(text).expect("pre-tokens are whole characters");
+        let bytes = text.as_bytes();
+        let byte_id = |byte: &u8| self.byte_ids[usize::from(*byte)];
+        let mut after_unknown = false;
+        for (at, c) in text.char_indices() {
+            let id =
+                if c.is_ascii() { byte_id(&bytes[at]) } else { characters.ids.get(&c).copied() };
+            let was_after_unknown = std::mem::replace(&mut after_unknown, id.is_none());
+            match (id, characters.unknown) {
+                (Some(id), _) => {
+                    if at > 0 {
+                        let of_seam = self.byte_ranks[byte_pair(bytes[at - 1], bytes[at])];
+                        let is_known = of_seam == BOUNDARY || bytes[at - 1..=at].is_ascii();
+                        let last = symbols.len() - 1;
+                        ranks[last] = match was_after_unknown {
+                            true => BOUNDARY,
+                            false if is_known => of_seam,
+                            false => self.rank(symbols[last], id),
+                        };
+                    }
+                    symbols.push(id);
+                }
+                (None, Some(_)) if was_after_unknown && characters.fuses_unknown => {}
+                (None, Some(unknown)) => symbols.push(unknown),
+                (None, None) => {
+                    symbols.extend(bytes[at..][..c.len_utf8()].iter().flat_map(byte_id))
+                }
+            }
+            ranks.resize(symbols.len(), BOUNDARY);
+        }
     }
 
     /// Merges the batch, and empties it into `ids`.

@@ -168,7 +168,7 @@ fn variations() -> Vec<(Variation, bool)> {
         ),
         (|file| merges(file).reverse(), true),
         (|file| file["pre_tokenizer"] = byte_level(false), true),
-        (|file| file["pre_tokenizer"] = byte_level(true), false),
+        (|file| file["pre_tokenizer"] = byte_level(true), true),
         (
             |file| {
                 let digits = json!({"type": "Digits", "individual_digits": true});

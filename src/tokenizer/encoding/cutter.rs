@@ -58,8 +58,8 @@ impl Cutter<'_> {
         pre_token: &[u8],
         emit: &mut impl FnMut(u32, (usize, usize)),
     ) -> Result<()> {
-        let is_fast = self.tokenizer.is_fast();
-        let starts = (0..pre_token.len()).filter(|at| is_fast || pre_token[*at] & 0xc0 != 0x80);
+        let takes_bytes = self.tokenizer.takes_bytes();
+        let starts = (0..pre_token.len()).filter(|at| takes_bytes || pre_token[*at] & 0xc0 != 0x80);
         // `units` holds the bytes or characters since the last one that is not a token.
         let mut units = Vec::new();
         let mut start = 0;

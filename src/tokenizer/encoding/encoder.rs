@@ -1,15 +1,19 @@
-//! Turns text into ids. Byte-level files take the fast path, and all others go through the library.
+//! Turns text into ids. What the fast path cannot do goes through the library.
 
 use std::cell::RefCell;
 
 use tokenizers::{Encoding, OffsetType, PreTokenizer, Token};
 
 use super::EncodeOptions;
-use super::tokenizer::{Buffers, Tokenizer};
+use super::tokenizer::Tokenizer;
 use crate::error::Result;
 use crate::tokenizer::Ids;
 use crate::tokenizer::alphabet::{spell, unspell};
+use crate::tokenizer::fast_path::{Buffers, Part};
 use crate::tokenizer::files::hf_wrapper::{CANNOT_ENCODE, guarded};
+
+/// Stands for a text's own ids among those that a post-processor adds.
+const TEXT: u32 = u32::MAX;
 
 /// Encodes on one thread. Its cache goes back to the tokenizer when it is dropped.
 pub struct Encoder<'a> {
@@ -32,14 +36,14 @@ impl Encoder<'_> {
         ids: &mut Ids,
     ) -> Result<bool> {
         ids.clear();
-        Ok(self.append(text, options, ids)? || self.tokenizer.decode(&ids.to_vec())? == text)
+        Ok(self.append(text, options, ids)? || self.tokenizer.decodes_to(ids, text)?)
     }
 
     /// Appends the ids of `text`, and returns whether they are certain to decode to it.
     fn append(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<bool> {
         assert_eq!(ids.width(), self.tokenizer.id_type());
-        let (Some(file), Some((cache, scratch)), false) =
-            (self.tokenizer.fast_file(), &mut self.buffers, options.add_special_tokens)
+        let (Some(fast), Some(buffers)) =
+            (self.tokenizer.fast_path_for(options), &mut self.buffers)
         else {
             self.tokenizer
                 .encode_with_library(text, options, OffsetType::None)?
@@ -48,23 +52,37 @@ impl Encoder<'_> {
                 .for_each(|&id| ids.push(id));
             return Ok(false);
         };
-        let mut cutter =
-            options.is_varied().then(|| self.tokenizer.cutter(text, options)).transpose()?;
-        let was_plain =
-            self.tokenizer.plain_parts(text, options.allow_special, |part, added| {
-                added.iter().for_each(|token| ids.push(token.id));
-                file.splitter.split(part, scratch, &mut |text, spans| {
-                    let Some(cutter) = &mut cutter else {
-                        cache.encode(&file.model, text.as_bytes(), spans, ids);
-                        return Ok(());
-                    };
+        if options.add_special_tokens {
+            for id in self.tokenizer.frame()? {
+                match id {
+                    TEXT => self.encode(
+                        text,
+                        EncodeOptions { add_special_tokens: false, ..options },
+                        ids,
+                    )?,
+                    id => ids.push(id),
+                }
+            }
+            return Ok(false);
+        } else if !options.is_varied() {
+            return fast.encode(text, options.allow_special, buffers, ids);
+        }
+        let mut cutter = self.tokenizer.cutter(text, options)?;
+        fast.parts(text, options.allow_special, |part| match part {
+            Part::Added(id) => {
+                ids.push(id);
+                Ok(())
+            }
+            Part::Text(text, _) => {
+                fast.splitter.split(text, &mut buffers.scratch, &mut |text, spans| {
                     let mut words = spans.iter().flat_map(|span| {
-                        text.as_bytes()[span.range()].chunks(file.model.max_word_bytes())
+                        text.as_bytes()[span.range()].chunks(fast.model.max_word_bytes())
                     });
                     words.try_for_each(|word| cutter.cut(word, &mut |id, _| ids.push(id)))
                 })
-            })?;
-        Ok(was_plain && file.is_lossless)
+            }
+        })?;
+        Ok(false)
     }
 }
 
@@ -97,6 +115,13 @@ impl Tokenizer {
         ))
     }
 
+    /// Returns the ids that the post-processor makes of [`TEXT`].
+    fn frame(&self) -> Result<Vec<u32>> {
+        let library = self.library(false)?;
+        let text = Encoding::from_tokens(vec![Token::new(TEXT, String::new(), (0, 0))], 0);
+        Ok(guarded(CANNOT_ENCODE, || library.post_process(text, None, true))?.get_ids().into())
+    }
+
     /// Runs the library's whole pipeline. If the options ask for dropout or another segmentation,
     /// our cutter takes the model's place.
     fn encode_with_library(
@@ -120,7 +145,7 @@ impl Tokenizer {
             library.get_pre_tokenizer().map_or(Ok(()), |cuts| cuts.pre_tokenize(&mut parts))?;
             parts.tokenize(|word| {
                 // Our own encoder works on bytes, and the library on their stand-ins.
-                let bytes = unspell(word.get()).filter(|_| self.is_fast());
+                let bytes = unspell(word.get()).filter(|_| self.takes_bytes());
                 let mut tokens = Vec::<Token>::new();
                 cutter.borrow_mut().cut(
                     bytes.as_deref().unwrap_or(word.get().as_bytes()),

@@ -7,14 +7,12 @@ use super::Tokenizer;
 use crate::error::{Error, Result, excerpt};
 use crate::name::Name;
 use crate::tokenizer::Ids;
-use crate::tokenizer::alphabet::{stand_in, unspell};
+use crate::tokenizer::alphabet::unspell;
 
 const MAX_CAUSES_IN_WARNING: usize = 5;
 
 /// Holds the ways in which one tokenizer can lose text. Most have none, and then it costs nothing.
 pub(super) struct Losses {
-    /// Marks the bytes that have no token, which the library passes over.
-    missing_bytes: Option<[bool; 256]>,
     /// The byte-level decoder takes the letters of these added tokens for other bytes.
     misdecoded_tokens: Vec<String>,
     unknown_id: Option<u32>,
@@ -22,20 +20,12 @@ pub(super) struct Losses {
 
 impl Losses {
     fn of(tokenizer: &Tokenizer) -> Result<Self> {
-        let mut missing_bytes = None;
-        let mut unknown_id = None;
-        let added = match tokenizer.fast_file() {
-            Some(file) => {
-                let is_missing =
-                    |byte| !file.vocab.contains_key(&*stand_in(byte as u8).to_string());
-                missing_bytes = Some(std::array::from_fn(is_missing));
-                file.added_tokens.clone()
-            }
-            None => {
-                unknown_id = tokenizer.vocabulary()?.unknown;
-                tokenizer.file()?.added_tokens
-            }
+        let added = match &tokenizer.fast {
+            Ok(fast) => fast.added_tokens.clone(),
+            Err(_) => tokenizer.file()?.added_tokens,
         };
+        let unknown_id =
+            if tokenizer.takes_bytes() { None } else { tokenizer.vocabulary()?.unknown };
         let mut misdecoded_tokens = Vec::new();
         for token in added.into_iter().filter(|token| !token.special) {
             if unspell(&token.content).is_some_and(|bytes| bytes != token.content.as_bytes())
@@ -45,8 +35,7 @@ impl Losses {
                 misdecoded_tokens.push(token.content);
             }
         }
-        let missing_bytes = missing_bytes.filter(|missing| missing.contains(&true));
-        Ok(Self { missing_bytes, misdecoded_tokens, unknown_id })
+        Ok(Self { misdecoded_tokens, unknown_id })
     }
 }
 
@@ -58,23 +47,18 @@ impl Tokenizer {
     /// Returns whether some of `text` cannot be told from its ids, which are `ids[start..]`.
     pub fn loses(&self, text: &str, ids: &Ids, start: usize) -> Result<bool> {
         let losses = self.losses()?;
-        let has_missing = |missing: [bool; 256]| text.bytes().any(|byte| missing[byte as usize]);
-        if losses.missing_bytes.is_some_and(has_missing)
+        if self.byte_level().is_some_and(|fast| fast.has_missing_bytes(text))
             || losses.misdecoded_tokens.iter().any(|token| text.contains(token))
         {
             return Ok(true);
         }
-        if self.is_fast() {
+        if let Some(unknown) = losses.unknown_id {
+            return Ok(ids.iter_from(start).any(|id| id == unknown));
+        } else if self.fast.as_ref().is_ok_and(|fast| !fast.splitter.drops_text()) {
             return Ok(false);
         }
-        let mut own = Vec::new();
-        let bytes = &ids.as_bytes()[start * ids.width().bytes()..];
-        ids.width().for_each(bytes, |id| own.push(id));
-        if let Some(unknown) = losses.unknown_id {
-            return Ok(own.contains(&unknown));
-        }
         // Without an unknown token, the library drops what it has no token for.
-        let decoded = self.decode(&own)?;
+        let decoded = self.decode(&ids.iter_from(start).collect_vec())?;
         Ok(lacks_some(&decoded, text) && lacks_some(&decoded, &self.normalize(text)?))
     }
 
@@ -84,7 +68,10 @@ impl Tokenizer {
         // UTF-8 never has the other bytes.
         let is_missing = |byte: &usize| {
             !matches!(byte, 0xc0 | 0xc1 | 0xf5..)
-                && losses.missing_bytes.is_some_and(|all| all[*byte])
+                && self
+                    .byte_level()
+                    .and_then(|fast| fast.missing_bytes)
+                    .is_some_and(|all| all[*byte])
         };
         let bytes = (0..256).filter(is_missing).map(|byte| format!("{byte:#04x}"));
         let bytes = bytes.take(MAX_CAUSES_IN_WARNING).join(", ");
@@ -94,7 +81,10 @@ impl Tokenizer {
         let causes = [
             (!bytes.is_empty()).then(|| format!("It drops some bytes, such as {bytes}.")),
             (!tokens.is_empty()).then(|| format!("It decodes added tokens wrongly: {tokens}.")),
-            (!self.is_fast()).then(|| "It has no token for some characters.".into()),
+            (!self.takes_bytes()).then(|| "It has no token for some characters.".into()),
+            self.byte_level()
+                .filter(|fast| fast.splitter.drops_text())
+                .map(|_| "It drops the text that its pattern does not match.".into()),
         ];
         Ok(causes.into_iter().flatten().join(" "))
     }

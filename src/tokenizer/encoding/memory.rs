@@ -7,8 +7,8 @@ impl Tokenizer {
     /// The library keeps an alignment for each byte, and several strings for each token.
     pub const COST_WITH_OFFSETS: TextCost = TextCost::new(120, 330);
     const COST_IN_LIBRARY: TextCost = TextCost::new(90, 200);
-    /// The library only normalizes the text and finds the added tokens.
-    const COST_OF_EXTRACTING: TextCost = TextCost::new(60, 12);
+    /// A model of characters may keep a score for each byte of a word, and a word has no limit.
+    const COST_OF_CHARACTERS: TextCost = TextCost::new(24, 12);
     const COST_OF_STREAMING: TextCost = TextCost::new(4, 12);
 
     /// Returns the memory that the file `json` takes once the library has loaded it too.
@@ -18,18 +18,11 @@ impl Tokenizer {
         json.len() as u64 * if is_unigram { 128 } else { 32 }
     }
 
-    /// Returns the most that [`Self::memory_cost`] gives for any text.
-    pub fn worst_memory_cost(&self, options: EncodeOptions) -> TextCost {
-        match self.is_fast() && !options.add_special_tokens {
-            true => Self::COST_OF_EXTRACTING,
-            false => Self::COST_IN_LIBRARY,
-        }
-    }
-
-    pub fn memory_cost(&self, text: &str, options: EncodeOptions) -> TextCost {
-        match self.streams(text, options) {
-            true => Self::COST_OF_STREAMING,
-            false => self.worst_memory_cost(options),
+    pub fn memory_cost(&self, options: EncodeOptions) -> TextCost {
+        match self.fast_path_for(options) {
+            Some(fast) if !fast.is_byte_level || options.is_varied() => Self::COST_OF_CHARACTERS,
+            Some(_) => Self::COST_OF_STREAMING,
+            None => Self::COST_IN_LIBRARY,
         }
     }
 }

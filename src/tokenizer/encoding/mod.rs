@@ -2,14 +2,12 @@
 
 mod cutter;
 mod encoder;
-mod fast_path;
 mod heal;
 mod loss;
 mod memory;
-mod model;
 mod options;
-mod pre_token_cache;
 mod segmenter;
+mod speed;
 mod tokenizer;
 mod tokenizer_cache;
 
@@ -17,5 +15,6 @@ pub use encoder::Encoder;
 pub use heal::Healed;
 pub use loss::loss_warning;
 pub use options::{EncodeOptions, Segmentation};
+pub use speed::EncoderKind;
 pub use tokenizer::Tokenizer;
 pub use tokenizer_cache::{CachedTokenizer, TokenizerCache};

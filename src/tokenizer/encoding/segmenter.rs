@@ -21,7 +21,7 @@ pub(super) struct Segmenter {
 }
 
 impl Segmenter {
-    pub fn new(file: &File, vocabulary: &Vocabulary, is_fast: bool) -> Result<Self> {
+    pub fn new(file: &File, vocabulary: &Vocabulary, takes_bytes: bool) -> Result<Self> {
         if file.model.merges().is_some() && file.model.has_affix() {
             return Err(Code::InvalidTokenizer.error(
                 "This BPE marks where words end, so it can only be encoded in its own way.",
@@ -38,7 +38,7 @@ impl Segmenter {
             });
             let skipped = if is_inner { prefix.len() } else { 0 };
             PrefixIndex::new(tokens.map(|(id, token)| {
-                (if is_fast { &token.bytes } else { &token.spelling.as_bytes()[skipped..] }, id)
+                (if takes_bytes { &token.bytes } else { &token.spelling.as_bytes()[skipped..] }, id)
             }))
         };
         let ids: HashMap<_, _> =

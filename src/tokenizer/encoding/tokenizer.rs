@@ -1,30 +1,30 @@
-//! A tokenizer in memory. A byte-level file is read for the fast path, and the library can read any
-//! file.
+//! A tokenizer in memory. Most files are read for the fast path, and the library can read any file.
 
-use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock};
 
-use aho_corasick::AhoCorasick;
+use serde_json::Value;
 use tokenizers::{
     Model as _, NormalizedString, Normalizer as _, OffsetReferential, OffsetType, PreTokenizer as _,
 };
 
 use super::EncodeOptions;
-use super::fast_path::{self, FastFile};
 use super::loss::Losses;
-use super::pre_token_cache::PreTokenCache;
 use super::segmenter::Segmenter;
 use crate::error::{Code, Error, Result};
+use crate::tokenizer::fast_path::{Buffers, FastPath, Part};
 use crate::tokenizer::files::RegexGuards;
 use crate::tokenizer::files::hf_wrapper::{self, CANNOT_ENCODE, guarded};
-use crate::tokenizer::files::schema::File;
+use crate::tokenizer::files::schema::{File, steps};
 use crate::tokenizer::tables::PrefixIndex;
-use crate::tokenizer::{IdType, Ids, Normalizer, Scratch, Vocabulary};
+use crate::tokenizer::{IdType, Ids, Scratch, Vocabulary};
 
 /// Holds a loaded `tokenizer.json`, which many threads may use at once.
 pub struct Tokenizer {
     json: Vec<u8>,
-    fast: Option<Fast>,
+    /// The error says why the fast path cannot serve the file.
+    pub(super) fast: Result<FastPath, String>,
+    /// Keeps the warm caches that no encoder holds at present.
+    idle: Mutex<Vec<Buffers>>,
     /// Holds the library's tokenizer without and with `allow_special`. It is slow to load and the
     /// fast path seldom needs it, so it is loaded on first use.
     library: [OnceLock<Result<tokenizers::Tokenizer>>; 2],
@@ -36,54 +36,13 @@ pub struct Tokenizer {
     id_limit: usize,
 }
 
-/// An encoder on the fast path reuses this memory from text to text.
-pub(super) type Buffers = (PreTokenCache, Scratch);
-
-struct Fast {
-    file: FastFile,
-    /// Finds the added tokens that count without and with `allow_special`.
-    added: [Option<AhoCorasick>; 2],
-    /// Keeps the warm caches that no encoder holds at present.
-    idle: Mutex<Vec<Buffers>>,
-}
-
-impl Fast {
-    fn new(file: FastFile) -> Result<Self> {
-        let normalizer = file.normalizer.as_ref().and_then(Normalizer::of);
-        let finder = |allow_special: bool| {
-            let tokens = file.added_tokens.iter().filter(|token| allow_special || !token.special);
-            // The library may look for a token in its normal form.
-            let normal = |text| normalizer.map_or(Cow::from(text), |known| known.apply(text));
-            let contents: Vec<_> = tokens
-                .flat_map(|token| [token.content.clone(), normal(token.content.as_str()).into()])
-                .collect();
-            (!contents.is_empty())
-                .then(|| AhoCorasick::new(contents))
-                .transpose()
-                .map_err(Error::internal)
-        };
-        Ok(Self { added: [finder(false)?, finder(true)?], file, idle: Mutex::default() })
-    }
-
-    /// Returns whether normalizing `text` and looking for added tokens in it would change nothing.
-    fn is_plain(&self, text: &str, allow_special: bool) -> bool {
-        let normalized = self.file.normalizer.as_ref().is_none_or(|normalizer| {
-            Normalizer::of(normalizer).is_some_and(|known| known.apply(text) == text)
-        });
-        normalized
-            && !self.added[usize::from(allow_special)]
-                .as_ref()
-                .is_some_and(|added| added.is_match(text))
-    }
-}
-
 impl Tokenizer {
     /// Loads a file that [`TokenizerFiles`](crate::tokenizer::TokenizerFiles) has checked.
     pub fn load(json: Vec<u8>) -> Result<Self> {
-        let fast = fast_path::load(&json).map(Fast::new).transpose()?;
         let mut tokenizer = Self {
+            fast: FastPath::read(&json),
             json,
-            fast,
+            idle: Mutex::default(),
             library: Default::default(),
             vocabulary: OnceLock::new(),
             by_bytes: OnceLock::new(),
@@ -92,21 +51,11 @@ impl Tokenizer {
             losses: OnceLock::new(),
             id_limit: 0,
         };
-        tokenizer.id_limit = match tokenizer.complete_fast_file() {
-            Some(file) => file.vocab.values().max().map_or(0, |&id| id as usize + 1),
-            None => hf_wrapper::id_limit(tokenizer.library(false)?),
+        tokenizer.id_limit = match &tokenizer.fast {
+            Ok(fast) => fast.vocab.values().max().map_or(0, |&id| id as usize + 1),
+            Err(_) => hf_wrapper::id_limit(tokenizer.library(false)?),
         };
         Ok(tokenizer)
-    }
-
-    /// Returns the fast path's file if its vocabulary is complete. Added tokens outside the model
-    /// get their ids from the library.
-    fn complete_fast_file(&self) -> Option<&FastFile> {
-        let file = &self.fast.as_ref()?.file;
-        file.added_tokens
-            .iter()
-            .all(|token| file.vocab.contains_key(&*token.content))
-            .then_some(file)
     }
 
     pub(in crate::tokenizer) fn json(&self) -> &[u8] {
@@ -117,25 +66,36 @@ impl Tokenizer {
         Ok(serde_json::from_slice(&self.json)?)
     }
 
-    pub(super) fn fast_file(&self) -> Option<&FastFile> {
-        self.fast.as_ref().map(|fast| &fast.file)
+    /// Returns the fast path if its model takes bytes. Every other model, when it is asked about
+    /// one pre-token, takes that as the library spells it.
+    pub(super) fn byte_level(&self) -> Option<&FastPath> {
+        self.fast.as_ref().ok().filter(|fast| fast.is_byte_level)
+    }
+
+    pub(in crate::tokenizer) fn takes_bytes(&self) -> bool {
+        self.byte_level().is_some()
+    }
+
+    /// Returns the fast path if it can follow `options`.
+    pub(super) fn fast_path_for(&self, options: EncodeOptions) -> Option<&FastPath> {
+        self.fast.as_ref().ok().filter(|fast| {
+            (!options.is_varied() || fast.is_byte_level)
+                && (!options.allow_special || fast.can_find_special_tokens())
+        })
     }
 
     /// Returns idle buffers, or else new ones with a cache that suits `expected_bytes` of text.
     /// Only the fast path has any.
     pub(super) fn take_buffers(&self, expected_bytes: u64) -> Result<Option<Buffers>> {
-        let Some(fast) = &self.fast else { return Ok(None) };
-        let warm = fast.idle.lock().expect("never held in a panic").pop();
-        if warm.is_some() {
+        let warm = self.idle.lock().expect("never held in a panic").pop();
+        if warm.is_some() || self.fast.is_err() {
             return Ok(warm);
         }
-        Ok(Some((PreTokenCache::for_text(expected_bytes, self.id_type())?, Scratch::default())))
+        Buffers::for_text(expected_bytes, self.id_type()).map(Some)
     }
 
     pub(super) fn return_buffers(&self, buffers: Buffers) {
-        if let Some(fast) = &self.fast {
-            fast.idle.lock().expect("never held in a panic").push(buffers);
-        }
+        self.idle.lock().expect("never held in a panic").push(buffers);
     }
 
     /// Returns the tokens that are not special, indexed by the text that they stand for.
@@ -145,7 +105,7 @@ impl Tokenizer {
     }
 
     pub(super) fn segmenter(&self) -> Result<&Segmenter> {
-        let build = || Segmenter::new(&self.file()?, self.vocabulary()?, self.is_fast());
+        let build = || Segmenter::new(&self.file()?, self.vocabulary()?, self.takes_bytes());
         self.segmenter.get_or_init(build).as_ref().map_err(Error::clone)
     }
 
@@ -161,14 +121,14 @@ impl Tokenizer {
     pub fn vocabulary(&self) -> Result<&Vocabulary> {
         let read = || {
             let file = self.file()?;
-            Ok(match self.complete_fast_file() {
-                Some(ours) => Vocabulary::new(
+            Ok(match &self.fast {
+                Ok(ours) => Vocabulary::new(
                     &file,
                     ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
                 ),
                 // Without `allow_special`, the library has Unigram's special tokens under two
                 // spellings.
-                None => Vocabulary::new(&file, self.library(true)?.get_vocab(true).into_iter()),
+                Err(_) => Vocabulary::new(&file, self.library(true)?.get_vocab(true).into_iter()),
             })
         };
         self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
@@ -182,7 +142,7 @@ impl Tokenizer {
         scratch: &mut Scratch,
         visit: &mut dyn FnMut(&[u8]),
     ) -> Result<()> {
-        let Some(fast) = &self.fast else {
+        let Some(fast) = self.byte_level() else {
             let library = self.library(false)?;
             let mut parts = self.extract(text, false)?;
             guarded(CANNOT_ENCODE, || {
@@ -195,9 +155,10 @@ impl Tokenizer {
                 .for_each(|(part, ..)| visit(part.as_bytes()));
             return Ok(());
         };
-        let longest = fast.file.model.max_word_bytes();
-        self.plain_parts(text, false, |part, _| {
-            fast.file.splitter.split(part, scratch, &mut |text, spans| {
+        let longest = fast.model.max_word_bytes();
+        fast.parts(text, false, |part| {
+            let Part::Text(part, _) = part else { return Ok(()) };
+            fast.splitter.split(part, scratch, &mut |text, spans| {
                 spans
                     .iter()
                     .flat_map(|span| text.as_bytes()[span.range()].chunks(longest))
@@ -209,8 +170,8 @@ impl Tokenizer {
     }
 
     pub fn encode_pre_token(&self, pre_token: &[u8], ids: &mut Ids) -> Result<()> {
-        if let Some(fast) = &self.fast {
-            fast.file.model.encode_all(std::iter::once(pre_token), ids, |_| {});
+        if let Some(fast) = self.byte_level() {
+            fast.model.encode_all(std::iter::once(pre_token), ids, |_| {});
             return Ok(());
         }
         let model = self.library(false)?.get_model();
@@ -245,26 +206,6 @@ impl Tokenizer {
         })
     }
 
-    /// Calls `visit` with each part of `text`, which is either plain text or added tokens, and
-    /// leaves the other argument empty. Returns whether the only part was `text` itself, unchanged.
-    pub(super) fn plain_parts(
-        &self,
-        text: &str,
-        allow_special: bool,
-        mut visit: impl FnMut(&str, &[tokenizers::Token]) -> Result<()>,
-    ) -> Result<bool> {
-        if self.fast.as_ref().is_some_and(|fast| fast.is_plain(text, allow_special)) {
-            return visit(text, &[]).map(|()| true);
-        }
-        for (part, _, added) in self
-            .extract(text, allow_special)?
-            .get_splits(OffsetReferential::Normalized, OffsetType::None)
-        {
-            visit(if added.is_some() { "" } else { part }, added.as_deref().unwrap_or_default())?;
-        }
-        Ok(false)
-    }
-
     /// Returns one more than the highest id.
     pub fn id_limit(&self) -> usize {
         self.id_limit
@@ -274,17 +215,9 @@ impl Tokenizer {
         IdType::holding(self.id_limit)
     }
 
-    /// Returns whether the fast path serves this file.
-    pub fn is_fast(&self) -> bool {
-        self.fast.is_some()
-    }
-
-    /// Returns whether `text` can be encoded in little more memory than its ids take.
-    pub fn streams(&self, text: &str, options: EncodeOptions) -> bool {
-        let is_plain = |fast: &Fast| fast.is_plain(text, options.allow_special);
-        !options.add_special_tokens
-            && !options.is_varied()
-            && self.fast.as_ref().is_some_and(is_plain)
+    /// Returns whether a text can be encoded in little more memory than it and its ids take.
+    pub fn streams(&self, options: EncodeOptions) -> bool {
+        !options.is_varied() && self.fast_path_for(options).is_some()
     }
 
     /// Returns how often each id is used by `pre_tokens`, which come with their counts, and how
@@ -306,18 +239,18 @@ impl Tokenizer {
     }
 
     pub fn token_id(&self, token: &str) -> Result<Option<u32>> {
-        match self.fast.as_ref().and_then(|fast| fast.file.vocab.get(token)) {
-            Some(&id) => Ok(Some(id)),
-            None => Ok(self.library(false)?.token_to_id(token)),
+        match &self.fast {
+            Ok(fast) => Ok(fast.vocab.get(token).copied()),
+            Err(_) => Ok(self.library(false)?.token_to_id(token)),
         }
     }
 
     pub fn is_special(&self, token: &str) -> Result<bool> {
         Ok(match &self.fast {
-            Some(fast) => {
-                fast.file.added_tokens.iter().any(|added| added.special && added.content == token)
+            Ok(fast) => {
+                fast.added_tokens.iter().any(|added| added.special && added.content == token)
             }
-            None => self.library(false)?.get_added_vocabulary().is_special_token(token),
+            Err(_) => self.library(false)?.get_added_vocabulary().is_special_token(token),
         })
     }
 
@@ -338,7 +271,7 @@ impl Tokenizer {
         let decode = |ids: &[u32]| {
             guarded("The tokenizer cannot decode the ids", || library.decode(ids, false))
         };
-        if self.fast.is_none() {
+        if !self.takes_bytes() {
             return decode(ids);
         }
         // The byte-level decoder would take the `«` in a special token for a byte's stand-in.
@@ -349,6 +282,41 @@ impl Tokenizer {
             special(&run[0]).map_or_else(|| decode(run), |token| Ok(token.content.clone()))
         })
         .collect()
+    }
+
+    /// Returns whether `ids` decode to `text`.
+    pub(super) fn decodes_to(&self, ids: &Ids, text: &str) -> Result<bool> {
+        let fast = self.fast.as_ref().ok();
+        let Some((fast, decoder)) = fast.and_then(|fast| Some((fast, fast.decoder.as_ref()?)))
+        else {
+            return Ok(self.decode(&ids.to_vec())? == text);
+        };
+        let vocabulary = self.vocabulary()?;
+        let spelling = |id| {
+            let listed = || vocabulary.get(id).map_or("", |token| &token.spelling);
+            fast.normal_spellings.get(&id).map_or_else(listed, String::as_str)
+        };
+        Ok(decoder.gives(text, ids.iter_from(0), spelling))
+    }
+
+    /// Returns the special token that the post-processor puts before a text, if it puts just one.
+    pub fn added_bos(&self) -> Result<Option<&str>> {
+        #[derive(serde::Deserialize)]
+        struct Outline {
+            #[serde(default)]
+            post_processor: Value,
+        }
+
+        let processor = serde_json::from_slice::<Outline>(&self.json)?.post_processor;
+        let first = |step: &&Value| match step["single"].as_array().map(Vec::as_slice) {
+            Some([special, text, ..]) if text.get("Sequence").is_some() => {
+                let ids = &step["special_tokens"][special["SpecialToken"]["id"].as_str()?]["ids"];
+                ids[0].as_u64().filter(|_| ids[1].is_null())
+            }
+            _ => step["cls"][1].as_u64(),
+        };
+        let Some(id) = steps(&processor).iter().find_map(first) else { return Ok(None) };
+        Ok(self.vocabulary()?.get(id as u32).map(|token| &*token.spelling))
     }
 
     pub(super) fn library(&self, allow_special: bool) -> Result<&tokenizers::Tokenizer> {

@@ -14,6 +14,12 @@ pub fn word_cutter() -> Value {
     isolate(&format!(".{{1,{MAX_WORD_BYTES}}}"))
 }
 
+/// Returns a step that puts a space before a text that lacks one. `ByteLevel` can do that too, but
+/// after another cut it would do so to every piece.
+pub fn prefix_space() -> Value {
+    json!({"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": false})
+}
+
 /// Returns the decoder of a byte-level file whose inner tokens have `prefix`.
 pub fn byte_level_decoder(prefix: Option<&str>) -> Value {
     let strip = prefix

@@ -90,7 +90,12 @@ impl Export<'_> {
             self.file.added_tokens.iter().all(|token| token.special),
             "it has added tokens that are not special",
         )?;
-        let known = match (self.tokenizer.is_fast(), &steps(&self.file.pre_tokenizer)[..]) {
+        let adds_space = |step: &&Value| step["add_prefix_space"] == true;
+        self.require(
+            !steps(&self.file.pre_tokenizer).iter().any(adds_space),
+            "it adds a space before the text",
+        )?;
+        let known = match (self.tokenizer.takes_bytes(), &steps(&self.file.pre_tokenizer)[..]) {
             (true, [only]) => Some(if only["use_regex"] == false { r"[\s\S]+" } else { GPT2 }),
             (true, [split, last]) if last["use_regex"] == false => {
                 WELL_KNOWN.into_iter().find(|pattern| split["pattern"]["Regex"] == *pattern)

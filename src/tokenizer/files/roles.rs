@@ -17,10 +17,6 @@ pub struct Roles {
 }
 
 impl Roles {
-    /// These files beside a `tokenizer.json` may name its special tokens. An earlier one takes
-    /// precedence.
-    pub const FILES: [&str; 3] = [CONFIG_FILE, "special_tokens_map.json", "config.json"];
-
     /// Finds each role's token in `configs`, which give it by its text or by its id.
     pub fn suggested(configs: &[Value], tokenizer: &tokenizers::Tokenizer) -> Self {
         let token = |role: &str| {

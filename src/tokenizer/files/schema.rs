@@ -10,6 +10,14 @@ use serde_json::value::RawValue;
 pub struct AddedToken {
     pub content: String,
     pub special: bool,
+    #[serde(default)]
+    pub single_word: bool,
+    #[serde(default)]
+    pub lstrip: bool,
+    #[serde(default)]
+    pub rstrip: bool,
+    #[serde(default)]
+    pub normalized: bool,
 }
 
 /// Holds a `tokenizer.json` whose vocabulary is still unparsed.
@@ -28,14 +36,19 @@ pub struct File<'a> {
 
 #[derive(Deserialize)]
 pub struct ModelFields<'a> {
-    pub r#type: Option<String>,
+    r#type: Option<String>,
     pub unk_token: Option<String>,
     pub unk_id: Option<u32>,
     pub continuing_subword_prefix: Option<String>,
     pub end_of_word_suffix: Option<String>,
     pub max_input_chars_per_word: Option<usize>,
     pub byte_fallback: Option<bool>,
+    pub fuse_unk: Option<bool>,
     pub ignore_merges: Option<bool>,
+    /// Our import of a SentencePiece model sets this, and other readers ignore it. It asks for that
+    /// library's ids where this format cannot say how to get them.
+    #[serde(default)]
+    pub as_sentencepiece: bool,
     #[serde(borrow)]
     pub vocab: &'a RawValue,
     #[serde(borrow)]
@@ -50,6 +63,17 @@ enum MergeText<'a> {
 }
 
 impl ModelFields<'_> {
+    /// Returns the model's type. Older files leave it out, and then its fields tell.
+    pub fn kind(&self) -> &str {
+        match &self.r#type {
+            Some(kind) => kind,
+            None if self.merges.is_some() => "BPE",
+            None if self.vocab.get().starts_with('[') => "Unigram",
+            None if self.max_input_chars_per_word.is_some() => "WordPiece",
+            None => "WordLevel",
+        }
+    }
+
     /// Returns the two tokens of each merge, in order. Only BPE has any.
     pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
         let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
@@ -88,7 +112,7 @@ fn score(number: &str) -> Option<f64> {
 
 /// Returns the steps of a normalizer, pre-tokenizer or decoder, whether or not it is a `Sequence`.
 pub fn steps(part: &Value) -> Vec<&Value> {
-    let listed = ["normalizers", "pretokenizers", "decoders"]
+    let listed = ["normalizers", "pretokenizers", "decoders", "processors"]
         .iter()
         .find_map(|field| part[field].as_array());
     listed.map_or_else(|| vec![part], |listed| listed.iter().flat_map(steps).collect())

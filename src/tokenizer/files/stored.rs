@@ -10,8 +10,8 @@ use super::regex_guard::RegexGuards;
 use super::roles::{CONFIG_FILE, Roles};
 use super::vocabulary::MAX_VOCAB_SIZE;
 use crate::error::{Code, Result};
-use crate::store::{FileEntry, NewObject, ObjectId, Store};
-use crate::tokenizer::{BERT_TOKENS, Trainer};
+use crate::store::{FileEntry, NewObject, ObjectId, Store, sha256};
+use crate::tokenizer::{BERT_TOKENS, EncoderKind, Tokenizer, Trainer, kept_settings};
 
 pub const TOKENIZER_FILE: &str = "tokenizer.json";
 
@@ -26,22 +26,34 @@ pub struct TokenizerInfo {
     pub eos_token: Option<String>,
     pub pad_token: Option<String>,
     pub bos_token: Option<String>,
+    /// The encoder that serves it. In a list, it is null for a tokenizer that version 0.1 stored.
+    pub encoder: Option<EncoderKind>,
+    /// Why it needs the slow encoder.
+    pub encoder_reason: Option<String>,
+}
+
+impl TokenizerInfo {
+    pub fn set_encoder(&mut self, tokenizer: &Tokenizer) {
+        let (kind, reason) = tokenizer.encoder_kind();
+        self.encoder = Some(kind);
+        self.encoder_reason = reason;
+    }
 }
 
 pub struct TokenizerFiles {
     pub json: Vec<u8>,
     pub roles: Roles,
-    /// Holds the roles that only other programs use, such as `mask_token`.
-    pub other_roles: Map<String, Value>,
+    /// Holds what only other programs use, such as `mask_token` and `chat_template`.
+    pub settings: Map<String, Value>,
 }
 
 impl TokenizerFiles {
-    /// Checks a file that we did not train. The `named` roles must be in its vocabulary. `suggest`
-    /// proposes the other roles, and a proposal that is not in the vocabulary is ignored.
+    /// Checks a file that we did not train. The `named` roles must be in its vocabulary. `configs`
+    /// give the other roles and settings, and a token of theirs that is not in it is ignored.
     pub fn import(
         json: Vec<u8>,
         named: Roles,
-        suggest: impl FnOnce(&tokenizers::Tokenizer) -> Roles,
+        configs: &[Value],
         warnings: &mut Vec<String>,
     ) -> Result<(Self, TokenizerInfo)> {
         let tokenizer = hf_wrapper::load(&json, true)?;
@@ -71,7 +83,7 @@ impl TokenizerFiles {
 
         let known =
             |token: Option<String>| token.filter(|token| tokenizer.token_to_id(token).is_some());
-        let suggested = suggest(&tokenizer);
+        let suggested = Roles::suggested(configs, &tokenizer);
         let sole_special = (special_tokens.len() == 1).then(|| special_tokens[0].clone());
         let roles = named.or(Roles {
             eos_token: known(suggested.eos_token).or(sole_special),
@@ -88,19 +100,19 @@ impl TokenizerFiles {
             tokenizers::ModelWrapper::WordPiece(_) => "wordpiece",
             tokenizers::ModelWrapper::WordLevel(_) => "wordlevel",
         };
-        let files = Self {
-            json: without_call_settings(json, warnings)?,
-            roles,
-            other_roles: bert_roles(&special_tokens),
-        };
-        let info = files.info(algorithm, vocab_size, special_tokens);
+        let mut settings = bert_roles(&special_tokens);
+        settings.extend(kept_settings(configs, |token| tokenizer.token_to_id(token).is_some()));
+        drop(tokenizer);
+        let files = Self { json: without_call_settings(json, warnings)?, roles, settings };
+        let mut info = files.info(algorithm, vocab_size, special_tokens);
+        info.set_encoder(&Tokenizer::load(files.json.clone())?);
         Ok((files, info))
     }
 
     /// Makes the files of a tokenizer that we trained.
     pub fn trained(json: Vec<u8>, trainer: &Trainer, vocab_size: usize) -> (Self, TokenizerInfo) {
         let files =
-            Self { json, roles: trainer.roles(), other_roles: bert_roles(&trainer.special_tokens) };
+            Self { json, roles: trainer.roles(), settings: bert_roles(&trainer.special_tokens) };
         let algorithm = json!(trainer.algorithm);
         let info = files.info(
             algorithm.as_str().expect("a variant is a string"),
@@ -124,14 +136,38 @@ impl TokenizerFiles {
             eos_token,
             pad_token,
             bos_token,
+            encoder: Some(EncoderKind::Fast),
+            encoder_reason: None,
         }
     }
 
     pub fn read(store: &Store, object: &ObjectId) -> Result<Self> {
-        let mut other_roles: Map<_, _> = store.read_json(&object.path(CONFIG_FILE))?;
-        other_roles.retain(|role, _| BERT_TOKENS[1..].iter().any(|(other, _)| other == role));
+        let config: Value = store.read_json(&object.path(CONFIG_FILE))?;
         let json = store.read(&object.path(TOKENIZER_FILE))?;
-        Ok(Self { json, roles: Roles::read(store, object)?, other_roles })
+        Ok(Self {
+            json,
+            roles: Roles::read(store, object)?,
+            settings: kept_settings(&[config], |_| true),
+        })
+    }
+
+    /// Returns the files that version 0.1 made of the same import, when it kept fewer settings.
+    pub fn as_first_released(&self, info: &TokenizerInfo) -> Self {
+        let settings = bert_roles(&info.special_tokens);
+        Self { json: self.json.clone(), roles: self.roles.clone(), settings }
+    }
+
+    /// Returns a tar of both files.
+    pub fn archive(&self) -> Result<Vec<u8>> {
+        let mut archive = tar::Builder::new(Vec::new());
+        for (name, bytes) in
+            [(TOKENIZER_FILE, &self.json), (CONFIG_FILE, &serde_json::to_vec(&self.config())?)]
+        {
+            let mut header = tar::Header::new_ustar();
+            header.set_size(bytes.len() as u64);
+            archive.append_data(&mut header, name, &bytes[..])?;
+        }
+        Ok(archive.into_inner()?)
     }
 
     /// Returns the contents of `tokenizer_config.json`.
@@ -142,8 +178,20 @@ impl TokenizerFiles {
             "clean_up_tokenization_spaces": false,
         });
         self.roles.named().for_each(|(role, token)| config[role] = token.into());
-        self.other_roles.iter().for_each(|(role, token)| config[role] = token.clone());
+        self.settings.iter().for_each(|(name, value)| config[name] = value.clone());
         config
+    }
+
+    /// Returns the fingerprint that [`Self::write`] would give without a prefix.
+    pub fn fingerprint(&self) -> String {
+        let config = format!("{:#}\n", self.config());
+        let files = [(TOKENIZER_FILE, &self.json[..]), (CONFIG_FILE, config.as_bytes())];
+        let entry = |(path, bytes): (&str, &[u8])| FileEntry {
+            path: path.into(),
+            bytes: bytes.len() as u64,
+            sha256: sha256(bytes),
+        };
+        FileEntry::fingerprint(&files.map(entry))
     }
 
     /// Writes both files, with `prefix` before their names.

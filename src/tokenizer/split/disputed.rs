@@ -21,6 +21,15 @@ const DISPUTED: [RangeInclusive<char>; 18] = [
     '\u{323b0}'..='\u{33479}',
 ];
 
+#[rustfmt::skip]
+const NEW_SYMBOLS: [RangeInclusive<char>; 15] = [
+    '\u{20c1}'..='\u{20c1}', '\u{2b96}'..='\u{2b96}', '\u{fbc3}'..='\u{fbd2}',
+    '\u{fd90}'..='\u{fd91}', '\u{fdc8}'..='\u{fdce}', '\u{10ed0}'..='\u{10ed8}',
+    '\u{1ccfa}'..='\u{1cef0}', '\u{1f6d8}'..='\u{1f6d8}', '\u{1f777}'..='\u{1f77a}',
+    '\u{1f8d0}'..='\u{1f8d8}', '\u{1fa54}'..='\u{1fa57}', '\u{1fa8a}'..='\u{1fa8e}',
+    '\u{1fac8}'..='\u{1facd}', '\u{1faea}'..='\u{1faef}', '\u{1fbfa}'..='\u{1fbfa}',
+];
+
 /// Finds the first two bytes of these characters, which are few enough for a vector search.
 static LEADING_BYTES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let leading_bytes = |c: char| c.encode_utf8(&mut [0; 4]).as_bytes()[..2].to_vec();
@@ -34,4 +43,11 @@ pub fn occur_in(text: &str) -> bool {
     let is_disputed = |c: char| DISPUTED.iter().any(|range| range.contains(&c));
     !text.is_ascii()
         && LEADING_BYTES.find_iter(text).any(|found| text[found.start()..].starts_with(is_disputed))
+}
+
+/// Only DeepSeek's pattern tells symbols from unassigned code points, and Unicode 17 added some.
+pub fn symbols_in(text: &str) -> bool {
+    let is_new = |c: char| NEW_SYMBOLS.iter().any(|range| range.contains(&c));
+    let mut leads = memchr::memchr3_iter(0xe2, 0xef, 0xf0, text.as_bytes());
+    leads.any(|at| text[at..].starts_with(is_new))
 }

@@ -1,17 +1,19 @@
-//! Normalizes text and cuts it into pre-tokens, exactly as the `tokenizers` library does.
+//! Cuts text into pre-tokens, exactly as the `tokenizers` library does.
 
 mod disputed;
 mod normalizer;
 mod pre_tokenizer;
 mod regex;
+mod seams;
 mod simd;
 mod spans;
 mod splitter;
 
 pub use self::normalizer::Normalizer;
 pub use self::pre_tokenizer::PreTokenizer;
-pub(super) use self::pre_tokenizer::{GPT2, WELL_KNOWN};
+pub(super) use self::pre_tokenizer::{GPT2, GPT4, O200K, QWEN, TEKKEN, WELL_KNOWN, keeping_marks};
 pub(super) use self::regex::Regex;
+pub(super) use self::seams::Seams;
 pub(super) use self::spans::{Sink, Span};
 pub(super) use self::splitter::Cut;
 pub use self::splitter::{Scratch, Splitter};

@@ -23,11 +23,6 @@ pub enum Normalizer {
 }
 
 impl Normalizer {
-    /// Recognizes a file's `normalizer`, if it is exactly one of these.
-    pub(in crate::tokenizer) fn of(normalizer: &Value) -> Option<Self> {
-        serde_json::from_value(normalizer["type"].as_str()?.to_lowercase().into()).ok()
-    }
-
     pub(in crate::tokenizer) fn apply(self, text: &str) -> Cow<'_, str> {
         match self {
             Self::Nfc => ComposingNormalizerBorrowed::new_nfc().normalize(text),

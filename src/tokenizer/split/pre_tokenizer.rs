@@ -22,8 +22,30 @@ pub const QWEN: &str = concat!(
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}",
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
 );
-/// These take linear time, and every regex engine reads them alike.
-pub const WELL_KNOWN: [&str; 5] = [GPT2, GPT4, O200K, PUNCT, QWEN];
+/// Mistral's files use `o200k`'s pattern with single digits and no contractions.
+pub const TEKKEN: &str = concat!(
+    r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+",
+    r"|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*",
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+);
+/// These take linear time, match all of any text, and every regex engine reads them alike.
+pub const WELL_KNOWN: [&str; 6] = [GPT2, GPT4, O200K, PUNCT, QWEN, TEKKEN];
+/// DeepSeek's files cut by these three, one after the other.
+pub const DEEPSEEK: [&str; 3] = [
+    r"\p{N}{1,3}",
+    "[\u{4e00}-\u{9fa5}\u{3040}-\u{309f}\u{30a0}-\u{30ff}]+",
+    concat!(
+        r##"[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"##,
+        r"| ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+",
+    ),
+];
+
+/// Returns `pattern` with its runs of letters going on through marks, such as vowel signs, or
+/// `None` if it has no run that stops at them. Text without a mark after a letter is cut as before.
+pub fn keeping_marks(pattern: &str) -> Option<String> {
+    const LETTERS: &str = r"\p{L}+";
+    pattern.contains(LETTERS).then(|| pattern.replace(LETTERS, r"\p{L}[\p{L}\p{M}]*"))
+}
 
 /// The rule that cuts text into pre-tokens, such as words. No token spans two pre-tokens.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -18,7 +18,10 @@ const MAX_RETRIES_PER_BYTE: u64 = 20;
 const MAX_BASE_TIME: Duration = Duration::from_secs(1);
 const MAX_TIME_PER_BYTE: Duration = Duration::from_micros(10);
 
-pub struct Regex(onig::Regex);
+pub struct Regex {
+    pattern: String,
+    compiled: onig::Regex,
+}
 
 fn processor_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
@@ -51,16 +54,33 @@ impl Regex {
             return Err(Code::InvalidRequest
                 .error(format!("A regex may have at most {MAX_PATTERN_BYTES} bytes.")));
         }
-        onig::Regex::new(pattern).map(Self).map_err(|error| {
+        let compiled = onig::Regex::new(pattern).map_err(|error| {
             Code::InvalidRequest
                 .error(format!("The regex does not compile: {}.", error.description()))
-        })
+        })?;
+        Ok(Self { pattern: pattern.into(), compiled })
+    }
+
+    pub fn pattern(&self) -> &str {
+        &self.pattern
     }
 
     /// Returns the spans of the matches and of the gaps between them.
     pub fn split<'a>(&self, text: &str, spans: &'a mut Vec<Span>) -> Result<&'a [Span]> {
         spans.clear();
+        self.for_each_match(text, |start, end| {
+            cut_at(spans, start);
+            cut_at(spans, end);
+        })?;
+        cut_at(spans, text.len());
+        Ok(spans)
+    }
+
+    /// Calls `visit` with the start and end of each match. As in the library, an empty match does
+    /// not count where another has just ended.
+    pub fn for_each_match(&self, text: &str, mut visit: impl FnMut(usize, usize)) -> Result<()> {
         let mut from = 0;
+        let mut last_end = None;
         let mut region = Region::new();
         let mut deadline = None;
         for search in (1u64..).take_while(|_| !text.is_empty()) {
@@ -75,7 +95,7 @@ impl Regex {
             let options = SearchOptions::SEARCH_OPTION_NONE;
             let limits = search_limits(text.len() - from);
             // `find_iter` would panic where the engine gives up.
-            let found = self.0.search_with_param(
+            let found = self.compiled.search_with_param(
                 text,
                 from,
                 text.len(),
@@ -85,14 +105,14 @@ impl Regex {
             );
             let found = found.map_err(|error| gave_up(error.description(), &text[from..]))?;
             let Some((start, end)) = found.and_then(|_| region.pos(0)) else { break };
-            cut_at(spans, start);
-            cut_at(spans, end);
-            from = if end > start { end } else { text.ceil_char_boundary(end + 1) };
-            if from == text.len() {
+            if last_end.replace(end) != Some(end) {
+                visit(start, end);
+            }
+            if start == text.len() {
                 break;
             }
+            from = if end > start { end } else { text.ceil_char_boundary(end + 1) };
         }
-        cut_at(spans, text.len());
-        Ok(spans)
+        Ok(())
     }
 }

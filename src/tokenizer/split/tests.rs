@@ -1,17 +1,50 @@
 use proptest::prelude::*;
 use tokenizers::pre_tokenizers::digits::Digits;
+use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
 use tokenizers::{OffsetReferential, OffsetType, PreTokenizedString, SplitDelimiterBehavior};
 
-use super::pre_tokenizer::{GPT2, GPT4, O200K, PUNCT, QWEN};
+use super::pre_tokenizer::DEEPSEEK;
 use super::*;
 use crate::testing::{seeded, tricky_text};
 
-const GRAMMARS: [&str; 5] = [GPT2, GPT4, O200K, PUNCT, QWEN];
+/// Returns each list of patterns that a vector program serves. `None` cuts around each digit.
+fn grammars() -> Vec<Vec<Option<String>>> {
+    let patterns = WELL_KNOWN
+        .map(String::from)
+        .into_iter()
+        .chain(WELL_KNOWN.into_iter().filter_map(keeping_marks));
+    let mut all: Vec<_> = patterns.map(|pattern| vec![Some(pattern)]).collect();
+    all.extend([vec![None, Some(GPT2.into())], vec![None, keeping_marks(GPT2)]]);
+    all.push(DEEPSEEK.map(|pattern| Some(pattern.into())).into());
+    all
+}
+
+fn chain(patterns: &[Option<String>]) -> Splitter {
+    let cut = |pattern: &Option<String>| {
+        pattern
+            .as_ref()
+            .map_or(Cut::Digits { individual: true }, |pattern| Cut::pattern(pattern).unwrap())
+    };
+    let splitter = Splitter::chain(patterns.iter().map(cut).collect());
+    assert!(!splitter.needs_regex());
+    splitter
+}
+
+fn library_chain(patterns: &[Option<String>]) -> Sequence {
+    let cut = |pattern: &Option<String>| {
+        pattern.as_ref().map_or(Digits::new(true).into(), |pattern| isolated(pattern).into())
+    };
+    Sequence::new(patterns.iter().map(cut).collect())
+}
 
 fn ours(cut: Cut, text: &str) -> Vec<String> {
+    pieces(&Splitter::chain(vec![cut]), text)
+}
+
+fn pieces(splitter: &Splitter, text: &str) -> Vec<String> {
     let mut pieces = Vec::new();
-    Splitter::chain(vec![cut])
+    splitter
         .split(text, &mut Scratch::default(), &mut |text, spans| {
             pieces.extend(spans.iter().map(|span| text[span.range()].to_owned()));
             Ok(())
@@ -37,7 +70,7 @@ fn gpt4_and_punct_differ_on_leading_symbols() {
     let text = "xs.append(12345)\n\treturn  x";
     let split = |pattern| ours(Cut::pattern(pattern).unwrap(), text).join("|");
     assert_eq!(split(GPT4), "xs|.append|(|123|45|)\n|\treturn| | x");
-    assert_eq!(split(PUNCT), "xs|.|append|(|123|45|)\n|\t|return| | x");
+    assert_eq!(split(super::pre_tokenizer::PUNCT), "xs|.|append|(|123|45|)\n|\t|return| | x");
 }
 
 #[test]
@@ -57,6 +90,35 @@ fn every_code_point_is_classed_as_the_regex_classes_it() {
 }
 
 #[test]
+fn every_code_point_is_classed_alike_as_a_symbol_a_digit_and_a_mark() {
+    let characters = ('\0'..='\u{1ffff}').chain('\u{e0000}'..='\u{e01ff}').map(String::from);
+    let characters = characters.filter(|c| !disputed::occur_in(c) && !disputed::symbols_in(c));
+    let text: String = characters.map(|c| format!("a{c}b  {c}{c}! ")).collect();
+    for patterns in &grammars()[grammars().len() - 2..] {
+        let expected = theirs(&library_chain(patterns), &text);
+        let found = pieces(&chain(patterns), &text);
+        assert_eq!(found.iter().zip(&expected).find(|(a, b)| a != b), None, "{patterns:?}");
+        assert_eq!(found.len(), expected.len());
+    }
+}
+
+#[test]
+fn vector_programs_cut_where_the_library_cuts() {
+    let marks = "[ 'sa1\n\tक\u{93f}\u{301}\u{200d}❤\u{fe0f}中あ.]{0,20}";
+    for patterns in grammars() {
+        let ours = chain(&patterns);
+        let library = library_chain(&patterns);
+        proptest!(seeded(600), |(text in prop_oneof![tricky_text(120), marks])| {
+            prop_assert_eq!(pieces(&ours, &text), theirs(&library, &text), "{:?}", patterns);
+        });
+        proptest!(seeded(6), |(text in tricky_text(300))| {
+            let windows = text.repeat(40_000 / text.len().max(1));
+            prop_assert!(pieces(&ours, &windows) == theirs(&library, &windows));
+        });
+    }
+}
+
+#[test]
 fn a_pattern_that_backtracks_without_end_is_an_error() {
     let splitter = Splitter::new(&PreTokenizer::Regex("(a|aa)+\\1$".into())).unwrap();
     let text = "a".repeat(60) + "!";
@@ -70,7 +132,7 @@ proptest! {
     #[test]
     fn patterns_cut_where_the_library_cuts(text in tricky_text(120)) {
         let custom = [r"\w+", r"\b", r"a*", r"^.|\d{1,3}+", r"(?=[A-Z])"];
-        for pattern in GRAMMARS.into_iter().chain(custom) {
+        for pattern in custom {
             let expected = theirs(&isolated(pattern), &text);
             prop_assert_eq!(ours(Cut::pattern(pattern).unwrap(), &text), expected, "{}", pattern);
         }
@@ -80,18 +142,5 @@ proptest! {
     fn digits_cut_where_the_library_cuts(text in tricky_text(40), individual: bool) {
         let expected = theirs(&Digits::new(individual), &text);
         prop_assert_eq!(ours(Cut::Digits { individual }, &text), expected);
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(20))]
-
-    #[test]
-    fn windows_change_no_cut(text in tricky_text(300)) {
-        let text = text.repeat(60_000 / text.len().max(1));
-        for pattern in GRAMMARS {
-            let expected = theirs(&isolated(pattern), &text);
-            prop_assert!(ours(Cut::pattern(pattern).unwrap(), &text) == expected);
-        }
     }
 }

@@ -61,8 +61,12 @@ impl Trainer {
 
     pub fn pre_tokens(&self) -> Result<PreTokens<'static>> {
         let mut split: PreTokens = if self.pre_tokenizer == PreTokenizer::Bert {
-            let mut words = BertWords::new(Normalizer::bert(self.normalizer))?;
-            Box::new(move |text, sink| words.split(text, sink))
+            let words = BertWords::new(Normalizer::bert(self.normalizer));
+            let mut normal = String::new();
+            Box::new(move |text, sink| {
+                let (normal, spans) = words.split(text, &mut normal);
+                sink(normal, &spans.collect::<Vec<_>>())
+            })
         } else {
             let splitter = Splitter::new(&self.pre_tokenizer)?;
             let mut scratch = Scratch::default();

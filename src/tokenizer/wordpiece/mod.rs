@@ -6,7 +6,7 @@ mod model;
 mod train;
 
 pub use bert::BERT_TOKENS;
-pub(super) use bert::{BERT_PREFIX, BertWords, MAX_BERT_WORD_CHARS};
+pub(super) use bert::{BERT_PREFIX, BertModel, BertWords, MAX_BERT_WORD_CHARS};
 pub use model::BYTE_LEVEL_PREFIX;
 pub(super) use model::{MAX_WORD_BYTES, Model};
 pub(super) use train::{Alphabet, train};

@@ -1,4 +1,4 @@
-//! Gives the models of the three algorithms one interface for the fast path.
+//! Gives the models of the three algorithms one interface.
 
 use crate::tokenizer::{Ids, bpe, unigram, wordpiece};
 
@@ -6,7 +6,9 @@ use crate::tokenizer::{Ids, bpe, unigram, wordpiece};
 pub enum Model {
     Bpe(Box<bpe::Model>),
     Unigram(unigram::Model),
+    CharacterUnigram(unigram::CharacterModel),
     Wordpiece(wordpiece::Model),
+    Bert(Box<wordpiece::BertModel>),
 }
 
 impl Model {
@@ -23,8 +25,11 @@ impl Model {
         ids: &mut Ids,
         mut ended: impl FnMut(&Ids),
     ) {
+        let text = |bytes| str::from_utf8(bytes).expect("pre-tokens are whole characters");
         match self {
             Self::Bpe(model) => model.encode_all(pre_tokens, ids, ended),
+            Self::CharacterUnigram(model) => model.encode_all(pre_tokens.map(text), ids, ended),
+            Self::Bert(model) => model.encode_all(pre_tokens.map(text), ids, ended),
             Self::Unigram(model) => pre_tokens.for_each(|pre_token| {
                 model.encode(pre_token, ids);
                 ended(ids);

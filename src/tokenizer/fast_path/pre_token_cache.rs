@@ -32,6 +32,14 @@ struct ShortEntry {
 /// pre-token and of the ids, which follow in that order.
 type LongEntry = [u8; 128];
 
+/// No text has this byte, so it can begin a key that stands for an added token.
+const ADDED_TOKEN: u8 = 0xff;
+
+/// Returns a pre-token that encodes to `id`, which is below 2²⁴.
+pub fn added_token_key(id: u32) -> [u8; 4] {
+    (id << 8 | u32::from(ADDED_TOKEN)).to_le_bytes()
+}
+
 /// A miss is a pre-token that the short table lacks.
 struct Miss {
     span: Span,
@@ -148,7 +156,11 @@ impl PreTokenCache {
             let Miss { span, hash, .. } = misses[index];
             let pre_token = &text[span.range()];
             let last = &mut last_unknown[hash % last_unknown.len()];
-            if let Some(known) = read_long_entry(&long[hash & (long.len() - 1)], pre_token) {
+            if let &[ADDED_TOKEN, low, middle, high] = pre_token {
+                let start = missed.as_bytes().len();
+                missed.push(u32::from_le_bytes([low, middle, high, 0]));
+                misses[index].ids = start..missed.as_bytes().len();
+            } else if let Some(known) = read_long_entry(&long[hash & (long.len() - 1)], pre_token) {
                 let start = missed.as_bytes().len();
                 missed.extend_bytes(known);
                 misses[index].ids = start..start + known.len();

@@ -1,0 +1,21 @@
+import json
+from pathlib import Path
+
+import datasets
+from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, Trainer, TrainingArguments
+
+manifest = json.loads(Path("manifest.json").read_text())
+load = datasets.load_from_disk if manifest["format"] == "arrow" else datasets.load_dataset
+data = load(str(Path.cwd()))
+tokenizer = AutoTokenizer.from_pretrained("tokenizer")
+config = LlamaConfig(
+    vocab_size=len(tokenizer), hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4
+)
+
+# A collator, or a `processing_class`, would add an attention mask that lets documents see each other.
+trainer = Trainer(
+    model=AutoModelForCausalLM.from_config(config),
+    args=TrainingArguments("checkpoints", max_steps=10, per_device_train_batch_size=2, logging_steps=1),
+    train_dataset=data["train"],
+)
+trainer.train()
