@@ -10,7 +10,15 @@ use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, TokenizerFiles, k
 
 /// For these types of model, `AutoTokenizer` ignores the class that a folder names. It takes one
 /// that rebuilds the normalizer and pre-tokenizer in the model's original way.
-const TYPES_WITH_FORCED_CLASS: [&str; 1] = ["qwen2"];
+const TYPES_WITH_FORCED_CLASS: [&str; 7] = [
+    "qwen2",
+    "qwen3_5",
+    "qwen3_5_moe",
+    "qwen3_5_moe_text",
+    "qwen4_exp",
+    "hyperclovax_vision_v2",
+    "siglip2",
+];
 const CLASS_MODULE: &str = "tokenization_saved";
 const CLASS_SOURCE: &str = "from transformers import PreTrainedTokenizerFast
 

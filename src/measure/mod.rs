@@ -12,6 +12,6 @@ mod words;
 pub use groups::{GroupTallies, MISSING_GROUP, group_documents};
 pub use metrics::{Figures, Metrics};
 pub use ratio::ratio;
-pub use summary::{Evaluation, Summary, Unused};
+pub use summary::{Evaluation, Measured, Notes, Summary, Unused};
 pub use tally::{Tallier, Tally};
 pub use word_lists::{Alignment, CognitiveScore, CognitiveSpec, MorphologySpec};

@@ -1,5 +1,7 @@
 //! Turns the tallies of an evaluation into rows of metrics.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,6 +16,20 @@ use crate::name::Name;
 use crate::tokenizer::{EncodeOptions, Tokenizer, Vocabulary, loss_warning};
 
 const MAX_GROUPS_IN_MESSAGE: usize = 20;
+
+/// Holds what there is to say of a tokenizer, and that only a loaded one can tell.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub speed_warning: Option<String>,
+    pub loss_causes: String,
+}
+
+/// A tokenizer that has been measured. It is loaded again only for a word list, since that is slow.
+pub struct Measured {
+    pub json: Vec<u8>,
+    pub vocabulary: Vocabulary,
+    pub notes: Notes,
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -59,7 +75,7 @@ impl Evaluation<'_> {
     pub fn summarize(
         &self,
         mut groups: GroupTallies,
-        loaded: impl Iterator<Item = Result<Tokenizer>>,
+        loaded: impl Iterator<Item = Result<Measured>>,
         advance: impl Fn(),
     ) -> Result<Summary> {
         let mut pooled = vec![Tally::default(); self.tokenizers.len()];
@@ -72,9 +88,10 @@ impl Evaluation<'_> {
 
         let mut summary = Summary::default();
         let reference = self.reference(&groups, &mut summary.warnings)?;
-        for (index, tokenizer) in loaded.enumerate() {
-            let tokenizer = tokenizer?;
-            let vocabulary = tokenizer.vocabulary()?;
+        for (index, measured) in loaded.enumerate() {
+            let Measured { json, ref vocabulary, notes } = measured?;
+            let tokenizer = LazyCell::new(|| Tokenizer::load(json));
+            let tokenizer = || tokenizer.as_ref().map_err(Error::clone);
             let group_row = |(group, tallies): (&String, &Vec<Tally>)| Metrics {
                 group_by: self.group_by.map(String::from),
                 group: Some(group.clone()),
@@ -83,9 +100,9 @@ impl Evaluation<'_> {
                 ..self.row(index, vocabulary, tallies)
             };
             let group_rows = groups.0.iter().map(group_row).collect_vec();
-            let align = |words: &Vec<GoldWord>| alignment(&tokenizer, self.options, words);
+            let align = |words: &Vec<GoldWord>| alignment(tokenizer()?, self.options, words);
             let score =
-                |stimuli: &Vec<Stimulus>| cognitive_score(&tokenizer, self.options, stimuli);
+                |stimuli: &Vec<Stimulus>| cognitive_score(tokenizer()?, self.options, stimuli);
             summary.metrics.push(Metrics {
                 group_mean: GroupMean::of(&group_rows),
                 morphological_alignment: self.gold_words.as_ref().map(align).transpose()?,
@@ -95,11 +112,10 @@ impl Evaluation<'_> {
             summary.metrics.extend(group_rows);
             summary.unused.push(self.unused(index, vocabulary, &pooled[index]));
             if let Tally { lossy_documents: lossy @ 1.., documents, .. } = pooled[index] {
-                let causes = tokenizer.loss_causes()?;
                 let name = self.tokenizers[index];
-                summary.warnings.push(loss_warning(name, lossy, documents, &causes));
+                summary.warnings.push(loss_warning(name, lossy, documents, &notes.loss_causes));
             }
-            summary.warnings.extend(tokenizer.speed_warning(self.tokenizers[index], self.options));
+            summary.warnings.extend(notes.speed_warning);
             advance();
         }
         Ok(summary)

@@ -53,5 +53,7 @@ pub fn byte_of(stand_in: char) -> Option<u8> {
 
 /// Returns the bytes that `token` spells, or `None` if one of its characters stands for no byte.
 pub fn unspell(token: &str) -> Option<Vec<u8>> {
-    token.chars().map(byte_of).collect()
+    let mut bytes = Vec::with_capacity(token.len());
+    token.chars().try_for_each(|c| byte_of(c).map(|byte| bytes.push(byte)))?;
+    Some(bytes)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::spec::EvaluateSpec;
 use crate::corpus::Sample;
 use crate::error::Result;
-use crate::measure::{GroupTallies, Tallier, group_documents};
+use crate::measure::{GroupTallies, Notes, Tallier, group_documents};
 use crate::memory::TextCost;
 use crate::name::Name;
 use crate::operations::shared::{MixSlice, reserve_by_text};
@@ -17,7 +17,8 @@ use crate::tokenizer::Tokenizer;
 pub struct Measure {
     pub slices: Vec<MixSlice>,
     pub sources: Vec<Name>,
-    pub tokenizer_paths: Vec<String>,
+    /// Holds each one's name, and the path of its file.
+    pub tokenizers: Vec<(Name, String)>,
     pub sample: Sample,
     pub spec: EvaluateSpec,
 }
@@ -25,15 +26,16 @@ pub struct Measure {
 impl Stage for Measure {
     const NAME: &'static str = "measure";
     const UNIT: &'static str = "bytes";
-    type Output = Blob;
+    /// Holds the tallies, and notes on each tokenizer.
+    type Output = (Blob, Vec<Notes>);
 
     fn sizes(&self) -> Vec<u64> {
         MixSlice::text_bytes(&self.slices)
     }
 
-    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Blob> + Sync> {
-        let load = |path: &String| Tokenizer::load(store.read(path)?);
-        let tokenizers = self.tokenizer_paths.iter().map(load).collect::<Result<Vec<_>>>()?;
+    fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
+        let load = |(_, path): &(Name, String)| Tokenizer::load(store.read(path)?);
+        let tokenizers = self.tokenizers.iter().map(load).collect::<Result<Vec<_>>>()?;
         let check = |tokenizer: &Tokenizer| tokenizer.check_options(self.spec.options());
         tokenizers.iter().try_for_each(check).map_err(|error| error.within("/evaluate"))?;
         // All the tokenizers' caches together get the memory that one would get alone.
@@ -69,7 +71,13 @@ impl Stage for Measure {
                 task.advance(shard.text_bytes());
                 Ok(())
             })?;
-            task.write_frame("tallies", &groups)
+            let notes = |(tokenizer, (name, _)): (&Tokenizer, &(Name, String))| {
+                let speed_warning = tokenizer.speed_warning(name, options);
+                Ok(Notes { speed_warning, loss_causes: tokenizer.loss_causes()? })
+            };
+            let notes =
+                tokenizers.iter().zip(&self.tokenizers).map(notes).collect::<Result<_>>()?;
+            Ok((task.write_frame("tallies", &groups)?, notes))
         })
     }
 }

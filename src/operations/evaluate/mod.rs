@@ -95,10 +95,10 @@ impl EvaluateSpec {
         sample: Sample,
         tokenizers: Vec<(Name, String)>,
     ) -> Result<Summary> {
-        let tallies = context.stages.run(&Measure {
+        let measured = context.stages.run(&Measure {
             slices: MixSlice::divide(sources, TARGET_TASKS),
             sources: sources.iter().map(|source| source.name.clone()).collect(),
-            tokenizer_paths: tokenizers.iter().map(|(_, path)| path.clone()).collect(),
+            tokenizers: tokenizers.clone(),
             sample,
             spec: self.clone(),
         })?;
@@ -110,7 +110,8 @@ impl EvaluateSpec {
             corpus: (sources.len() == 1).then(|| sources[0].name.clone()),
             holdout: sample != Sample::All,
             tokenizers,
-            tallies,
+            notes: measured.first().map(|(_, notes)| notes.clone()).unwrap_or_default(),
+            tallies: measured.into_iter().map(|(tallies, _)| tallies).collect(),
             morphology: morphology.transpose()?,
             cognitive: cognitive.transpose()?,
         };

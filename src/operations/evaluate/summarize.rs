@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::spec::EvaluateSpec;
 use crate::corpus::Corpus;
 use crate::error::Result;
-use crate::measure::{Evaluation, GroupTallies, Summary};
+use crate::measure::{Evaluation, GroupTallies, Measured, Notes, Summary};
 use crate::name::Name;
 use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::Tokenizer;
+use crate::tokenizer::Vocabulary;
 
 #[derive(Serialize, Deserialize)]
 pub struct Summarize {
@@ -21,6 +21,8 @@ pub struct Summarize {
     pub holdout: bool,
     /// Holds each one's name, and the path of its file.
     pub tokenizers: Vec<(Name, String)>,
+    /// It is empty if there was no text.
+    pub notes: Vec<Notes>,
     pub tallies: Vec<Blob>,
     pub morphology: Option<Corpus>,
     pub cognitive: Option<Corpus>,
@@ -37,15 +39,14 @@ impl Stage for Summarize {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Summary> + Sync> {
         Ok(|task: &mut Task| {
-            let load = |(_, path): &(Name, String)| -> Result<Tokenizer> {
-                let tokenizer = Tokenizer::load(store.read(path)?)?;
-                tokenizer.vocabulary()?;
-                Ok(tokenizer)
+            let load = |index: usize| -> Result<Measured> {
+                let json = store.read(&self.tokenizers[index].1)?;
+                let notes = self.notes.get(index).cloned().unwrap_or_default();
+                Ok(Measured { vocabulary: Vocabulary::read(&json)?, json, notes })
             };
             // These two take about equally long, so they run side by side.
-            let (groups, first) =
-                rayon::join(|| self.sum_tallies(store), || load(&self.tokenizers[0]));
-            let loaded = std::iter::once(first).chain(self.tokenizers[1..].iter().map(load));
+            let (groups, first) = rayon::join(|| self.sum_tallies(store), || load(0));
+            let loaded = std::iter::once(first).chain((1..self.tokenizers.len()).map(load));
 
             let mut list_warnings = Vec::new();
             let evaluation = self.evaluation(store, &mut list_warnings)?;

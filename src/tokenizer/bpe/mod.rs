@@ -2,6 +2,7 @@
 
 mod model;
 mod pairs;
+mod ranks;
 mod train;
 
 pub(super) use model::{Characters, MAX_RULES, Model, Rule};

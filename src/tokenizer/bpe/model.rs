@@ -11,6 +11,7 @@ use std::collections::BinaryHeap;
 use hashbrown::HashMap;
 use wide::i32x4;
 
+use super::ranks::Ranks;
 use crate::tokenizer::Ids;
 use crate::tokenizer::tables::prefetch;
 
@@ -35,7 +36,8 @@ const BATCH_SYMBOLS: usize = 4096;
 pub struct Model {
     /// A vocabulary may lack some bytes. The library drops those from the text, and so do we.
     byte_ids: [Option<u32>; 256],
-    ranks: HashMap<(u32, u32), Rank>,
+    has_all_bytes: bool,
+    ranks: Ranks,
     /// Holds the rank of each pair of bytes, so that a pre-token's first lookups need no hashing.
     byte_ranks: Box<[Rank; 1 << 16]>,
     /// Holds the id that each merge makes.
@@ -99,13 +101,18 @@ fn byte_pair(first: u8, second: u8) -> usize {
 
 impl Model {
     /// `rules` must number at most [`MAX_RULES`].
-    pub fn new(byte_ids: [Option<u32>; 256], rules: &[Rule], whole: HashMap<Vec<u8>, u32>) -> Self {
-        let mut ranks = HashMap::with_capacity(rules.len());
+    pub fn new(
+        byte_ids: [Option<u32>; 256],
+        rules: &[Rule],
+        whole: HashMap<Vec<u8>, u32>,
+        id_limit: usize,
+    ) -> Self {
+        let mut ranks = Vec::with_capacity(rules.len());
         let mut byte_ranks = vec![BOUNDARY; 1 << 16];
         for (&Rule { left, right, seam, .. }, index) in rules.iter().zip(0..) {
             let rank = index << POSITION_BITS;
             let of_seam = &mut byte_ranks[byte_pair(seam[0], seam[1])];
-            ranks.insert((left, right), rank);
+            ranks.push(([left, right], rank));
             let joins_bytes =
                 seam.map(|byte| byte_ids[usize::from(byte)]) == [Some(left), Some(right)];
             *of_seam = if joins_bytes { rank } else { *of_seam & NO_MERGE };
@@ -113,7 +120,8 @@ impl Model {
         let byte_ranks = byte_ranks.try_into().expect("it has that length");
         Self {
             byte_ids,
-            ranks,
+            has_all_bytes: !byte_ids.contains(&None),
+            ranks: Ranks::new(&ranks, id_limit),
             byte_ranks,
             merged: rules.iter().map(|rule| rule.merged).collect(),
             whole,
@@ -166,7 +174,7 @@ impl Model {
 
     fn known_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let is_known = |byte: &u8| self.byte_ids[usize::from(*byte)].is_some();
-        if bytes.iter().all(is_known) {
+        if self.has_all_bytes || bytes.iter().all(is_known) {
             bytes.into()
         } else {
             bytes.iter().copied().filter(is_known).collect()
@@ -310,7 +318,7 @@ impl Model {
     }
 
     fn rank(&self, left: u32, right: u32) -> Rank {
-        self.ranks.get(&(left, right)).copied().unwrap_or(NO_MERGE)
+        self.ranks.get_or(left, right, NO_MERGE)
     }
 
     fn made_by(&self, rank: Rank) -> u32 {

@@ -119,17 +119,12 @@ impl Tokenizer {
     }
 
     pub fn vocabulary(&self) -> Result<&Vocabulary> {
-        let read = || {
-            let file = self.file()?;
-            Ok(match &self.fast {
-                Ok(ours) => Vocabulary::new(
-                    &file,
-                    ours.vocab.iter().map(|(token, id)| (token.to_string(), *id)),
-                ),
-                // Without `allow_special`, the library has Unigram's special tokens under two
-                // spellings.
-                Err(_) => Vocabulary::new(&file, self.library(true)?.get_vocab(true).into_iter()),
-            })
+        let read = || match &self.fast {
+            Ok(fast) => {
+                let spellings = fast.vocab.iter().map(|(token, id)| (token.to_string(), *id));
+                Ok(Vocabulary::new(&self.file()?, spellings))
+            }
+            Err(_) => Vocabulary::read(&self.json),
         };
         self.vocabulary.get_or_init(read).as_ref().map_err(Error::clone)
     }

@@ -8,9 +8,9 @@ use super::added_tokens::AddedTokens;
 use super::decoder::Decoder;
 use super::model::Model;
 use super::pre_tokenizer::{Family, METASPACE, Spaces, take_word_cutter};
-use super::read_model::{ModelReader, Vocab};
+use super::read_model::ModelReader;
 use crate::tokenizer::alphabet::unspell;
-use crate::tokenizer::files::schema::{AddedToken, File, steps};
+use crate::tokenizer::files::schema::{AddedToken, File, Vocab, steps};
 use crate::tokenizer::normalize::{Step, normalize};
 use crate::tokenizer::split::{Cut, Splitter};
 
@@ -78,14 +78,14 @@ impl FastPath {
         };
 
         let mut vocab = reader.vocab;
-        let added = number_added_tokens(&file.added_tokens, &mut vocab);
+        let added = file.number_added_tokens(&mut vocab, 0);
         let misdecodes =
             |content: &str| unspell(content).is_some_and(|bytes| bytes != content.as_bytes());
         let mut misdecoded = HashSet::new();
         let mut normal_spellings = HashMap::new();
         let mut raw_tokens = Vec::new();
         let mut normalized_tokens = Vec::new();
-        for (mut token, id) in added {
+        for (id, mut token) in added {
             let content = token.content.clone();
             if token.normalized {
                 let normal = normalize(&normalizer, &content).map_err(|error| error.detail)?;
@@ -128,17 +128,4 @@ fn read_step(step: &Value, as_sentencepiece: bool) -> Result<Step, Reason> {
     let name = step["type"].as_str().unwrap_or_default();
     let read = if as_sentencepiece { Step::read_as_sentencepiece } else { Step::read };
     read(step).ok_or_else(|| format!("its normalizer ({name}) is not a known kind"))
-}
-
-/// Gives each added token its id, and puts it in `vocab`. As in the library, those that the model
-/// lacks are numbered in order, whatever ids the file claims, and a later entry replaces an earlier.
-fn number_added_tokens(tokens: &[AddedToken], vocab: &mut Vocab) -> Vec<(AddedToken, u32)> {
-    let mut by_id = HashMap::new();
-    for token in tokens.iter().filter(|token| !token.content.is_empty()) {
-        let next = vocab.len() as u32;
-        by_id.insert(*vocab.entry(token.content.as_str().into()).or_insert(next), token.clone());
-    }
-    let mut numbered: Vec<_> = by_id.into_iter().map(|(id, token)| (token, id)).collect();
-    numbered.sort_by_key(|(_, id)| *id);
-    numbered
 }

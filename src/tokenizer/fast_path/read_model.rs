@@ -8,13 +8,10 @@ use super::model::Model;
 use super::pre_tokenizer::{METASPACE, Spaces};
 use crate::tokenizer::alphabet::{byte_of, stand_in, unspell};
 use crate::tokenizer::files::fallback_byte;
-use crate::tokenizer::files::schema::{AddedToken, ModelFields};
+use crate::tokenizer::files::schema::{AddedToken, ModelFields, Vocab};
 use crate::tokenizer::split::Seams;
 use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{bpe, unigram, wordpiece};
-
-/// Maps each token, as the file spells it, to its id.
-pub type Vocab = HashMap<Box<str>, u32>;
 
 pub struct ModelReader<'a> {
     fields: &'a ModelFields<'a>,
@@ -29,20 +26,20 @@ fn require(holds: bool, or_else: &str) -> Result<(), Reason> {
 }
 
 impl<'a> ModelReader<'a> {
-    pub fn new(fields: &'a ModelFields, added: &'a [AddedToken]) -> Result<Self, Reason> {
-        let (vocab, scores): (Vocab, Vec<f64>) = match fields.kind() {
-            "Unigram" => {
-                let pieces = fields.pieces().ok_or("its scores are not numbers")?.into_iter();
-                pieces.zip(0..).map(|((token, score), id)| ((token.into(), id), score)).unzip()
-            }
-            _ => {
-                let vocab = serde_json::from_str(fields.vocab.get());
-                (vocab.map_err(|_| "its vocabulary is not a map")?, Vec::new())
-            }
-        };
+    pub fn new(fields: &'a ModelFields<'a>, added: &'a [AddedToken]) -> Result<Self, Reason> {
+        // Each of these takes a while to parse, and no task can start before both have been.
+        let tokens = std::thread::scope(|scope| {
+            scope.spawn(|| fields.merges());
+            fields.tokens()
+        });
+        let (vocab, scores) = tokens.ok_or("its vocabulary cannot be read")?;
         require(scores.len() <= vocab.len(), "it lists a token twice")?;
         let specials = added.iter().filter(|token| token.special).map(|token| &*token.content);
         Ok(Self { fields, vocab, scores, specials: specials.collect() })
+    }
+
+    pub fn id_limit(&self) -> usize {
+        self.vocab.values().max().map_or(0, |id| *id as usize + 1)
     }
 
     fn id(&self, token: &str) -> Option<u32> {
@@ -84,7 +81,9 @@ impl<'a> ModelReader<'a> {
                 })?;
                 let whole = self.vocab.iter().filter(|_| fields.ignore_merges == Some(true));
                 let whole = whole.filter_map(|(token, &id)| Some((unspell(token)?, id)));
-                Ok(Model::Bpe(bpe::Model::new(byte_ids, &rules, whole.collect()).into()))
+                Ok(Model::Bpe(
+                    bpe::Model::new(byte_ids, &rules, whole.collect(), self.id_limit()).into(),
+                ))
             }
             ("Unigram", _, false) if fields.unk_id.is_none() => {
                 Ok(Model::Unigram(unigram::Model {
@@ -170,7 +169,8 @@ impl<'a> ModelReader<'a> {
         let ids = self.vocab.iter().filter_map(|(token, id)| Some((token.parse().ok()?, *id)));
         let fuses_unknown = fields.fuse_unk == Some(true);
         let characters = bpe::Characters { ids: ids.collect(), unknown, fuses_unknown };
-        let model = bpe::Model::new(byte_ids, &rules, HashMap::new()).with_characters(characters);
+        let model = bpe::Model::new(byte_ids, &rules, HashMap::new(), self.id_limit())
+            .with_characters(characters);
         Ok((model, unknown.is_some()))
     }
 

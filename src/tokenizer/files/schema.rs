@@ -1,10 +1,16 @@
 //! The fields of a `tokenizer.json` that we read ourselves.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use hashbrown::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+/// Maps each token, as the file spells it, to its id.
+pub type Vocab = HashMap<Box<str>, u32>;
 
 #[derive(Clone, Deserialize)]
 pub struct AddedToken {
@@ -52,14 +58,49 @@ pub struct ModelFields<'a> {
     #[serde(borrow)]
     pub vocab: &'a RawValue,
     #[serde(borrow)]
-    merges: Option<Vec<MergeText<'a>>>,
+    #[serde(rename = "merges")]
+    raw_merges: Option<&'a RawValue>,
+    #[serde(skip)]
+    merges: OnceLock<Option<Vec<Merge<'a>>>>,
 }
 
 #[derive(Deserialize)]
-#[serde(untagged)]
-enum MergeText<'a> {
-    Line(#[serde(borrow)] Cow<'a, str>),
-    Pair(#[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>),
+struct Merge<'a>(#[serde(borrow)] Cow<'a, str>, #[serde(borrow)] Cow<'a, str>);
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// Newer files list each merge as a pair, and older ones as a line with a space in it.
+fn parse_merges(json: &str) -> Option<Vec<Merge<'_>>> {
+    serde_json::from_str(json).ok().or_else(|| {
+        let lines: Vec<Text> = serde_json::from_str(json).ok()?;
+        let lines = lines.into_iter().filter(|line| !line.0.starts_with("#version"));
+        let merges = lines.map(|Text(line)| match line {
+            Cow::Borrowed(line) => {
+                line.split_once(' ').map(|(left, right)| Merge(left.into(), right.into()))
+            }
+            Cow::Owned(line) => line
+                .split_once(' ')
+                .map(|(left, right)| Merge(left.to_owned().into(), right.to_owned().into())),
+        });
+        merges.collect()
+    })
+}
+
+impl File<'_> {
+    /// Gives each added token its id, and puts it in the model's `vocab`. As in the library, those
+    /// that the model lacks are numbered from its `size`, whatever ids the file claims, and a later
+    /// entry replaces an earlier one.
+    pub fn number_added_tokens(&self, vocab: &mut Vocab, size: usize) -> BTreeMap<u32, AddedToken> {
+        let repeated = size.saturating_sub(vocab.len());
+        let mut by_id = BTreeMap::new();
+        for token in self.added_tokens.iter().filter(|token| !token.content.is_empty()) {
+            let next = (vocab.len() + repeated) as u32;
+            by_id
+                .insert(*vocab.entry(token.content.as_str().into()).or_insert(next), token.clone());
+        }
+        by_id
+    }
 }
 
 impl ModelFields<'_> {
@@ -67,7 +108,7 @@ impl ModelFields<'_> {
     pub fn kind(&self) -> &str {
         match &self.r#type {
             Some(kind) => kind,
-            None if self.merges.is_some() => "BPE",
+            None if self.raw_merges.is_some() => "BPE",
             None if self.vocab.get().starts_with('[') => "Unigram",
             None if self.max_input_chars_per_word.is_some() => "WordPiece",
             None => "WordLevel",
@@ -76,12 +117,17 @@ impl ModelFields<'_> {
 
     /// Returns the two tokens of each merge, in order. Only BPE has any.
     pub fn merges(&self) -> Option<Vec<(&str, &str)>> {
-        let merges = self.merges.as_ref()?.iter().filter_map(|merge| match merge {
-            MergeText::Line(line) if line.starts_with("#version") => None,
-            MergeText::Line(line) => Some(line.split_once(' ')),
-            MergeText::Pair(left, right) => Some(Some((&**left, &**right))),
-        });
-        merges.collect()
+        let merges = self.merges.get_or_init(|| parse_merges(self.raw_merges?.get())).as_ref()?;
+        Some(merges.iter().map(|Merge(left, right)| (&**left, &**right)).collect())
+    }
+
+    /// Returns each token and its id. For Unigram, it also returns each id's score.
+    pub fn tokens(&self) -> Option<(Vocab, Vec<f64>)> {
+        if self.kind() != "Unigram" {
+            return Some((serde_json::from_str(self.vocab.get()).ok()?, Vec::new()));
+        }
+        let pieces = self.pieces()?.into_iter().zip(0..);
+        Some(pieces.map(|((token, score), id)| ((token.into(), id), score)).unzip())
     }
 
     /// Returns a Unigram model's pieces, with their scores as [`score`] reads them.

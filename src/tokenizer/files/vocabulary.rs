@@ -2,6 +2,7 @@
 //! them.
 
 use super::schema::{File, steps};
+use crate::error::{Code, Result};
 use crate::tokenizer::alphabet::unspell;
 
 /// Caps the tokens in a vocabulary. Tables with an entry for each id rely on it.
@@ -29,6 +30,15 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
+    /// Reads a `tokenizer.json`, which is much quicker than loading it.
+    pub fn read(json: &[u8]) -> Result<Self> {
+        let file: File = serde_json::from_slice(json)?;
+        let unreadable = || Code::InvalidTokenizer.error("The vocabulary cannot be read.");
+        let (mut vocab, scores) = file.model.tokens().ok_or_else(unreadable)?;
+        file.number_added_tokens(&mut vocab, scores.len());
+        Ok(Self::new(&file, vocab.into_iter().map(|(token, id)| (token.into(), id))))
+    }
+
     /// `spellings` are the file's tokens with their ids, the added ones included.
     pub(in crate::tokenizer) fn new(
         file: &File,

@@ -109,12 +109,15 @@ pub fn convert(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Converted> {
     let mut file = builder::file(added.collect(), model);
     file["model"]["byte_fallback"] = json!(trainer.byte_fallback);
     let symbols = symbols.iter().map(|(_, piece)| &*piece.text).collect_vec();
-    file["normalizer"] = sequence("normalizers", normalizers(&normalizer, &symbols));
+    let mut steps = normalizers(&normalizer, &symbols);
     file["decoder"] = decoder(trainer.byte_fallback, normalizer.add_dummy_prefix());
     let spans_words = |piece: &Piece| piece.text.chars().skip(1).contains(&'▁');
     if !is_bpe && !pieces.iter().any(spans_words) {
         file["pre_tokenizer"] = json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": "never", "split": true});
+    } else {
+        steps.push(replace(json!({"String": " "}), "▁"));
     }
+    file["normalizer"] = sequence("normalizers", steps);
     if let Some((id, bos)) = of_kind(CONTROL).find(|(_, piece)| piece.text == trainer.bos_piece()) {
         file["post_processor"] = adding_bos(&bos.text, id);
     }
@@ -176,11 +179,10 @@ fn normalizers(spec: &NormalizerSpec, symbols: &[&str]) -> Vec<Value> {
         // a space.
         let symbols = symbols.iter().map(|symbol| regex::escape(symbol)).join("|");
         steps.push(match symbols.is_empty() {
-            true => json!({"type": "Prepend", "prepend": "▁"}),
-            false => replace(json!({"Regex": format!(r"\A(?!(?:{symbols})\z)")}), "▁"),
+            true => json!({"type": "Prepend", "prepend": " "}),
+            false => replace(json!({"Regex": format!(r"\A(?!(?:{symbols})\z)")}), " "),
         });
     }
-    steps.push(replace(json!({"String": " "}), "▁"));
     steps
 }
 

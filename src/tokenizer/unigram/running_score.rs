@@ -59,7 +59,7 @@ impl RunningScore {
         edges.clear();
         let found = model.tokens.find_overlapping_iter(word);
         edges.extend(found.map(|token| (token.start(), token.end(), token.value())));
-        edges.sort_unstable();
+        edges.sort_by_key(|(start, ..)| *start);
         nodes.clear();
         nodes.resize(word.len() + 1, Node::UNREACHED);
         nodes[0].score = self.total.into();
