@@ -14,7 +14,7 @@ done
 
 # A key stands for one job on one version of the corpus, so it has the corpus's fingerprint.
 output=$name-$(api "corpora/$name-raw" | sed -E 's/.*"fingerprint":"(.{12}).*/\1/')
-spec='{"corpus": "'$name'-raw", "output": "'$output'", "clean": {}, "train": {}, "pack": {}}'
+spec='{"corpus": "'$name'-raw", "output": "'$output'", "clean": {}, "train": {}, "pack": {"trainer": "transformers"}}'
 # The key makes each further request a wait for the same job.
 until job=$(api 'jobs?wait=60' --header "Idempotency-Key: $output" --data "$spec") || { echo "$job" >&2 && exit 1; }
     ! grep --quiet '"finished_at":null' <<<"$job"; do :; done

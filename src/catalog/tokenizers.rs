@@ -50,10 +50,11 @@ impl Catalog {
         let mut transaction = self.jobs.db.write().await?;
         let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await?;
         if let Holder::Resource(existing) = holder {
-            let (_, TokenizerContents { files, .. }) = existing.contents()?;
-            if [&new.pin.fingerprint, &staged.earlier_fingerprint]
-                .contains(&&FileEntry::fingerprint(&files))
-            {
+            let (_, TokenizerContents { files, info, .. }) = existing.contents()?;
+            let fingerprint = FileEntry::fingerprint(&files);
+            // Only version 0.1 recorded no encoder.
+            let is_earlier = info.encoder.is_none() && fingerprint == staged.earlier_fingerprint;
+            if is_earlier || fingerprint == new.pin.fingerprint {
                 return Ok(Added { item: *existing, is_new: false });
             }
         }

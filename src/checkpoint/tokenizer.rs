@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, TokenizerFiles, kept_settings};
+use crate::tokenizer::{
+    CONFIG_FILE, TOKENIZER_FILE, Tokenizer, TokenizerFiles, TokenizerInfo, kept_settings,
+};
 
 /// For these types of model, `AutoTokenizer` ignores the class that a folder names. It takes one
 /// that rebuilds the normalizer and pre-tokenizer in the model's original way.
@@ -47,4 +49,17 @@ pub fn write_tokenizer(
     }
     fs::write(folder.join(CONFIG_FILE), format!("{config:#}\n"))?;
     Ok(fs::write(folder.join(TOKENIZER_FILE), &files.json)?)
+}
+
+/// Returns the special tokens in the `old` chat template that are plain text to the `new`
+/// tokenizer.
+pub fn lost_template_tokens(
+    old: &TokenizerFiles,
+    info: &TokenizerInfo,
+    new: &Tokenizer,
+) -> Vec<String> {
+    let template = old.settings.get("chat_template").unwrap_or_default().to_string();
+    let is_lost =
+        |token: &&String| template.contains(*token) && !new.is_special(token).unwrap_or(false);
+    info.special_tokens.iter().filter(is_lost).cloned().collect()
 }

@@ -8,9 +8,11 @@ use serde_json::Value;
 
 use super::config::{self, IdMap};
 use super::read::{read_json, read_tokenizer};
-use super::tokenizer::write_tokenizer;
+use super::tokenizer::{lost_template_tokens, write_tokenizer};
 use super::weights;
-use crate::tokenizer::{CONFIG_FILE, TOKENIZER_FILE, Tokenizer, is_model_file, transfer_sources};
+use crate::tokenizer::{
+    CONFIG_FILE, TEMPLATE_FOLDER, TOKENIZER_FILE, Tokenizer, is_model_file, transfer_sources,
+};
 
 const MODEL_CONFIG: &str = "config.json";
 const INDEX_SUFFIX: &str = ".safetensors.index.json";
@@ -48,6 +50,8 @@ pub struct TransferReport {
     pub tensors: Vec<String>,
     /// Names what was in the old folder and is not in the new one.
     pub left_out: Vec<String>,
+    /// Lists the old special tokens that the chat template has and the new tokenizer lacks.
+    pub lost_tokens: Vec<String>,
 }
 
 /// Writes the folder `out`, whole or not at all. `tokenizer` is a `tokenizer.json`, or a folder
@@ -66,7 +70,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
         "--out is inside the model folder, which is never changed"
     );
 
-    let (old_files, _) = read_tokenizer(model)?;
+    let (old_files, old_info) = read_tokenizer(model)?;
     let (new_files, _) = read_tokenizer(tokenizer)?;
     let old = Tokenizer::load(old_files.json.clone())?;
     let new = Tokenizer::load(new_files.json.clone())?;
@@ -99,6 +103,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
         averaged: sources.len() - kept,
         tensors: Vec::new(),
         left_out: Vec::new(),
+        lost_tokens: lost_template_tokens(&old_files, &old_info, &new),
     };
     let mut indexes = Vec::new();
     let mut sizes = weights::Sizes::default();
@@ -107,7 +112,13 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
     paths.sort();
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if path.is_dir() || is_stale(&name) {
+        if name == TEMPLATE_FOLDER {
+            fs::create_dir(partial.path().join(&name))?;
+            for entry in fs::read_dir(&path)? {
+                let entry = entry?;
+                fs::copy(entry.path(), partial.path().join(&name).join(entry.file_name()))?;
+            }
+        } else if path.is_dir() || is_stale(&name) {
             report.left_out.push(name);
         } else if name.ends_with(".safetensors") {
             let changed = weights::rewrite(

@@ -19,7 +19,8 @@ pub struct Args {
 }
 
 pub fn run(Args { model, tokenizer, out }: Args) -> anyhow::Result<()> {
-    let TransferReport { kept, averaged, tensors, left_out } = transfer(&model, &tokenizer, &out)?;
+    let TransferReport { kept, averaged, tensors, left_out, lost_tokens } =
+        transfer(&model, &tokenizer, &out)?;
     println!(
         "Wrote {}. In {}, {kept} tokens took one old row, and {averaged} got a mean of rows.",
         out.display(),
@@ -29,6 +30,13 @@ pub fn run(Args { model, tokenizer, out }: Args) -> anyhow::Result<()> {
         println!(
             "Left out, as folders or as files of the old tokenizer or weights: {}",
             left_out.join(", ")
+        );
+    }
+    if !lost_tokens.is_empty() {
+        eprintln!(
+            "warning: the chat template has {}, which the new tokenizer reads as plain text. Name \
+             them in `train.special_tokens`.",
+            lost_tokens.join(", ")
         );
     }
     Ok(())

@@ -16,7 +16,8 @@ pub async fn folders(conn: &mut Conn) -> Result<HashSet<String>> {
          UNION ALL SELECT 'objects/job-' || id FROM jobs
          UNION ALL SELECT 'jobs/' || id FROM jobs WHERE state IN ('queued', 'running')
              OR (state <> 'succeeded' AND NOT EXISTS (
-                 SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND pin IS NOT NULL AND NOT EXISTS (
+                 SELECT 1 FROM job_inputs WHERE job_id = jobs.id AND pin IS NOT NULL
+                 AND NOT EXISTS (
                      SELECT 1 FROM resources WHERE resources.kind = job_inputs.kind
                          AND resources.name = job_inputs.name)))",
     );

@@ -1,21 +1,10 @@
 //! Counts the words of a text, and encodes a word as it would be encoded within a text.
 
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, MatchKind};
-
 use crate::error::Result;
-use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary};
+use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary, WIDE_SPACES};
 
 /// Counts the runs of characters that are not Unicode white space.
 pub fn count_words(text: &str) -> u64 {
-    static WIDE_SPACES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let spaces = ('\u{80}'..='\u{3000}').filter(|c| c.is_whitespace()).map(String::from);
-        AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostFirst)
-            .build(spaces)
-            .expect("a few short patterns")
-    });
     // This works on bytes and has no branches, so that it compiles to vector instructions.
     let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
     let between_ascii_spaces = |part: &str| {

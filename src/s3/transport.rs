@@ -1,5 +1,6 @@
 //! Stands between the library and the network, for three things that the library has no setting
-//! for: any key in a listing, a quick end if the server is not there at all, and word of throttling.
+//! for: any key in a listing, a quick end if the server is not there at all, and word of
+//! throttling.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};

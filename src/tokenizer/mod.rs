@@ -33,8 +33,10 @@ pub use files::{
     TokenizerInfo, Vocabulary,
 };
 pub use ids::{IdType, Ids};
-pub use import::{CONFIG_FILES, MODEL_FILES, TokenizerFolder, is_model_file, kept_settings};
-pub use split::{Normalizer, PreTokenizer, Scratch, Splitter};
+pub use import::{
+    CONFIG_FILES, MODEL_FILES, TEMPLATE_FOLDER, TokenizerFolder, is_model_file, kept_settings,
+};
+pub use split::{Normalizer, PreTokenizer, Scratch, Splitter, WIDE_SPACES};
 pub use training::{
     Algorithm, CountTable, Counter, Counts, MAX_PRE_TOKEN_BYTES, PreTokens, TableStats, Trained,
     Trainer, check_special_tokens,

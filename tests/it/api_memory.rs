@@ -1,4 +1,5 @@
-//! Requests draw on one pool of memory. They wait for it, or are refused with the setting they need.
+//! Requests draw on one pool of memory. They wait for it, or are refused with the setting they
+//! need.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

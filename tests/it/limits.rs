@@ -4,7 +4,7 @@ use std::io::{Read, Write, read_to_string};
 
 use serde_json::json;
 
-use crate::support::text::{documents, gzip, wordpiece};
+use crate::support::text::{documents, gzip, slow_wordpiece, wordpiece};
 use crate::support::{Hold, Server, eventually};
 
 #[test]
@@ -72,7 +72,7 @@ fn encode_and_decode_are_bounded() {
     let server = Server::start();
     server.upload("web", &["a".repeat(4096)]);
     server.run(json!({"corpus": "web", "output": "t", "train": {"holdout": 0}}));
-    server.put("/v1/tokenizers/bert", wordpiece().to_string()).expect(201);
+    server.put("/v1/tokenizers/bert", slow_wordpiece().to_string()).expect(201);
     let post = |path: &str, body| server.post(&format!("/v1/tokenizers/{path}"), body);
     post("t/encode", json!({"texts": vec![""; 100_001]})).problem(
         413,

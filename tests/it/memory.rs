@@ -7,7 +7,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use crate::support::Server;
-use crate::support::text::{documents, wordpiece};
+use crate::support::text::{documents, slow_wordpiece};
 
 const BUDGET_MIB: u64 = 16;
 
@@ -73,7 +73,7 @@ fn a_document_that_cannot_fit_is_refused_with_the_limit_that_it_needs() {
     texts.insert(0, "ab ".repeat(120_000));
     texts.push("ab ".repeat(150_000));
     server.upload("web", &texts);
-    server.put("/v1/tokenizers/t", wordpiece().to_string()).expect(201);
+    server.put("/v1/tokenizers/t", slow_wordpiece().to_string()).expect(201);
     let job = server.submit(json!({"corpus": "web", "tokenizer": "t", "evaluate": {}}));
     let error = server.ended(&job, "failed")["error"].take();
     let detail = error["detail"].as_str().unwrap();

@@ -9,7 +9,7 @@ use corpusmill::internal::sha256;
 use serde_json::{Value, json};
 
 use crate::support::Server;
-use crate::support::text::{documents, whole_job, wordpiece};
+use crate::support::text::{documents, slow_wordpiece, whole_job, wordpiece};
 
 struct Row {
     pieces: Vec<Vec<u32>>,
@@ -325,4 +325,54 @@ fn a_dataset_outlives_its_inputs_and_is_served_in_every_way() {
     crate::support::eventually("the disk to be freed", || {
         server.stored_files().is_empty().then_some(())
     });
+}
+
+#[test]
+fn a_trainer_picks_its_settings_and_refuses_the_others() {
+    let server = Server::start();
+    server.upload("web", &["text"]);
+    let validate = |pack| {
+        server.post("/v1/jobs/validate", json!({"corpus": "web", "train": {}, "pack": pack}))
+    };
+    for (trainer, format, has_all) in [
+        ("transformers", "arrow", true),
+        ("trl", "arrow", false),
+        ("megatron", "megatron", false),
+        ("nanogpt", "bin", false),
+    ] {
+        let pack = validate(json!({"trainer": trainer})).expect(200)["pack"].take();
+        assert_eq!(pack["format"], format);
+        assert_eq!([&pack["pad"], &pack["labels"], &pack["position_ids"]], [has_all; 3]);
+        assert_eq!(validate(pack.clone()).expect(200)["pack"], pack);
+        validate(json!({"trainer": trainer, "pad": !has_all})).problem(
+            422,
+            "invalid_request",
+            &format!("`pad` to be {has_all}"),
+        );
+    }
+    validate(json!({"trainer": "trl", "format": "bin"})).problem(
+        422,
+        "invalid_request",
+        "\"arrow\" or \"parquet\"",
+    );
+}
+
+#[test]
+fn a_tokenizer_on_the_slow_encoder_says_so_in_its_record_and_in_each_job() {
+    let server = Server::start();
+    server.upload("web", &documents(3000));
+    for (name, file, encoder) in
+        [("fast", wordpiece(), "fast"), ("slow", slow_wordpiece(), "library")]
+    {
+        let record = server
+            .put(&format!("/v1/tokenizers/{name}?eos_token=%5BSEP%5D"), file.to_string())
+            .expect(201);
+        assert_eq!(record["encoder"], encoder);
+        assert_eq!(record["encoder_reason"].to_string().contains("(Whitespace)"), name == "slow");
+        for (operation, settings) in [("evaluate", json!({})), ("pack", json!({"trainer": "trl"}))]
+        {
+            let job = server.run(json!({"corpus": "web", "tokenizer": name, operation: settings}));
+            assert_eq!(job["warnings"].to_string().contains("(Whitespace)"), name == "slow");
+        }
+    }
 }

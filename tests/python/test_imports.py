@@ -8,14 +8,14 @@ import random
 import shutil
 import subprocess
 import tarfile
-import unicodedata
+import zlib
 from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 import sentencepiece
 import tiktoken
-from conftest import BINARY, optional
+from conftest import BINARY, ROOT, optional
 from helpers import assert_same_ids, download, encode, mistral_file
 from huggingface_hub import hf_hub_download, snapshot_download
 from mistral_common.tokens.tokenizers.tekken import Tekkenizer
@@ -98,7 +98,9 @@ def test_a_sentencepiece_bpe_gives_its_own_ids(service, texts, file):
     assert next(encode(service, file, ["Hi"], add_special_tokens=True)) == own.encode("Hi", add_bos=True)
 
 
-@pytest.mark.parametrize("source", ["google-t5/t5-small/spiece.model", "FacebookAI/xlm-roberta-base/sentencepiece.bpe.model"])
+@pytest.mark.parametrize(
+    "source", ["google-t5/t5-small/spiece.model", "FacebookAI/xlm-roberta-base/sentencepiece.bpe.model"]
+)
 def test_a_sentencepiece_unigram_gives_its_own_ids(service, texts, source):
     repository, name = source.rsplit("/", 1)
     file = hf_hub_download(repository, name)
@@ -107,24 +109,53 @@ def test_a_sentencepiece_unigram_gives_its_own_ids(service, texts, source):
     assert_same_ids(service, name, own.encode, texts)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model_type": "unigram", "byte_fallback": True, "user_defined_symbols": ["[REF]"]},
+        {"model_type": "unigram", "split_by_whitespace": False, "bos_id": -1, "eos_id": -1},
+        {"model_type": "bpe", "normalization_rule_name": "identity", "add_dummy_prefix": False},
+        {"model_type": "bpe", "user_defined_symbols": ["[REF]"], "remove_extra_whitespaces": False},
+    ],
+    ids=str,
+)
+def test_a_sentencepiece_model_with_other_options_gives_its_own_ids(service, texts, options):
+    model, lines = io.BytesIO(), (ROOT / "LICENSE").read_text().splitlines()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines), model_writer=model, vocab_size=450, minloglevel=2, **options
+    )
+    name = f"trained-{zlib.crc32(str(options).encode())}"
+    assert put(service, name, model.getvalue())["eos_token"] == (None if "eos_id" in options else "</s>")
+    own = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    assert_same_ids(service, name, own.encode, lines + texts[-1600:])
+
+
 def test_tekken_gives_its_own_ids(service, texts):
     record = put(service, "tekken", mistral_file("tekken_240911.json").read_bytes())
     own = Tekkenizer.from_file(mistral_file("tekken_240911.json"))
     assert (record["vocab_size"], record["pad_token"]) == (own.n_words, "<pad>")
     assert record["special_tokens"] == own.vocab()[:1000]
-    assert_same_ids(service, "tekken", lambda batch: [own.encode(text, False, False) for text in batch], texts + AWKWARD)
+    assert_same_ids(
+        service, "tekken", lambda batch: [own.encode(text, False, False) for text in batch], texts + AWKWARD
+    )
 
 
-@pytest.mark.parametrize("pattern", [CL100K, r"\p{L}{2}+|\d+$"], ids=["cl100k", "dropping"])
+@pytest.mark.parametrize("pattern", [CL100K, r"\w{2}+|[[:alpha:]]\W|\d+$"], ids=["cl100k", "dropping"])
 def test_a_rank_file_gives_tiktokens_ids(service, texts, tmp_path, pattern):
     vocab = json.loads(mistral_file("tekken_240718.json").read_text())["vocab"][:30000]
     # No merge makes the last token, and the special token's id leaves a gap.
-    lines = [f"{token['token_bytes']} {token['rank']}" for token in vocab] + [f"{base64.b64encode(b'a' * 120).decode()} 30000"]
+    lines = [f"{token['token_bytes']} {token['rank']}" for token in vocab] + [
+        f"{base64.b64encode(b'a' * 120).decode()} 30000"
+    ]
     (tmp_path / "ranks").write_text("\n".join(lines))
     specials, name = {"<|end|>": 30005}, f"ranks-{len(pattern)}"
-    record = put(service, name, "\r\n".join(lines).encode("utf-8-sig"), pattern=pattern, special_tokens=json.dumps(specials))
+    record = put(
+        service, name, "\r\n".join(lines).encode("utf-8-sig"), pattern=pattern, special_tokens=json.dumps(specials)
+    )
     assert (record["eos_token"], record["vocab_size"]) == ("<|end|>", 30006)
-    own = tiktoken.Encoding(name, pat_str=pattern, mergeable_ranks=load_tiktoken_bpe(str(tmp_path / "ranks")), special_tokens=specials)
+    own = tiktoken.Encoding(
+        name, pat_str=pattern, mergeable_ranks=load_tiktoken_bpe(str(tmp_path / "ranks")), special_tokens=specials
+    )
     assert_same_ids(service, name, own.encode_ordinary_batch, texts + AWKWARD)
 
 
@@ -167,7 +198,9 @@ def settings_of(folder):
 
 def model_folder(folder, rows, **config):
     folder.mkdir(exist_ok=True)
-    save_file({"model.embed_tokens.weight": np.arange(rows, dtype="f4")[:, None].repeat(2, 1)}, folder / "model.safetensors")
+    save_file(
+        {"model.embed_tokens.weight": np.arange(rows, dtype="f4")[:, None].repeat(2, 1)}, folder / "model.safetensors"
+    )
     (folder / "config.json").write_text(json.dumps({"vocab_size": rows, **config}))
     return folder
 
@@ -188,7 +221,7 @@ def hindi(service):
     return text
 
 
-def test_the_chat_template_survives_imports_base_and_transfer(service, hindi, tmp_path):
+def test_the_chat_template_survives_imports_base_and_transfer(service, hindi, tmp_path, capfd):
     original = snapshot_download(SMOLLM, allow_patterns=["tokenizer*", "special_tokens_map.json"])
     expected = settings_of(original)
     # Saving moves the template to a file of its own.
@@ -199,6 +232,17 @@ def test_the_chat_template_survives_imports_base_and_transfer(service, hindi, tm
     folders.append(transfer(model_folder(tmp_path / "saved", 49152, model_type="llama"), tmp_path / "smol-more"))
     assert [settings_of(folder) for folder in folders] == [expected] * 4
 
+    service.run(corpus="hindi", output="fresh", train={"vocab_size": 300, "holdout": 0})
+    (tmp_path / "saved/additional_chat_templates").mkdir()
+    (tmp_path / "saved/additional_chat_templates/tools.jinja").write_text("tools")
+    fresh = download(service, "tokenizers/fresh", tmp_path / "fresh")
+    shutil.rmtree(folders[-1])
+    out = transfer(tmp_path / "saved", fresh)
+    assert "<|im_start|>, <|im_end|>, which the new tokenizer reads as plain text" in capfd.readouterr().err
+    assert (
+        AutoTokenizer.from_pretrained(out).apply_chat_template(CHAT, chat_template="tools", tokenize=False) == "tools"
+    )
+
 
 def test_keep_marks_lets_tokens_hold_whole_words(service, hindi):
     train = {"base": "smol", "vocab_size": 52000, "holdout": 0}
@@ -207,10 +251,8 @@ def test_keep_marks_lets_tokens_hold_whole_words(service, hindi):
     assert ["`train.keep_marks`" in " ".join(job["warnings"]) for job in (cut, kept)] == [True, False]
     assert "corpus had no more" not in " ".join(cut["warnings"])
     lengths = [len(next(encode(service, name, [hindi]))) for name in ("cut", "kept")]
-    print(lengths)
     assert lengths[1] < 0.5 * lengths[0]
-    english = [text for text in odd_texts() if not any(unicodedata.category(c)[0] == "M" or c == "क" for c in text)]
-    english = [text for text in english if text.isascii()] + ["I ❤️ it's 2024,  ok?\n"]
+    english = [text for text in odd_texts() if text.isascii()] + ["I ❤️ it's 2024,  ok?\n"]
     assert list(encode(service, "kept", english)) == list(encode(service, "smol", english))
     assert_same_ids(service, "kept", library_ids(served(service, "kept")), [hindi, *odd_texts()])
 

@@ -46,7 +46,13 @@ def losses(folder, script):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"trainer": "transformers"}, {"trainer": "trl", "format": "parquet"}, {"trainer": "megatron"}], ids=str
+    "settings",
+    [
+        {"trainer": "transformers"},
+        {"trainer": "trl", "format": "parquet"},
+        {"trainer": "megatron", "max_file_bytes": 8192},
+    ],
+    ids=str,
 )
 def test_a_token_has_the_loss_that_it_has_in_its_document_alone(pack, settings):
     folder, warnings = pack(**settings)

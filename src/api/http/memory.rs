@@ -1,4 +1,5 @@
-//! Has every request draw on the server's one pool of memory: for its body, its work and its answer.
+//! Has every request draw on the server's one pool of memory: for its body, its work and its
+//! answer.
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequestParts, Request, State};

@@ -20,7 +20,8 @@ pub trait TokenizerRequest: Send + 'static {
 
     fn input_bytes(&self) -> usize;
 
-    /// Checks the request's limits, and estimates the memory for working out and writing its answer.
+    /// Checks the request's limits, and estimates the memory for working out and writing its
+    /// answer.
     fn memory(&self, tokenizer: &Tokenizer) -> Result<u64>;
 
     fn answer(self, tokenizer: &Tokenizer) -> Result<Self::Answer>;

@@ -20,7 +20,8 @@ const NUMBERING: &str = r"(?:
     versi(?:on|ón|ó|one|oni|e|unea|ons|ones|onen)?\b | version | vers[ãa]o | wersj\w+ | verz[ei]\w*
     | sürüm\w* | верси\w+ | версі\w+ | έκδοσ\w+ | إصدار | نسخه | גרסה | संस्करण | phiên\x20bản
     | 版本号? | バージョン | 버전 | เวอร์ชั่?น | release | build | firmware | §
-    | se(?:ction|cción|cció|c?ção|zione) | abschnitt | odjeljak | sekcj\w+ | раздел\w* | розділ\w* | 第
+    | se(?:ction|cción|cció|c?ção|zione) | abschnitt
+    | odjeljak | sekcj\w+ | раздел\w* | розділ\w* | 第
     | \b(?: ver|v|rev|revision|sec|chapter|clause|paragraph|article|figure|table|oid|(?-i:E\.?C) )
     )s?";
 static NUMBERED_DIRECTLY: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,8 +37,8 @@ static VERSION_SUFFIX: LazyLock<Regex> = LazyLock::new(|| regex(r"^[-+.][A-Za-z]
 static HEADING_AFTER: LazyLock<Regex> = LazyLock::new(|| regex(r"^\.\s+\S"));
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"(?xi) (?: (?:\b|_)(?: ip|ips|ipv4|dns|host|hostname|server|nameserver|address|addr|ping|ssh
-                             | scp|proxy|gateway|resolver|connect\w*|client|src|dst|root )(?:\b|_)
+        r"(?xi) (?: (?:\b|_)(?: ip|ips|ipv4|dns|host|hostname|server|nameserver|address|addr
+                             | ping|ssh|scp|proxy|gateway|resolver|connect\w*|client|src|dst|root )(?:\b|_)
                   | (?-i:IP) ) .{0,40} $ | :/+ (?:\w+@)? $",
     )
 });
@@ -48,9 +49,9 @@ static CURRENCY_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
 static AMOUNT_AFTER: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?xi) ^,(?:\d\d\b[^.,]|\d\d$|-)
-        | ^\s? (?: \p{Sc} | (?:de\x20|di\x20)? (?: euro?s? | usd | idr | vnd | vnđ | đ | đồng | rupiah
-              | dol\w+ | dól\w+ | pesos | reais | lei | li[rs][ae] | tl | kr | zł | ft | руб\w* | bytes
-              | einwohner\w* | habitant\w+ | person\w+ | menschen | km ) \b )",
+        | ^\s? (?: \p{Sc} | (?:de\x20|di\x20)? (?: euro?s? | usd | idr | vnd | vnđ | đ
+              | đồng | rupiah | dol\w+ | dól\w+ | pesos | reais | lei | li[rs][ae] | tl | kr | zł
+              | ft | руб\w* | bytes | einwohner\w* | habitant\w+ | person\w+ | menschen | km ) \b )",
     )
 });
 

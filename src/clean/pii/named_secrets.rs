@@ -49,7 +49,8 @@ static SEPARATOR: LazyLock<Regex> = LazyLock::new(|| {
 /// Matches a value that is filled in later, or that is the code after a string's end.
 static NOT_A_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     regex(
-        r"^[$%<\[{+,.;:)/~]|\$[{(]|\{\w*\}|\{\{|%[s(]|://|\.\.\.|\*\*\*|(?i:xxxx)|^0x|^\d+$|_password$",
+        r"(?x) ^[$%<\[{+,.;:)/~] | \$[{(] | \{\w*\} | \{\{ | %[s(] | :// | \.\.\. | \*\*\*
+        | (?i:xxxx) | ^0x | ^\d+$ | _password$",
     )
 });
 static URL_PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {

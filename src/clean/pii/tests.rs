@@ -35,7 +35,8 @@ fn a_private_key_goes_and_what_holds_it_stays_whole() {
         ("[cut]\n{BASE64:64}\n{BASE64:64}\n{END}\nbye", "[cut]\n<SECRET>\nbye"),
         ("der = 'MIIEow{NOTHING}IBAAKCAQEA{BASE64:200}'", "der = '<SECRET>'"),
         (
-            "a.add(\"{BEGIN}\");\na.add(\"{BASE64:64}\");\na.add(\"{BASE64:6}==\");\na.add(\"{END}\");",
+            "a.add(\"{BEGIN}\");\na.add(\"{BASE64:64}\");\n\
+             a.add(\"{BASE64:6}==\");\na.add(\"{END}\");",
             "a.add(\"{BEGIN}\");\na.add(\"<SECRET>\");\na.add(\"<SECRET>\");\na.add(\"{END}\");",
         ),
         (
@@ -177,7 +178,9 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn json_is_still_json(values in prop::collection::vec(prop::collection::vec(fragment(), 0..7), 3)) {
+    fn json_is_still_json(
+        values in prop::collection::vec(prop::collection::vec(fragment(), 0..7), 3),
+    ) {
         let [a, b, c] = [0, 1, 2].map(|index| values[index].concat());
         let once = json!({"password": &a, &b: [&c, &a, 12345678]}).to_string();
         for json in [json!(once).to_string(), once] {

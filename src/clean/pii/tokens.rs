@@ -20,7 +20,7 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
         | hf_[A-Za-z0-9]{34}\b | gsk_[A-Za-z0-9]{52}\b                   # Hugging Face, Groq
         | npm_[A-Za-z0-9]{36}\b | pypi-AgE[\w-]{50,} | dckr_pat_[\w-]{27,}   # Package registries
         | SG\.[\w-]{22}\.[\w-]{43}                                       # SendGrid
-        | (?:SK|dapi|shp(?:at|ss|ca)_)[0-9a-f]{32}\b                     # Twilio, Databricks, Shopify
+        | (?:SK|dapi|shp(?:at|ss|ca)_)[0-9a-f]{32}\b               # Twilio, Databricks, Shopify
         | do[opr]_v1_[0-9a-f]{64} | sq0(?:csp|atp)-[\w-]{22,}            # DigitalOcean, Square
         | AGE-SECRET-KEY-1[A-Z0-9]{58}",
     )

@@ -17,7 +17,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Locks `out` for the run that has one of `keys`. Returns `None` if it holds that run, finished.
+    /// Locks `out` for the run that has one of `keys`. Returns `None` if it holds that run,
+    /// finished.
     pub fn open(out: &Path, keys: [&str; 2]) -> Result<Option<Self>> {
         let own = out.join(OWN_FOLDER);
         let finished = fs::read_to_string(own.join(KEY_FILE)).ok();

@@ -36,7 +36,7 @@ const AFTER_HELP: &str = "\
 Examples:
   corpusmill run crawl/ --out run1
   corpusmill run 'raw/**/*.jsonl.gz' --out run2 --preset web \\
-      --tokenizer openai-community/gpt2 --format bin
+      --tokenizer openai-community/gpt2 --trainer nanogpt
   corpusmill run notes.txt --out run3 --documents paragraph \\
       --spec '{\"train\": {\"min_frequency\": 2}}'
 

@@ -51,7 +51,7 @@ pub struct Args {
     /// Do not clean.
     #[arg(long, conflicts_with = "preset", help_heading = "The job")]
     no_clean: bool,
-    /// Use this tokenizer, and train none: a tokenizer.json or its folder, a Hub repository, or a
+    /// Use this tokenizer, and train none: a tokenizer's file or folder, a Hub repository, or a
     /// name on `--server`.
     #[arg(
         long,
@@ -87,7 +87,12 @@ pub struct Args {
     validation_fraction: Option<f64>,
     /// The program that will train on the dataset [default: transformers, unless --format or --spec
     /// says how to lay the rows out]
-    #[arg(long, value_name = "NAME", value_parser = DatasetTrainer::NAMES, help_heading = "The job")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_parser = DatasetTrainer::NAMES,
+        help_heading = "The job"
+    )]
     trainer: Option<String>,
     /// The dataset's format [default: arrow, or the trainer's]
     #[arg(

@@ -16,7 +16,8 @@ pub struct Saturation {
     /// The size that was asked for.
     pub vocab_size: usize,
     pub status: SaturationStatus,
-    /// The smallest `training_bytes` from which bytes per token stays within `tolerance` of the largest's.
+    /// The smallest `training_bytes` from which bytes per token stays within `tolerance` of the
+    /// largest's.
     pub data_bytes: Option<u64>,
 }
 

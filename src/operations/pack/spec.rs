@@ -1,6 +1,8 @@
 //! The settings of `pack`.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result, check_fraction, check_within, excerpt};
@@ -108,17 +110,20 @@ impl PackSpec {
 
     /// Fills in what `trainer` needs, and refuses a setting that it would train wrongly with.
     fn follow(&mut self, trainer: DatasetTrainer) -> Result<()> {
-        let conflict = |setting: &str| {
+        let conflict = |setting: &str, needed: &str| {
             let detail = format!(
-                "The trainer `{}` needs another `{setting}`. Leave it out.",
+                "The trainer `{}` needs `{setting}` to be {needed}. Leave it out.",
                 trainer.name()
             );
             Err(Error::invalid(format!("/pack/{setting}"), detail))
         };
         if !trainer.formats().contains(self.format.get_or_insert(trainer.formats()[0])) {
-            return conflict("format");
+            return conflict(
+                "format",
+                &trainer.formats().iter().map(|format| json!(format)).join(" or "),
+            );
         } else if trainer == DatasetTrainer::Nanogpt && self.max_file_bytes.is_some() {
-            return conflict("max_file_bytes");
+            return conflict("max_file_bytes", "null");
         }
         let needs_all = trainer == DatasetTrainer::Transformers;
         // TRL makes both columns itself, so they do it no harm.
@@ -129,7 +134,7 @@ impl PackSpec {
             ("labels", &mut self.labels),
         ] {
             if *value.get_or_insert(needs_all) != needs_all && !is_free(setting) {
-                return conflict(setting);
+                return conflict(setting, &needs_all.to_string());
             }
         }
         Ok(())
@@ -159,7 +164,8 @@ impl PackSpec {
             (false, false) => return None,
         };
         Some(format!(
-            "{fault} Set `pack.trainer` to `transformers` or `trl`, in place of `pad`, `position_ids` and `labels`."
+            "{fault} Set `pack.trainer` to `transformers` or `trl`, in place of `pad`, \
+             `position_ids` and `labels`."
         ))
     }
 

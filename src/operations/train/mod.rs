@@ -145,7 +145,7 @@ fn size_warning(asked: &Learn, learned: &Learned) -> Option<String> {
     Some(format!(
         "The base's pre-tokenizer cuts words at their marks, such as vowel signs, where {:.0}% of \
          this text's pre-tokens begin. So no new token can hold such a word{}. Set \
-         `train.keep_marks`, which changes no ids in text without marks, such as English.",
+         `train.keep_marks`, which cuts text without marks, such as English, as before.",
         100.0 * learned.cut_at_marks,
         shortfall.map_or(String::new(), |shortfall| format!(", and {shortfall}")),
     ))

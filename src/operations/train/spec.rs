@@ -51,7 +51,7 @@ pub struct TrainSpec {
     /// special tokens stay.
     pub base: Option<Name>,
     /// With `base`, change its pattern so that marks, such as vowel signs, stay with their letters.
-    /// Text without such marks keeps its ids.
+    /// Text without such marks is cut as before.
     pub keep_marks: bool,
 }
 

@@ -8,26 +8,27 @@ from megatron.core.tokenizers import MegatronTokenizer
 from transformers import AutoModelForCausalLM, LlamaConfig
 
 manifest = json.loads(Path("manifest.json").read_text())
-prefixes = [part["paths"][0].removesuffix(".bin") for part in manifest["splits"]["train"]["parts"]]
 tokenizer = MegatronTokenizer.from_pretrained("tokenizer", {"library": "huggingface"})
-# The last three settings keep documents apart. Megatron-LM has a flag of the same name for each.
-settings = GPTDatasetConfig(
-    random_seed=0,
-    sequence_length=manifest["sequence_length"],
-    blend=(prefixes, None),
-    split="1,0,0",
-    path_to_cache="checkpoints",
-    tokenizer=tokenizer,
-    reset_position_ids=True,
-    reset_attention_mask=True,
-    eod_mask_loss=True,
-)
-data, _, _ = BlendedMegatronDatasetBuilder(GPTDataset, [None] * 3, lambda: True, settings).build()
+parts = []
+for part in manifest["splits"]["train"]["parts"]:
+    # The last three settings keep documents apart. Megatron-LM has a flag of the same name for each.
+    settings = GPTDatasetConfig(
+        random_seed=0,
+        sequence_length=manifest["sequence_length"],
+        blend=([part["paths"][0].removesuffix(".bin")], None),
+        split="1,0,0",
+        path_to_cache="checkpoints",
+        tokenizer=tokenizer,
+        reset_position_ids=True,
+        reset_attention_mask=True,
+        eod_mask_loss=True,
+    )
+    parts.append(BlendedMegatronDatasetBuilder(GPTDataset, [None] * 3, lambda: True, settings).build()[0])
+data = torch.utils.data.ConcatDataset(parts)
 
 # Megatron's own model needs a GPU, and takes these same four inputs.
-config = LlamaConfig(
-    vocab_size=tokenizer.vocab_size, hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4
-)
+config = LlamaConfig(hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4)
+config.vocab_size = max(tokenizer.vocab.values()) + 1
 model = AutoModelForCausalLM.from_config(config)
 optimizer = torch.optim.AdamW(model.parameters())
 for _, batch in zip(range(10), torch.utils.data.DataLoader(data, batch_size=2)):

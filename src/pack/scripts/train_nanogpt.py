@@ -9,7 +9,7 @@ manifest = json.loads(Path("manifest.json").read_text())
 length = manifest["sequence_length"]
 # nanoGPT's own loader assumes uint16, which a vocabulary of over 65,536 tokens does not fit.
 data = numpy.memmap("train.bin", dtype=manifest["id_type"], mode="r")
-vocab_size = len(AutoTokenizer.from_pretrained("tokenizer"))
+vocab_size = max(AutoTokenizer.from_pretrained("tokenizer").get_vocab().values()) + 1
 config = GPT2Config(vocab_size=vocab_size, n_positions=length, n_embd=64, n_layer=2, n_head=4)
 model = AutoModelForCausalLM.from_config(config)
 optimizer = torch.optim.AdamW(model.parameters())

@@ -8,9 +8,10 @@ manifest = json.loads(Path("manifest.json").read_text())
 load = datasets.load_from_disk if manifest["format"] == "arrow" else datasets.load_dataset
 data = load(str(Path.cwd()))
 tokenizer = AutoTokenizer.from_pretrained("tokenizer")
-config = LlamaConfig(
-    vocab_size=len(tokenizer), hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4
-)
+config = LlamaConfig(hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4)
+# A vocabulary may skip some ids, so its length can be too small.
+config.vocab_size = max(tokenizer.get_vocab().values()) + 1
+config.bos_token_id, config.eos_token_id = manifest["bos_token_id"], manifest["eos_token_id"]
 
 # A collator, or a `processing_class`, would add an attention mask that lets documents see each other.
 trainer = Trainer(

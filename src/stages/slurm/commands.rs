@@ -97,7 +97,8 @@ impl Clusters {
         squeue.args(["--states=PENDING,CONFIGURING,RUNNING,SUSPENDED", "--name", name]);
         let mut cluster = self.0.clone();
         let mut arrays = Vec::new();
-        // With `--clusters`, each cluster's jobs follow a line with its name, even without a header.
+        // With `--clusters`, each cluster's jobs follow a line with its name, even without a
+        // header.
         for line in output(&mut squeue)?.lines().map(str::trim) {
             if let Some(name) = line.strip_prefix("CLUSTER:") {
                 cluster = Some(name.trim().into());

@@ -12,6 +12,7 @@ use hashbrown::HashMap;
 use wide::i32x4;
 
 use super::ranks::Ranks;
+use crate::error::Result;
 use crate::tokenizer::Ids;
 use crate::tokenizer::tables::prefetch;
 
@@ -106,7 +107,7 @@ impl Model {
         rules: &[Rule],
         whole: HashMap<Vec<u8>, u32>,
         id_limit: usize,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut ranks = Vec::with_capacity(rules.len());
         let mut byte_ranks = vec![BOUNDARY; 1 << 16];
         for (&Rule { left, right, seam, .. }, index) in rules.iter().zip(0..) {
@@ -118,15 +119,15 @@ impl Model {
             *of_seam = if joins_bytes { rank } else { *of_seam & NO_MERGE };
         }
         let byte_ranks = byte_ranks.try_into().expect("it has that length");
-        Self {
+        Ok(Self {
             byte_ids,
             has_all_bytes: !byte_ids.contains(&None),
-            ranks: Ranks::new(&ranks, id_limit),
+            ranks: Ranks::new(&ranks, id_limit)?,
             byte_ranks,
             merged: rules.iter().map(|rule| rule.merged).collect(),
             whole,
             characters: None,
-        }
+        })
     }
 
     /// Makes the model start from characters. Its pre-tokens must then be UTF-8.

@@ -3,41 +3,60 @@
 
 use std::hint::select_unpredictable;
 
+use bytemuck::{Pod, Zeroable};
+
+use crate::error::Result;
+use crate::tokenizer::tables::HugePageArray;
+
 /// Marks the tag of a slot that was found by the right token's hash.
 const BY_RIGHT: u32 = 1 << 31;
 const EMPTY: u32 = u32::MAX;
+const HUGE_PAGE_SLOTS: usize = (2 << 20) / size_of::<Slot>();
 const MAX_EVICTIONS: usize = 500;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Slot(u32, i32);
 
 pub struct Ranks {
     /// A slot's index is one token's hash, combined with the other's id. So the index and the one
     /// token, which is the tag, give the whole pair.
-    slots: Vec<(u32, i32)>,
+    slots: HugePageArray<Slot>,
+    mask: usize,
     seed: u64,
 }
 
 impl Ranks {
     /// `id_limit` must be above every id that is looked up. A later entry for a pair replaces an
     /// earlier one.
-    pub fn new(entries: &[([u32; 2], i32)], id_limit: usize) -> Self {
+    pub fn new(entries: &[([u32; 2], i32)], id_limit: usize) -> Result<Self> {
         let least = (entries.len() * 9 / 4).max(id_limit).next_power_of_two();
-        let attempt = |seed: u64| {
-            let mut table = Self { slots: vec![(EMPTY, 0); least << (seed / 4)], seed };
-            entries.iter().all(|&(pair, rank)| table.insert(pair, rank)).then_some(table)
-        };
-        (0..).find_map(attempt).expect("a table that is large enough has room")
+        let mut seed = 0;
+        loop {
+            let length = least << (seed / 4);
+            // A table gets no huge page unless it fills one.
+            let padded =
+                if length >= HUGE_PAGE_SLOTS / 4 { length.max(HUGE_PAGE_SLOTS) } else { length };
+            let mut table = Self { slots: HugePageArray::zeroed(padded)?, mask: length - 1, seed };
+            table.slots[..length].fill(Slot(EMPTY, 0));
+            if entries.iter().all(|&(pair, rank)| table.insert(pair, rank)) {
+                return Ok(table);
+            }
+            seed += 1;
+        }
     }
 
     #[inline(always)]
     fn index(&self, tag: u32, other: u32) -> usize {
         let mixed = u128::from(u64::from(tag) ^ self.seed << 32 ^ 0x243f_6a88_85a3_08d3)
             * 0x9e37_79b9_7f4a_7c15;
-        ((mixed >> 64) as u32 ^ (mixed >> 32) as u32 ^ other) as usize & (self.slots.len() - 1)
+        ((mixed >> 64) as u32 ^ (mixed >> 32) as u32 ^ other) as usize & self.mask
     }
 
     #[inline(always)]
     pub fn get_or(&self, left: u32, right: u32, missing: i32) -> i32 {
-        let (left_tag, by_left) = self.slots[self.index(left, right)];
-        let (right_tag, by_right) = self.slots[self.index(right | BY_RIGHT, left)];
+        let Slot(left_tag, by_left) = self.slots[self.index(left, right)];
+        let Slot(right_tag, by_right) = self.slots[self.index(right | BY_RIGHT, left)];
         let otherwise = select_unpredictable(right_tag == right | BY_RIGHT, by_right, missing);
         select_unpredictable(left_tag == left, by_left, otherwise)
     }
@@ -51,7 +70,8 @@ impl Ranks {
         };
         for _ in 0..MAX_EVICTIONS {
             let index = self.index(tag, other);
-            let (old_tag, old_rank) = std::mem::replace(&mut self.slots[index], (tag, rank));
+            let Slot(old_tag, old_rank) =
+                std::mem::replace(&mut self.slots[index], Slot(tag, rank));
             if old_tag == EMPTY || old_tag == tag {
                 return true;
             }
@@ -77,11 +97,14 @@ mod tests {
         #![proptest_config(seeded(50))]
 
         #[test]
-        fn it_finds_what_a_map_finds(entries in prop::collection::vec(([0..60u32, 0..60], 0..99), 0..900)) {
-            let ranks = Ranks::new(&entries, 60);
+        fn it_finds_what_a_map_finds(
+            entries in prop::collection::vec(([0..60u32, 0..60], 0..99), 0..900),
+        ) {
+            let ranks = Ranks::new(&entries, 60).unwrap();
             let map: HashMap<_, _> = entries.into_iter().collect();
             for (left, right) in itertools::iproduct!(0..60, 0..60) {
-                prop_assert_eq!(ranks.get_or(left, right, -1), *map.get(&[left, right]).unwrap_or(&-1));
+                let expected = *map.get(&[left, right]).unwrap_or(&-1);
+                prop_assert_eq!(ranks.get_or(left, right, -1), expected);
             }
         }
     }

@@ -93,7 +93,7 @@ impl Tokenizer {
 pub fn loss_warning(tokenizer: &Name, lossy: u64, documents: u64, causes: &str) -> String {
     format!(
         "The tokenizer `{tokenizer}` loses text in {lossy} of {documents} documents. {causes} The \
-         ids are those that Hugging Face's library gives."
+         ids are those that its own library gives."
     )
 }
 

@@ -9,6 +9,8 @@ impl Tokenizer {
     const COST_IN_LIBRARY: TextCost = TextCost::new(90, 200);
     /// A model of characters may keep a score for each byte of a word, and a word has no limit.
     const COST_OF_CHARACTERS: TextCost = TextCost::new(24, 12);
+    /// Following `sentencepiece` also takes a list of all the tokens in a word.
+    const COST_AS_SENTENCEPIECE: TextCost = TextCost::new(96, 12);
     const COST_OF_STREAMING: TextCost = TextCost::new(4, 12);
 
     /// Returns the memory that the file `json` takes once the library has loaded it too.
@@ -20,6 +22,7 @@ impl Tokenizer {
 
     pub fn memory_cost(&self, options: EncodeOptions) -> TextCost {
         match self.fast_path_for(options) {
+            Some(fast) if fast.as_sentencepiece => Self::COST_AS_SENTENCEPIECE,
             Some(fast) if !fast.is_byte_level || options.is_varied() => Self::COST_OF_CHARACTERS,
             Some(_) => Self::COST_OF_STREAMING,
             None => Self::COST_IN_LIBRARY,

@@ -6,7 +6,7 @@ use tokenizers::normalizers::BertNormalizer;
 
 use super::Reason;
 use crate::tokenizer::files::byte_level::{prefix_space, word_cutter};
-use crate::tokenizer::split::{Cut, GPT2};
+use crate::tokenizer::split::{Cut, GPT2, WIDE_SPACES};
 
 /// SentencePiece writes a space as this character. We write a space for it instead, in the text and
 /// in the tokens, so that most texts need no copy.
@@ -119,7 +119,9 @@ impl Spaces {
         let has_metaspace = memchr::memmem::find(text.as_bytes(), METASPACE.as_bytes()).is_some();
         let lacks_space = |text: &str| !text.starts_with(' ') && !text.starts_with(METASPACE);
         buffer.clear();
-        if self.collapses {
+        if self.collapses && !has_metaspace && !WIDE_SPACES.is_match(text) {
+            collapse_ascii_spaces(text, buffer);
+        } else if self.collapses {
             for word in text.split_whitespace() {
                 if lacks_space(word) {
                     buffer.push(' ');
@@ -140,4 +142,21 @@ impl Spaces {
         }
         buffer
     }
+}
+
+/// Puts one space before each word of `text`, whose white space must all be ASCII.
+fn collapse_ascii_spaces(text: &str, out: &mut String) {
+    let mut bytes = std::mem::take(out).into_bytes();
+    bytes.resize(text.len() + 2, b' ');
+    let mut length = 1;
+    let mut after_space = true;
+    // Every byte is written and only some are kept, since a branch would be mispredicted.
+    for byte in text.bytes() {
+        let is_space = (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
+        bytes[length] = if is_space { b' ' } else { byte };
+        length += usize::from(!(is_space & after_space));
+        after_space = is_space;
+    }
+    bytes.truncate(length - usize::from(after_space));
+    *out = String::from_utf8(bytes).expect("only ASCII has changed");
 }

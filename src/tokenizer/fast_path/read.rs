@@ -20,7 +20,7 @@ pub struct FastPath {
     pub(super) normalizer: Vec<Step>,
     pub(super) normalized_tokens: AddedTokens,
     pub(super) spaces: Option<Spaces>,
-    pub(super) as_sentencepiece: bool,
+    pub as_sentencepiece: bool,
     pub splitter: Splitter,
     pub model: Model,
     pub decoder: Option<Decoder>,

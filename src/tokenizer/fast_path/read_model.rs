@@ -81,9 +81,8 @@ impl<'a> ModelReader<'a> {
                 })?;
                 let whole = self.vocab.iter().filter(|_| fields.ignore_merges == Some(true));
                 let whole = whole.filter_map(|(token, &id)| Some((unspell(token)?, id)));
-                Ok(Model::Bpe(
-                    bpe::Model::new(byte_ids, &rules, whole.collect(), self.id_limit()).into(),
-                ))
+                let model = bpe::Model::new(byte_ids, &rules, whole.collect(), self.id_limit());
+                Ok(Model::Bpe(model.map_err(|error| error.detail)?.into()))
             }
             ("Unigram", _, false) if fields.unk_id.is_none() => {
                 Ok(Model::Unigram(unigram::Model {
@@ -116,7 +115,6 @@ impl<'a> ModelReader<'a> {
                 Ok((Model::Bpe(model.into()), seams))
             }
             "Unigram" => {
-                require(spaces.splits, "it is a Unigram model that does not cut text into words")?;
                 let model = Model::CharacterUnigram(self.character_unigram()?);
                 Ok((model, Seams::new(|_, second| splits_at(second))))
             }
@@ -169,15 +167,21 @@ impl<'a> ModelReader<'a> {
         let ids = self.vocab.iter().filter_map(|(token, id)| Some((token.parse().ok()?, *id)));
         let fuses_unknown = fields.fuse_unk == Some(true);
         let characters = bpe::Characters { ids: ids.collect(), unknown, fuses_unknown };
-        let model = bpe::Model::new(byte_ids, &rules, HashMap::new(), self.id_limit())
-            .with_characters(characters);
+        let model = bpe::Model::new(byte_ids, &rules, HashMap::new(), self.id_limit());
+        let model = model.map_err(|error| error.detail)?.with_characters(characters);
         Ok((model, unknown.is_some()))
     }
 
     fn character_unigram(&self) -> Result<unigram::CharacterModel, Reason> {
         let unknown = self.fields.unk_id.ok_or("it has no unknown token")?;
         let byte_ids = self.fallback_ids()?.map(|ids| Box::new(ids.map(Option::unwrap_or_default)));
-        let tokens = self.plain().filter(|(token, _)| !token.is_empty() && !token.contains(' '));
+        // The library takes the text `<0x41>` for that byte, and `sentencepiece` does not.
+        let is_byte = |token| {
+            self.fields.as_sentencepiece && byte_ids.is_some() && fallback_byte(token).is_some()
+        };
+        let tokens = self
+            .plain()
+            .filter(|(token, _)| !token.is_empty() && !token.contains(' ') && !is_byte(*token));
         let tokens = tokens.map(|(token, id)| (token.replace(METASPACE, " "), id)).collect();
         let model = unigram::CharacterModel::new(tokens, self.scores.clone(), unknown, byte_ids);
         model.ok_or_else(|| "its vocabulary is too large".into())

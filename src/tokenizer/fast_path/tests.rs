@@ -83,7 +83,8 @@ fn sentencepieces_models_encode_as_in_the_library() {
     let llama = &json!({"type": "Sequence", "decoders": steps});
     let t5 = &metaspace("always", true);
     let prepend = json!({"type": "Prepend", "prepend": "▁"});
-    let idle = json!({"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": false});
+    let idle = json!({"type": "Split", "pattern": {"String": " "},
+                      "behavior": "MergedWithPrevious", "invert": false});
     let nfkc = json!([{"type": "NFKC"}]);
     assert_all_are_fast_and_right(vec![
         file(json!([prepend, replace(" ", "▁")]), json!([]), llama, character_bpe(true, true)),
@@ -100,7 +101,8 @@ fn sentencepieces_models_encode_as_in_the_library() {
 fn berts_model_encodes_as_in_the_library() {
     let tokens = ["<unk>", "a", "ab", "##b", "##a", "e", "é", "##é", "中", ".", "<", "A", "q"];
     let model = json!({"type": "WordPiece", "unk_token": "<unk>", "continuing_subword_prefix": "##",
-                       "max_input_chars_per_word": 5, "vocab": numbered(tokens.map(String::from).into_iter())});
+                       "max_input_chars_per_word": 5,
+                       "vocab": numbered(tokens.map(String::from).into_iter())});
     let bert = |is_on: bool, lowercase: bool| {
         json!({"type": "BertNormalizer", "clean_text": is_on, "handle_chinese_chars": is_on,
                "strip_accents": null, "lowercase": lowercase})
@@ -123,7 +125,10 @@ fn byte_level_models_take_any_normalizer_and_a_prefix_space() {
     let model = &train(&trainer(PreTokenizer::Gpt2, 400), &REAL_TEXT[..1])["model"];
     let file = |normalizers, cuts| file(normalizers, cuts, &byte_level(), model.clone());
     let gpt2 = json!({"type": "ByteLevel", "add_prefix_space": true, "trim_offsets": true});
-    let matches = |pattern| json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": true});
+    let matches = |pattern| {
+        json!({"type": "Split", "pattern": {"Regex": pattern},
+                                   "behavior": "Removed", "invert": true})
+    };
     let digits = json!({"type": "Digits", "individual_digits": true});
     assert_all_are_fast_and_right(vec![
         file(json!([{"type": "NFC"}]), json!([gpt2])),

@@ -85,6 +85,12 @@ impl TokenizerFiles {
             |token: Option<String>| token.filter(|token| tokenizer.token_to_id(token).is_some());
         let suggested = Roles::suggested(configs, &tokenizer);
         let sole_special = (special_tokens.len() == 1).then(|| special_tokens[0].clone());
+        let is_only_unknown = |token: &String| {
+            configs
+                .iter()
+                .any(|config| config["unk_token"] == **token && config["eos_token"] != **token)
+        };
+        let sole_special = sole_special.filter(|token| !is_only_unknown(token));
         let roles = named.or(Roles {
             eos_token: known(suggested.eos_token).or(sole_special),
             pad_token: known(suggested.pad_token),

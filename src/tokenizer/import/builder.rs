@@ -27,15 +27,19 @@ pub fn file(added_tokens: Vec<Value>, model: Value) -> Value {
            "model": model})
 }
 
-/// Returns a post-processor that puts `token` before each text.
-pub fn adding_bos(token: &str, id: usize) -> Value {
-    let after_bos = |text: &str, type_id: u32| {
-        [
-            json!({"SpecialToken": {"id": token, "type_id": type_id}}),
-            json!({"Sequence": {"id": text, "type_id": type_id}}),
-        ]
+/// Returns a post-processor that puts `bos` before each text, and `eos` after it. Each is a token
+/// and its id.
+pub fn framing(bos: Option<(&str, usize)>, eos: Option<(&str, usize)>) -> Value {
+    let framed = |text: &str, type_id: u32| {
+        let special = |(token, _)| json!({"SpecialToken": {"id": token, "type_id": type_id}});
+        let text = json!({"Sequence": {"id": text, "type_id": type_id}});
+        [bos.map(special), Some(text), eos.map(special)].into_iter().flatten().collect::<Vec<_>>()
     };
-    let pair = [after_bos("A", 0), after_bos("B", 1)].concat();
-    json!({"type": "TemplateProcessing", "single": after_bos("A", 0), "pair": pair,
-           "special_tokens": {token: {"id": token, "ids": [id], "tokens": [token]}}})
+    let entry = |(token, id): (&str, usize)| {
+        (token.into(), json!({"id": token, "ids": [id], "tokens": [token]}))
+    };
+    let specials: Map<_, _> = bos.into_iter().chain(eos).map(entry).collect();
+    let pair = [framed("A", 0), framed("B", 1)].concat();
+    json!({"type": "TemplateProcessing", "single": framed("A", 0), "pair": pair,
+           "special_tokens": specials})
 }

@@ -11,9 +11,11 @@ use crate::error::Result;
 /// Matches one element: an escape, the opening of a group, a counted repeat, or one character.
 static ELEMENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?sx) \\[pPxu]\{[^}]*\} | \\[pP]\w | \\x\w\w | \\u\w{4} | \\.
-        | \(\?P?<\w+> | \(\?[a-zA-Z-]*[:)] | \[\^?\]? | \{\d+,?\d*\}\+? | .";
+        | \(\?P?<\w+> | \(\?[a-zA-Z-]*[:)] | \[:\^?\w+:\] | \[\^?\]? | \{\d+,?\d*\}\+? | .";
     Regex::new(pattern).expect("the tests use it")
 });
+
+const WORD_CHARS: &str = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200c}\x{200d}";
 
 pub fn to_oniguruma(pattern: &str) -> Result<String> {
     let mut out = String::new();
@@ -28,9 +30,15 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
             [b'\\', kind @ (b'p' | b'P'), name] => {
                 &format!(r"\{}{{{}}}", *kind as char, *name as char)
             }
+            // These classes hold other characters in the two engines.
+            br"\w" => &format!("[{WORD_CHARS}]"),
+            br"\W" => &format!("[^{WORD_CHARS}]"),
+            [b'[', b':', b'^', ..] => &format!("[{element}[:^ascii:]]"),
+            [b'[', b':', ..] => &format!("[{element}&&[:ascii:]]"),
             _ => element,
         };
         match element.as_bytes() {
+            [b'[', _, _, .., b']'] => {}
             [b'[', ..] => class_depth += 1,
             b"]" if is_in_class => class_depth -= 1,
             _ => {}
@@ -48,7 +56,8 @@ pub fn to_oniguruma(pattern: &str) -> Result<String> {
             [b'(', b'?', flags @ .., end @ (b':' | b')')] => {
                 if flags.iter().any(|flag| !b"is-".contains(flag)) {
                     return Err(invalid(format!(
-                        "The pattern has the flags `{element}`, and only `i` and `s` can be converted."
+                        "The pattern has the flags `{element}`, and only `i` and `s` can be \
+                         converted."
                     )));
                 }
                 groups.extend((*end == b':').then_some(start));

@@ -2,6 +2,7 @@
 //! which is what `transformers` reads, and which gives the same ids as the format's own library.
 
 mod builder;
+mod convert;
 mod fancy_regex;
 mod folder;
 mod ranks;
@@ -11,7 +12,7 @@ mod tekken;
 mod tiktoken;
 mod version2;
 
-pub use folder::{CONFIG_FILES, MODEL_FILES, TokenizerFolder, is_model_file};
+pub use folder::{CONFIG_FILES, MODEL_FILES, TEMPLATE_FOLDER, TokenizerFolder, is_model_file};
 pub use settings::kept_settings;
 
 use crate::error::{Code, Error};

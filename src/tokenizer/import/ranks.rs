@@ -42,9 +42,9 @@ pub fn last_merge<R: PartialOrd + Copy>(
         };
         cuts.remove(at + 1);
         pairs.remove(at + 1);
-        for changed in at.saturating_sub(1)..=at {
-            pairs[changed] = rank_at(&cuts, changed);
-        }
+        let before = at.saturating_sub(1);
+        pairs[before] = rank_at(&cuts, before);
+        pairs[at] = rank_at(&cuts, at);
     }
     Ok((cuts.len() == 3).then(|| cuts[1]))
 }
@@ -81,7 +81,8 @@ pub fn byte_level_file(
     let added = specials.iter().map(|(content, id)| added_token(*id, content, true)).collect();
     let mut file = builder::file(added, builder::bpe(vocab, merges));
     // tiktoken drops the text that its pattern does not match.
-    let split = json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": true});
+    let split = json!({"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed",
+                       "invert": true});
     file["model"]["ignore_merges"] = json!(has_unmade);
     file["pre_tokenizer"] = sequence("pretokenizers", vec![split, byte_level()]);
     file["decoder"] = byte_level();

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use prost::Message;
 use serde_json::{Value, json};
 
-use super::builder::{self, Converted, added_token, adding_bos};
+use super::builder::{self, Converted, added_token, framing};
 use super::invalid;
 use super::ranks::last_merge;
 use crate::error::Result;
@@ -74,14 +74,15 @@ struct NormalizerSpec {
 
 /// Every model begins with its first piece, which has a text and then a score.
 pub fn is_model(bytes: &[u8]) -> bool {
-    matches!(bytes, [0x0a, _, 0x0a, length, rest @ ..] if rest.get(usize::from(*length)) == Some(&0x15))
+    let [0x0a, _, 0x0a, length, rest @ ..] = bytes else { return false };
+    rest.get(usize::from(*length)) == Some(&0x15)
 }
 
 fn replace(pattern: Value, content: &str) -> Value {
     json!({"type": "Replace", "pattern": pattern, "content": content})
 }
 
-pub fn convert(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Converted> {
+pub fn convert(bytes: &[u8], configs: &[Value], warnings: &mut Vec<String>) -> Result<Converted> {
     let damaged = || invalid("The SentencePiece model is damaged or cut short.");
     let Model { pieces, trainer, normalizer } = Model::decode(bytes).map_err(|_| damaged())?;
     let (trainer, normalizer) = trainer.zip(normalizer).ok_or_else(damaged)?;
@@ -113,19 +114,27 @@ pub fn convert(bytes: &[u8], warnings: &mut Vec<String>) -> Result<Converted> {
     file["decoder"] = decoder(trainer.byte_fallback, normalizer.add_dummy_prefix());
     let spans_words = |piece: &Piece| piece.text.chars().skip(1).contains(&'▁');
     if !is_bpe && !pieces.iter().any(spans_words) {
-        file["pre_tokenizer"] = json!({"type": "Metaspace", "replacement": "▁", "prepend_scheme": "never", "split": true});
+        file["pre_tokenizer"] = json!({"type": "Metaspace", "replacement": "▁",
+                                       "prepend_scheme": "never", "split": true});
     } else {
         steps.push(replace(json!({"String": " "}), "▁"));
     }
     file["normalizer"] = sequence("normalizers", steps);
-    if let Some((id, bos)) = of_kind(CONTROL).find(|(_, piece)| piece.text == trainer.bos_piece()) {
-        file["post_processor"] = adding_bos(&bos.text, id);
-    }
+    let added = |text: &str, setting: &str, default: bool| {
+        let is_added =
+            configs.iter().find_map(|config| config[setting].as_bool()).unwrap_or(default);
+        let found = of_kind(CONTROL).find(|(_, piece)| is_added && piece.text == text);
+        found.map(|(id, piece)| (&*piece.text, id))
+    };
+    file["post_processor"] = framing(
+        added(trainer.bos_piece(), "add_bos_token", true),
+        added(trainer.eos_piece(), "add_eos_token", false),
+    );
     if !is_bpe || !normalizer.precompiled_charsmap.is_empty() {
         file["model"]["as_sentencepiece"] = json!(true);
         warnings.push(
-            "The ids are those of `sentencepiece`. With the served `tokenizer.json`, `transformers` \
-             may cut a few words otherwise, such as a row of dots."
+            "The ids are those of `sentencepiece`. With the served `tokenizer.json`, \
+             `transformers` may normalize or cut some words otherwise."
                 .into(),
         );
     }
@@ -172,7 +181,7 @@ fn normalizers(spec: &NormalizerSpec, symbols: &[&str]) -> Vec<Value> {
     }
     if spec.remove_extra_whitespaces() {
         steps.push(replace(json!({"Regex": " {2,}"}), " "));
-        steps.extend([r"\A ", r" \z"].map(|edge| replace(json!({"Regex": edge}), "")));
+        steps.extend([r"\A ", r"[ ▁]{1,64}\z"].map(|edge| replace(json!({"Regex": edge}), "")));
     }
     if spec.add_dummy_prefix() {
         // The library normalizes an added token too, and with a prefix it would match only after

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::builder::{Converted, adding_bos};
+use super::builder::{Converted, framing};
 use super::fancy_regex::to_oniguruma;
 use super::invalid;
 use super::ranks::byte_level_file;
@@ -68,8 +68,9 @@ pub fn convert(text: &str) -> Result<Converted> {
     let pattern = to_oniguruma(&config.pattern)?;
     let mut file = byte_level_file(tokens.collect::<Result<_>>()?, &specials, &pattern)?;
     if let Some((bos, id)) = specials.iter().find(|(token, _)| token == "<s>") {
-        file["post_processor"] = adding_bos(bos, *id);
+        file["post_processor"] = framing(Some((bos, *id)), None);
     }
-    let config = json!({"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "unk_token": "<unk>"});
+    let config = json!({"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>",
+                        "unk_token": "<unk>"});
     Ok(Converted { file, config })
 }

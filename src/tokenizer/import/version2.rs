@@ -108,7 +108,8 @@ fn with_piece_normalizer(
 }
 
 fn metaspace(replacement: &Value, prepend: &Value, split: bool) -> Value {
-    json!({"type": "Metaspace", "replacement": replacement, "prepend_scheme": prepend, "split": split})
+    json!({"type": "Metaspace", "replacement": replacement, "prepend_scheme": prepend,
+           "split": split})
 }
 
 /// Returns the post-processor with a name for each id that it adds, which format 1.0 requires.
@@ -143,5 +144,6 @@ fn template(file: &Value) -> Value {
     };
     let single = convert(&processor["single"]);
     let pair = convert(&processor["pair"]);
-    json!({"type": "TemplateProcessing", "single": single, "pair": pair, "special_tokens": specials})
+    json!({"type": "TemplateProcessing", "single": single, "pair": pair,
+           "special_tokens": specials})
 }

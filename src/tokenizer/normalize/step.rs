@@ -23,7 +23,7 @@ const MIN_SPLIT_GRAPHEME_BYTES: u8 = 6;
 pub enum Step {
     Unicode(Form),
     Map(Box<CharMap>),
-    LongestMatch(Charsmap),
+    LongestMatch(Box<Charsmap>),
     Strip { left: bool, right: bool },
     Prepend(String),
     Replace(Box<Finder<'static>>, String),
@@ -79,7 +79,7 @@ impl Step {
     /// Reads a step that is to run as it does in the `sentencepiece` library.
     pub fn read_as_sentencepiece(step: &Value) -> Option<Self> {
         let Some(table) = step["precompiled_charsmap"].as_str() else { return Self::read(step) };
-        Charsmap::new(&BASE64_STANDARD.decode(table).ok()?).map(Self::LongestMatch)
+        Charsmap::new(&BASE64_STANDARD.decode(table).ok()?).map(Box::new).map(Self::LongestMatch)
     }
 
     pub fn replace(from: &str, to: &str) -> Self {

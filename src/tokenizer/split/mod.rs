@@ -8,6 +8,7 @@ mod seams;
 mod simd;
 mod spans;
 mod splitter;
+mod wide_spaces;
 
 pub use self::normalizer::Normalizer;
 pub use self::pre_tokenizer::PreTokenizer;
@@ -17,6 +18,7 @@ pub(super) use self::seams::Seams;
 pub(super) use self::spans::{Sink, Span};
 pub(super) use self::splitter::Cut;
 pub use self::splitter::{Scratch, Splitter};
+pub use self::wide_spaces::WIDE_SPACES;
 
 #[cfg(test)]
 mod tests;

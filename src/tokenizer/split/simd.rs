@@ -115,10 +115,11 @@ pub fn bert_runs<'a>(text: &str, isolates_han: bool, scratch: &'a mut Scratch) -
         let within = |first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
         let is_space = (byte == b' ') | within(b'\t', b'\n') | (byte == b'\r');
         let is_alphanumeric = within(b'0', b'9') | ((byte | 0x20).wrapping_sub(b'a') < 26);
-        *tag = u8::from(is_space) * Atom::Space as u8
-            | u8::from(within(b'!', b'~') & !is_alphanumeric) * Atom::Punct as u8
-            | u8::from(within(0xe5, 0xe9) & isolates_han) * Atom::SymOther as u8
-            | u8::from(within(0x80, 0xbf)) * Atom::Cont as u8;
+        let tag_if = |holds: bool, atom: Atom| u8::from(holds) * atom as u8;
+        *tag = tag_if(is_space, Atom::Space)
+            | tag_if(within(b'!', b'~') & !is_alphanumeric, Atom::Punct)
+            | tag_if(within(0xe5, 0xe9) & isolates_han, Atom::SymOther)
+            | tag_if(within(0x80, 0xbf), Atom::Cont);
     }
     let (starts, spare) = scratch.bitmaps.split_at_mut(text.len().div_ceil(64));
     let spans = &mut scratch.spans;

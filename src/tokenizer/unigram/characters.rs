@@ -82,7 +82,8 @@ impl CharacterModel {
         nodes.clear();
         nodes.resize(word.len() + 1, Node::UNREACHED);
         nodes[0].score = 0.0;
-        let mut found = self.tokens.find_overlapping_iter(word).peekable();
+        let mut found = self.tokens.find_overlapping_iter(word);
+        let mut next = found.next();
         for (at, c) in word.char_indices() {
             let end = at + c.len_utf8();
             let mut best = Node::UNREACHED;
@@ -94,7 +95,8 @@ impl CharacterModel {
                 }
             };
             let mut is_known = false;
-            while let Some(token) = found.next_if(|token| token.end() == end) {
+            while let Some(token) = next.filter(|token| token.end() == end) {
+                next = found.next();
                 consider(token.start(), token.value(), self.scores[token.value() as usize]);
                 is_known |= token.start() == at;
             }

@@ -19,7 +19,7 @@ pub struct RunningScore {
     pub total: f32,
     cache: HashMap<Box<str>, Box<[u32]>>,
     /// Holds the start, end and id of each token in a word.
-    edges: Vec<(usize, usize, u32)>,
+    edges: Vec<(u32, u32, u32)>,
     nodes: Vec<Node>,
     /// Holds how much worse each node's second best path is.
     gaps: Vec<f32>,
@@ -58,7 +58,7 @@ impl RunningScore {
         let Self { edges, nodes, gaps, .. } = self;
         edges.clear();
         let found = model.tokens.find_overlapping_iter(word);
-        edges.extend(found.map(|token| (token.start(), token.end(), token.value())));
+        edges.extend(found.map(|token| (token.start() as u32, token.end() as u32, token.value())));
         edges.sort_by_key(|(start, ..)| *start);
         nodes.clear();
         nodes.resize(word.len() + 1, Node::UNREACHED);
@@ -74,10 +74,12 @@ impl RunningScore {
                 nodes[at..=frontier].iter_mut().for_each(lower);
             }
             let own;
-            (own, rest) = rest.split_at(rest.iter().take_while(|(start, ..)| *start == at).count());
+            (own, rest) =
+                rest.split_at(rest.iter().take_while(|(start, ..)| *start == at as u32).count());
             let next = at + c.len_utf8();
-            let known = own.iter().map(|&(_, end, id)| (end, id, model.scores[id as usize]));
-            let is_known = own.first().is_some_and(|(_, end, _)| *end == next);
+            let known =
+                own.iter().map(|&(_, end, id)| (end as usize, id, model.scores[id as usize]));
+            let is_known = own.first().is_some_and(|(_, end, _)| *end as usize == next);
             for (end, id, score) in
                 known.chain((!is_known).then_some((next, model.unknown, model.unknown_score)))
             {

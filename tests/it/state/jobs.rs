@@ -94,6 +94,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
             "mix": null,
             "thinning": null,
             "base": null,
+            "keep_marks": false,
         },
         "evaluate": {
             "tokenizers": [],
@@ -108,6 +109,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "sweep": null,
         "export": null,
         "pack": {
+            "trainer": null,
             "sequence_length": 2048,
             "strategy": "best_fit",
             "validation_fraction": 0.1,

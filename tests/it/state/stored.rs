@@ -70,6 +70,25 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
 }
 
 #[test]
+fn an_import_that_version_1_stored_can_be_made_again_although_more_is_kept_now() {
+    let fixture = File::open(format!("{FIXTURES}/format-1.tar.zst")).unwrap();
+    let server = Server::restored(zstd::Decoder::new(fixture).unwrap());
+    assert_eq!(server.get("/v1/tokenizers/bert").expect(200)["encoder"], "fast");
+    let json = server.get("/v1/tokenizers/bert/files/tokenizer.json").bytes;
+    let mut folder = tar::Builder::new(Vec::new());
+    let config = br#"{"model_max_length": 512}"#;
+    for (name, bytes) in [("tokenizer.json", &json[..]), ("tokenizer_config.json", config)] {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        folder.append_data(&mut header, name, bytes).unwrap();
+    }
+    let folder = folder.into_inner().unwrap();
+    server.put("/v1/tokenizers/bert", folder.clone()).expect(200);
+    server.put("/v1/tokenizers/bare", json).expect(201);
+    server.put("/v1/tokenizers/bare", folder).expect(409);
+}
+
+#[test]
 #[ignore = "writes the fixture of a new format version"]
 fn write_fixture() {
     let root = tempfile::tempdir().unwrap();

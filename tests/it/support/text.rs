@@ -95,3 +95,10 @@ pub fn whole_job(corpus: &str, output: &str) -> Value {
         "pack": {"sequence_length": 128},
     })
 }
+
+/// Returns a tokenizer that only the library can run.
+pub fn slow_wordpiece() -> Value {
+    let mut file = wordpiece();
+    file["pre_tokenizer"] = json!({"type": "Whitespace"});
+    file
+}

@@ -79,10 +79,9 @@ fn may_be_real(text: &str, sequence: Range<usize>) -> bool {
     let first = chars.next().unwrap_or_default();
     let last = chars.next_back().unwrap_or(first);
     // Most mojibake begins with these two, which real text has only in capitals or on their own.
-    let is_out_of_place = matches!(first, 'Â' | 'Ã')
-        && !before.is_uppercase()
-        && !"“«„\"".contains(before)
-        && !(before.is_whitespace() && matches!(last, ' ' | '’'));
+    let stands_alone = before.is_whitespace() && matches!(last, ' ' | '’');
+    let is_in_place = stands_alone || before.is_uppercase() || "“«„\"".contains(before);
+    let is_out_of_place = matches!(first, 'Â' | 'Ã') && !is_in_place;
     (is_letter(first) || (first == '×' && before.is_numeric()))
         && !is_out_of_place
         && !("ÂÃÅÐ".contains(first) && "ŠŒŽšœžŸ¼½¾".contains(last))

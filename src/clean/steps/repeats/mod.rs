@@ -287,8 +287,9 @@ mod tests {
         ) {
             let spaced = |gap: &bool| format!("{symbol}{}", if *gap { " " } else { "" });
             let run: String = gaps.iter().map(spaced).collect();
+            let classic = json!({"repeats": {"only_decoration": false}});
             prop_assert_eq!(
-                step(json!({"repeats": {"only_decoration": false}}), &format!("x{before}{run}{symbol}y")),
+                step(classic, &format!("x{before}{run}{symbol}y")),
                 Ok(format!("x{} y", before.trim_end()))
             );
         }

@@ -90,8 +90,8 @@ impl Remark {
                 "{some} do not have their `Content-Length`, and were read up to the next record."
             ),
             Self::TimeAsNumber => format!(
-                "In {some}, a date or time lies beyond the calendar. It was kept as the number that \
-                 the file has."
+                "In {some}, a date or time lies beyond the calendar. It was kept as the number \
+                 that the file has."
             ),
             Self::DataAsText => format!(
                 "{some} are from JSON or CSV members that show no text field at their start, and \
