@@ -163,7 +163,8 @@ fn following_the_refusals_soon_leads_to_an_answer() {
     server.put("/v1/tokenizers/t", large.to_string()).expect(201);
     let body = json!({"texts": vec!["ab ".repeat(1000); 400]});
     let record = jsonl([json!({"text": "ab ".repeat(9 * MIB)})]);
-    let requests: [(&dyn Fn(&Server) -> Reply, usize); 2] = [
+    type Request<'a> = &'a dyn Fn(&Server) -> Reply;
+    let requests: [(Request, usize); 2] = [
         (&|server| server.post("/v1/tokenizers/t/encode", body.clone()), 2),
         (&|server| server.put("/v1/corpora/web/files/a.jsonl", record.clone()), 1),
     ];

@@ -127,7 +127,9 @@ def test_a_sentencepiece_model_with_other_options_gives_its_own_ids(service, tex
     name = f"trained-{zlib.crc32(str(options).encode())}"
     assert put(service, name, model.getvalue())["eos_token"] == (None if "eos_id" in options else "</s>")
     own = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    assert_same_ids(service, name, own.encode, lines + texts[-1600:])
+    # The docs name this one difference.
+    texts = [text for text in texts[-1600:] if own.normalize(text) != "▁[REF]"]
+    assert_same_ids(service, name, own.encode, lines + texts)
 
 
 def test_tekken_gives_its_own_ids(service, texts):

@@ -41,7 +41,7 @@ def test_the_loss_is_counted_and_the_ids_stay(service, name, make, lossy, cause)
     tokenizer.add_special_tokens(["<end>"])
     service.open("PUT", f"/v1/tokenizers/{name}?eos_token=%3Cend%3E", tokenizer.to_str().encode())
     service.open("PUT", f"/v1/corpora/{name}/files/a", "\n".join(json.dumps({"text": t}) for t in TEXTS).encode())
-    job = service.run(corpus=name, tokenizer=name, evaluate={}, pack={"validation_fraction": 0})
+    job = service.run(corpus=name, tokenizer=name, evaluate={}, pack={"validation_fraction": 0, "trainer": "trl"})
     row = job["result"]["evaluate"]["metrics"][0]
     assert row["lossy_documents"] == job["result"]["pack"]["lossy_documents"] == lossy
     assert row["tokens"] == sum(len(tokenizer.encode(text, add_special_tokens=False)) for text in TEXTS)

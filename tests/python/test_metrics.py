@@ -195,13 +195,13 @@ def test_a_sweeps_figures(service, novels):
             assert point["jaccard"] == approx(len(share & theirs) / len(share | theirs))
             assert point["weighted_jaccard"] == approx((share & theirs).total() / (share | theirs).total())
         near = [abs(point["bytes_per_token"] / series[-1]["bytes_per_token"] - 1) <= 0.005 for point in series]
-        assert saturation["data_bytes"] == next((series[at]["data_bytes"] for at in (0, 1) if all(near[at:])), None)
+        assert saturation["data_bytes"] == next((series[at]["training_bytes"] for at in (0, 1) if all(near[at:])), None)
     for index, advice in enumerate(result["recommendation"]):
         small, base = result["points"][6 * index + 2], result["points"][6 * index + 5]
         nsl, parameters = small["tokens"] / base["tokens"], 8 * (2 * 64 * 64 + 2 * 64 * 16 + 2 * 64 * 256)
         memory, inference = (
             2 * 64 * 1000 + 2 * 8 * 64 * 16 * 512 * nsl,
-            nsl * (parameters + 64_000) / (parameters + 64 * 32768),
+            nsl * (parameters + 64_000) / (parameters + 64 * base["trained_vocab_size"]),
         )
         assert_has(advice["curve"][0], {"vocab_size": 1000, "nsl": nsl, "memory": memory, "inference": inference})
         assert advice["memory_optimal"] == min(advice["curve"], key=lambda size: size["memory"])["vocab_size"]

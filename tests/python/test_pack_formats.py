@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import struct
 import subprocess
 from collections import Counter
@@ -87,6 +88,12 @@ def test_bin_is_the_documents_in_order(pack, documents, wide, monkeypatch):
     assert len(splits[0]) > 4 and splits[1]
     ids = np.concatenate([np.fromfile(file, "<u2") for files in splits for file in files])
     assert sorted(part.tolist() for part in np.split(ids, np.flatnonzero(ids == EOS)[:-1] + 1)) == sorted(documents)
+
+
+def test_a_new_dataset_in_an_old_folder_is_not_read_from_the_cache(pack, tmp_path, monkeypatch):
+    for length in (32, 64):
+        shutil.copytree(pack(format="parquet", sequence_length=length), tmp_path / str(length) / "run1")
+        assert len(load(tmp_path / str(length) / "run1", monkeypatch)["train"][0]["input_ids"]) == length
 
 
 def test_megatrons_index_leads_to_each_document(pack, documents, wide):

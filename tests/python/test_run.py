@@ -84,7 +84,7 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
     shapes = [" ".join(report) for report in json.loads((tmp_path / "out/inputs.json").read_text())]
     assert shapes == [read] * 3 + ["name bytes refused"] * 2 + ["name passed_over"]
     assert "<svg" in (tmp_path / "out/report.html").read_text()
-    assert os.listdir("out/.corpusmill") == ["run"]
+    assert sorted(os.listdir("out/.corpusmill")) == ["lock", "run"]
 
     assert "already holds" in run(file, "raw", "m*/*.txt", "--out", "out", *SMALL).stdout
     assert "other files or settings" in run(file, "--out", "out", code=2).stderr

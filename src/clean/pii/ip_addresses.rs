@@ -38,7 +38,8 @@ static HEADING_AFTER: LazyLock<Regex> = LazyLock::new(|| regex(r"^\.\s+\S"));
 static NETWORKING: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"(?xi) (?: (?:\b|_)(?: ip|ips|ipv4|dns|host|hostname|server|nameserver|address|addr
-                             | ping|ssh|scp|proxy|gateway|resolver|connect\w*|client|src|dst|root )(?:\b|_)
+                             | ping|ssh|scp|proxy|gateway|resolver|connect\w*|client
+                             | src|dst|root )(?:\b|_)
                   | (?-i:IP) ) .{0,40} $ | :/+ (?:\w+@)? $",
     )
 });
@@ -51,7 +52,8 @@ static AMOUNT_AFTER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?xi) ^,(?:\d\d\b[^.,]|\d\d$|-)
         | ^\s? (?: \p{Sc} | (?:de\x20|di\x20)? (?: euro?s? | usd | idr | vnd | vnđ | đ
               | đồng | rupiah | dol\w+ | dól\w+ | pesos | reais | lei | li[rs][ae] | tl | kr | zł
-              | ft | руб\w* | bytes | einwohner\w* | habitant\w+ | person\w+ | menschen | km ) \b )",
+              | ft | руб\w* | bytes | einwohner\w* | habitant\w+ | person\w+
+              | menschen | km ) \b )",
     )
 });
 

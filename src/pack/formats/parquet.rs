@@ -12,6 +12,7 @@ use super::columns;
 use crate::error::Result;
 use crate::pack::format::{Batches, Format, Out, Row, Rows};
 use crate::pack::{Manifest, RowShape, Split};
+use crate::store::FileEntry;
 
 /// Readers hold a row group whole.
 const ROW_GROUP_TOKENS: usize = 4 << 20;
@@ -59,6 +60,11 @@ impl Format for Parquet {
         let files: String = splits
             .map(|(split, _)| format!("  - split: {0}\n    path: {0}-*.parquet\n", split.as_str()))
             .collect();
-        format!("---\nconfigs:\n- config_name: default\n  data_files:\n{files}---\n\n")
+        // It caches by the folder's name and by this text, so the text must follow the contents.
+        let fingerprint = FileEntry::fingerprint(&manifest.files);
+        format!(
+            "---\nconfigs:\n- config_name: default\n  description: sha256-{fingerprint}\n  \
+             data_files:\n{files}---\n\n"
+        )
     }
 }

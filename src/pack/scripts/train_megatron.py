@@ -5,7 +5,7 @@ import torch
 from megatron.core.datasets.blended_megatron_dataset_builder import BlendedMegatronDatasetBuilder
 from megatron.core.datasets.gpt_dataset import GPTDataset, GPTDatasetConfig
 from megatron.core.tokenizers import MegatronTokenizer
-from transformers import AutoModelForCausalLM, LlamaConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
 manifest = json.loads(Path("manifest.json").read_text())
 tokenizer = MegatronTokenizer.from_pretrained("tokenizer", {"library": "huggingface"})
@@ -28,7 +28,7 @@ data = torch.utils.data.ConcatDataset(parts)
 
 # Megatron's own model needs a GPU, and takes these same four inputs.
 config = LlamaConfig(hidden_size=64, intermediate_size=256, num_hidden_layers=2, num_attention_heads=4)
-config.vocab_size = max(tokenizer.vocab.values()) + 1
+config.vocab_size = max(AutoTokenizer.from_pretrained("tokenizer").get_vocab().values()) + 1
 model = AutoModelForCausalLM.from_config(config)
 optimizer = torch.optim.AdamW(model.parameters())
 for _, batch in zip(range(10), torch.utils.data.DataLoader(data, batch_size=2)):
