@@ -2,14 +2,15 @@
 # Builds, corpora and virtual environments are kept outside the checkout, and are reused.
 cache=${CORPUSMILL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/corpusmill}
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
-export PYTHONDONTWRITEBYTECODE=1 RUFF_CACHE_DIR=$cache/ruff MYPY_CACHE_DIR=$cache/mypy
+export PYTHONPYCACHEPREFIX=$cache/pycache RUFF_CACHE_DIR=$cache/ruff MYPY_CACHE_DIR=$cache/mypy
 
 # use_venv NAME REQUIREMENTS: puts a virtual environment with those packages first on PATH.
 use_venv() {
     local venv=$cache/$1
     if ! cmp -s "$2" "$venv/requirements.txt"; then
         python3 -m venv "$venv"
-        "$venv/bin/pip" install --quiet --requirement "$2"
+        # Few of the modules are ever imported, and Python compiles those on first use.
+        "$venv/bin/pip" install --quiet --no-compile --requirement "$2"
         cp "$2" "$venv/requirements.txt"
     fi
     PATH=$venv/bin:$PATH

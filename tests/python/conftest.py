@@ -39,8 +39,9 @@ def fail_skips_in_ci(report):
     return report
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def service(tmp_path_factory):
+    """Each file has its own server, so that the names in two files cannot collide."""
     with serve(BINARY, tmp_path_factory.mktemp("data")) as service:
         yield service
 
@@ -59,7 +60,7 @@ class Corpus:
     texts: list
 
 
-@pytest.fixture(scope="session", params=["sources", "c4", pytest.param("mix", marks=pytest.mark.benchmark)])
+@pytest.fixture(scope="module", params=["sources", "c4", pytest.param("mix", marks=pytest.mark.benchmark)])
 def corpus(request, service, tmp_path_factory):
     """Real text, uploaded under its name."""
     if request.param == "c4":
@@ -77,7 +78,7 @@ def corpus(request, service, tmp_path_factory):
     return Corpus(request.param, file, texts)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def gpt2(service):
     return service.call("POST", "/v1/tokenizers", {"name": "gpt2", "hub": "openai-community/gpt2"})
 
