@@ -2,6 +2,7 @@
 # Builds, corpora and virtual environments are kept outside the checkout, and are reused.
 cache=${CORPUSMILL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/corpusmill}
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
+unset PYTHONDONTWRITEBYTECODE
 export PYTHONPYCACHEPREFIX=$cache/pycache RUFF_CACHE_DIR=$cache/ruff MYPY_CACHE_DIR=$cache/mypy
 
 # use_venv NAME REQUIREMENTS: puts a virtual environment with those packages first on PATH.
