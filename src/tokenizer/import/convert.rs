@@ -66,7 +66,8 @@ impl TokenizerFolder {
             return tiktoken::convert(text, tiktoken::Settings { pat_str, special_tokens })
                 .map(Some);
         } else if pat_str.is_some() || special_tokens.is_some() {
-            let detail = "`pattern` and `special_tokens` are only for a tiktoken rank file.";
+            let detail = "`pattern` and `special_tokens` are only for a tiktoken rank file, and \
+                          this file's first line is not a token in base64 and its rank.";
             return Err(Code::InvalidRequest.error(detail));
         } else if sentencepiece::is_model(&self.model) {
             return sentencepiece::convert(&self.model, configs, warnings).map(Some);

@@ -24,8 +24,7 @@ pub fn kept_settings(configs: &[Value], is_known: impl Fn(&str) -> bool) -> Map<
             ("eos_token" | "pad_token" | "bos_token", _) => None,
             ("chat_template", Value::String(_) | Value::Array(_)) => Some(value.clone()),
             ("padding_side" | "truncation_side", Value::String(_)) => Some(value.clone()),
-            // A larger number stands for no limit, which is the default.
-            ("model_max_length", _) => value.as_u64().map(Value::from),
+            ("model_max_length", _) => max_length(value).map(Value::from),
             (list, Value::Array(tokens)) if LISTS.contains(&list) && !tokens.is_empty() => {
                 Some(tokens.iter().filter_map(token).collect())
             }
@@ -42,4 +41,31 @@ pub fn kept_settings(configs: &[Value], is_known: impl Fn(&str) -> bool) -> Map<
         }
     }
     settings
+}
+
+/// Reads a whole number, also as `512.0` or `"512"`. One that is too large for a `u64` stands for
+/// no limit, which is the default.
+fn max_length(value: &Value) -> Option<u64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    let is_length = number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&number);
+    value.as_u64().or(is_length.then_some(number as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_on_length_is_kept_however_it_is_written() {
+        let kept = |length| {
+            let configs = [json!({"model_max_length": length})];
+            kept_settings(&configs, |_| true).remove("model_max_length")
+        };
+        for length in [json!(512), json!(512.0), json!("512")] {
+            assert_eq!(kept(length), Some(json!(512)));
+        }
+        for no_limit in [json!(1e30), json!(-1), json!(null)] {
+            assert_eq!(kept(no_limit), None);
+        }
+    }
 }
