@@ -149,16 +149,17 @@ def footprint(pid):
     return len(os.listdir(f"/proc/{pid}/fd")), int(kilobytes) // 1000
 
 
-def test_a_thousand_jobs_from_fifty_clients_each_run_once(tmp_path, database):
+@pytest.mark.parametrize("count", [150, pytest.param(1000, marks=pytest.mark.benchmark)])
+def test_jobs_from_fifty_clients_each_run_once(tmp_path, database, count):
     with serve(BINARY, tmp_path, *database) as service, ThreadPoolExecutor(50) as pool:
         service.open("PUT", "/v1/corpora/web/files/a.txt", b"some text")
 
         def crowd(jobs):
             return list(pool.map(lambda _: service.run(corpus="web", clean={"steps": [{"length": {}}]}), range(jobs)))
 
-        crowd(100)
-        before, jobs = footprint(service.pid), crowd(1000)
-        assert {job["attempt"] for job in jobs} == {1} and len({job["id"] for job in jobs}) == 1000
+        crowd(max(50, count // 10))
+        before, jobs = footprint(service.pid), crowd(count)
+        assert {job["attempt"] for job in jobs} == {1} and len({job["id"] for job in jobs}) == count
         log = service.log.read_text()
         assert set(Counter(re.findall(r"job\{id=(\S+?)\}: operation started", log)).values()) == {1}
         assert "locked" not in log and "WARN" not in log
