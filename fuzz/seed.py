@@ -69,11 +69,16 @@ SEEDS = {
     "clean": [PROSE, PROSE * 5],
     "split": [PROSE],
 }
+EXPRESSIONS = [
+    b"n * 0.1 >= x AND s IN ('a', 'b') OR NOT l[1] BETWEEN 1 AND 2",
+    b"CASE WHEN o.k > DATE '2024-01-01' THEN lower(text) || id ELSE round(x, 2)::VARCHAR END",
+    b"text ILIKE '%a_' ESCAPE '!' AND regexp_matches(s, '\\w+', 'i') AND list_contains([1, n], 2)",
+]
 
 
 def main() -> None:
     chosen = {name: [bytes([choice]) + seed for seed in seeds for choice in range(12)] for name, seeds in SEEDS.items()}
-    for name, seeds in {**chosen, "tokenizer": tokenizers()}.items():
+    for name, seeds in {**chosen, "tokenizer": tokenizers(), "expression": EXPRESSIONS}.items():
         folder = Path(__file__).with_name("corpus") / name
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds):

@@ -11,6 +11,8 @@ mod commit_point;
 mod corpus;
 mod db;
 mod error;
+mod expression;
+mod inspect;
 mod jobs;
 mod measure;
 mod memory;
@@ -42,11 +44,12 @@ fn variable(name: &str) -> Option<String> {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::clean::gibberish::{logistic, ngram};
-    pub use crate::clean::{Models, Outcome, Pass, Step, passes};
+    pub use crate::clean::{Batch, Models, Pass, Step, passes};
     pub use crate::corpus::read::{Destination, FileLimits, ingest};
     pub use crate::corpus::{Document, ShardBuilder, is_held_out};
     pub use crate::db::Db;
     pub use crate::error::Code;
+    pub use crate::expression::{Expression, Row};
     pub use crate::memory::{MemoryFlag, MemoryPool};
     pub use crate::models::Embedder;
     pub use crate::pack::{Layout, Piece, Strategy};

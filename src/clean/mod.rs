@@ -1,37 +1,34 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
-mod audit;
 pub mod dedup;
-mod document_ref;
 pub mod gibberish;
-mod keys;
-mod ledger;
 mod memory;
 pub mod overlap;
 mod pass;
 mod pii;
 mod preset;
-mod redactor;
-mod share;
-mod slice;
+pub mod ranking;
+mod record;
+mod rules;
+mod settings;
 mod step;
 pub mod steps;
 mod text;
+mod verdict;
 
-pub use audit::{ShardLoss, audit_corpus, audit_files, audit_metadata};
-pub use document_ref::DocumentRef;
 pub use gibberish::Models;
-pub use keys::KeyWriter;
-pub use ledger::{Ledger, LedgerFile, LedgerFilter, Removal, StepTally};
-pub use memory::{is_removed_unread, memory_cost};
-pub use pass::{Change, Duplicate, Outcome, Pass, passes};
+pub use memory::{is_removed_unread, memory_cost, step_memory_cost};
+pub use pass::{Batch, CleanedSlice, Observations, Pass, Recorder, passes};
 pub use preset::Preset;
-pub use redactor::Redactor;
-pub use share::Share;
-pub use slice::CleanedSlice;
-pub use step::{Comparison, DocumentStep, Judge, MetadataEdit, Rejection, Settings, Verdict};
+pub use record::{
+    Change, ChangedDocument, DocumentRef, Entry, GroupTally, Ledger, LedgerFile, Redactor, Removal,
+    ShardLoss, SourceTally, StepTally, audit_corpus, audit_files, audit_steps,
+};
+pub use settings::{Against, FieldName, Share, StepOptions};
+pub use step::{DocumentStep, Judge, Settings, StepContext, page_by_page};
 pub use steps::Step;
 pub use text::page::Page;
+pub use verdict::{Rejection, Verdict};
 
 #[cfg(test)]
 mod tests;

@@ -36,9 +36,9 @@ pub enum Preset {
 }
 
 impl Preset {
-    /// Returns whether the preset has these steps, or had them in an earlier release.
-    pub fn has_had(self, steps: &[Step]) -> bool {
-        RELEASED.iter().any(|(preset, released)| *preset == self && released == steps)
+    /// Returns each list of steps that the preset has had in a release, including today's.
+    pub fn released_steps(self) -> impl Iterator<Item = &'static [Step]> {
+        RELEASED.iter().filter(move |(preset, _)| *preset == self).map(|(_, steps)| &steps[..])
     }
 
     /// Fills in the settings that `steps` lack, because an earlier release resolved them.
@@ -51,7 +51,15 @@ impl Preset {
         }
     }
 
+    #[cfg(test)]
     pub fn steps(self) -> Vec<Step> {
+        let mut steps = self.written_steps();
+        self.fill_in(&mut steps);
+        steps
+    }
+
+    /// Returns the steps before [`Self::fill_in`].
+    pub fn written_steps(self) -> Vec<Step> {
         let steps = match self {
             Self::Default => {
                 json!([
@@ -79,10 +87,7 @@ impl Preset {
                 {"near_dedup": {"shingle_unit": "character", "ignore_licence": true}},
             ]),
         };
-        let mut steps: Vec<Step> =
-            serde_json::from_value(steps).expect("a test reads every preset");
-        self.fill_in(&mut steps);
-        steps
+        serde_json::from_value(steps).expect("a test reads every preset")
     }
 }
 
@@ -94,7 +99,8 @@ mod tests {
     fn the_steps_of_every_preset_are_on_record() {
         for preset in [Default, AsciiEnglish, Web, Code] {
             let line = serde_json::json!([preset, preset.steps()]);
-            assert!(preset.has_had(&preset.steps()), "add to released_presets.jsonl:\n{line}");
+            let is_on_record = preset.released_steps().any(|steps| steps == preset.steps());
+            assert!(is_on_record, "add to released_presets.jsonl:\n{line}");
         }
     }
 }

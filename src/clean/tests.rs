@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::text::words;
 use super::*;
 use crate::corpus::Document;
+use crate::error::Result as Fallible;
 use crate::testing::{seeded, tricky_text};
 
 pub const PROSE: &str = "\
@@ -21,23 +22,37 @@ pub const PROSE: &str = "\
     comment.";
 pub const KRUTI_DEV: &str = "iz/kku dk;kZy;] mRrj izns'k ty fuxe] 6&jk.kk izrki ekxZ y[kuA";
 
-/// Returns the text that `steps` leave, or the removal as `step reason`.
-fn run(steps: &[Step], text: &str) -> Result<String, String> {
+/// Returns the text and the metadata that `steps` leave, or the removal as `step reason`.
+fn try_run(steps: &[Step], text: &str, meta: &str) -> Fallible<Result<(String, String), String>> {
     let models = Models::default();
-    let mut outcome = Outcome::default();
-    let document = Document { id: "d", text, meta: "{}" };
+    let documents = [Document { id: "d", text, meta, has_cells: false }];
+    let mut batch = Batch::new(0, &documents);
     for (range, _) in passes(steps) {
-        Pass::new(steps, range, &models).run(0, document, &mut outcome).unwrap();
+        Pass::new(steps, range, &models, 1).run(&mut batch)?;
     }
-    let kept = outcome.of(document).map(|kept| kept.text.to_owned());
-    kept.ok_or_else(|| {
-        outcome.removal.map(|removal| format!("{} {}", removal.step, removal.reason)).unwrap()
-    })
+    Ok(batch.current(0).map(|kept| (kept.text.into(), kept.meta.into())).ok_or_else(|| {
+        let removal: Removal =
+            serde_json::from_str(batch.outcomes[0].removal.as_ref().unwrap()).unwrap();
+        format!("{} {}", removal.step, removal.reason)
+    }))
+}
+
+fn run(steps: &[Step], text: &str) -> Result<String, String> {
+    try_run(steps, text, "{}").unwrap().map(|(text, _)| text)
 }
 
 /// Runs the one step that `step` spells in JSON.
+pub fn try_step(step: Value, text: &str) -> Fallible<Result<String, String>> {
+    Ok(try_run(&[serde_json::from_value(step).unwrap()], text, "{}")?.map(|(text, _)| text))
+}
+
 pub fn step(step: Value, text: &str) -> Result<String, String> {
-    run(&[serde_json::from_value(step).unwrap()], text)
+    try_step(step, text).unwrap()
+}
+
+/// Returns the metadata that `steps` leave.
+pub fn meta_after(steps: Value, text: &str, meta: &str) -> String {
+    try_run(&serde_json::from_value::<Vec<Step>>(steps).unwrap(), text, meta).unwrap().unwrap().1
 }
 
 #[track_caller]
@@ -154,6 +169,17 @@ fn rules_about_english_words_judge_no_other_language() {
     assert_unchanged(&Preset::Web.steps(), &texts);
 }
 
+#[test]
+fn the_first_flag_stands_and_when_spares_other_documents() {
+    let steps = json!([
+        {"length": {"min_chars": 5, "flag": "why.not", "when": "strict"}},
+        {"filter": {"where": "false", "flag": "why.not"}},
+    ]);
+    let flagged = |meta| meta_after(steps.clone(), "abc", meta);
+    assert_eq!(flagged(r#"{"strict":true}"#), r#"{"strict":true,"why":{"not":"too_short"}}"#);
+    assert_eq!(flagged("{}"), r#"{"why":{"not":"condition_false"}}"#);
+}
+
 fn text_part() -> impl Strategy<Value = String> {
     prop_oneof![tricky_text(20), "[-.=~`═ ]{0,14}", "[Ãâ€™©Â\u{80}-\u{ff}&]{0,6}"]
 }
@@ -164,7 +190,10 @@ proptest! {
     #[test]
     fn no_step_fails_on_any_text(parts in prop::collection::vec(text_part(), 0..12)) {
         let text = parts.concat();
-        for name in Step::NAMES.iter().filter(|name| **name != "decontaminate") {
+        let has_defaults = |name: &&&str| {
+            serde_json::from_value::<Step>(json!({**name: {}})).is_ok_and(|step| step.check().is_ok())
+        };
+        for name in Step::NAMES.iter().filter(has_defaults) {
             if let Ok(kept) = step(json!({*name: {}}), &text) {
                 prop_assert!(!kept.trim().is_empty() || kept == text);
             }

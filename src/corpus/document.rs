@@ -9,4 +9,7 @@ pub struct Document<'a> {
     pub text: &'a str,
     /// A JSON object whose values are spelled as they came.
     pub meta: &'a str,
+    /// It is true for a row of a CSV or TSV file. Its fields are all strings, and expressions read
+    /// them as what they spell.
+    pub has_cells: bool,
 }

@@ -62,9 +62,14 @@ mod tests {
 
     fn of(texts: impl IntoIterator<Item = u32>) -> Fingerprint {
         let mut fingerprint = Fingerprint::default();
-        texts
-            .into_iter()
-            .for_each(|n| fingerprint.push(Document { id: "d", text: &n.to_string(), meta: "{}" }));
+        texts.into_iter().for_each(|n| {
+            fingerprint.push(Document {
+                id: "d",
+                text: &n.to_string(),
+                meta: "{}",
+                has_cells: false,
+            })
+        });
         fingerprint
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BundleIndex, Documents, Shard, Totals};
 use crate::error::Result;
+use crate::name::Name;
 use crate::store::{NewObject, ObjectId, Store, damaged};
 
 pub(super) const INDEX_FILE: &str = "shards.json";
@@ -49,6 +50,12 @@ impl Corpus {
         Self { start: 0, shards: vec![shard] }
     }
 
+    /// Adds the documents of `other`, which are read with `source_corpus` if that is given.
+    pub(super) fn append(&mut self, other: Self, source_corpus: Option<Name>) {
+        let labelled = |shard| Shard { source_corpus: source_corpus.clone(), ..shard };
+        self.shards.extend(other.shards.into_iter().map(labelled));
+    }
+
     /// Returns the shards that begin within the first `bytes` of text.
     pub fn head(&self, bytes: u64) -> Self {
         let mut passed = 0;
@@ -74,7 +81,7 @@ impl Corpus {
         shards: impl IntoIterator<Item = &'a Shard>,
     ) -> Result<Totals> {
         let link = |(index, shard): (usize, &Shard)| {
-            Ok(Shard { blob: object.link(&Shard::file_name(index), &shard.blob)?, ..*shard })
+            Ok(Shard { blob: object.link(&Shard::file_name(index), &shard.blob)?, ..shard.clone() })
         };
         let shards = shards.into_iter().enumerate().map(link).collect::<Result<Vec<_>>>()?;
         Self::write_index(object, &shards)

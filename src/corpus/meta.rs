@@ -7,8 +7,11 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+/// An object that lies deeper than this is treated as one value.
+pub const MAX_FIELD_DEPTH: usize = 8;
+
 /// Keys, and the JSON text of their values, in the order in which they came.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fields<'a>(pub Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Fields<'a> {
@@ -32,6 +35,72 @@ impl<'a> Fields<'a> {
     /// Returns the index of `key`. As in Python, the last of several wins.
     pub fn position(&self, key: &str) -> Option<usize> {
         self.0.iter().rposition(|(name, _)| name == key)
+    }
+
+    /// Returns the value at `path`: a key, or else keys joined by dots. As in SQL, a key in another
+    /// case will do. A string that spells an object, as tables have them, counts as that object.
+    pub fn get(&self, path: &str) -> Option<Cow<'a, str>> {
+        let member = |key: &str| {
+            let in_any_case =
+                || self.0.iter().rposition(|(name, _)| name.eq_ignore_ascii_case(key));
+            Some(&self.0[self.position(key).or_else(in_any_case)?].1)
+        };
+        member(path).cloned().or_else(|| {
+            path.match_indices('.').find_map(|(dot, _)| {
+                let outer = member(&path[..dot])?;
+                let spelled = outer.starts_with('"').then(|| Self::label(outer)).flatten();
+                let inner = Fields::parse(spelled.as_deref().unwrap_or(outer)).ok()?;
+                Some(inner.get(&path[dot + 1..])?.into_owned().into())
+            })
+        })
+    }
+
+    /// Sets the value at `path`, and makes the objects on the way. A field in the way that is no
+    /// object is moved aside.
+    pub fn set(&mut self, path: &str, json: String) {
+        match (self.position(path), path.split_once('.')) {
+            (Some(index), _) => self.0[index].1 = json.into(),
+            (None, None) => self.0.push((path.to_owned().into(), json.into())),
+            (None, Some((key, rest))) => self.edit_object(key, |inner| inner.set(rest, json)),
+        }
+    }
+
+    /// Edits the object at `key`, which is made if there is none.
+    pub fn edit_object(&mut self, key: &str, edit: impl FnOnce(&mut Fields)) {
+        let old = self.position(key).map_or("null".into(), |index| self.0[index].1.clone());
+        let mut inner = Fields::parse(&old).unwrap_or_default();
+        if !old.starts_with('{') && old != "null" {
+            self.move_aside(key);
+        }
+        edit(&mut inner);
+        self.set(key, inner.to_json());
+    }
+
+    /// Sets the field `key`, after moving aside any that has this name.
+    pub fn set_and_keep_old(&mut self, key: &'static str, json: String) {
+        self.move_aside(key);
+        self.0.push((key.into(), json.into()));
+    }
+
+    /// Calls `visit` with the path and the JSON of each value that is not an object with members.
+    pub fn for_each_leaf(&self, visit: &mut impl FnMut(&str, &str)) {
+        self.visit_leaves(&mut String::new(), 1, visit);
+    }
+
+    fn visit_leaves(&self, path: &mut String, depth: usize, visit: &mut impl FnMut(&str, &str)) {
+        let prefix = path.len();
+        for (key, json) in &self.0 {
+            path.truncate(prefix);
+            path.push_str(key);
+            let is_object = depth < MAX_FIELD_DEPTH && json.starts_with('{');
+            match is_object.then(|| Fields::parse(json)) {
+                Some(Ok(inner)) if !inner.0.is_empty() => {
+                    path.push('.');
+                    inner.visit_leaves(path, depth + 1, visit);
+                }
+                _ => visit(path, json),
+            }
+        }
     }
 
     /// Removes the value at `path`: a key, or else keys joined by dots, as in `meta.source`.

@@ -2,16 +2,19 @@
 //!
 //! Layout, little-endian: `CMSHARD1`; a u32 count of documents; three u32s for each, which say
 //! where its id, text and metadata end in the body; then the body, which is all of those in UTF-8.
+//! The highest bit of the third u32 is set for a document that has cells.
 
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Fingerprint};
+use super::{Document, Fields, Fingerprint, quoted};
 use crate::error::Result;
+use crate::name::Name;
 use crate::store::{Blob, BlobWriter, Store, damaged};
 
 const MAGIC: &[u8; 8] = b"CMSHARD1";
+const HAS_CELLS: u32 = 1 << 31;
 
 /// The size at which a shard is closed. Its last document may take it past that.
 pub const SHARD_BYTES: usize = 4 << 20;
@@ -39,6 +42,9 @@ impl std::iter::Sum for Totals {
 pub struct Shard {
     pub blob: Blob,
     pub totals: Totals,
+    /// Its documents are read with this name in the field `source_corpus`. No stored index has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source_corpus: Option<Name>,
 }
 
 impl Shard {
@@ -49,7 +55,19 @@ impl Shard {
     /// Reads and checks the shard. Its documents borrow `buffer`.
     pub fn read<'a>(&self, store: &Store, buffer: &'a mut Vec<u8>) -> Result<Documents<'a>> {
         self.blob.read_into(store, buffer)?;
-        Documents::parse(buffer).ok_or_else(|| damaged(&self.blob.path, "is not a shard"))
+        let not_a_shard = || damaged(&self.blob.path, "is not a shard");
+        if let Some(name) = &self.source_corpus {
+            let mut labelled = ShardBuilder::default();
+            labelled.body.reserve(buffer.len());
+            for document in Documents::parse(buffer).ok_or_else(not_a_shard)?.iter() {
+                let mut fields = Fields::parse(document.meta)?;
+                fields.set_and_keep_old("source_corpus", quoted(name.as_str()));
+                labelled.append(Document { meta: &fields.to_json(), ..document });
+            }
+            buffer.clear();
+            labelled.write(buffer)?;
+        }
+        Documents::parse(buffer).ok_or_else(not_a_shard)
     }
 }
 
@@ -67,9 +85,15 @@ impl<'a> Documents<'a> {
     }
 
     pub fn get(&self, index: usize) -> Document<'a> {
-        let end = |field: usize| u32::from_le_bytes(self.ends[field]) as usize;
+        let word = |field: usize| u32::from_le_bytes(self.ends[field]);
+        let end = |field: usize| (word(field) & !HAS_CELLS) as usize;
         let field = |field: usize| &self.body[field.checked_sub(1).map_or(0, end)..end(field)];
-        Document { id: field(3 * index), text: field(3 * index + 1), meta: field(3 * index + 2) }
+        Document {
+            id: field(3 * index),
+            text: field(3 * index + 1),
+            meta: field(3 * index + 2),
+            has_cells: word(3 * index + 2) & HAS_CELLS != 0,
+        }
     }
 
     pub fn text_bytes(self) -> u64 {
@@ -90,14 +114,19 @@ pub struct ShardBuilder {
 
 impl ShardBuilder {
     pub fn push(&mut self, document: Document) {
-        for field in [document.id, document.text, document.meta] {
+        self.append(document);
+        self.totals.fingerprint.push(document);
+    }
+
+    fn append(&mut self, document: Document) {
+        let cells = if document.has_cells { HAS_CELLS } else { 0 };
+        for (field, flags) in [(document.id, 0), (document.text, 0), (document.meta, cells)] {
             self.body.push_str(field);
-            let end = u32::try_from(self.body.len()).expect("shards are closed long before 4 GiB");
-            self.ends.extend(end.to_le_bytes());
+            let end = i32::try_from(self.body.len()).expect("shards are closed long before 2 GiB");
+            self.ends.extend((end as u32 | flags).to_le_bytes());
         }
         self.totals.documents += 1;
         self.totals.text_bytes += document.text.len() as u64;
-        self.totals.fingerprint.push(document);
     }
 
     pub fn totals(&self) -> Totals {
@@ -118,7 +147,7 @@ impl ShardBuilder {
     /// Writes the documents to `file`, and empties the builder.
     pub fn close(&mut self, mut file: BlobWriter) -> Result<Shard> {
         self.write(&mut file)?;
-        let shard = Shard { blob: file.finish()?, totals: self.totals };
+        let shard = Shard { blob: file.finish()?, totals: self.totals, source_corpus: None };
         self.clear();
         Ok(shard)
     }

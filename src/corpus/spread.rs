@@ -14,11 +14,12 @@ pub struct OwnedDocument {
     pub id: String,
     pub text: String,
     pub meta: String,
+    pub has_cells: bool,
 }
 
 impl OwnedDocument {
     pub fn borrow(&self) -> Document<'_> {
-        Document { id: &self.id, text: &self.text, meta: &self.meta }
+        Document { id: &self.id, text: &self.text, meta: &self.meta, has_cells: self.has_cells }
     }
 }
 
@@ -44,13 +45,14 @@ impl Corpus {
                 let documents = shard.read(store, &mut buffer)?;
                 while let Some(index) = picks.next_if(|pick| *pick < end).map(|pick| pick - passed)
                 {
-                    let Document { id, text, meta } = documents.get(index as usize);
+                    let Document { id, text, meta, has_cells } = documents.get(index as usize);
                     if bytes <= MAX_SAMPLE_BYTES {
                         sample.push(OwnedDocument {
                             position: start + index,
                             id: id.into(),
                             text: text.into(),
                             meta: meta.into(),
+                            has_cells,
                         });
                         bytes += id.len() + text.len() + meta.len();
                     }

@@ -105,7 +105,7 @@ impl Jobs {
         let mut inputs = Inputs::new();
         for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
             // The main corpus may have very many files, and is checked when it is pinned.
-            if (kind != Kind::Corpus || spec.corpus.as_ref() != Some(&name))
+            if (kind != Kind::Corpus || !spec.reads_corpus(&name))
                 && let Some(pin) = self.existing(kind, &name).await?
             {
                 inputs.insert((kind, name), pin);

@@ -3,10 +3,12 @@
 use itertools::Itertools;
 
 use super::registry::{JobResult, JobSpec, Operation};
+use super::shared::input_corpora;
 use super::shared::{Context, Environment, Existing, InputRef, Inputs, Mix, Products, Upstream};
 use crate::clean::Redactor;
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
+use crate::resource::Pin;
 use crate::stages::Coordinator;
 
 /// What a finished operation hands back. What it made is durable, but has no name yet.
@@ -21,6 +23,16 @@ impl JobSpec {
     pub fn corpus(&self) -> Result<&Name> {
         let detail = "The spec lacks the field `corpus`. Name the job's input there.";
         self.corpus.as_ref().ok_or_else(|| Error::invalid("/corpus", detail))
+    }
+
+    /// Returns the corpus or the `corpora` that a resolved spec reads.
+    pub fn input_corpora(&self) -> Vec<InputRef> {
+        input_corpora(self.corpus.as_ref(), self.corpora.as_deref()).unwrap_or_default()
+    }
+
+    /// Returns whether `name` is the job's corpus, or one of its `corpora`.
+    pub fn reads_corpus(&self, name: &Name) -> bool {
+        self.corpus.iter().chain(self.corpora.iter().flatten()).any(|own| own == name)
     }
 
     /// Returns the name of what job `id` makes.
@@ -42,7 +54,7 @@ impl JobSpec {
     /// Returns what `operation` finds when its turn comes.
     fn upstream(&self, operation: Operation, id: &Name, result: &JobResult) -> Upstream {
         let mut upstream = Upstream {
-            corpus: self.corpus.as_ref().map(|name| InputRef::corpus(name, "/corpus")),
+            corpora: self.input_corpora(),
             tokenizer: self.tokenizer.as_ref().map(|name| InputRef::tokenizer(name, "/tokenizer")),
             dataset: None,
             training: None,
@@ -75,6 +87,7 @@ impl JobSpec {
             return Err(Error::invalid("", detail));
         }
         self.check_tokenizer()?;
+        self.check_corpora()?;
         self.check_corpus_or_mix()?;
         for operation in self.operations() {
             let upstream = self.upstream_for_checks(operation);
@@ -98,6 +111,21 @@ impl JobSpec {
         Err(Error::invalid("/tokenizer", detail))
     }
 
+    fn check_corpora(&self) -> Result<()> {
+        input_corpora(self.corpus.as_ref(), self.corpora.as_deref())?;
+        let for_one = [
+            ("import", self.import.is_some()),
+            ("corpus_fingerprint", self.corpus_fingerprint.is_some()),
+        ];
+        match for_one.into_iter().find(|(_, is_given)| *is_given && self.corpora.is_some()) {
+            Some((field, _)) => Err(Error::invalid(
+                format!("/{field}"),
+                format!("`{field}` needs one `corpus`, and this job has `corpora`."),
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn mix(&self, operation: Operation) -> Option<Mix> {
         operation.spec(self)?.mix(&self.upstream_for_checks(operation))
     }
@@ -107,7 +135,7 @@ impl JobSpec {
         let (with_mix, without): (Vec<_>, Vec<_>) =
             self.operations().into_iter().partition(|operation| self.mix(*operation).is_some());
         if with_mix.is_empty() {
-            return self.corpus().map(drop);
+            return if self.corpora.is_some() { Ok(()) } else { self.corpus().map(drop) };
         }
         if let Some(name) = without.first().map(|operation| operation.as_str()) {
             let detail = format!(
@@ -115,6 +143,12 @@ impl JobSpec {
                  own."
             );
             return Err(Error::invalid(format!("/{name}"), detail));
+        }
+        if self.corpora.is_some() {
+            return Err(Error::invalid(
+                "/corpora",
+                "A `mix` names its own corpora. Remove `corpora`.",
+            ));
         }
         if self.corpus.is_some() || self.corpus_fingerprint.is_some() {
             let detail = "A `mix` names its own corpora. Remove `corpus` and `corpus_fingerprint`.";
@@ -138,8 +172,15 @@ impl JobSpec {
             let upstream = self.upstream_for_checks(operation);
             operation.spec(self).map_or(Ok(()), |spec| spec.check_pins(&upstream, inputs))?;
         }
-        let Some(corpus) = &self.corpus else { return Ok(()) };
-        let Some(pin) = inputs.get(&(Kind::Corpus, corpus.clone())) else { return Ok(()) };
+        for InputRef { kind, name, pointer } in self.input_corpora() {
+            if let Some(pin) = inputs.get(&(kind, name.clone())) {
+                self.pin_corpus(&name, pin, &pointer)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn pin_corpus(&mut self, corpus: &Name, pin: &Pin, pointer: &str) -> Result<()> {
         if self.corpus_fingerprint.as_ref().is_some_and(|expected| *expected != pin.fingerprint) {
             let detail = format!(
                 "The corpus `{corpus}` has the fingerprint {}. Check its files, or expect that \
@@ -150,9 +191,9 @@ impl JobSpec {
         }
         if pin.documents == 0 {
             let detail = format!("The corpus `{corpus}` is empty. Upload a file to it.");
-            return Err(Code::NoDocuments.error(detail).at("/corpus"));
+            return Err(Code::NoDocuments.error(detail).at(pointer));
         }
-        self.corpus_fingerprint = Some(pin.fingerprint.clone());
+        self.corpus_fingerprint = self.corpus.as_ref().map(|_| pin.fingerprint.clone());
         Ok(())
     }
 

@@ -28,6 +28,10 @@ macro_rules! operations {
             /// The input. If an unfinished job will make it, this job waits for that one. A job
             /// with a `mix` has no `corpus`.
             pub corpus: Option<Name>,
+            /// In place of `corpus`, several that are read as one, in this order. Each document
+            /// gains the field `source_corpus`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub corpora: Option<Vec<Name>>,
             /// If given, the corpus must have this fingerprint, after any `import`.
             pub corpus_fingerprint: Option<String>,
             /// The tokenizer for `evaluate` and `pack` when there is no `train`. The job waits for
@@ -96,6 +100,7 @@ macro_rules! operations {
 operations! {
     Import => import::{ImportSpec, ImportResult},
     Clean => clean::{CleanSpec, CleanResult},
+    Profile => profile::{ProfileSpec, ProfileResult},
     Train => train::{TrainSpec, TrainResult},
     Evaluate => evaluate::{EvaluateSpec, EvaluateResult},
     Sweep => sweep::{SweepSpec, SweepResult},

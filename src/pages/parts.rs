@@ -21,6 +21,17 @@ pub fn decimal(figure: Option<f64>) -> String {
     figure.map_or("–".into(), |figure| format!("{figure:.3}"))
 }
 
+/// Writes a number of any size with about four digits, or with all those of its whole part.
+pub fn figure(number: f64) -> String {
+    match format!("{number:.3e}").parse::<f64>() {
+        _ if number.abs() >= 1e15 || (number != 0.0 && number.abs() < 1e-6) => {
+            format!("{number:.3e}")
+        }
+        Ok(rounded) if number.abs() < 1000.0 => rounded.to_string(),
+        _ => format!("{number:.0}"),
+    }
+}
+
 pub fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
@@ -93,6 +104,7 @@ pub fn removal(removal: &Removal) -> Markup {
     html! {
         div.faint {
             b { (removal.step) ": " (removal.reason) } " · " (excerpt(&removal.id, 200))
+            @if let Some(corpus) = &removal.source_corpus { " in " (corpus) }
             @if let Some(value) = removal.value { " · " (rounded(value)) }
             @if let Some(limit) = removal.limit { " against a limit of " (rounded(limit)) }
             @if let Some(original) = &removal.duplicate_of {

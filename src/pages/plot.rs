@@ -37,8 +37,15 @@ impl Series {
 pub struct Axes {
     pub x: &'static str,
     pub y: &'static str,
-    /// If it is set, points are joined, and x is a size on a logarithmic scale.
-    pub are_curves: bool,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Scatter,
+    Curves,
+    /// The curves' x is a size, on a logarithmic scale.
+    CurvesBySize,
 }
 
 /// Abbreviates a number, as in `32.8k`.
@@ -59,13 +66,15 @@ fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn std::error::Error>> {
-    let place = |(x, y): (f64, f64)| (if axes.are_curves { x.max(1.0).log2() } else { x }, y);
+    let are_curves = axes.style != Style::Scatter;
+    let is_logarithmic = axes.style == Style::CurvesBySize;
+    let place = |(x, y): (f64, f64)| (if is_logarithmic { x.max(1.0).log2() } else { x }, y);
     let all = || series.iter().flat_map(|series| series.points.iter().copied().map(place));
     let xs = all().map(|(x, _)| x).sorted_by(f64::total_cmp).dedup().collect_vec();
     let width = span(xs.iter().copied());
     let min_gap = (width.end - width.start) / (MAX_TICKS + 1) as f64;
     let mut ticks = Vec::<f64>::new();
-    for x in xs.into_iter().filter(|_| axes.are_curves) {
+    for x in xs.into_iter().filter(|_| are_curves) {
         if ticks.last().is_none_or(|last| x - last > min_gap) {
             ticks.push(x);
         }
@@ -82,8 +91,8 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
         .bold_line_style(RGBColor(228, 232, 238))
         .axis_style(RGBColor(150, 158, 170))
         .label_style(("sans-serif", 16))
-        .y_labels(if axes.are_curves { 6 } else { 0 })
-        .x_label_formatter(&|x| abbreviate(x.exp2().round()))
+        .y_labels(if are_curves { 6 } else { 0 })
+        .x_label_formatter(&|x| abbreviate(if is_logarithmic { x.exp2().round() } else { *x }))
         .y_label_formatter(&|y| abbreviate(*y))
         .x_desc(axes.x)
         .y_desc(axes.y)
@@ -91,7 +100,7 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
     for (series, colour) in series.iter().zip(COLOURS.iter().cycle()) {
         let points = series.points.iter().copied().map(place);
         chart.draw_series(LineSeries::new(
-            points.clone().filter(|_| axes.are_curves),
+            points.clone().filter(|_| are_curves),
             colour.stroke_width(2),
         ))?;
         chart.draw_series(points.map(|point| Circle::new(point, 3, colour.mix(0.8).filled())))?;

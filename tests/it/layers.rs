@@ -11,8 +11,8 @@ const LAYERS: &[&[&str]] = &[
     &["db"],
     &["operations"],
     &["stages", "s3", "resource"],
-    &["clean", "measure", "pack"],
-    &["models"],
+    &["clean", "inspect", "measure", "pack"],
+    &["models", "expression"],
     &["tokenizer", "corpus"],
     &["shuffle"],
     &["store"],
@@ -20,7 +20,17 @@ const LAYERS: &[&[&str]] = &[
     &["error"],
     &["testing"],
 ];
-const DOMAIN: [&str; 7] = ["clean", "measure", "pack", "tokenizer", "corpus", "shuffle", "store"];
+const DOMAIN: [&str; 9] = [
+    "clean",
+    "inspect",
+    "measure",
+    "pack",
+    "expression",
+    "tokenizer",
+    "corpus",
+    "shuffle",
+    "store",
+];
 
 /// Each file's top module, path and text.
 fn sources() -> Vec<(String, String, String)> {

@@ -1,25 +1,31 @@
-//! Lists and exports the documents of a corpus, and lists those that cleaning removed from it.
+//! Lists and exports the documents of a corpus.
+
+use std::ops::ControlFlow;
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::HeaderValue;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::search::{DocumentPage, DocumentsQuery, PageRequest, SCAN_TIME, condition};
 use crate::api::App;
 use crate::api::http::download::{Binary, attachment};
 use crate::api::http::extract::{Path, Query};
 use crate::api::http::memory::Memory;
-use crate::api::http::paging::{MAX_PAGE_BYTES, Page, Paging};
 use crate::api::http::stream;
-use crate::clean::{Ledger, LedgerFilter, Removal, Step};
 use crate::corpus::{
-    Corpus, export_jsonl, export_parquet, jsonl_export_memory, parquet_export_memory,
+    Corpus, Document, export_jsonl, export_parquet, jsonl_export_memory, parquet_export_memory,
 };
-use crate::error::{Code, Result};
+use crate::error::{Error, Result};
+use crate::expression::{Expression, Row};
+use crate::inspect::{Search, Selection};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
+
+const WARNING_HEADER: &str = "corpusmill-warning";
 
 pub async fn open(app: &App, name: &Name) -> Result<Corpus> {
     let resource = app.catalog.get(Kind::Corpus, name).await?;
@@ -28,81 +34,35 @@ pub async fn open(app: &App, name: &Name) -> Result<Corpus> {
     blocking(move || pin.open_corpus(&store)).await
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Document {
-    /// Its index in the corpus, from 0.
-    pub position: u64,
-    /// The file's own id as a string, or else `file:line`. Ids may repeat.
-    pub id: String,
-    pub text: String,
-    /// The record's other fields.
-    #[schema(value_type = Object)]
-    pub meta: Box<RawValue>,
-}
-
-/// List documents, in order.
+/// List or search documents, in order.
 ///
-/// A page ends early once it holds 16 MiB.
+/// A page ends early once it holds 16 MiB, or once it has scanned for two seconds. So it may be
+/// empty and still have a `next_cursor`.
 #[utoipa::path(
     get,
     path = "/v1/corpora/{corpus}/documents",
     tag = "corpora",
-    params(("corpus" = String, Path), Paging),
-    responses((status = 200, description = "A page of documents.", body = Page<Document>))
+    params(("corpus" = String, Path), DocumentsQuery),
+    responses((status = 200, description = "A page of documents.", body = DocumentPage))
 )]
 pub async fn list_documents(
     State(app): State<App>,
     Path(name): Path<Name>,
-    Query(paging): Query<Paging>,
+    Query(query): Query<DocumentsQuery>,
     memory: Memory,
-) -> Result<Json<Page<Document>>> {
-    let limit = paging.limit()?;
-    let first = paging.next_position()?;
+) -> Result<Json<DocumentPage>> {
+    let request = blocking(move || PageRequest::try_from(query)).await?;
     let corpus = open(&app, &name).await?;
-    let reservation =
-        memory.reserve_briefly(page_memory(&corpus, first, limit), "The page").await?;
+    let permit = match request.is_scan() {
+        true => Some(app.capacity.scans.acquire().await),
+        false => None,
+    };
+    let reservation = memory.reserve_briefly(request.memory(&corpus), "The page").await?;
     blocking(move || {
-        let _reservation = reservation;
-        let mut items = Vec::new();
-        let mut bytes = 0;
-        let mut buffer = Vec::new();
-        let shards =
-            corpus.shards().filter(|(start, shard)| start + shard.totals.documents > first);
-        'page: for (start, shard) in shards {
-            let documents = shard.read(&app.store, &mut buffer)?;
-            for (document, position) in documents.iter().zip(start..).filter(|(_, at)| *at >= first)
-            {
-                let meta = RawValue::from_string(document.meta.into())?;
-                items.push(Document {
-                    position,
-                    id: document.id.into(),
-                    text: document.text.into(),
-                    meta,
-                });
-                bytes += document.id.len() + document.text.len() + document.meta.len();
-                if items.len() == limit || bytes >= MAX_PAGE_BYTES {
-                    break 'page;
-                }
-            }
-        }
-        let more = first + (items.len() as u64) < corpus.end();
-        Ok(Json(Page::new(items, more, |document| document.position)))
+        let _held = (permit, reservation);
+        request.read(&app.store, &corpus).map(Json)
     })
     .await
-}
-
-/// Estimates the memory for a page from the shards that it may read. Each is held as a shard, as
-/// items and as JSON.
-fn page_memory(corpus: &Corpus, first: u64, limit: usize) -> u64 {
-    let shards = corpus.shards().filter(|(start, shard)| start + shard.totals.documents > first);
-    let mut bytes = 0;
-    for (start, shard) in shards {
-        if start >= first.saturating_add(limit as u64) || bytes > 2 * MAX_PAGE_BYTES as u64 {
-            break;
-        }
-        bytes += shard.blob.bytes;
-    }
-    4 * bytes
 }
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -119,12 +79,16 @@ pub enum ExportFormat {
 pub struct ExportQuery {
     #[param(inline)]
     format: Option<ExportFormat>,
+    /// Only the documents for which this SQL expression is true.
+    #[serde(rename = "where")]
+    condition: Option<String>,
 }
 
 /// Download a corpus.
 ///
 /// Each record has `id`, `text`, and the metadata fields as they came. One that would collide
-/// becomes `source_id` or `source_text`.
+/// becomes `source_id` or `source_text`. If `where` names a field that seems to be missing, the
+/// header `Corpusmill-Warning` says so.
 #[utoipa::path(
     get,
     path = "/v1/corpora/{corpus}/export",
@@ -145,12 +109,20 @@ pub async fn export_corpus(
     Query(query): Query<ExportQuery>,
     memory: Memory,
 ) -> Result<Response> {
+    let condition = blocking(move || condition(query.condition)).await?;
     let corpus = open(&app, &name).await?;
-    Ok(match query.format.unwrap_or_default() {
+    let warnings = match &condition {
+        Some(condition) => probe(&app, &memory, corpus.clone(), condition.clone()).await?,
+        None => Vec::new(),
+    };
+    let is_wanted = move |document: Document| {
+        condition.as_ref().is_none_or(|condition| condition.holds(&Row::new(document)))
+    };
+    let mut response = match query.format.unwrap_or_default() {
         ExportFormat::Jsonl => {
             let bytes = jsonl_export_memory(&corpus);
             let body = stream::body(app, &memory, bytes, move |store, out| {
-                export_jsonl(store, &corpus, out)
+                export_jsonl(store, &corpus, &is_wanted, out)
             })
             .await?;
             attachment(&format!("{name}.jsonl"), "application/x-ndjson", body)
@@ -158,67 +130,41 @@ pub async fn export_corpus(
         ExportFormat::Parquet => {
             let bytes = parquet_export_memory(&corpus);
             let body = stream::body(app, &memory, bytes, move |store, out| {
-                export_parquet(store, &corpus, out)
+                export_parquet(store, &corpus, &is_wanted, out)
             })
             .await?;
             attachment(&format!("{name}.parquet"), "application/vnd.apache.parquet", body)
         }
-    })
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct RemovedQuery {
-    /// Only the documents with this id.
-    pub id: Option<String>,
-    /// Only what this step removed. The second `length` of a job is `length_2`.
-    pub step: Option<String>,
-    /// Only what was removed for this reason.
-    pub reason: Option<String>,
-    pub limit: Option<usize>,
-    pub cursor: Option<String>,
-}
-
-/// List the documents that cleaning removed, and why.
-///
-/// For an uploaded corpus the list is empty: what its files lost is in their `skipped`.
-#[utoipa::path(
-    get,
-    path = "/v1/corpora/{corpus}/removed",
-    tag = "corpora",
-    params(("corpus" = String, Path), RemovedQuery),
-    responses(
-        (
-            status = 200,
-            description = "A page of removals, in order of position.",
-            body = Page<Removal>
-        )
-    )
-)]
-pub async fn list_removed(
-    State(app): State<App>,
-    Path(name): Path<Name>,
-    Query(query): Query<RemovedQuery>,
-) -> Result<Json<Page<Removal>>> {
-    let RemovedQuery { id, step, reason, limit, cursor } = query;
-    if let Some(step) = step.as_deref().filter(|step| !Step::is_ledger_name(step)) {
-        return Err(Code::InvalidRequest.error(format!(
-            "There is no `step` `{step}`. The steps are: {}.",
-            Step::NAMES.join(", ")
-        )));
-    }
-    let paging = Paging { limit, cursor };
-    let limit = paging.limit()?;
-    let filter = LedgerFilter { from_position: paging.next_position()?, id, step, reason };
-    let found = match app.catalog.get(Kind::Corpus, &name).await?.object {
-        Some(object) => {
-            blocking(move || {
-                Ledger::open(&app.store, &object)?.find(&app.store, &filter, limit + 1)
-            })
-            .await?
-        }
-        None => Vec::new(),
     };
-    Ok(Json(Page::of(found, limit, |removal| removal.position)))
+    for warning in warnings {
+        let value = HeaderValue::try_from(utf8_percent_encode(&warning, CONTROLS).to_string());
+        response.headers_mut().append(WARNING_HEADER, value.map_err(Error::internal)?);
+    }
+    Ok(response)
+}
+
+/// Returns the warnings about `condition` if the start of the corpus has no document that meets it.
+/// Once the body has begun, there is nowhere to put them.
+async fn probe(
+    app: &App,
+    memory: &Memory,
+    corpus: Corpus,
+    condition: Expression,
+) -> Result<Vec<String>> {
+    let permit = app.capacity.scans.acquire().await;
+    let reservation =
+        memory.reserve_briefly(2 * corpus.largest_shard_bytes(), "The download").await?;
+    let store = app.store.clone();
+    blocking(move || {
+        let _held = (permit, reservation);
+        let selection = Selection { condition: Some(condition), ..Selection::default() };
+        let mut search = Search::new(&store, &corpus, &selection, 0, SCAN_TIME);
+        let mut is_met = false;
+        search.scan(0, |_, _| {
+            is_met = true;
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(if is_met { Vec::new() } else { search.warnings() })
+    })
+    .await
 }

@@ -3,6 +3,8 @@
 pub mod corpus;
 pub mod documents;
 mod files;
+pub mod ledger;
+pub mod search;
 
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -21,5 +23,6 @@ pub fn routes() -> OpenApiRouter<App> {
         ))
         .routes(routes!(documents::list_documents))
         .routes(routes!(documents::export_corpus))
-        .routes(routes!(documents::list_removed))
+        .routes(routes!(ledger::list_removed))
+        .routes(routes!(ledger::list_changed))
 }

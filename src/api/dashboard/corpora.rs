@@ -6,7 +6,9 @@ use maud::{Markup, html};
 use super::layout::{PageResult, link, listing, next_link, page, with_default_limit};
 use crate::api::App;
 use crate::api::corpora::corpus::{Corpus, get_corpus, list_corpora};
-use crate::api::corpora::documents::{RemovedQuery, list_documents, list_removed};
+use crate::api::corpora::documents::list_documents;
+use crate::api::corpora::ledger::{RemovedQuery, list_removed};
+use crate::api::corpora::search::DocumentsQuery;
 use crate::api::http::extract::{Path, Query};
 use crate::api::http::memory::Memory;
 use crate::api::http::paging::Paging;
@@ -53,9 +55,9 @@ pub async fn documents(
     memory: Memory,
 ) -> PageResult {
     let corpus = get_corpus(app.clone(), Path(name.clone())).await?;
-    let found =
-        list_documents(app, Path(name.clone()), Query(with_default_limit(paging, 20)), memory)
-            .await?;
+    let Paging { limit, cursor } = with_default_limit(paging, 20);
+    let query = DocumentsQuery { limit, cursor, ..DocumentsQuery::default() };
+    let found = list_documents(app, Path(name.clone()), Query(query), memory).await?;
     let content = html! {
         (header(&corpus))
         h2 { "Documents" }
@@ -70,7 +72,7 @@ pub async fn documents(
             }
             (text(excerpt(&document.text, 1500)))
         }
-        (next_link(&found, ""))
+        (next_link(&found.next_cursor, ""))
     };
     page("Corpora", name.as_str(), content)
 }
@@ -100,7 +102,7 @@ pub async fn removed(
         }
         @for item in &found.items { (removal(item)) }
         @if found.items.is_empty() { p.faint { "Nothing." } }
-        (next_link(&found, &step.map_or(String::new(), |step| format!("step={step}&"))))
+        (next_link(&found.next_cursor, &step.map_or(String::new(), |step| format!("step={step}&"))))
     };
     page("Corpora", name.as_str(), content)
 }

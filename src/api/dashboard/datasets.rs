@@ -76,7 +76,7 @@ pub async fn show(
             }
             pre.pieces { @for piece in &row.texts { span { (excerpt(piece, 20_000)) } } }
         }
-        (next_link(&found, &format!("split={split}&")))
+        (next_link(&found.next_cursor, &format!("split={split}&")))
     };
     page("Datasets", name.as_str(), content)
 }

@@ -37,8 +37,7 @@ pub async fn list(State(app): State<App>, Query(paging): Query<Paging>) -> PageR
     let rows = found.items.iter().map(|job| {
         let operations =
             job.spec.remaining(&JobResult::default()).into_iter().map(Operation::as_str).join(", ");
-        let corpus =
-            job.spec.corpus.as_ref().map_or("a mix".into(), |name| excerpt(name.as_str(), 24));
+        let corpus = report::input(&job.spec).map_or("a mix".into(), |names| excerpt(&names, 24));
         let state = html! { (report::state(job)) (progress(job)) };
         cells![
             link(format!("/ui/jobs/{}", job.id), excerpt(report::title(job), 18)),

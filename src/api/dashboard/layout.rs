@@ -45,9 +45,9 @@ pub fn with_default_limit(paging: Paging, limit: usize) -> Paging {
 }
 
 /// Links to the next page, if there is one. The link keeps `query`.
-pub fn next_link<T>(page: &Page<T>, query: &str) -> Markup {
+pub fn next_link(next_cursor: &Option<String>, query: &str) -> Markup {
     html! {
-        @if let Some(cursor) = &page.next_cursor {
+        @if let Some(cursor) = next_cursor {
             p { a href={ "?" (query) "cursor=" (cursor) } { "Next page" } }
         }
     }
@@ -66,7 +66,7 @@ pub fn listing<T>(section: &str, found: &Page<T>, table: Markup) -> PageResult {
             pre { (FIRST_COMMANDS) }
         } @else {
             (table)
-            (next_link(found, ""))
+            (next_link(&found.next_cursor, ""))
         }
     };
     page(section, section, content)

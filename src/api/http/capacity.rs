@@ -53,8 +53,9 @@ pub struct Capacity {
     pub cores_for_large_work: Permits,
     /// Requests that need the same tokenizer wait for one load.
     pub tokenizer_loads: Permits,
-    /// Previews and Hub fetches wait instead of being refused, since they hold nothing meanwhile.
+    /// Previews, scans for documents and Hub fetches wait instead of being refused, since they hold nothing meanwhile.
     pub previews: Permits,
+    pub scans: Permits,
     pub hub_fetches: Permits,
 }
 
@@ -66,6 +67,7 @@ impl Capacity {
                 format!("{uploads} uploads are under way, which is the server's `--max-uploads`"),
             ),
             previews: Permits::new(1),
+            scans: Permits::new(threads),
             hub_fetches: Permits::new(4),
             downloads: Slots::new(
                 MAX_STREAMED_DOWNLOADS,

@@ -59,6 +59,11 @@ impl Paging {
     }
 }
 
+/// Makes the cursor of the page that follows the item with this key.
+pub fn cursor_for(key: impl ToString) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(key.to_string())
+}
+
 impl<T> Page<T> {
     /// Makes a page of `found`, which was fetched with one item over `limit` to learn whether more
     /// follow.
@@ -69,10 +74,7 @@ impl<T> Page<T> {
     }
 
     pub fn new<K: ToString>(items: Vec<T>, more: bool, key: impl Fn(&T) -> K) -> Self {
-        let next_cursor = items
-            .last()
-            .filter(|_| more)
-            .map(|last| BASE64_URL_SAFE_NO_PAD.encode(key(last).to_string()));
+        let next_cursor = items.last().filter(|_| more).map(|last| cursor_for(key(last)));
         Self { items, next_cursor }
     }
 

@@ -3,21 +3,20 @@
 use std::collections::HashMap;
 
 use axum::Json;
-use axum::body::Body;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::api::App;
 use crate::api::corpora::documents;
-use crate::api::http::extract::{self, MIB};
+use crate::api::http::extract::JsonBody;
 use crate::api::http::memory::Memory;
 use crate::clean::Step;
-use crate::corpus::Corpus;
-use crate::error::{Code, Result, check_within};
+use crate::corpus::{Concatenation, Corpus};
+use crate::error::{Code, Error, Result, check_within};
 use crate::jobs::blocking;
 use crate::name::Name;
-use crate::operations::{CleanSpec, Preview};
+use crate::operations::{CleanSpec, InputRef, Preview, input_corpora};
 
 const DEFAULT_DOCUMENTS: usize = 1000;
 const MAX_DOCUMENTS: usize = 10_000;
@@ -29,7 +28,9 @@ const MAX_EMBEDDED_DOCUMENTS: usize = 25;
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({"corpus": "web", "clean": {"preset": "web"}}))]
 pub struct PreviewRequest {
-    corpus: Name,
+    corpus: Option<Name>,
+    /// In place of `corpus`, several that are read as one.
+    corpora: Option<Vec<Name>>,
     /// As in a job. By default the `default` preset.
     #[serde(default)]
     clean: CleanSpec,
@@ -60,34 +61,44 @@ pub struct CleaningPreview {
 pub async fn preview_cleaning(
     State(app): State<App>,
     Memory(memory): Memory,
-    body: Body,
+    JsonBody(request): JsonBody<PreviewRequest>,
 ) -> Result<Json<CleaningPreview>> {
-    let request = extract::typed(extract::parse(&extract::read_text(body, MIB).await?)?)?;
-    let PreviewRequest { corpus: name, mut clean, documents } = request;
-    clean.resolve_for(&name)?;
+    let PreviewRequest { corpus, corpora, mut clean, documents } = request;
+    let inputs = input_corpora(corpus.as_ref(), corpora.as_deref())?;
+    if inputs.is_empty() {
+        return Err(Error::invalid("/corpus", "The body lacks the field `corpus`."));
+    }
+    clean.resolve_for(&inputs)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
     check_within("documents", wanted, 1..=MAX_DOCUMENTS)?;
     if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
         wanted = wanted.min(MAX_EMBEDDED_DOCUMENTS);
     }
-    let mut corpora = HashMap::from([(name.clone(), open(&app, &name, "/corpus").await?)]);
+    let mut parts = Vec::new();
+    for input in inputs {
+        parts.push(open(&app, input).await?);
+    }
+    let input = Concatenation::new(parts, corpora.is_some());
+    let mut named = HashMap::new();
     for input in clean.named_corpora() {
-        corpora.insert(input.name.clone(), open(&app, &input.name, &input.pointer).await?);
+        named.extend([open(&app, input).await?]);
     }
     let environment = app.jobs.environment(clean.steps().iter().any(Step::embeds)).await?;
     let permit = app.capacity.previews.acquire().await;
     blocking(move || {
         let _permit = permit;
-        let preview = clean.preview(&app.store, environment, &memory, &corpora, &name, wanted)?;
+        let preview = clean.preview(&app.store, environment, &memory, &named, &input, wanted)?;
         Ok(Json(CleaningPreview { clean, preview }))
     })
     .await
 }
 
 /// Opens a corpus that the body names. It is an input, as in a job, so a missing one is a 422.
-async fn open(app: &App, name: &Name, pointer: &str) -> Result<Corpus> {
-    documents::open(app, name).await.map_err(|error| match error.code {
-        Code::NotFound => Code::UnknownInput.error(error).at(pointer),
-        _ => error,
-    })
+async fn open(app: &App, InputRef { name, pointer, .. }: InputRef) -> Result<(Name, Corpus)> {
+    match documents::open(app, &name).await {
+        Err(error) if error.code == Code::NotFound => {
+            Err(Code::UnknownInput.error(error).at(pointer))
+        }
+        opened => Ok((name, opened?)),
+    }
 }

@@ -57,7 +57,7 @@ pub async fn removed_examples(app: &App, job: &JobRow) -> Result<Vec<Removal>> {
     let store = app.store.clone();
     blocking(move || {
         object.map_or(Ok(Vec::new()), |object| {
-            Ledger::open(&store, &object)?.examples(&store, &clean.steps, 2)
+            Ledger::<Removal>::open(&store, &object)?.examples(&store, &clean.steps, 2)
         })
     })
     .await

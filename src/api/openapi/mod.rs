@@ -4,18 +4,20 @@ mod for_clients;
 
 use std::collections::HashSet;
 
+use heck::ToUpperCamelCase;
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::http::access::is_open;
 use super::http::problem::{PROBLEM_JSON, Problem};
+use crate::clean::Step;
 use crate::error::Code;
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "corpusmill", description = "Turns raw text into LLM pre-training data."),
-    components(schemas(Problem, crate::pack::Split)),
+    components(schemas(Problem, crate::pack::Split, crate::clean::StepOptions)),
     tags(
         (name = "corpora", description = "Documents, as they were uploaded or cleaned."),
         (name = "jobs", description = "Cleaning, training, evaluating and packing."),
@@ -79,6 +81,19 @@ pub fn document(described: utoipa::openapi::OpenApi) -> String {
         Code::ALL.iter().map(|code| format!("`{}` ({})", code.name(), code.status())).join(", ");
     schemas["Problem"]["properties"]["code"]["description"] =
         format!("One of {codes}. Later releases may add more.").into();
+    add_step_options(&mut document["components"]["schemas"]);
     for_clients::reshape(&mut document);
     format!("{document:#}\n")
+}
+
+/// Lists the settings that every step takes among each step's own, where a request has them.
+fn add_step_options(schemas: &mut Value) {
+    let options = schemas.as_object_mut().and_then(|all| all.shift_remove("StepOptions"));
+    let options =
+        options.unwrap_or_default()["properties"].as_object().cloned().unwrap_or_default();
+    for step in Step::NAMES {
+        for (name, option) in &options {
+            schemas[step.to_upper_camel_case()]["properties"][name] = option.clone();
+        }
+    }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shingle_set::{jaccard, max_difference, min_difference, sketch_words};
 use super::symbols::Compared;
-use super::{Original, ShingleSet, Symbols};
+use super::{Original, Rank, ShingleSet, Symbols};
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, SpillArray};
 
@@ -20,7 +20,9 @@ pub(super) const MAX_KEPT_IN_BUCKET: usize = 128;
 #[derive(Serialize, Deserialize)]
 pub struct Candidate {
     /// Of two duplicates, the one of lower rank, or else of lower number, is kept.
-    pub rank: u64,
+    pub rank: Rank,
+    /// How many documents it adds to a cluster.
+    pub weight: u64,
     pub number: u64,
     pub id: String,
     pub buckets: Vec<u64>,

@@ -1,6 +1,6 @@
-//! Finds near-duplicates by signatures, bands and components, and checks every removal.
+//! Finds exact duplicates by their hashes, and near-duplicates by signatures, bands and components.
 //!
-//! Documents are identified by number here. Those of the corpus named in `against` come first, and
+//! Documents are identified by number here. Those of the corpora named in `against` come first, and
 //! are all kept.
 
 mod bands;
@@ -8,21 +8,23 @@ mod buckets;
 mod check;
 mod clusters;
 mod components;
+mod keep;
 mod minhash;
-mod settings;
 mod shingle_set;
 mod shingles;
 mod symbols;
+mod text_key;
 
 pub use bands::{BandKey, Banding, find_shared_buckets};
 pub use buckets::{BucketMember, SharedBuckets};
 pub use check::{Candidate, Checker};
 pub use clusters::{ClusterTally, Clusters, Original};
+pub use keep::{Keep, Rank};
 pub use minhash::Signer;
-pub use settings::{ExactDedup, NearDedup};
 pub use shingle_set::ShingleSet;
 pub use shingles::{ShingleUnit, Shingler};
 pub use symbols::Symbols;
+pub use text_key::TextKey;
 
 #[cfg(test)]
 mod tests;

@@ -18,7 +18,15 @@ fn budget(bytes: usize) -> MemoryBudget {
 fn candidate(number: usize, shingles: &[u64], buckets: Vec<u64>) -> Candidate {
     let id = format!("é{number}");
     let shingles = ShingleSet::new(shingles);
-    Candidate { rank: 1, number: number as u64, id, buckets, shingles, symbols: Symbols::default() }
+    Candidate {
+        rank: Rank::default(),
+        weight: 1,
+        number: number as u64,
+        id,
+        buckets,
+        shingles,
+        symbols: Symbols::default(),
+    }
 }
 
 fn plain_words(text: &str) -> Vec<String> {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::windows::windows;
-use crate::clean::document_ref::MAX_EXCERPT_CHARS;
+use crate::clean::record::MAX_EXCERPT_CHARS;
 use crate::error::{Result, excerpt};
 use crate::models::{EMBEDDING_DIMENSIONS, Embedder};
 

@@ -69,7 +69,7 @@ impl Decontaminate {
         let mut buffer = Vec::new();
         if needed.0 > memory {
             let detail = format!(
-                "The benchmark `{name}` may need {needed} of memory, and a job has {}. Split it \
+                "The benchmark {name} may need {needed} of memory, and a job has {}. Split it \
                  over several `decontaminate` steps, or raise `--memory-limit`.",
                 ByteSize(memory)
             );
@@ -82,7 +82,7 @@ impl Decontaminate {
             }
         }
         let detail = format!(
-            "The benchmark `{name}` is empty: it has no document of at least {} words and \
+            "The benchmark {name} is empty: it has no document of at least {} words and \
              {ANCHOR_BYTES} letters. Upload its items with the right `text_field`, or lower \
              `min_words`.",
             self.min_words

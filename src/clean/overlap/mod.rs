@@ -2,12 +2,12 @@
 
 mod benchmark;
 mod folded;
-mod settings;
 mod templates;
 mod verdict;
 
 pub use benchmark::{Benchmark, INDEX_BYTES_PER_TEXT_BYTE};
-pub use settings::Decontaminate;
+
+use super::steps::Decontaminate;
 
 #[cfg(test)]
 mod tests;

@@ -13,8 +13,10 @@ mod top_level_domains;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// Selects what is masked.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Masker {
     pub emails: bool,
     pub ip_addresses: bool,

@@ -4,7 +4,7 @@ use icu_normalizer::properties::{CanonicalDecompositionBorrowed, Decomposed};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_most, ratio};
+use crate::clean::rules::{at_most, ratio};
 use crate::clean::text::script::{is_negation, is_symbol};
 use crate::clean::{DocumentStep, Page, Share, Verdict};
 
@@ -47,9 +47,9 @@ impl DocumentStep for Ascii {
         match (at_most("non_ascii", ratio(others, page.chars()), limit), self.mode) {
             (Err(rejection), _) => Verdict::Remove(rejection),
             (_, AsciiMode::Drop) => Verdict::Keep,
-            (_, AsciiMode::Delete) => Verdict::Change(only_ascii(text)),
+            (_, AsciiMode::Delete) => Verdict::change(only_ascii(text)),
             (_, AsciiMode::Transliterate) => {
-                Verdict::Change(deunicode::deunicode_with_tofu(&spell_negations(text), ""))
+                Verdict::change(deunicode::deunicode_with_tofu(&spell_negations(text), ""))
             }
         }
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::at_least;
+use crate::clean::rules::{Meter, at_least};
 use crate::clean::text::citations::without_citations;
 use crate::clean::text::script::{self, hidden_words, is_closing_quote, is_symbol, is_terminal};
 use crate::clean::text::words;
@@ -63,17 +63,39 @@ impl Default for C4 {
 
 impl DocumentStep for C4 {
     fn apply(&self, page: &Page) -> Verdict {
-        self.kept_lines(page).map_or_else(Verdict::Remove, |kept| Verdict::rewrite(page.text, kept))
+        let min_sentences = self.min_sentences as usize;
+        let read = self.read_lines(page, min_sentences, |reason| Err(Rejection::new(reason)));
+        let kept = read.and_then(|(kept, sentences)| {
+            at_least("too_few_sentences", sentences as f64, self.min_sentences).map(|()| kept)
+        });
+        kept.map_or_else(Verdict::Remove, |kept| Verdict::rewrite(page.text, kept))
     }
 }
 
 impl C4 {
-    fn kept_lines(&self, page: &Page) -> Result<String, Rejection> {
+    /// Measures the sentences, and the lines that would each have the document removed.
+    pub(super) fn measure(&self, page: &Page, meter: &mut Meter) {
+        let mut found = Vec::new();
+        let read = self.read_lines(page, usize::MAX, |reason| {
+            found.push(reason);
+            Ok(())
+        });
+        meter.measure("sentences", read.map_or(0, |(_, sentences)| sentences) as f64);
+        for reason in ["lorem_ipsum", "curly_bracket"] {
+            meter.measure(reason, found.iter().filter(|found| **found == reason).count() as f64);
+        }
+    }
+
+    /// Returns the lines that are kept, and their sentences, which are counted up to `enough`.
+    fn read_lines(
+        &self,
+        page: &Page,
+        enough: usize,
+        mut forbidden: impl FnMut(&'static str) -> Result<(), Rejection>,
+    ) -> Result<(String, usize), Rejection> {
         let mut kept = String::with_capacity(page.text.len());
         let mut sentences = 0;
-        for line in
-            page.lines().iter().map(|line| line.trim()).filter(|line| self.has_usual_words(line))
-        {
+        for line in page.lines().map(str::trim).filter(|line| self.has_usual_words(line)) {
             let line = if self.citations {
                 without_citations(line, self.all_brackets)
             } else {
@@ -84,23 +106,23 @@ impl C4 {
             }
             let lower = line.to_ascii_lowercase();
             if self.lorem_ipsum && lower.contains("lorem ipsum") {
-                return Err(Rejection::new("lorem_ipsum"));
+                forbidden("lorem_ipsum")?;
             }
             if self.javascript && lower.contains("javascript") {
                 continue;
             }
             if self.curly_bracket && line.contains('{') {
-                return Err(Rejection::new("curly_bracket"));
+                forbidden("curly_bracket")?;
             }
             if self.policy_notices && POLICY_NOTICES.iter().any(|notice| lower.contains(notice)) {
                 continue;
             }
-            if sentences < self.min_sentences as usize {
+            if sentences < enough {
                 sentences += count_sentences(&line);
             }
             kept.extend([if kept.is_empty() { "" } else { "\n" }, &line]);
         }
-        at_least("too_few_sentences", sentences as f64, self.min_sentences).map(|()| kept)
+        Ok((kept, sentences))
     }
 
     fn has_usual_words(&self, line: &str) -> bool {

@@ -1,56 +1,33 @@
-//! Removes documents whose text is byte for byte that of an earlier one.
+//! Removes documents whose text is byte for byte that of a kept one. `clean::dedup` has the method.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
+use utoipa::ToSchema;
 
-pub use crate::clean::dedup::ExactDedup;
-use crate::clean::dedup::Original;
-use crate::clean::{Comparison, Settings};
-use crate::corpus::Document;
-use crate::error::Result;
+use crate::clean::dedup::Keep;
+use crate::clean::{Against, FieldName, Settings};
+use crate::expression::Expression;
+
+/// Keeps one copy of each text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExactDedup {
+    /// Also remove the documents that these other corpora hold. They are not changed.
+    pub against: Option<Against>,
+    pub keep: Keep,
+    /// Each kept document gets its number of copies, itself included, in this field.
+    pub count_field: Option<FieldName>,
+}
 
 impl Settings for ExactDedup {
-    fn comparison(&self) -> Option<Comparison<'_>> {
-        Some(Comparison::Exact(self))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct TextKey {
-    /// Among a trillion documents, the odds that any two have the same 128 bits by chance are
-    /// 10^-15.
-    #[serde(with = "postcard::fixint::le")]
-    pub hash: u128,
-    pub number: u64,
-    id: String,
-}
-
-impl TextKey {
-    pub fn new(number: u64, document: Document) -> Self {
-        Self { hash: xxh3_128(document.text.as_bytes()), number, id: document.id.into() }
+    fn needs_whole_corpus(&self) -> bool {
+        true
     }
 
-    /// Emits each duplicate numbered from `first_own` on, with the kept document that it copies.
-    /// `keys` must be sorted by hash and number.
-    pub fn find_duplicates(
-        keys: impl Iterator<Item = Result<Self>>,
-        first_own: u64,
-        mut emit: impl FnMut(u64, &Original) -> Result<()>,
-    ) -> Result<()> {
-        let mut first = None::<(u128, Original)>;
-        for key in keys {
-            let Self { hash, number, id } = key?;
-            match &mut first {
-                Some((same, original)) if *same == hash && number >= first_own => {
-                    original.cluster_size += 1;
-                    emit(number, original)?;
-                }
-                Some((same, _)) if *same == hash => {}
-                _ => {
-                    first = Some((hash, Original { number, id, similarity: 1.0, cluster_size: 1 }))
-                }
-            }
-        }
-        Ok(())
+    fn expressions(&self) -> Vec<&Expression> {
+        Vec::from_iter(self.keep.expression())
+    }
+
+    fn against(&self) -> Option<&Against> {
+        self.against.as_ref()
     }
 }

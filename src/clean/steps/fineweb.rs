@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_least, at_most, ratio};
+use crate::clean::rules::{Meter, ratio};
 use crate::clean::text::page::repeated;
 use crate::clean::text::script::{self, hidden_words, is_closing_quote, is_terminal};
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
@@ -36,38 +36,41 @@ impl Default for Fineweb {
 
 impl DocumentStep for Fineweb {
     fn apply(&self, page: &Page) -> Verdict {
-        self.rules(page).into()
+        self.rules(page, &mut Meter::default()).into()
     }
 }
 
 impl Fineweb {
-    fn rules(&self, page: &Page) -> Result<(), Rejection> {
+    pub(super) fn rules(&self, page: &Page, meter: &mut Meter) -> Result<(), Rejection> {
         let lines = page.lines();
-        if lines.is_empty() {
+        if lines.len() == 0 {
             return Err(Rejection::new("empty"));
         }
         let share = |kind: &dyn Fn(&str) -> bool| {
-            ratio(lines.iter().filter(|line| kind(line)).count(), lines.len())
+            ratio(lines.clone().filter(|line| kind(line)).count(), lines.len())
         };
         let is_punctuated = |line: &str| {
             line.trim_end()
                 .trim_end_matches(is_closing_quote)
                 .ends_with(|c| is_terminal(c) || script::has_no_full_stop(c))
         };
-        at_least("few_punctuated_lines", share(&is_punctuated), self.min_punctuated_lines)?;
+        meter
+            .measure("punctuated_lines", share(&is_punctuated))
+            .at_least("few_punctuated_lines", self.min_punctuated_lines)?;
         let is_short = |line: &str| {
             line.chars().count() + 2 * script::count(line, script::is_dense)
                 <= self.short_line_length as usize
         };
-        at_most("short_lines", share(&is_short), self.max_short_lines)?;
+        meter.at_most("short_lines", share(&is_short), self.max_short_lines)?;
 
         let newlines = page.text.matches('\n').count();
-        at_most(
-            "repeated_line_chars",
-            ratio(repeated(lines.iter().copied()).1, page.chars() - newlines),
-            self.max_repeated_line_chars,
-        )?;
-        at_most(
+        meter
+            .measure(
+                "fineweb_repeated_line_chars",
+                ratio(repeated(lines).1, page.chars() - newlines),
+            )
+            .at_most("repeated_line_chars", self.max_repeated_line_chars)?;
+        meter.at_most(
             "newlines_per_word",
             ratio(newlines, page.words().count() + hidden_words(page.text)),
             self.max_newlines_per_word,

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::gibberish::{Classifier, Method};
-use crate::clean::{Judge, Models, Page, Rejection, Settings, Share, Verdict};
+use crate::clean::rules::Meter;
+use crate::clean::{Judge, Page, Rejection, Settings, Share, StepContext, Verdict, page_by_page};
 use crate::error::{Error, Result};
 use crate::name::Name;
 
@@ -67,35 +68,46 @@ impl Settings for Gibberish {
         Ok(())
     }
 
-    fn corpora(&self) -> Vec<(&'static str, &Name)> {
-        let examples = self.examples.iter();
-        examples
-            .flat_map(|named| {
-                [("/examples/clean", &named.clean), ("/examples/gibberish", &named.gibberish)]
-            })
-            .collect()
+    fn corpora(&self) -> Vec<(String, &Name)> {
+        let Some(Examples { clean, gibberish }) = &self.examples else { return Vec::new() };
+        vec![("/examples/clean".into(), clean), ("/examples/gibberish".into(), gibberish)]
     }
 
-    fn judge<'a>(&'a self, models: &'a Models, index: usize) -> Option<Judge<'a>> {
-        let classifier = Classifier {
+    fn judge<'a>(&'a self, context: StepContext<'a>) -> Judge<'a> {
+        let classifier = self.classifier(context);
+        page_by_page(move |page| match self.lines {
+            true => self.judge_lines(&classifier, page.text),
+            false => self.judge_whole(&classifier, page.text),
+        })
+    }
+}
+
+impl Gibberish {
+    fn classifier<'a>(&self, StepContext { models, index, .. }: StepContext<'a>) -> Classifier<'a> {
+        Classifier {
             method: self.method,
             threshold: self.threshold.0,
             embed_all: self.embed_all,
             models,
             weights: models.weights(index),
-        };
-        let judge = move |page: &Page| {
-            if self.lines {
-                self.judge_lines(&classifier, page.text)
-            } else {
-                self.judge_whole(&classifier, page.text)
-            }
-        };
-        Some(Box::new(judge))
+        }
     }
-}
 
-impl Gibberish {
+    /// Measures the score of a text that is long enough to judge.
+    pub(super) fn measure(
+        &self,
+        context: StepContext,
+        page: &Page,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        if let Some(score) =
+            Self::score(&self.classifier(context), page.text, self.min_chars as usize)?
+        {
+            meter.measure("gibberish", score);
+        }
+        Ok(())
+    }
+
     /// Returns the score of `text`, if it is long enough to judge.
     fn score(classifier: &Classifier, text: &str, min_chars: usize) -> Result<Option<f64>> {
         let is_long_enough = text.trim().chars().take(min_chars.max(1)).count() >= min_chars.max(1);

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_least, at_most, check_range, ratio};
+use crate::clean::rules::{Meter, ratio};
+use crate::clean::step::check_range;
 use crate::clean::text::script::hidden_words;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
 use crate::error::{Error, Result};
@@ -58,12 +59,12 @@ impl DocumentStep for GopherQuality {
     }
 
     fn apply(&self, page: &Page) -> Verdict {
-        self.rules(page).into()
+        self.rules(page, &mut Meter::default()).into()
     }
 }
 
 impl GopherQuality {
-    fn rules(&self, page: &Page) -> Result<(), Rejection> {
+    pub(super) fn rules(&self, page: &Page, meter: &mut Meter) -> Result<(), Rejection> {
         let text = page.text;
         let words = page.words();
         let lines = page.lines();
@@ -72,38 +73,41 @@ impl GopherQuality {
         let english_only = |rule: Result<(), Rejection>| {
             rule.or_else(|why| if page.may_be_english() { Err(why) } else { Ok(()) })
         };
-        at_least("too_few_words", (words.proper + hidden) as f64, self.min_words)?;
-        at_most("too_many_words", words.proper as f64, self.max_words)?;
-        let mean_length = ratio(words.proper_chars, words.proper);
-        english_only(at_least("short_words", mean_length, self.min_mean_word_length))?;
-        english_only(at_most("long_words", mean_length, self.max_mean_word_length))?;
+        meter
+            .measure("words", (words.proper + hidden) as f64)
+            .at_least("too_few_words", self.min_words)?;
+        meter
+            .measure("spaced_words", words.proper as f64)
+            .at_most("too_many_words", self.max_words)?;
+        let mean_length =
+            meter.measure("mean_word_length", ratio(words.proper_chars, words.proper));
+        english_only(mean_length.at_least("short_words", self.min_mean_word_length))?;
+        english_only(mean_length.at_most("long_words", self.max_mean_word_length))?;
 
         let per_word = |count: usize| ratio(count, words.count() + hidden);
-        at_most("hashes", per_word(text.matches('#').count()), self.max_symbols_per_word)?;
-        at_most(
+        meter.at_most("hashes", per_word(text.matches('#').count()), self.max_symbols_per_word)?;
+        meter.at_most(
             "ellipses",
             per_word(text.matches("...").count() + text.matches('…').count()),
             self.max_symbols_per_word,
         )?;
         let share = |kind: fn(&str) -> bool| {
-            ratio(lines.iter().filter(|line| kind(line.trim())).count(), lines.len())
+            ratio(lines.clone().filter(|line| kind(line.trim())).count(), lines.len())
         };
-        at_most("bullet_lines", share(|line| line.starts_with(['•', '-'])), self.max_bullet_lines)?;
-        at_most(
+        meter.at_most(
+            "bullet_lines",
+            share(|line| line.starts_with(['•', '-'])),
+            self.max_bullet_lines,
+        )?;
+        meter.at_most(
             "ellipsis_lines",
             share(|line| line.ends_with("...") || line.ends_with('…')),
             self.max_ellipsis_lines,
         )?;
-        english_only(at_least(
-            "few_alphabetic_words",
-            ratio(words.with_letter, words.count()),
-            self.min_alphabetic_words,
-        ))?;
-        english_only(at_least(
-            "few_stop_words",
-            words.stop_words.count_ones().into(),
-            self.min_stop_words,
-        ))
+        let alphabetic = meter.measure("alphabetic_words", ratio(words.with_letter, words.count()));
+        english_only(alphabetic.at_least("few_alphabetic_words", self.min_alphabetic_words))?;
+        let stop_words = meter.measure("stop_words", words.stop_words.count_ones().into());
+        english_only(stop_words.at_least("few_stop_words", self.min_stop_words))
     }
 }
 

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_most, ratio};
+use crate::clean::rules::{Meter, ratio};
 use crate::clean::text::page::repeated;
 use crate::clean::text::words::Words;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
@@ -40,39 +40,47 @@ impl Default for GopherRepetition {
 
 impl DocumentStep for GopherRepetition {
     fn apply(&self, page: &Page) -> Verdict {
-        self.rules(page).into()
+        self.rules(page, &mut Meter::default()).into()
     }
 }
 
 impl GopherRepetition {
-    fn rules(&self, page: &Page) -> Result<(), Rejection> {
-        if page.lines().is_empty() {
+    pub(super) fn rules(&self, page: &Page, meter: &mut Meter) -> Result<(), Rejection> {
+        if page.lines().len() == 0 {
             return Err(Rejection::new("empty"));
         }
         let paragraphs = paragraphs(page.text);
         let (count, chars) = repeated(paragraphs.iter().copied());
-        at_most(
+        meter.at_most(
             "repeated_paragraphs",
             ratio(count, paragraphs.len()),
             self.max_repeated_paragraphs,
         )?;
-        at_most(
+        meter.at_most(
             "repeated_paragraph_chars",
             ratio(chars, page.chars()),
             self.max_repeated_paragraph_chars,
         )?;
-        let (count, chars) = repeated(page.lines().iter().copied());
-        at_most("repeated_lines", ratio(count, page.lines().len()), self.max_repeated_lines)?;
-        at_most("repeated_line_chars", ratio(chars, page.chars()), self.max_repeated_line_chars)?;
+        let (count, chars) = repeated(page.lines());
+        meter.at_most(
+            "repeated_lines",
+            ratio(count, page.lines().len()),
+            self.max_repeated_lines,
+        )?;
+        meter.at_most(
+            "repeated_line_chars",
+            ratio(chars, page.chars()),
+            self.max_repeated_line_chars,
+        )?;
 
         let mut ngrams = Ngrams::new(page.words());
         for limit in self.max_top_ngram_chars {
             let chars = ngrams.lengthen();
-            at_most(&format!("top_{}_gram", ngrams.n), ratio(chars, page.chars()), limit)?;
+            meter.at_most(&format!("top_{}_gram", ngrams.n), ratio(chars, page.chars()), limit)?;
         }
         for limit in self.max_repeated_ngram_chars {
             ngrams.lengthen();
-            at_most(
+            meter.at_most(
                 &format!("repeated_{}_grams", ngrams.n),
                 ratio(ngrams.repeated_chars(), page.chars()),
                 limit,

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use whatlang::Lang;
 
-use crate::clean::step::at_least;
+use crate::clean::rules::at_least;
 use crate::clean::{DocumentStep, Page, Rejection, Share, Verdict};
+use crate::corpus::quoted;
 use crate::error::{Error, Result, excerpt};
 
 /// The code for text in which no language is detected.
@@ -61,10 +62,10 @@ impl DocumentStep for Language {
             });
         }
         match at_least("low_score", score, self.min_score) {
-            Ok(()) if self.annotate => Verdict::Annotate(vec![
-                ("language".into(), code.into()),
-                ("language_score".into(), score.into()),
-            ]),
+            Ok(()) if self.annotate => Verdict::annotate(page, |fields| {
+                fields.set_and_keep_old("language", quoted(code));
+                fields.set_and_keep_old("language_score", format!("{score:?}"));
+            }),
             rules => rules.into(),
         }
     }

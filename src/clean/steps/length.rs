@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::step::{at_least, at_most, check_range};
-use crate::clean::{DocumentStep, Page, Verdict};
+use crate::clean::rules::{at_least, at_most};
+use crate::clean::step::check_range;
+use crate::clean::{DocumentStep, Page, Rejection, Verdict};
 use crate::error::Result;
 
 /// Removes documents by their length in code points, not counting whitespace at either end.
@@ -27,10 +28,15 @@ impl DocumentStep for Length {
     }
 
     fn apply(&self, page: &Page) -> Verdict {
-        let chars = page.text.trim().chars().count() as f64;
-        at_least("too_short", chars, self.min_chars)
-            .and(at_most("too_long", chars, self.max_chars.unwrap_or(u32::MAX)))
-            .into()
+        self.rules(page.text).into()
+    }
+}
+
+impl Length {
+    pub fn rules(&self, text: &str) -> Result<(), Rejection> {
+        let chars = text.trim().chars().count() as f64;
+        at_least("too_short", chars, self.min_chars)?;
+        at_most("too_long", chars, self.max_chars.unwrap_or(u32::MAX))
     }
 }
 

@@ -4,6 +4,7 @@ mod ascii;
 mod c4;
 mod decontaminate;
 mod exact_dedup;
+mod filter;
 mod fineweb;
 mod gibberish;
 mod gopher_quality;
@@ -13,16 +14,22 @@ mod length;
 mod near_dedup;
 mod normalize;
 mod pii;
+mod quantile;
 mod repair;
 mod repeats;
+mod replace;
+mod sample;
+mod set;
+mod signals;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use exact_dedup::TextKey;
-
-use super::Settings;
 use super::gibberish::Method;
+use super::settings::WithOptions;
+use super::{Settings, StepOptions};
+use crate::error::{Error, Result};
+use crate::expression::{Expression, MissingFields};
 
 macro_rules! steps {
     ($($module:ident::$settings:ident,)*) => {
@@ -31,7 +38,9 @@ macro_rules! steps {
         /// A cleaning step and its settings, as in `{"normalize": {"form": "nfkc"}}`.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
         #[serde(rename_all = "snake_case")]
-        pub enum Step { $($settings($settings),)* }
+        pub enum Step {
+            $(#[schema(value_type = $settings)] $settings(WithOptions<$settings>),)*
+        }
 
         impl Step {
             pub const NAMES: &[&str] = &[$(stringify!($module),)*];
@@ -46,7 +55,11 @@ macro_rules! steps {
             }
 
             pub fn settings(&self) -> &dyn Settings {
-                match self { $(Self::$settings(settings) => settings,)* }
+                match self { $(Self::$settings(step) => &step.settings,)* }
+            }
+
+            pub fn options(&self) -> &StepOptions {
+                match self { $(Self::$settings(step) => &step.options,)* }
             }
         }
     };
@@ -68,9 +81,40 @@ steps! {
     exact_dedup::ExactDedup,
     near_dedup::NearDedup,
     decontaminate::Decontaminate,
+    filter::Filter,
+    quantile::Quantile,
+    sample::Sample,
+    signals::Signals,
+    set::Set,
+    replace::Replace,
 }
 
 impl Step {
+    /// The error's pointer is relative to the step's settings.
+    pub fn check(&self) -> Result<()> {
+        if self.options().flag.is_some() && !self.settings().can_remove() {
+            let detail = format!("This `{}` removes nothing, so it has no `flag`.", self.name());
+            return Err(Error::invalid("/flag", detail));
+        }
+        self.settings().check()
+    }
+
+    /// Returns, for each of a job's `steps`, the fields that it reads and that no document has yet
+    /// been seen to have. A flag is rightly absent when nothing is flagged, and so is left out.
+    pub fn missing_fields(steps: &[Self]) -> Vec<MissingFields> {
+        let of_step = |(index, step): (usize, &Self)| {
+            let is_flag = |field: &str| {
+                let mut flags = steps[..index].iter().flat_map(|step| &step.options().flag);
+                flags.any(|flag| flag.as_str() == field)
+            };
+            let expressions = step.settings().expressions().into_iter().chain(&step.options().when);
+            MissingFields::new(
+                expressions.flat_map(Expression::fields).filter(|field| !is_flag(field)),
+            )
+        };
+        steps.iter().enumerate().map(of_step).collect()
+    }
+
     /// Returns the name that each of a job's `steps` has in its ledger.
     pub fn ledger_names(steps: &[Self]) -> Vec<String> {
         let name = |(index, step): (usize, &Self)| match steps[..=index]

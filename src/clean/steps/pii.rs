@@ -7,13 +7,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::pii::Masker;
-use crate::clean::{DocumentStep, MetadataEdit, Page, Verdict};
-use crate::corpus::Fields;
+use crate::clean::{Judge, Page, Settings, StepContext, StepTally, Verdict};
+use crate::corpus::{Fields, MAX_FIELD_DEPTH};
 use crate::error::{Result, check_within};
 
 const MAX_FIELDS: usize = 256;
-/// Deeper fields are masked or reported as a whole.
-const MAX_FIELD_DEPTH: usize = 8;
 
 /// Replaces personal data with a placeholder for its kind: `<EMAIL>`, `<IP_ADDRESS>` or `<SECRET>`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,23 +33,28 @@ impl Default for Pii {
     }
 }
 
-impl DocumentStep for Pii {
-    fn check_settings(&self) -> Result<()> {
-        check_within("fields", self.fields.len(), ..=MAX_FIELDS)
+impl Settings for Pii {
+    fn check(&self) -> Result<()> {
+        check_within("fields", self.fields.len(), 0..=MAX_FIELDS)
     }
 
-    fn apply(&self, page: &Page) -> Verdict {
-        Verdict::rewrite(page.text, self.masker().mask(page.text).0)
-    }
-
-    fn apply_to_metadata(&self, meta: &str) -> MetadataEdit {
-        let mut unmasked_fields = Vec::new();
-        let changed = self.mask_object(meta, "", 0, &mut unmasked_fields);
-        MetadataEdit { changed, unmasked_fields }
+    fn judge<'a>(&'a self, _: StepContext<'a>) -> Judge<'a> {
+        Box::new(|pages, tally| Ok(pages.iter().map(|page| self.mask(page, tally)).collect()))
     }
 }
 
 impl Pii {
+    fn mask(&self, page: &Page, tally: &mut StepTally) -> Verdict {
+        let masked = self.masker().mask(page.text).0;
+        let text = (masked != page.text).then(|| masked.into_owned());
+        let mut unmasked = Vec::new();
+        let meta = self.mask_object(page.row.document.meta, "", 0, &mut unmasked);
+        unmasked.iter().for_each(|field| tally.count_unmasked(field, 1));
+        // A document is counted as changed wherever its personal data was.
+        tally.changed += u64::from(text.is_none() && meta.is_some());
+        Verdict::Edit { text, meta }
+    }
+
     pub fn masker(&self) -> Masker {
         Masker { emails: self.emails, ip_addresses: self.ip_addresses, secrets: self.secrets }
     }
@@ -118,8 +121,9 @@ mod tests {
             r#"{"a":{"ip":"93.184.216.34","to":["jo@example.org"]},"n":1.50,"pwd":"s3cr3t!"}"#;
         let edit = |fields: &[&str]| {
             let fields = fields.iter().map(|field| field.to_string()).collect();
-            let edit = Pii { fields, ..Pii::default() }.apply_to_metadata(meta);
-            (edit.changed, edit.unmasked_fields.join(" "))
+            let mut unmasked = Vec::new();
+            let changed = Pii { fields, ..Pii::default() }.mask_object(meta, "", 0, &mut unmasked);
+            (changed, unmasked.join(" "))
         };
         assert_eq!(edit(&[]), (None, "a.ip a.to pwd".into()));
         let masked = meta.replace("jo@example.org", "<EMAIL>");

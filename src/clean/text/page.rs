@@ -1,48 +1,73 @@
-//! A document's text, with the scans that several steps share. Each is made at most once.
+//! A document as a step sees it, with the scans that several steps share. Each is made at most once.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use hashbrown::HashSet;
 use whatlang::{Info, Lang};
 
 use super::language;
 use super::words::Words;
+use crate::corpus::{Document, Fields};
+use crate::expression::Row;
 
-pub struct Page<'a> {
-    pub text: &'a str,
+/// Holds what is known of one text. It lasts until a step changes that text.
+#[derive(Default)]
+pub struct Scans {
     chars: OnceCell<usize>,
-    lines: OnceCell<Vec<&'a str>>,
+    lines: OnceCell<Vec<Range<usize>>>,
     words: OnceCell<Words>,
     language: OnceCell<Option<Info>>,
 }
 
+pub struct Page<'a> {
+    /// The document's position in the job's input.
+    pub position: u64,
+    pub text: &'a str,
+    /// Holds the whole document, for expressions to read.
+    pub row: Row<'a>,
+    scans: &'a Scans,
+}
+
 impl<'a> Page<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            chars: OnceCell::new(),
-            lines: OnceCell::new(),
-            words: OnceCell::new(),
-            language: OnceCell::new(),
-        }
+    pub fn new(position: u64, document: Document<'a>, scans: &'a Scans) -> Self {
+        Self { position, text: document.text, row: Row::new(document), scans }
+    }
+
+    pub fn id(&self) -> &'a str {
+        self.row.document.id
+    }
+
+    /// Returns the metadata as `edit` leaves it, unless that changes nothing.
+    pub fn edited_meta(&self, edit: impl FnOnce(&mut Fields)) -> Option<String> {
+        let mut fields = self.row.fields().clone();
+        edit(&mut fields);
+        (fields != *self.row.fields()).then(|| fields.to_json())
     }
 
     pub fn chars(&self) -> usize {
-        *self.chars.get_or_init(|| self.text.chars().count())
+        *self.scans.chars.get_or_init(|| self.text.chars().count())
     }
 
     /// Returns the lines that are not blank, without their line ends.
-    pub fn lines(&self) -> &[&'a str] {
-        self.lines
-            .get_or_init(|| self.text.lines().filter(|line| !line.trim().is_empty()).collect())
+    pub fn lines(&self) -> impl ExactSizeIterator<Item = &'a str> + Clone + use<'a> {
+        let text = self.text;
+        let ranges = self.scans.lines.get_or_init(|| {
+            let range = |line: &str| {
+                let start = line.as_ptr().addr() - text.as_ptr().addr();
+                start..start + line.len()
+            };
+            text.lines().filter(|line| !line.trim().is_empty()).map(range).collect()
+        });
+        ranges.iter().map(|range| &text[range.clone()])
     }
 
     pub(in crate::clean) fn words(&self) -> &Words {
-        self.words.get_or_init(|| Words::new(self.text))
+        self.scans.words.get_or_init(|| Words::new(self.text))
     }
 
     pub(in crate::clean) fn language(&self) -> Option<&Info> {
-        self.language.get_or_init(|| language::detect(self.text)).as_ref()
+        self.scans.language.get_or_init(|| language::detect(self.text)).as_ref()
     }
 
     /// Returns whether rules about English words may judge the text. They may if it has no letters.

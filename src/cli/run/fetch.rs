@@ -28,7 +28,9 @@ pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress
     client.save(&["jobs", job.id.as_str(), "report"], folder, REPORT_FILE, drop).await?;
     client.save(&["jobs", job.id.as_str()], folder, "job.json", drop).await?;
     if let Some(clean) = &result.clean {
-        save_removals(client, &clean.corpus, &folder.join("removed.jsonl")).await?;
+        for list in ["removed", "changed"] {
+            save_ledger(client, &clean.corpus, list, folder).await?;
+        }
         if result.pack.is_none() {
             let export = ["corpora", clean.corpus.as_str(), "export"];
             client.save(&export, folder, "corpus.jsonl", drop).await?;
@@ -44,12 +46,12 @@ pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress
     Ok(())
 }
 
-/// Writes a line for each document that cleaning removed, just as the server gives it.
-async fn save_removals(client: &Client, corpus: &Name, file: &Path) -> Result<()> {
-    let mut lines = BufWriter::new(std::fs::File::create(file)?);
+/// Writes a line for each entry of one of the ledger's lists, just as the server gives it.
+async fn save_ledger(client: &Client, corpus: &Name, list: &str, folder: &Path) -> Result<()> {
+    let mut lines = BufWriter::new(std::fs::File::create(folder.join(format!("{list}.jsonl")))?);
     let write =
-        |removal: Box<RawValue>| Ok(writeln!(lines, "{}", escape_line_separators(removal.get()))?);
-    client.each(&["corpora", corpus.as_str(), "removed"], write).await?;
+        |entry: Box<RawValue>| Ok(writeln!(lines, "{}", escape_line_separators(entry.get()))?);
+    client.each(&["corpora", corpus.as_str(), list], write).await?;
     Ok(lines.flush()?)
 }
 

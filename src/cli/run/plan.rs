@@ -62,7 +62,11 @@ impl Plan {
         let tokenizers = name_tokenizers(&mut spec, is_own_server)?;
         let corpus_identity = (&files.inputs, settings.read_options_to_hash());
         let corpus = hashed_name("files", serde_json::to_vec(&corpus_identity)?);
-        spec["corpus"] = json!(corpus);
+        match spec.get_mut("corpora") {
+            // The files are read after the server's corpora.
+            Some(Value::Array(corpora)) => corpora.push(json!(corpus)),
+            _ => spec["corpus"] = json!(corpus),
+        }
         if let Some(output) = output {
             spec["output"] = json!(output);
         }
@@ -155,7 +159,7 @@ async fn fingerprints_on_server(
     let mut fingerprints = Vec::new();
     for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
         let is_sent = match kind {
-            Kind::Corpus => spec.corpus.as_ref() == Some(&name),
+            Kind::Corpus => spec.input_corpora().last().is_some_and(|files| files.name == name),
             _ => imports.iter().any(|import| import.name == name.as_str()),
         };
         if is_sent {

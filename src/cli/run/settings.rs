@@ -180,7 +180,13 @@ impl Args {
             }
         }
         if self.no_clean || self.preset.is_some() {
+            let given = spec["clean"].take();
             spec["clean"] = json!(self.preset.as_ref().map(|preset| json!({"preset": preset})));
+            for adjustment in ["without", "with"] {
+                if self.preset.is_some() && !given[adjustment].is_null() {
+                    spec["clean"][adjustment] = given[adjustment].clone();
+                }
+            }
         }
         let flags = [
             ("train", "algorithm", json!(self.algorithm)),

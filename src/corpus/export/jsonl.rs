@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::fields::metadata;
-use crate::corpus::Corpus;
 use crate::corpus::meta::quoted;
+use crate::corpus::{Corpus, Document};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -26,10 +26,15 @@ pub fn escape_line_separators(json: &str) -> Cow<'_, str> {
     })
 }
 
-/// Writes one line for each document.
-pub fn export_jsonl(store: &Store, corpus: &Corpus, out: &mut impl Write) -> Result<()> {
+/// Writes one line for each document that is wanted.
+pub fn export_jsonl(
+    store: &Store,
+    corpus: &Corpus,
+    is_wanted: &dyn Fn(Document) -> bool,
+    out: &mut impl Write,
+) -> Result<()> {
     corpus.scan(store, |_, documents| {
-        documents.iter().try_for_each(|document| {
+        documents.iter().filter(|document| is_wanted(*document)).try_for_each(|document| {
             let mut fields = metadata(document)?;
             let own = [("id", document.id), ("text", document.text)];
             fields.0.splice(..0, own.map(|(key, value)| (key.into(), quoted(value).into())));

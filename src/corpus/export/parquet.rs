@@ -27,10 +27,15 @@ pub fn parquet_export_memory(corpus: &Corpus) -> u64 {
     2 * row_group + 6 * corpus.largest_shard_bytes()
 }
 
-pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Send)) -> Result<()> {
+pub fn export_parquet(
+    store: &Store,
+    corpus: &Corpus,
+    is_wanted: &dyn Fn(Document) -> bool,
+    out: &mut (impl Write + Send),
+) -> Result<()> {
     let mut shape = Shape::Struct(Default::default());
     corpus.scan(store, |_, documents| {
-        documents.iter().try_for_each(|document| {
+        documents.iter().filter(|document| is_wanted(*document)).try_for_each(|document| {
             metadata(document).map(|fields| shape.add(&fields.to_json(), 0))
         })
     })?;
@@ -52,7 +57,8 @@ pub fn export_parquet(store: &Store, corpus: &Corpus, out: &mut (impl Write + Se
         .set_write_batch_size(16);
     let mut writer = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))?;
     corpus.scan(store, |_, documents| {
-        for documents in documents.iter().collect::<Vec<_>>().chunks(BATCH_ROWS) {
+        let wanted: Vec<_> = documents.iter().filter(|document| is_wanted(*document)).collect();
+        for documents in wanted.chunks(BATCH_ROWS) {
             let mut arrays: Vec<ArrayRef> = vec![
                 Arc::new(StringArray::from_iter_values(
                     documents.iter().map(|document| document.id),

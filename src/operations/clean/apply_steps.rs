@@ -1,18 +1,18 @@
 //! The stage that is one pass over the documents.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::compare::ComparisonPlan;
+use super::corpus_steps::{Decisions, Plan};
 use super::gibberish::ModelFiles;
-use super::writer::CleanedWriter;
-use crate::clean::gibberish::Specimens;
+use super::writer::{CleanedWriter, Written};
 use crate::clean::{
-    Change, CleanedSlice, Duplicate, LedgerFile, Models, Outcome, Pass, ShardLoss, Step, StepTally,
-    is_removed_unread, memory_cost,
+    Batch, CleanedSlice, Models, Observations, Pass, ShardLoss, Step, is_removed_unread,
+    memory_cost,
 };
-use crate::corpus::{Documents, Shard};
+use crate::corpus::Origins;
 use crate::error::Result;
 use crate::operations::shared::{READING, reserve_by_text, text_bytes};
 use crate::shuffle::PartitionedFile;
@@ -22,41 +22,28 @@ use crate::store::{Blob, Store};
 #[derive(Serialize, Deserialize)]
 pub struct ApplySteps {
     pub slices: Vec<CleanedSlice>,
+    /// It is set in a job with `corpora`.
+    pub sources: Option<Origins>,
     pub steps: Vec<Step>,
     pub models: ModelFiles,
-    /// Selects the steps that this pass applies.
+    /// Selects the steps that judge documents by themselves in this pass.
     pub range: Range<usize>,
-    /// Holds what the step just before `range` found, with a partition for each slice.
-    pub duplicates: Vec<PartitionedFile>,
+    /// Holds the step just before `range`, and its decisions.
+    pub applying: Option<(Plan, Vec<PartitionedFile>)>,
     /// Holds the step just after `range`. Without one, this is the last pass.
-    pub next_comparison: Option<ComparisonPlan>,
-    pub examples: u64,
+    pub collecting: Option<Plan>,
+    pub examples: usize,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct PassOutput {
-    pub tallies: Vec<StepTally>,
+    pub observations: Observations,
     pub losses: Vec<ShardLoss>,
-    pub specimens: Specimens,
-    pub changes: Vec<Change>,
-    /// Every pass but the last writes outcomes and keys.
+    /// Every pass but the last writes records, and outcomes if it runs a step.
     pub outcomes: Option<Blob>,
-    pub keys: Option<PartitionedFile>,
-    /// Only the last pass writes what was kept and what was removed.
-    pub shards: Vec<Shard>,
-    pub ledger: Vec<LedgerFile>,
-}
-
-impl PassOutput {
-    /// Adds a later task's output, apart from its outcomes and keys.
-    pub fn add(&mut self, other: Self) {
-        self.tallies.iter_mut().zip(&other.tallies).for_each(|(sum, tally)| sum.add(tally));
-        self.losses.extend(other.losses);
-        self.specimens.merge(&other.specimens);
-        self.changes.extend(other.changes);
-        self.shards.extend(other.shards);
-        self.ledger.extend(other.ledger);
-    }
+    pub records: Option<PartitionedFile>,
+    /// Only the last pass writes documents and the ledger.
+    pub written: Written,
 }
 
 impl Stage for ApplySteps {
@@ -70,8 +57,10 @@ impl Stage for ApplySteps {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
         let models = self.models.load(store)?;
-        let benchmark =
-            self.next_comparison.as_ref().map_or(Ok(None), |next| next.benchmark(store))?;
+        let collecting = match &self.collecting {
+            Some(plan) => Some((plan, plan.phases().collect(plan, store)?)),
+            None => None,
+        };
         // The first pass reserves for all steps, so that a job is refused before it has done much.
         let cost = memory_cost(&self.steps[self.range.start..]);
         let cost_of = move |text: &str| match is_removed_unread(&self.steps, text) {
@@ -81,75 +70,68 @@ impl Stage for ApplySteps {
         Ok(move |task: &mut Task| {
             let slices = self.slices.iter().map(|slice| &slice.documents);
             reserve_by_text(task, slices, cost, cost_of)?;
-            let Some(plan) = &self.next_comparison else {
+            let Some((plan, collect)) = &collecting else {
                 let mut writer = CleanedWriter::default();
-                let output = self.pass(&models, task, |task, _, documents, outcomes| {
-                    let mut judged = documents.iter().zip(&outcomes);
-                    judged.try_for_each(|(document, outcome)| writer.write(task, document, outcome))
+                let output = self.pass(&models, task, |task, pass, batch| {
+                    writer.write(task, batch, &pass.recorder)
                 })?;
-                let (shards, ledger) = writer.finish(task)?;
-                return Ok(PassOutput { shards, ledger, ..output });
+                return Ok(PassOutput { written: writer.finish(task)?, ..output });
             };
-            let first = plan.first_number(&self.slices[task.index]);
-            let mut keys = plan.key_writer(task, benchmark.as_ref())?;
-            let mut file = task.create_frames("outcomes")?;
-            let output = self.pass(&models, task, |_, start, documents, outcomes| {
-                for ((document, outcome), number) in
-                    documents.iter().zip(&outcomes).zip(first + start..)
-                {
-                    outcome.of(document).map_or(Ok(()), |kept| keys.write(number, kept))?;
-                }
-                file.write(&outcomes)
+            let mut records = plan.record_writer(task)?;
+            let mut outcomes =
+                (plan.index() > 0).then(|| task.create_frames("outcomes")).transpose()?;
+            let output = self.pass(&models, task, |_, pass, batch| {
+                pass.collect(plan.index(), batch, |pages| {
+                    collect(pages, plan.first_own, &mut records)
+                })?;
+                outcomes.as_mut().map_or(Ok(()), |file| file.write(&batch.outcomes))
             })?;
-            Ok(PassOutput { outcomes: Some(file.finish()?), keys: keys.finish()?, ..output })
+            let outcomes = outcomes.map(|file| file.finish()).transpose()?;
+            Ok(PassOutput { outcomes, records: records.finish()?, ..output })
         })
     }
 }
 
 impl ApplySteps {
-    /// Calls `emit` with each shard's first position, documents and new outcomes.
+    /// Calls `emit` with each batch of the task's slice, once the pass's steps have run on it.
     fn pass(
         &self,
         models: &Models,
         task: &mut Task,
-        mut emit: impl FnMut(&mut Task, u64, Documents, Vec<Outcome>) -> Result<()>,
+        mut emit: impl FnMut(&mut Task, &mut Pass, &Batch) -> Result<()>,
     ) -> Result<PassOutput> {
         let store = task.store;
-        let order = |duplicate: &Duplicate| duplicate.position;
-        let mut duplicates = PartitionedFile::sorted(
-            store,
-            &self.duplicates,
-            task.index,
-            task.budget.divided_by(2),
-            order,
-        )?
-        .peekable();
-        let mut losses = Vec::new();
-        let mut pass = Pass::new(&self.steps, self.range.clone(), models);
-        pass.examples_wanted = self.examples;
-        self.slices[task.index].scan(store, |start, documents, mut outcomes| {
-            let removed_before: Vec<_> = pass.tallies.iter().map(|tally| tally.removed).collect();
-            for ((document, outcome), position) in documents.iter().zip(&mut outcomes).zip(start..)
-            {
-                match duplicates
-                    .next_if(|next| next.as_ref().map_or(true, |next| next.position == position))
-                {
-                    Some(duplicate) => pass.remove_duplicate(duplicate?, document, outcome),
-                    None => pass.run(position, document, outcome)?,
+        let documents = self.slices.last().map_or(0, |slice| slice.documents.end());
+        let mut pass = Pass::new(&self.steps, self.range.clone(), models, documents);
+        pass.recorder.examples_wanted = self.examples;
+        pass.recorder.sources = self.sources.as_ref();
+        if let Some((plan, files)) = &self.applying {
+            let budget = task.budget.divided_by(2);
+            let decisions = Decisions { store, files, slice: task.index, budget };
+            pass.begin_with(plan.index(), plan.phases().apply(plan, decisions)?);
+        }
+        let mut counted = vec![0; self.steps.len()];
+        let mut losses = BTreeMap::<(u64, usize), u64>::new();
+        self.slices[task.index].scan(store, |shard_start, mut batch| {
+            pass.run(&mut batch)?;
+            for (step, tally) in pass.recorder.observations.tallies.iter().enumerate() {
+                if tally.removed > counted[step] {
+                    *losses.entry((shard_start, step)).or_default() +=
+                        tally.removed - counted[step];
+                    counted[step] = tally.removed;
                 }
             }
-            let removed = pass
-                .tallies
-                .iter()
-                .zip(removed_before)
-                .map(|(tally, before)| tally.removed - before);
-            let lost = removed.enumerate().filter(|(_, removed)| *removed > 0);
-            losses.extend(lost.map(|(step, removed)| ShardLoss { start, step, removed }));
-            emit(task, start, documents, outcomes)?;
-            task.advance(documents.text_bytes());
+            emit(task, &mut pass, &batch)?;
+            task.advance(batch.text_bytes());
             Ok(())
         })?;
-        let Pass { tallies, specimens, changes, .. } = pass;
-        Ok(PassOutput { tallies, losses, specimens, changes, ..Default::default() })
+        let loss = |((start, step), removed)| ShardLoss { start, step, removed };
+        Ok(PassOutput {
+            observations: pass.recorder.observations,
+            losses: losses.into_iter().map(loss).collect(),
+            outcomes: None,
+            records: None,
+            written: Written::default(),
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! `clean` makes a new corpus of the documents that the steps keep, with a ledger of the rest.
 
+mod adjustments;
 mod apply_steps;
-mod compare;
+mod corpus_steps;
 mod gibberish;
 mod passes;
 mod preview;
@@ -13,14 +14,16 @@ pub use preview::Preview;
 pub use result::CleanResult;
 pub use spec::CleanSpec;
 
-use self::apply_steps::PassOutput;
 use self::gibberish::Project;
 use self::passes::{Cleaned, Passes};
+use self::writer::Written;
 use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
-use crate::clean::{Ledger, Step, audit_corpus, audit_files};
-use crate::corpus::Corpus;
+use crate::clean::{
+    ChangedDocument, Ledger, Observations, Removal, SourceTally, Step, audit_corpus, audit_files,
+};
+use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
-use crate::name::Kind;
+use crate::name::{Kind, Name};
 use crate::store::NewObject;
 
 impl OperationSpec for CleanSpec {
@@ -43,15 +46,19 @@ impl OperationSpec for CleanSpec {
     }
 
     fn resolve(&mut self, upstream: &Upstream) -> Result<()> {
-        upstream.corpus.as_ref().map_or(Ok(()), |corpus| self.resolve_for(&corpus.name))
+        self.resolve_for(&upstream.corpora)
     }
 
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
         let memory = existing.environment.memory;
         for (index, step) in self.steps().iter().enumerate() {
-            if let Step::Decontaminate(step) = step
-                && let Some(benchmark) = existing.corpus(&step.against)?
-            {
+            let Step::Decontaminate(step) = step else { continue };
+            let open =
+                |name: &Name| Ok(existing.corpus(name)?.map(|corpus| (name.clone(), corpus)));
+            let parts: Option<Vec<_>> =
+                step.against.names().iter().map(open).collect::<Result<_>>()?;
+            if let Some(parts) = parts {
+                let benchmark = Concatenation::new(parts, false).corpus;
                 step.check_benchmark(index, &existing.store, &benchmark, memory)?;
             }
         }
@@ -59,32 +66,40 @@ impl OperationSpec for CleanSpec {
     }
 
     fn run(&self, context: &mut Context) -> Result<CleanResult> {
-        let name = context.main_input().name.clone();
-        let corpus = context.corpus()?;
+        let input = context.concatenation()?;
         let open_named = |step: &Step| {
             let named = step.settings().corpora().into_iter();
-            named.map(|(_, name)| context.corpus_named(name)).collect()
+            named.map(|(_, name)| Ok((name.clone(), context.corpus_named(name)?))).collect()
         };
         let folder = context.environment.embedding_model.clone();
         let passes = Passes {
-            name: &name,
-            corpus: &corpus,
+            input: &input,
             steps: self.steps(),
             named: self.steps().iter().map(open_named).collect::<Result<_>>()?,
             embedding_model: folder.clone(),
             memory: context.environment.memory,
-            examples: 0,
+            is_preview: false,
         };
-        let Cleaned { sum, warnings } = passes.run(&mut context.stages)?;
-        let PassOutput { tallies, losses, specimens, shards, ledger, .. } = sum;
+        let Cleaned { observations, losses, written, warnings } =
+            passes.run(&mut context.stages)?;
+        let Observations { tallies, specimens, .. } = observations;
+        let Written { shards, removed, changed } = written;
 
         let mut object = NewObject::create(context.stages.store)?;
-        let before = corpus.totals();
+        let before = input.corpus.totals();
         let after = Corpus::link(&mut object, &shards)?;
-        Ledger::write(&mut object, ledger.into_iter())?;
-        context.warn_all(warnings);
-        context.warn_all(audit_corpus(&tallies, before.documents, after.documents)?);
-        context.warn_all(audit_files(&tallies, &context.main_input().pin.files, &losses));
+        Ledger::<Removal>::of(removed).write(&mut object)?;
+        Ledger::<ChangedDocument>::of(changed).write(&mut object)?;
+        let heavy_losses = audit_corpus(&tallies, &warnings, before.documents, after.documents)?;
+        context.warn_all(warnings.into_iter().chain(heavy_losses));
+        for (name, start) in &input.origins.0 {
+            context.warn_all(audit_files(
+                &tallies,
+                &context.corpus_pin(name).files,
+                *start,
+                &losses,
+            ));
+        }
         let projection = (specimens.count() > 0)
             .then(|| context.stages.run_one(&Project { specimens, folder }))
             .transpose()?;
@@ -95,6 +110,7 @@ impl OperationSpec for CleanSpec {
             documents_out: after.documents,
             bytes_in: before.text_bytes,
             bytes_out: after.text_bytes,
+            sources: SourceTally::for_input(&input, &tallies, &losses),
             steps: tallies,
             projection,
             seconds: context.seconds(),

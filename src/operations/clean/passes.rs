@@ -1,32 +1,36 @@
-//! Runs a list of steps over a corpus: passes, with a comparison between each two.
+//! Runs a list of steps over a corpus: passes, with the decisions of one step between each two.
 
 use std::path::PathBuf;
 
-use super::apply_steps::{ApplySteps, PassOutput};
-use super::compare::{self, ComparisonPlan};
+use super::apply_steps::ApplySteps;
+use super::corpus_steps::{self, Collected, Plan};
 use super::gibberish::{Fit, ModelFiles};
-use crate::clean::{CleanedSlice, Step, StepTally, audit_metadata, passes};
-use crate::corpus::Corpus;
+use super::writer::Written;
+use crate::clean::{CleanedSlice, Observations, Redactor, ShardLoss, Step, audit_steps, passes};
+use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
 use crate::name::Name;
 use crate::operations::shared::{StageRunner, TARGET_TASKS};
 use crate::stages::Coordinator;
 
+/// Caps a preview's examples of each step's changes, and of each reason for removal.
+pub const MAX_EXAMPLES: usize = 5;
+
 pub struct Passes<'a> {
-    pub name: &'a Name,
-    pub corpus: &'a Corpus,
+    pub input: &'a Concatenation,
     pub steps: &'a [Step],
     /// Holds, for each step, the corpora that its settings name.
-    pub named: Vec<Vec<Corpus>>,
+    pub named: Vec<Vec<(Name, Corpus)>>,
     pub embedding_model: Option<PathBuf>,
     pub memory: u64,
-    /// Each task keeps this many examples of each step's changes.
-    pub examples: u64,
+    pub is_preview: bool,
 }
 
 /// What all passes add up to.
 pub struct Cleaned {
-    pub sum: PassOutput,
+    pub observations: Observations,
+    pub losses: Vec<ShardLoss>,
+    pub written: Written,
     pub warnings: Vec<String>,
 }
 
@@ -34,58 +38,81 @@ impl Passes<'_> {
     /// Lists the stages that [`Passes::run`] may run.
     pub fn stages() -> Vec<StageRunner> {
         let own = [StageRunner::of::<Fit>(), StageRunner::of::<ApplySteps>()];
-        own.into_iter().chain(compare::stages()).collect()
+        own.into_iter().chain(corpus_steps::stages()).collect()
     }
 
     pub fn run(self, stages: &mut Coordinator) -> Result<Cleaned> {
         for (index, step) in self.steps.iter().enumerate() {
             // A benchmark that was waited for could not be checked at submission.
             if let Step::Decontaminate(step) = step {
-                step.check_benchmark(index, stages.store, &self.named[index][0], self.memory)?;
+                step.check_benchmark(
+                    index,
+                    stages.store,
+                    &self.against(index).corpus,
+                    self.memory,
+                )?;
             }
         }
-        let slices = self.corpus.divide(TARGET_TASKS);
+        let slices = self.input.corpus.divide(TARGET_TASKS);
         let mut stage = ApplySteps {
             slices: slices.iter().cloned().map(CleanedSlice::own).collect(),
+            sources: self.input.is_labelled.then(|| self.input.origins.clone()),
             steps: self.steps.to_vec(),
             models: self.fit(stages)?,
             range: 0..0,
-            duplicates: Vec::new(),
-            next_comparison: None,
-            examples: self.examples,
+            applying: None,
+            collecting: None,
+            examples: if self.is_preview { MAX_EXAMPLES } else { 0 },
         };
-        let tallies = StepTally::for_steps(self.steps);
-        let mut sum = PassOutput { tallies, ..Default::default() };
-        let mut warnings = Vec::new();
-        for (range, comparing_step) in passes(self.steps) {
+        let mut sum = Cleaned {
+            observations: Observations::new(self.steps),
+            losses: Vec::new(),
+            written: Written::default(),
+            warnings: Vec::new(),
+        };
+        for (range, next) in passes(self.steps) {
             stage.range = range;
-            stage.next_comparison = comparing_step.map(|index| {
-                let against = self.named[index].first().cloned().unwrap_or_default();
+            stage.collecting = next.map(|index| {
                 let steps = self.steps[..=index].to_vec();
-                ComparisonPlan::new(steps, self.name.clone(), &slices, against)
+                Plan::new(steps, self.input.origins.clone(), &slices, self.against(index))
             });
-            let mut keys = Vec::new();
-            for (mut output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {
-                slice.outcomes = output.outcomes.take();
-                keys.extend(output.keys.take());
-                sum.add(output);
+            let mut records = Vec::new();
+            for (output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {
+                slice.outcomes = output.outcomes;
+                records.extend(output.records);
+                sum.observations.add(output.observations);
+                sum.losses.extend(output.losses);
+                sum.written.add(output.written);
             }
-            if let Some((index, plan)) = comparing_step.zip(stage.next_comparison.take()) {
-                let compared = compare::run(stages, &plan, stage.slices.clone(), keys)?;
-                stage.duplicates = compared.duplicates;
-                sum.tallies[index].clusters = compared.clusters;
-                warnings.extend(compared.warnings);
+            let Some(plan) = stage.collecting.take() else { break };
+            let collected = Collected { records, slices: stage.slices.clone() };
+            let mut decided = plan.phases().decide(&plan, collected, stages)?;
+            let redactor = Redactor::new(self.steps);
+            for value in decided.groups.iter_mut().flat_map(|group| &mut group.value) {
+                *value = redactor.redact(value).into();
             }
+            let tally = &mut sum.observations.tallies[plan.index()];
+            tally.clusters = decided.clusters;
+            tally.groups = decided.groups;
+            sum.warnings.extend(decided.warnings);
+            stage.applying = Some((plan, decided.decisions));
         }
-        warnings.extend(audit_metadata(&sum.tallies));
-        Ok(Cleaned { sum, warnings })
+        let Observations { tallies, missing_fields, .. } = &sum.observations;
+        let documents = if self.is_preview { "no document of the sample" } else { "no document" };
+        sum.warnings.extend(audit_steps(tallies, missing_fields, documents));
+        Ok(sum)
+    }
+
+    fn against(&self, index: usize) -> Concatenation {
+        Concatenation::new(self.named[index].clone(), false)
     }
 
     /// Fits each step that names examples.
     fn fit(&self, stages: &mut Coordinator) -> Result<ModelFiles> {
         let mut models = ModelFiles { folder: self.embedding_model.clone(), fitted: Vec::new() };
         for (index, (step, named)) in self.steps.iter().zip(&self.named).enumerate() {
-            if let (Step::Gibberish(_), Ok(examples)) = (step, named.clone().try_into()) {
+            if let (Step::Gibberish(_), [(_, clean), (_, gibberish)]) = (step, &named[..]) {
+                let examples = [clean.clone(), gibberish.clone()];
                 let folder = models.folder.clone().filter(|_| step.embeds());
                 models.fitted.push((index, stages.run_one(&Fit { examples, folder })?));
             }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::passes::{Cleaned, Passes};
+use super::passes::{Cleaned, MAX_EXAMPLES, Passes};
 use super::spec::CleanSpec;
 use crate::clean::overlap::INDEX_BYTES_PER_TEXT_BYTE;
 use crate::clean::{
-    Change, Comparison, DocumentRef, Ledger, Removal, Step, StepTally, memory_cost,
+    Change, DocumentRef, Ledger, Observations, Redactor, Removal, Step, StepTally, memory_cost,
 };
-use crate::corpus::{Corpus, ShardBuilder, Totals};
+use crate::corpus::{Concatenation, Corpus, Origins, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::memory::{MemoryConsumer, MemoryFlag};
 use crate::name::Name;
@@ -19,9 +19,7 @@ use crate::operations::shared::{Environment, StageRunner};
 use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
 use crate::store::{BlobWriter, Store};
 
-/// Caps the examples of each step's changes, and of each reason for removal.
-const MAX_EXAMPLES: u64 = 5;
-/// Caps how much of the corpus named in `against` is read.
+/// Caps how much of each corpus named in `against` is read.
 const MAX_AGAINST_BYTES: u64 = 64 << 20;
 /// Covers the tables of the stages, which spill beyond it.
 const TABLE_BYTES: u64 = 32 << 20;
@@ -39,6 +37,9 @@ pub struct Preview {
     pub steps: Vec<StepTally>,
     /// Up to five examples for each step.
     pub changed: Vec<Change>,
+    /// Up to five examples for each step that sets, drops or flags a field. `before` and `after`
+    /// are the metadata.
+    pub annotated: Vec<Change>,
     /// Up to five examples for each step and reason.
     pub removed: Vec<Removal>,
     pub warnings: Vec<String>,
@@ -58,90 +59,103 @@ impl Executor for ThisThread {
 
 impl CleanSpec {
     /// Estimates the memory of the model and the benchmarks that the steps load.
-    fn model_memory(&self, named: &[Vec<Corpus>]) -> u64 {
-        let of_step = |(step, named): (&Step, &Vec<Corpus>)| match step {
-            Step::Decontaminate(_) => named[0].totals().text_bytes * INDEX_BYTES_PER_TEXT_BYTE,
+    fn model_memory(&self, named: &[Vec<(Name, Corpus)>]) -> u64 {
+        let of_step = |(step, named): (&Step, &Vec<(Name, Corpus)>)| match step {
+            Step::Decontaminate(_) => {
+                let bytes = named.iter().map(|(_, benchmark)| benchmark.totals().text_bytes);
+                bytes.sum::<u64>() * INDEX_BYTES_PER_TEXT_BYTE
+            }
             _ if step.embeds() => EMBEDDING_MODEL_BYTES,
             _ => 0,
         };
         self.steps().iter().zip(named).map(of_step).max().unwrap_or(0)
     }
 
-    /// `corpora` holds the corpus `name`, and those that the steps name.
+    /// `corpora` holds those that the steps name.
     pub fn preview(
         &self,
         store: &Store,
         environment: Environment,
         consumer: &MemoryConsumer,
         corpora: &HashMap<Name, Corpus>,
-        name: &Name,
+        input: &Concatenation,
         documents: usize,
     ) -> Result<Preview> {
         let folder = store.scratch()?;
-        let sample = corpora[name].spread(store, documents)?;
+        let sample = input.corpus.spread(store, documents)?;
         let mut builder = ShardBuilder::default();
         sample.iter().for_each(|document| builder.push(document.borrow()));
         let corpus = Corpus::of(
             builder.close(BlobWriter::create(store, format!("{}/sample", folder.path))?)?,
         );
         let named = self.steps().iter().map(|step| {
-            let is_dedup = matches!(
-                step.settings().comparison(),
-                Some(Comparison::Exact(_) | Comparison::Near(_))
-            );
+            let is_dedup = matches!(step, Step::ExactDedup(_) | Step::NearDedup(_));
             let max_bytes = if is_dedup { MAX_AGAINST_BYTES } else { u64::MAX };
             step.settings()
                 .corpora()
                 .into_iter()
-                .map(|(_, name)| corpora[name].head(max_bytes))
+                .map(|(_, name)| (name.clone(), corpora[name].head(max_bytes)))
                 .collect()
         });
         let Environment { embedding_model, memory, .. } = environment;
         let named: Vec<Vec<_>> = named.collect();
         let cost = memory_cost(self.steps());
         let own = sample.iter().map(|document| cost.of(&document.text));
-        let others = named.iter().flatten().map(|other| cost.at_most(other.largest_shard_bytes()));
+        let others =
+            named.iter().flatten().map(|(_, other)| cost.at_most(other.largest_shard_bytes()));
         let for_tasks = TABLE_BYTES + own.chain(others).max().unwrap_or(0);
         let bytes = for_tasks + 3 * corpus.largest_shard_bytes() + self.model_memory(&named);
         let _reservation = consumer.reserve_briefly(bytes, "The preview")?;
         let executor = ThisThread { memory: for_tasks };
         let monitor = Monitor::default();
         let mut stages = Coordinator::new(store, &executor, &monitor, folder.path.clone());
+        let in_sample = |(name, start): &(Name, u64)| {
+            (name.clone(), sample.partition_point(|document| document.position < *start) as u64)
+        };
+        let origins = Origins(input.origins.0.iter().map(in_sample).collect());
+        let sampled = Concatenation { corpus, origins, is_labelled: input.is_labelled };
         let passes = Passes {
-            name,
-            corpus: &corpus,
+            input: &sampled,
             steps: self.steps(),
             named,
             embedding_model,
             memory,
-            examples: MAX_EXAMPLES,
+            is_preview: true,
         };
-        let Cleaned { mut sum, warnings } = passes.run(&mut stages)?;
+        let Cleaned { observations, written, warnings, .. } = passes.run(&mut stages)?;
+        let Observations { mut tallies, mut changes, mut annotations, .. } = observations;
 
-        let mut removed = Ledger(sum.ledger).examples(store, &sum.tallies, MAX_EXAMPLES)?;
-        // The passes counted positions in the sample, but users know those in the corpus.
-        let locate = |position: &mut u64| *position = sample[*position as usize].position;
-        let clusters = sum.tallies.iter_mut().flat_map(|tally| &mut tally.clusters);
+        let ledger = Ledger::<Removal>::of(written.removed);
+        let mut removed = ledger.examples(store, &tallies, MAX_EXAMPLES as u64)?;
+        // The passes counted positions in the sample, but users know those in the input.
+        let in_input = |position: u64| sample[position as usize].position;
+        let clusters = tallies.iter_mut().flat_map(|tally| &mut tally.clusters);
         let kept =
             clusters.flat_map(|clusters| &mut clusters.largest).map(|cluster| &mut cluster.kept);
         let originals = removed.iter_mut().flat_map(|removal| &mut removal.duplicate_of);
-        kept.chain(originals)
-            .filter(|kept| kept.corpus == *name)
-            .for_each(|DocumentRef { position, .. }| locate(position));
-        removed.iter_mut().for_each(|removal| locate(&mut removal.position));
-        sum.changes.iter_mut().for_each(|change| locate(&mut change.position));
+        for DocumentRef { corpus, position, .. } in kept.chain(originals) {
+            if let Some(start) = sampled.origins.start_of(corpus) {
+                *position = input.origins.locate(in_input(start + *position)).1;
+            }
+        }
+        removed.iter_mut().for_each(|removal| removal.position = in_input(removal.position));
+        for change in changes.iter_mut().chain(&mut annotations) {
+            change.position = in_input(change.position);
+        }
 
-        let before = corpus.totals();
-        let after: Totals = sum.shards.iter().map(|shard| shard.totals).sum();
+        let before = sampled.corpus.totals();
+        let after: Totals = written.shards.iter().map(|shard| shard.totals).sum();
+        let redactor = Redactor::new(self.steps());
         Ok(Preview {
             documents_in: before.documents,
             documents_out: after.documents,
             bytes_in: before.text_bytes,
             bytes_out: after.text_bytes,
-            steps: sum.tallies,
-            changed: sum.changes,
+            steps: tallies,
+            changed: changes,
+            annotated: annotations,
             removed,
-            warnings,
+            warnings: warnings.iter().map(|warning| redactor.redact(warning).into()).collect(),
         })
     }
 }

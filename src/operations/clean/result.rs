@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::StepTally;
 use crate::clean::gibberish::Point;
+use crate::clean::{SourceTally, StepTally};
 use crate::name::Name;
 
 /// `documents_in` is always `documents_out` plus what the steps removed.
@@ -16,6 +16,9 @@ pub struct CleanResult {
     pub bytes_in: u64,
     pub bytes_out: u64,
     pub steps: Vec<StepTally>,
+    /// In a job with `corpora`, the same counts for each of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceTally>,
     /// With `gibberish` by `embedding`, a sample of what it flagged and kept, to plot.
     pub projection: Option<Vec<Point>>,
     pub seconds: f64,

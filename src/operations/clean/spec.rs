@@ -3,12 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::clean::{Comparison, Preset, Step};
+use super::adjustments::{Adjustments, Overrides};
+use crate::clean::{Against, Preset, Step};
 use crate::error::{Error, Result};
-use crate::name::Name;
 use crate::operations::shared::InputRef;
 
-const MAX_STEPS: usize = 64;
+/// A document's outcome has a bit for each step.
+const MAX_STEPS: usize = u64::BITS as usize;
 
 /// A preset or a list of steps. With neither, the `default` preset is used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -17,6 +18,13 @@ pub struct CleanSpec {
     pub preset: Option<Preset>,
     /// They run in this order. A resolved spec lists its preset's steps here.
     pub steps: Option<Vec<Step>>,
+    /// The names of the preset's steps to leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub without: Option<Vec<String>>,
+    /// Settings to change, by the name of the preset's step. Its other settings stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<std::collections::BTreeMap<String, serde_json::Value>>)]
+    pub with: Option<Overrides>,
 }
 
 impl CleanSpec {
@@ -30,53 +38,62 @@ impl CleanSpec {
         let mut inputs = Vec::new();
         for (index, step) in self.steps().iter().enumerate() {
             for (pointer, name) in step.settings().corpora() {
-                let pointer = format!("/clean/steps/{index}/{}{pointer}", step.name());
-                inputs.push(InputRef::corpus(name, pointer));
+                inputs.push(InputRef::corpus(name, self.pointer_to(index) + &pointer));
             }
         }
         inputs
     }
 
-    /// Checks the steps for cleaning `corpus`, and fills in those of the preset.
-    pub fn resolve_for(&mut self, corpus: &Name) -> Result<()> {
+    /// Returns the pointer to where the request has the settings of the step at `index`.
+    fn pointer_to(&self, index: usize) -> String {
+        match self.steps()[index].name() {
+            name if self.with.as_ref().is_some_and(|with| with.contains_key(name)) => {
+                format!("/clean/with/{name}")
+            }
+            name => format!("/clean/steps/{index}/{name}"),
+        }
+    }
+
+    /// Checks the steps for cleaning `corpora`, and fills in those of the preset.
+    pub fn resolve_for(&mut self, corpora: &[InputRef]) -> Result<()> {
+        let adjustments = Adjustments::new(self.without.as_deref(), self.with.as_ref());
+        let is_listed = self.steps.is_some();
+        if !is_listed {
+            self.steps = Some(adjustments.apply(*self.preset.get_or_insert_default())?);
+        }
         for (index, step) in self.steps().iter().enumerate() {
-            let pointer = format!("/clean/steps/{index}/{}", step.name());
-            let settings = step.settings();
-            settings.check().map_err(|error| error.within(&pointer))?;
-            if settings.comparison().and_then(Comparison::against) == Some(corpus) {
-                let detail = format!(
-                    "`against` names `{corpus}` itself, which would remove every document. Name \
-                     another corpus."
-                );
-                return Err(Error::invalid(format!("{pointer}/against"), detail));
-            }
+            check_step(step, corpora).map_err(|error| error.within(&self.pointer_to(index)))?;
         }
-        if let Some(steps) = &mut self.steps {
-            self.preset.unwrap_or_default().fill_in(steps);
-        }
-        match (self.preset, &self.steps) {
-            (preset, None) => {
-                self.preset = Some(preset.unwrap_or_default());
-                self.steps = self.preset.map(Preset::steps);
-            }
+        let steps = self.steps.get_or_insert_default();
+        self.preset.unwrap_or_default().fill_in(steps);
+        let detail = match self.preset {
             // Both are allowed where a release resolved them so. The listed steps are what runs.
-            (Some(preset), Some(steps)) if !preset.has_had(steps) => {
-                return Err(Error::invalid(
-                    "/clean/steps",
-                    "These are not the preset's steps. Give `preset` or `steps`, not both.",
-                ));
+            Some(preset) if is_listed && !adjustments.may_have_given(preset, steps) => {
+                "These are not the preset's steps. Give `preset` or `steps`, not both.".into()
             }
-            (_, Some(steps)) if !(1..=MAX_STEPS).contains(&steps.len()) => {
-                return Err(Error::invalid(
-                    "/clean/steps",
-                    format!(
-                        "List from 1 to {MAX_STEPS} steps, or leave `steps` out for the default \
-                         preset."
-                    ),
-                ));
+            None if !adjustments.is_empty() => {
+                "`without` and `with` adjust a preset. Leave them out, or leave `steps` out.".into()
             }
-            _ => {}
-        }
-        Ok(())
+            _ if !(1..=MAX_STEPS).contains(&steps.len()) => format!(
+                "List from 1 to {MAX_STEPS} steps, or leave `steps` out for the default preset."
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::invalid("/clean/steps", detail))
+    }
+}
+
+fn check_step(step: &Step, corpora: &[InputRef]) -> Result<()> {
+    step.check()?;
+    let against = step.settings().against().map(Against::with_pointers).unwrap_or_default();
+    match against.into_iter().find(|(_, name)| corpora.iter().any(|own| own.name == **name)) {
+        Some((pointer, name)) => Err(Error::invalid(
+            pointer,
+            format!(
+                "`against` names `{name}` itself, which would remove every document. Name another \
+                 corpus."
+            ),
+        )),
+        None => Ok(()),
     }
 }

@@ -107,7 +107,8 @@ impl EvaluateSpec {
         let summarize = Summarize {
             spec: self.clone(),
             job: context.job.clone(),
-            corpus: (sources.len() == 1).then(|| sources[0].name.clone()),
+            corpus: (sources.len() == 1 && context.upstream.corpora.len() <= 1)
+                .then(|| sources[0].name.clone()),
             holdout: sample != Sample::All,
             tokenizers,
             notes: measured.first().map(|(_, notes)| notes.clone()).unwrap_or_default(),

@@ -32,7 +32,7 @@ impl OperationSpec for ExportSpec {
     }
 
     fn main_inputs(&self, upstream: &Upstream) -> Vec<InputRef> {
-        Vec::from_iter(upstream.dataset.clone().or(upstream.corpus.clone()))
+        upstream.dataset.clone().map_or_else(|| upstream.corpora.clone(), |dataset| vec![dataset])
     }
 
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {

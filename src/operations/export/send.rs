@@ -76,7 +76,7 @@ impl Stage for SendFiles {
                     Content::Stored(object, _) => {
                         _ = io::copy(&mut store.open_file(&object.path(path))?, &mut out)?
                     }
-                    Content::Documents(slice) => export_jsonl(store, slice, &mut out)?,
+                    Content::Documents(slice) => export_jsonl(store, slice, &|_| true, &mut out)?,
                     Content::Text(text) => out.write_all(text.as_bytes())?,
                 }
                 match (content, out.finish(path).1) {

@@ -60,7 +60,7 @@ impl OperationSpec for ImportSpec {
         }
         context.products.imported = store_files(&context.stages, outcomes.read)?;
         let files = &context.products.imported;
-        let corpus = context.upstream.corpus.as_ref().expect("a job with `import` has a corpus");
+        let corpus = context.upstream.corpora.first().expect("a job with `import` has a corpus");
         Ok(ImportResult {
             corpus: corpus.name.clone(),
             files: files.len() as u64,

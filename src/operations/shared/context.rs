@@ -6,16 +6,16 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::environment::Environment;
-use super::inputs::PinnedInput;
+use super::inputs::{InputRef, PinnedInput};
 use super::mix::{MixPart, WeightedCorpus};
 use super::upstream::Upstream;
 use crate::BUILD;
 use crate::clean::Redactor;
-use crate::corpus::Corpus;
+use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
 use crate::measure::Metrics;
 use crate::name::{Kind, Name};
-use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource};
+use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource, Pin};
 use crate::stages::Coordinator;
 use crate::store::{NewObject, ObjectId};
 
@@ -60,16 +60,26 @@ impl<'a> Context<'a, '_> {
         &self.reads[0]
     }
 
-    /// Opens the main input, which must be a corpus.
+    /// Opens the operation's corpus, or the job's `corpora` as one.
     pub fn corpus(&self) -> Result<Corpus> {
-        self.main_input().pin.open_corpus(self.stages.store)
+        Ok(self.concatenation()?.corpus)
+    }
+
+    pub fn concatenation(&self) -> Result<Concatenation> {
+        let inputs = &self.upstream.corpora;
+        let open = |InputRef { name, .. }: &InputRef| Ok((name.clone(), self.corpus_named(name)?));
+        let parts = inputs.iter().map(open).collect::<Result<Vec<_>>>()?;
+        Ok(Concatenation::new(parts, inputs.iter().any(InputRef::is_listed)))
+    }
+
+    pub fn corpus_pin(&self, name: &Name) -> &Pin {
+        let mut corpora = self.reads.iter().filter(|input| input.kind == Kind::Corpus);
+        corpora.find(|input| input.name == *name).expect("the spec lists its inputs").pin
     }
 
     /// Opens a corpus that the operation's settings name.
     pub fn corpus_named(&self, name: &Name) -> Result<Corpus> {
-        let mut corpora = self.reads.iter().filter(|input| input.kind == Kind::Corpus);
-        let found = corpora.find(|input| input.name == *name).expect("the spec lists its inputs");
-        found.pin.open_corpus(self.stages.store)
+        self.corpus_pin(name).open_corpus(self.stages.store)
     }
 
     /// Opens the corpora of `mix`, or else the operation's one corpus.

@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::error::{Error, Result};
 use crate::name::{Kind, Name};
 use crate::resource::Pin;
 
 const OUTPUT_POINTER: &str = "/output";
+const LIST_POINTER: &str = "/corpora";
+const MAX_CORPORA: usize = 256;
 
 /// A job's inputs, as they were when it was submitted or when they were made.
 pub type Inputs = BTreeMap<(Kind, Name), Pin>;
@@ -43,6 +47,11 @@ impl InputRef {
         self.pointer == OUTPUT_POINTER
     }
 
+    /// Returns whether it is one of a job's `corpora`.
+    pub fn is_listed(&self) -> bool {
+        self.pointer.starts_with(LIST_POINTER)
+    }
+
     pub fn pinned(self, inputs: &Inputs) -> Result<PinnedInput<'_>> {
         let Self { kind, name, .. } = self;
         match inputs.get(&(kind, name.clone())) {
@@ -50,4 +59,22 @@ impl InputRef {
             None => Err(Error::internal(format!("The {kind} `{name}` was never pinned."))),
         }
     }
+}
+
+/// Returns the input of a request that has `corpus` or `corpora`. It is empty if it has neither.
+pub fn input_corpora(corpus: Option<&Name>, corpora: Option<&[Name]>) -> Result<Vec<InputRef>> {
+    let Some(corpora) = corpora else {
+        return Ok(Vec::from_iter(corpus.map(|name| InputRef::corpus(name, "/corpus"))));
+    };
+    let detail = if corpus.is_some() {
+        "Give `corpus` or `corpora`, not both.".into()
+    } else if !(1..=MAX_CORPORA).contains(&corpora.len()) {
+        format!("List from 1 to {MAX_CORPORA} corpora in `corpora`.")
+    } else if let Some(name) = corpora.iter().duplicates().next() {
+        format!("`{name}` is listed twice in `corpora`.")
+    } else {
+        let listed = |(index, name)| InputRef::corpus(name, format!("{LIST_POINTER}/{index}"));
+        return Ok(corpora.iter().enumerate().map(listed).collect());
+    };
+    Err(Error::invalid(LIST_POINTER, detail))
 }

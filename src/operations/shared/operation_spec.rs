@@ -42,7 +42,7 @@ pub trait OperationSpec {
 
     /// Returns what the operation works on.
     fn main_inputs(&self, upstream: &Upstream) -> Vec<InputRef> {
-        self.mix(upstream).map_or_else(|| Vec::from_iter(upstream.corpus.clone()), Mix::inputs)
+        self.mix(upstream).map_or_else(|| upstream.corpora.clone(), Mix::inputs)
     }
 
     /// Returns whether the operation reads the tokenizer that the job names or trains.

@@ -9,7 +9,8 @@ use crate::tokenizer::Trainer;
 
 /// Each resource is the latest of its kind: the job's input, or an earlier operation's output.
 pub struct Upstream {
-    pub corpus: Option<InputRef>,
+    /// Holds one corpus, or the job's `corpora`, or nothing in a job with a mix.
+    pub corpora: Vec<InputRef>,
     pub tokenizer: Option<InputRef>,
     pub dataset: Option<InputRef>,
     pub training: Option<Training>,
@@ -26,12 +27,11 @@ pub struct Training {
 
 impl Upstream {
     pub fn replace(&mut self, made: InputRef) {
-        let latest = match made.kind {
-            Kind::Corpus => &mut self.corpus,
-            Kind::Tokenizer => &mut self.tokenizer,
-            Kind::Dataset => &mut self.dataset,
-        };
-        *latest = Some(made);
+        match made.kind {
+            Kind::Corpus => self.corpora = vec![made],
+            Kind::Tokenizer => self.tokenizer = Some(made),
+            Kind::Dataset => self.dataset = Some(made),
+        }
     }
 
     pub fn training_mix(&self) -> Option<Vec<MixPart>> {

@@ -5,11 +5,13 @@ use maud::{Markup, html};
 
 use crate::clean::dedup::Clusters;
 use crate::clean::gibberish::Point;
-use crate::clean::{Removal, StepTally};
+use crate::clean::{GroupTally, Removal, SourceTally, StepTally};
 use crate::error::excerpt;
 use crate::operations::CleanResult;
-use crate::pages::parts::{bar, cells, count, facts, heading, percent, removal, size, table};
-use crate::pages::plot::{Axes, Series, plot};
+use crate::pages::parts::{
+    bar, cells, count, facts, figure, heading, percent, removal, size, table,
+};
+use crate::pages::plot::{Axes, Series, Style, plot};
 
 pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
     let funnel = clean.steps.iter().scan(clean.documents_in, |left, step| {
@@ -17,6 +19,7 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
         Some(cells![
             step.step,
             count(step.changed),
+            count(step.annotated),
             count(step.removed),
             count(*left),
             bar(*left as f64, clean.documents_in as f64)
@@ -31,9 +34,15 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             ("Text in", size(clean.bytes_in)),
             ("Text out", size(clean.bytes_out)),
         ]))
-        (table(["Step", "~>Changed", ">Removed", ">Left", ""], funnel))
-        @for step in clean.steps.iter().filter(|step| step.removed > 0) {
-            (removed(step, examples))
+        (table(["Step", "~>Changed", "~>Annotated", ">Removed", ">Left", ""], funnel))
+        @if !clean.sources.is_empty() { (sources(&clean.sources)) }
+        @for step in &clean.steps {
+            @if step.removed > 0 { (removed(step, examples)) }
+            @if step.flagged > 0 { (flagged(step)) }
+            @if !step.groups.is_empty() { (groups(&step.groups)) }
+            @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) {
+                (clusters(found))
+            }
         }
         @if let Some(points) = &clean.projection { div.plots { (scatter(points)) } }
     }
@@ -54,10 +63,45 @@ fn removed(step: &StepTally, examples: &[Removal]) -> Markup {
                 }
             }
         }
-        @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) {
-            (clusters(found))
-        }
     }
+}
+
+fn sources(sources: &[SourceTally]) -> Markup {
+    let row = |source: &SourceTally| {
+        let mut removed =
+            source.removed.iter().map(|(step, removed)| format!("{step} {}", count(*removed)));
+        cells![
+            source.source_corpus.as_str(),
+            count(source.documents_in),
+            count(source.documents_out),
+            removed.join(", ")
+        ]
+    };
+    table(["Corpus", ">Documents in", ">Kept", "~Removed by"], sources.iter().map(row))
+}
+
+fn flagged(step: &StepTally) -> Markup {
+    let rows =
+        step.flag_reasons.iter().map(|(reason, documents)| cells![reason, count(*documents)]);
+    html! {
+        h3 { "What " code { (step.step) } " flagged" }
+        (table(["Reason", ">Documents"], rows))
+    }
+}
+
+fn groups(groups: &[GroupTally]) -> Markup {
+    let row = |group: &GroupTally| {
+        cells![
+            excerpt(group.value.as_deref().unwrap_or("–"), 60),
+            count(group.documents),
+            count(group.kept),
+            group.cutoff.map(figure).unwrap_or_default()
+        ]
+    };
+    html! { details open[groups.len() <= 20] {
+        summary { "What was kept of each group" }
+        (table(["Group", ">Ranked", ">Kept", ">Cutoff"], groups.iter().map(row)))
+    } }
 }
 
 fn clusters(clusters: &Clusters) -> Markup {
@@ -69,7 +113,7 @@ fn clusters(clusters: &Clusters) -> Markup {
         .largest
         .iter()
         .map(|cluster| cells![count(cluster.size), excerpt(&cluster.kept.id, 60)]);
-    let axes = Axes { x: "Documents in a cluster", y: "Clusters", are_curves: true };
+    let axes = Axes { x: "Documents in a cluster", y: "Clusters", style: Style::CurvesBySize };
     html! { div.plots {
         (plot("Duplicate clusters", axes, &[sizes]))
         figure { figcaption { "The largest" } (table([">Documents", "The one kept"], largest)) }
@@ -88,7 +132,7 @@ fn scatter(points: &[Point]) -> Markup {
     });
     plot(
         "Gibberish, in the embedding's space",
-        Axes { x: "First component", y: "Second component", are_curves: false },
+        Axes { x: "First component", y: "Second component", style: Style::Scatter },
         &series,
     )
 }

@@ -1,19 +1,27 @@
 //! A job's report: a section for each operation that has finished.
 
 mod cleaning;
+mod profile;
 mod tokenizers;
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::parts::{cells, count, facts, heading, percent, size, table, word};
-use super::plot::{Axes, Series, plot};
+use super::plot::{Axes, Series, Style, plot};
 use crate::clean::Removal;
 use crate::db::jobs::JobRow;
-use crate::operations::{ImportResult, PackResult};
+use crate::operations::{ImportResult, JobSpec, PackResult};
 use crate::pack::LengthBin;
 
 pub fn title(job: &JobRow) -> &str {
     job.spec.output_name(&job.id).as_str()
+}
+
+/// Returns the name of the job's corpus, or those of its `corpora`.
+pub fn input(spec: &JobSpec) -> Option<String> {
+    let names = spec.input_corpora().iter().map(|input| &input.name).join(", ");
+    Some(names).filter(|names| !names.is_empty())
 }
 
 pub fn state(job: &JobRow) -> Markup {
@@ -28,7 +36,9 @@ pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
         h1 { (title(job)) " " (state(job)) }
         div.faint {
             "Job " (job.id)
-            @if let Some(corpus) = &job.spec.corpus { " on the corpus " (corpus) }
+            @if let Some(names) = input(&job.spec) {
+                " on the " (if job.spec.corpora.is_some() { "corpora " } else { "corpus " }) (names)
+            }
             ", submitted " (job.created_at)
         }
         (subheader)
@@ -38,6 +48,7 @@ pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
         @for warning in &job.warnings { p.notice { (message(warning)) } }
         @if let Some(import) = &result.import { (imported(import)) }
         @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
+        @if let Some(fields) = &result.profile { (profile::section(fields)) }
         @if let Some(train) = &result.train { (tokenizers::trained(train)) }
         @if let Some(evaluate) = &result.evaluate { (tokenizers::evaluated(evaluate)) }
         @if let Some(sweep) = &result.sweep { (tokenizers::swept(sweep)) }
@@ -90,7 +101,7 @@ fn packed(pack: &PackResult) -> Markup {
             pack.document_lengths.iter().map(|bin| (bin.max_tokens as f64, figure(bin) as f64)),
         )
     };
-    let axes = |y| Axes { x: "Tokens in a document, up to", y, are_curves: true };
+    let axes = |y| Axes { x: "Tokens in a document, up to", y, style: Style::CurvesBySize };
     let splits = pack.splits.iter().map(|(split, stats)| {
         cells![
             word(split),

@@ -7,7 +7,7 @@ use crate::error::excerpt;
 use crate::measure::sweep::{SizeCost, Sizing, SweepPoint};
 use crate::operations::{EvaluateResult, SweepResult, TrainResult};
 use crate::pages::parts::{bar, cells, count, decimal, facts, heading, size, table, word};
-use crate::pages::plot::{Axes, Series, plot};
+use crate::pages::plot::{Axes, Series, Style, plot};
 
 pub fn trained(train: &TrainResult) -> Markup {
     let figures = train.metrics.as_ref().map(|metrics| &metrics.figures);
@@ -88,7 +88,7 @@ fn over_vocabulary(sweep: &SweepResult) -> Markup {
         .into_iter()
         .map(|(name, points)| Series::new(name, points.filter_map(at).dedup()))
         .collect_vec();
-    let axes = Axes { x: "Vocabulary", y: "Bytes per token", are_curves: true };
+    let axes = Axes { x: "Vocabulary", y: "Bytes per token", style: Style::CurvesBySize };
     html! { @if series.iter().any(|series| series.points.len() > 1) {
         (plot("Compression by vocabulary size", axes, &series))
     } }
@@ -114,7 +114,11 @@ fn optima(sweep: &SweepResult) -> Markup {
                 )
             }
         });
-        plot(caption, Axes { x: "Vocabulary", y, are_curves: true }, &series.collect_vec())
+        plot(
+            caption,
+            Axes { x: "Vocabulary", y, style: Style::CurvesBySize },
+            &series.collect_vec(),
+        )
     };
     let memory = curves(
         "Memory for embeddings and KV cache",
@@ -165,7 +169,7 @@ fn over_data(sweep: &SweepResult) -> Markup {
         };
         plot(
             &caption,
-            Axes { x: "Bytes trained on", y: "Bytes per token", are_curves: true },
+            Axes { x: "Bytes trained on", y: "Bytes per token", style: Style::CurvesBySize },
             &series.collect_vec(),
         )
     });

@@ -11,6 +11,7 @@ pub fn of_operation(operation: Operation) -> &'static str {
     match operation.as_str() {
         "import" => "Importing files",
         "clean" => "Cleaning",
+        "profile" => "Profiling",
         "train" => "Training the tokenizer",
         "evaluate" => "Evaluating",
         "sweep" => "Sweeping over tokenizers",
@@ -60,6 +61,9 @@ pub fn activity(stage: &str) -> &'static str {
         "gather" => "collecting candidates",
         "check" => "comparing candidates",
         "judge_overlap" => "finding benchmark overlap",
+        "rank" => "ranking documents",
+        "count_values" => "counting values",
+        "describe_fields" => "describing fields",
         "weigh" | "draw" => "sampling documents",
         "count" => "counting pre-tokens",
         "learn" => "learning the vocabulary",

@@ -41,6 +41,15 @@ pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> Stri
         lines.extend(reasons.iter().map(|(documents, step, reason)| {
             format!("{:>12}  {step}: {reason}", count(*documents))
         }));
+        for step in clean.steps.iter().filter(|step| step.flagged > 0) {
+            lines.push(format!("`{}` flagged {}.", step.step, several(step.flagged, "document")));
+        }
+    }
+    if let Some(profile) = &result.profile {
+        let fields = several(profile.whole.fields.len() as u64, "field");
+        lines.push(format!(
+            "Profiled {fields}. The report plots them, and job.json has the figures."
+        ));
     }
     if let Some(train) = &result.train {
         let measured = train.metrics.as_ref().and_then(|metrics| metrics.figures.bytes_per_token);

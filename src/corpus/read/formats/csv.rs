@@ -111,7 +111,10 @@ fn keep(row: &Row, columns: &Columns, line: u64, batch: &mut Batch) -> Result<()
             fields.0.push((name, quoted(utf8(cell)?).into()));
         }
     }
-    record::keep(text, fields, line, batch)?;
+    batch.has_cells = true;
+    let kept = record::keep(text, fields, line, batch);
+    batch.has_cells = false;
+    kept?;
     batch.remark_if(text.is_empty(), Remark::EmptyCell);
     batch.remark_if(cells < wanted, Remark::ShortRow);
     batch.remark_if(row.quoting != Quoting::Valid, Remark::LiteralQuotes);

@@ -23,6 +23,8 @@ pub struct Batch<'a> {
     pub notes: Notes,
     /// Caps the shard's size. Past that it takes no more documents, and the file is refused.
     pub max_bytes: usize,
+    /// The reader of tables sets this while it keeps a row.
+    pub has_cells: bool,
 }
 
 /// Why a record cannot be a document, as a clause: "it is not a JSON object".
@@ -53,7 +55,7 @@ impl Batch<'_> {
         );
         let id = id.unwrap_or_else(|| format!("{}:{line}", self.file.name));
         if self.shard.bytes() <= self.max_bytes {
-            self.shard.push(Document { id: &id, text, meta });
+            self.shard.push(Document { id: &id, text, meta, has_cells: self.has_cells });
         }
         Ok(())
     }

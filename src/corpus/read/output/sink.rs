@@ -177,6 +177,7 @@ pub fn write_shards(
         file: file.clone(),
         options,
         shard: Default::default(),
+        has_cells: false,
         notes: Notes::default(),
         max_bytes: 0,
     };
@@ -266,7 +267,10 @@ fn write_shard(
         meter.add(Count::Stored, batch.shard.bytes() + 16 * batch.notes.unreadable.count as usize);
     let blob = metered.and_then(|()| (totals.documents > 0).then(write).transpose());
     batch.shard.clear();
-    Ok((blob?.map(|blob| Shard { blob, totals }), std::mem::take(&mut batch.notes)))
+    Ok((
+        blob?.map(|blob| Shard { blob, totals, source_corpus: None }),
+        std::mem::take(&mut batch.notes),
+    ))
 }
 
 /// Turns a panic into an error, since the Arrow and Parquet libraries report some kinds of damage

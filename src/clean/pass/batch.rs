@@ -1,0 +1,57 @@
+//! A run of documents that steps are given together, and what has become of each so far.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clean::Page;
+use crate::clean::text::page::Scans;
+use crate::corpus::Document;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    pub text: Option<String>,
+    pub meta: Option<String>,
+    /// Has a bit for each step that changed the text. A job has at most 64.
+    pub changed_by: u64,
+    /// Has a bit for each step that flagged the document.
+    pub flagged_by: u64,
+    /// Holds the ledger's line for a removed document.
+    pub removal: Option<String>,
+}
+
+pub struct Batch<'a> {
+    /// The position of the first document.
+    pub start: u64,
+    /// Holds the documents as they are stored.
+    pub originals: &'a [Document<'a>],
+    pub outcomes: Vec<Outcome>,
+    pub(super) scans: Vec<Scans>,
+}
+
+impl<'a> Batch<'a> {
+    /// Makes a batch that no step has touched.
+    pub fn new(start: u64, originals: &'a [Document<'a>]) -> Self {
+        let outcomes = vec![Outcome::default(); originals.len()];
+        let scans = originals.iter().map(|_| Scans::default()).collect();
+        Self { start, originals, outcomes, scans }
+    }
+
+    /// Returns the document at `index` with the changes so far, unless it was removed.
+    pub fn current(&self, index: usize) -> Option<Document<'_>> {
+        let original = self.originals[index];
+        let outcome = &self.outcomes[index];
+        let text = outcome.text.as_deref().unwrap_or(original.text);
+        let meta = outcome.meta.as_deref().unwrap_or(original.meta);
+        outcome.removal.is_none().then_some(Document { text, meta, ..original })
+    }
+
+    /// Returns the documents that have not been removed.
+    pub fn pages(&self) -> impl Iterator<Item = Page<'_>> {
+        (0..self.originals.len()).filter_map(|index| {
+            Some(Page::new(self.start + index as u64, self.current(index)?, &self.scans[index]))
+        })
+    }
+
+    pub fn text_bytes(&self) -> u64 {
+        self.originals.iter().map(|document| document.text.len() as u64).sum()
+    }
+}
