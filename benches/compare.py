@@ -16,6 +16,7 @@ from pathlib import Path
 from forms import ensure_form
 from memory import PeakMemory
 from service import Service, serve
+from synthetic import FILTER
 
 
 @dataclass
@@ -43,6 +44,10 @@ def steps(*names: str) -> Callable[[Service, Path], object]:
     return job(clean={"steps": [{name: {}} for name in names]})
 
 
+def step(name: str, **settings: object) -> Callable[[Service, Path], object]:
+    return job(clean={"steps": [{name: settings}]})
+
+
 def upload(service: Service, file: Path) -> object:
     return service.upload("out", file)
 
@@ -54,6 +59,7 @@ def recipe(service: Service, file: Path) -> object:
     return service.run(corpus="raw", tokenizer="gpt2", output="out", clean={}, pack={})
 
 
+SCORED = "scored-10000000.jsonl"
 ONE_GIB = ("--memory-limit", "1GiB")
 SWEEP_BYTES = [58_000_000 * step for step in range(1, 6)]
 SWEEP_SIZES = [8192 * step for step in range(1, 9)]
@@ -83,6 +89,15 @@ CASES = {
             "templated-100000",
         )
     },
+    "filter": Case("filter-duckdb", step("filter", where=FILTER)),
+    "quantile": Case("quantile-duckdb", step("quantile", field="score", keep_top=0.1, by="language"), SCORED),
+    "quantile-one-group": Case(None, step("quantile", field="score", keep_top=0.1), SCORED),
+    "sample": Case(None, step("sample", fraction=0.1)),
+    "signals": Case(None, step("signals")),
+    "set": Case(None, step("set", fields={"kind": "CASE WHEN length(text) > 2000 THEN 'long' ELSE source END"})),
+    "replace": Case(None, step("replace", pattern=r"(?m)^Copyright.*\n")),
+    "profile": Case(None, job(profile={"by": "source"})),
+    "profile-scored": Case(None, job(profile={}), SCORED),
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
     "wordpiece": Case("wordpiece-hf", job(train={"algorithm": "wordpiece", "pre_tokenizer": "bert"}), "small.jsonl"),

@@ -41,7 +41,7 @@ def ensure_form(file: Path) -> bool:
         return repeat_c4(file)
     source, partial = file.with_name(file.name.split(".")[0] + ".jsonl"), file.with_suffix(".partial")
     shape, _, size = file.stem.partition("-")
-    if shape in synthetic.SHAPES:
+    if shape in (*synthetic.SHAPES, "scored"):
         synthetic.write(partial, shape, int(size))
     elif shape == "sample":
         sample(file.with_name("large.jsonl"), partial, int(size) * 10**6)

@@ -1,10 +1,12 @@
-"""Seeded corpora that are hard for deduplication by their size or their shape."""
+"""Seeded corpora that are hard for cleaning by their size or their shape."""
 
 import json
 import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+# The condition on which `filter` and its peer are timed. It keeps most of mix.jsonl, so both have much to write.
+FILTER = "source NOT LIKE 'help-%'"
 WORDS = [f"w{number:x}" for number in range(50_000)]
 
 
@@ -38,6 +40,17 @@ def templated(documents: int) -> Iterator[list[str]]:
 SHAPES: dict[str, Callable[[int], Iterator[list[str]]]] = {"short": short, "copies": copies, "templated": templated}
 
 
+def scored(documents: int) -> Iterator[dict[str, object]]:
+    """Short documents with a score, of which half are in one language and the rest in 99 others."""
+    rng = random.Random(0)
+    for words in short(documents):
+        language = f"l{rng.choice([0, rng.randrange(1, 100)])}"
+        yield {"text": " ".join(words), "score": round(rng.gauss(2.5, 1), 4), "language": language}
+
+
 def write(file: Path, shape: str, documents: int) -> None:
+    records = (
+        scored(documents) if shape == "scored" else ({"text": " ".join(words)} for words in SHAPES[shape](documents))
+    )
     with file.open("w") as out:
-        out.writelines(json.dumps({"text": " ".join(words)}) + "\n" for words in SHAPES[shape](documents))
+        out.writelines(json.dumps(record) + "\n" for record in records)

@@ -129,6 +129,9 @@ fn contains<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
 
 fn list_contains<'a>(arguments: &Arguments<'a, '_>, list: &Value) -> Nullable<'a> {
     let items = list.as_list().or_else(|| arguments.wrong_type(0))?;
+    if items.is_empty() {
+        return Some(Value::Boolean(false));
+    }
     let wanted = arguments.value(1)?;
     let is_wanted = |item: &Value| {
         item.compare(&wanted).or_else(|| arguments.wrong_type(0)) == Some(Ordering::Equal)

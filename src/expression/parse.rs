@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::thread;
 
 use regex::Regex;
-use sqlparser::dialect::PostgreSqlDialect;
+use sqlparser::dialect::{DuckDbDialect, PostgreSqlDialect};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
 
@@ -47,9 +47,7 @@ pub fn parse(source: &str) -> Result<Node, String> {
 }
 
 fn parse_on_this_thread(source: &str) -> Result<Node, Mistake> {
-    // DuckDB's grammar comes from Postgres's, and only this dialect has their order of operators.
-    let dialect = PostgreSqlDialect {};
-    let mut tokens = Tokenizer::new(&dialect, source)
+    let mut tokens = Tokenizer::new(&DuckDbDialect {}, source)
         .tokenize_with_location()
         .map_err(|error| Mistake { what: error.message, location: error.location })?;
     let mut counted = tokens.iter().filter(|token| {
@@ -64,6 +62,8 @@ fn parse_on_this_thread(source: &str) -> Result<Node, Mistake> {
     let end = tokens.last().map_or(Location::new(1, 1), |last| last.span.end);
     tokens.push(TokenWithSpan::new(Token::EOF, Span::new(end, end)));
 
+    // DuckDB's grammar comes from Postgres's, and only this dialect has their order of operators.
+    let dialect = PostgreSqlDialect {};
     let mut parser =
         Parser::new(&dialect).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
     let parsed = parser.parse_expr();

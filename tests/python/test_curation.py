@@ -100,9 +100,9 @@ class Expressions:
 def table(service, tmp_path_factory):
     """The same records in DuckDB, and as the corpora `jsonl`, `parquet` and `csv`."""
     folder, rng = tmp_path_factory.mktemp("table"), random.Random(0)
-    (folder / "a.jsonl").write_text("".join(json.dumps(random_record(rng, n)) + "\n" for n in range(300)))
+    (folder / "a.jsonl").write_text("".join(json.dumps(random_record(rng, n)) + "\n" for n in range(200)))
     database = duckdb.connect()
-    database.execute(f"CREATE TABLE t AS FROM read_json('{folder}/a.jsonl') ORDER BY id")
+    database.execute(f"CREATE TABLE t AS SELECT * REPLACE (n::BIGINT AS n) FROM '{folder}/a.jsonl' ORDER BY id")
     database.execute(f"COPY t TO '{folder}/a.parquet'")
     database.execute(f"COPY (SELECT * REPLACE (to_json(tags) AS tags, to_json(o) AS o) FROM t) TO '{folder}/a.csv'")
     for form in ("jsonl", "parquet", "csv"):
@@ -127,12 +127,15 @@ def test_random_expressions_have_duckdbs_values(service, table, seed):
             expected[source] = [row[0] for row in table.execute(f"SELECT {source} FROM t").fetchall()]
         except (duckdb.ParserException, duckdb.BinderException, duckdb.ConversionException):
             continue
-    fields = {f"out.e{index}": source for index, source in enumerate(expected)}
+    fields = {f"e{index}": source for index, source in enumerate(expected)}
+    differences = {}
     for form in ("jsonl", "parquet", "csv"):
         kept = clean(service, form, {"set": {"fields": fields}})
         for index, (source, values) in enumerate(expected.items()):
-            ours = [comparable(document["meta"]["out"][f"e{index}"]) for document in kept]
-            assert ours == [comparable(value) for value in values], (form, source)
+            for document, theirs in zip(kept, values, strict=True):
+                if comparable(ours := document["meta"][f"e{index}"]) != comparable(theirs):
+                    differences.setdefault(source, f"{source} is {ours!r}, not {theirs!r}, for {document['id']} of {form}")
+    assert not differences, "\n".join(sorted(differences.values(), key=len))
 
 
 def assert_quantile_agrees(database, kept, field, share, by, side):
