@@ -201,7 +201,8 @@ pub fn check_fraction(name: &str, fraction: f64) -> Result<()> {
 
 /// Returns the start of `text`, for quoting in a message or a ledger.
 pub fn excerpt(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
+    let cut = (text.len() > max_chars).then(|| text.char_indices().nth(max_chars));
+    match cut.flatten() {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

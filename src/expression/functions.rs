@@ -63,11 +63,19 @@ fn abs<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
 }
 
 pub fn ceil<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
-    Some(Value::Number(arguments.number(0)?.ceil()))
+    Some(Value::Number(fractional(arguments.number(0)?).ceil()))
 }
 
 pub fn floor<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
-    Some(Value::Number(arguments.number(0)?.floor()))
+    Some(Value::Number(fractional(arguments.number(0)?).floor()))
+}
+
+/// DuckDB makes an integer a float before it rounds it up or down.
+fn fractional(number: Number) -> Number {
+    match number {
+        Number::Exact { scale: 0, .. } => Number::Float(number.to_f64()),
+        _ => number,
+    }
 }
 
 fn round<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {

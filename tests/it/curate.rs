@@ -201,7 +201,28 @@ fn a_changed_threshold_of_a_preset_gets_its_own_bands() {
     assert_eq!(adjusted[5], resolve(json!({"steps": [near]}))[0]);
 }
 
-/// Runs every new step on two corpora, and returns all that the job made.
+#[test]
+fn only_a_step_that_needs_the_whole_corpus_adds_a_scan() {
+    let server = Server::start();
+    upload(&server, "web", json!([{"text": "a", "n": 1}]));
+    let scans = |steps: Value| {
+        let (id, _) = clean(&server, "web", steps);
+        let log = server.all(&format!("/v1/jobs/{id}/log"));
+        log.iter().filter(|line| line["message"].to_string().contains("`apply_steps`")).count()
+    };
+    let mut steps = vec![
+        json!({"signals": {}}),
+        json!({"replace": {"pattern": "a", "with": "b"}}),
+        json!({"filter": {"where": "n > 0"}}),
+        json!({"sample": {"fraction": 0.5}}),
+        json!({"set": {"drop": ["signals"]}}),
+    ];
+    assert_eq!(scans(json!(steps)), 1);
+    steps.insert(2, json!({"quantile": {"field": "n", "keep_top": 0.5}}));
+    assert_eq!(scans(json!(steps)), 2);
+}
+
+/// Runs every step that reads or writes fields on two corpora, and returns all that the job made.
 fn curated(mut server: Server) -> [Value; 4] {
     let texts = documents(700_000);
     for (corpus, step) in [("a", 2), ("b", 3)] {

@@ -134,7 +134,9 @@ def test_random_expressions_have_duckdbs_values(service, table, seed):
         for index, (source, values) in enumerate(expected.items()):
             for document, theirs in zip(kept, values, strict=True):
                 if comparable(ours := document["meta"][f"e{index}"]) != comparable(theirs):
-                    differences.setdefault(source, f"{source} is {ours!r}, not {theirs!r}, for {document['id']} of {form}")
+                    differences.setdefault(
+                        source, f"{source} is {ours!r}, not {theirs!r}, for {document['id']} of {form}"
+                    )
     assert not differences, "\n".join(sorted(differences.values(), key=len))
 
 

@@ -99,6 +99,28 @@ def test_an_import_and_the_whole_job_give_the_local_bytes(data, corpus, tmp_path
         )
 
 
+def test_curating_two_corpora_gives_the_local_result(data, corpus, tmp_path):
+    steps = [
+        {"signals": {}},
+        {"replace": {"pattern": "e+", "with": "E", "when": "signals.chars % 2 = 0"}},
+        {"exact_dedup": {"keep": {"highest": "source_corpus"}, "count_field": "copies"}},
+        {"filter": {"where": "signals.words % 10 > 0", "flag": "why"}},
+        {"quantile": {"field": "signals.chars", "keep_top": 0.5, "by": "why"}},
+        {"sample": {"fraction": 0.5}},
+        {"set": {"fields": {"weight": "copies / 2"}, "drop": ["signals"]}},
+    ]
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, *flags) as service:
+            for name in "ab":
+                service.upload(name, corpus)
+            result = service.run(corpora=["a", "b"], output="out", clean={"steps": steps}, profile={})["result"]
+            lists = (f"/v1/corpora/out/{route}" for route in ("export", "removed?limit=1000", "changed?limit=1000"))
+            figures = {name: {**part, "seconds": 0} for name, part in result.items()}
+            outcomes.append((figures, [service.open("GET", path).read() for path in lists]))
+    assert outcomes[0] == outcomes[1]
+
+
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):
     with serve(BINARY, data, *SLURM) as service:
         with held(service, data, corpus) as job:

@@ -44,11 +44,13 @@ impl<'a> Batch<'a> {
         outcome.removal.is_none().then_some(Document { text, meta, ..original })
     }
 
+    pub fn page(&self, index: usize) -> Option<Page<'_>> {
+        Some(Page::new(self.start + index as u64, self.current(index)?, &self.scans[index]))
+    }
+
     /// Returns the documents that have not been removed.
     pub fn pages(&self) -> impl Iterator<Item = Page<'_>> {
-        (0..self.originals.len()).filter_map(|index| {
-            Some(Page::new(self.start + index as u64, self.current(index)?, &self.scans[index]))
-        })
+        (0..self.originals.len()).filter_map(|index| self.page(index))
     }
 
     pub fn text_bytes(&self) -> u64 {

@@ -155,14 +155,15 @@ impl Stage for Gather {
             let mut shingler = self.step.shingler();
             let clustering = Clustering::new(&self.plan, &self.step.keep);
             slice.scan(store, |_, batch| {
-                for page in batch.pages() {
-                    let number = self.plan.first_number(slice) + page.position;
-                    let is_due = |member: &Result<BucketMember>| {
-                        member.as_ref().map_or(true, |member| member.number == number)
-                    };
-                    let own: Vec<BucketMember> =
-                        members.peeking_take_while(is_due).try_collect()?;
-                    let Some(first) = own.first() else { continue };
+                let first_number = self.plan.first_number(slice) + batch.start;
+                let end = first_number + batch.originals.len() as u64;
+                let is_due = |member: &Result<BucketMember>| {
+                    member.as_ref().map_or(true, |member| member.number < end)
+                };
+                let due: Vec<BucketMember> = members.peeking_take_while(is_due).try_collect()?;
+                for own in due.chunk_by(|a, b| a.number == b.number) {
+                    let BucketMember { number, partition, .. } = own[0];
+                    let Some(page) = batch.page((number - first_number) as usize) else { continue };
                     let text = self.step.compared(page.text);
                     let shingles = shingler.shingles(text);
                     let candidate = Candidate {
@@ -174,7 +175,7 @@ impl Stage for Gather {
                         shingles: ShingleSet::new(shingles),
                         symbols: self.step.symbols(text, shingles),
                     };
-                    writer.write(first.partition, &candidate)?;
+                    writer.write(partition, &candidate)?;
                 }
                 task.advance(batch.text_bytes());
                 Ok(())
