@@ -59,11 +59,12 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "tokenizer": null,
         "output": "o",
         "import": null,
+        "profile": null,
         "clean": {
             "preset": "code",
             "steps": [
                 {"pii": {"emails": false, "ip_addresses": false, "secrets": true, "fields": []}},
-                {"exact_dedup": {"against": null}},
+                {"exact_dedup": {"against": null, "keep": "first", "count_field": null}},
                 {
                     "near_dedup": {
                         "threshold": 0.8,
@@ -76,6 +77,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
                         "ignore_symbols": false,
                         "ignore_licence": true,
                         "against": null,
+                        "count_field": null,
                     },
                 },
             ],
