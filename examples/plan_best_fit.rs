@@ -12,7 +12,7 @@ fn main() -> anyhow::Result<()> {
         let start = end;
         let length = u32::from_le_bytes(*length);
         end += u64::from(length);
-        Piece { start, length }
+        Piece { start, length, source: 0 }
     };
     let documents: Vec<_> = bytes.as_chunks().0.iter().map(piece).collect();
     let rows = Layout::new(&documents, 2048, Strategy::BestFit, 0).row_count();

@@ -13,6 +13,7 @@ use crate::corpus::read::FileReport;
 use crate::corpus::{Corpus, Totals};
 use crate::error::Result;
 use crate::name::{Kind, Name};
+use crate::pack::blend::SourceStats;
 use crate::pack::{DatasetFormat, PackStats, Split, StoredType, Strategy};
 use crate::store::{FileEntry, ObjectId, Store};
 use crate::tokenizer::TokenizerInfo;
@@ -161,6 +162,8 @@ pub struct DatasetContents {
     pub format: DatasetFormat,
     pub id_type: StoredType,
     pub splits: BTreeMap<Split, PackStats>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStats>,
     pub files: Vec<FileEntry>,
 }
 

@@ -26,9 +26,13 @@ pub trait Settings {
         Box::new(|_, _| Err(Error::internal("This step needs the whole corpus.")))
     }
 
-    /// Returns the step's expressions, so that the fields that they name can be looked for.
     fn expressions(&self) -> Vec<&Expression> {
         Vec::new()
+    }
+
+    /// Returns the fields that the step expects documents to have.
+    fn named_fields(&self) -> Vec<&str> {
+        self.expressions().into_iter().flat_map(Expression::fields).collect()
     }
 
     /// Returns whether the step can remove a document, if only by leaving it blank.

@@ -180,6 +180,14 @@ fn the_first_flag_stands_and_when_spares_other_documents() {
     assert_eq!(flagged("{}"), r#"{"why":{"not":"condition_false"}}"#);
 }
 
+#[test]
+fn a_flag_from_an_earlier_job_is_moved_aside() {
+    let steps = json!([{"length": {"min_chars": 2, "flag": "why"}}]);
+    let after = |text| meta_after(steps.clone(), text, r#"{"why":"old"}"#);
+    assert_eq!(after("ab"), r#"{"source_why":"old"}"#);
+    assert_eq!(after("a"), r#"{"source_why":"old","why":"too_short"}"#);
+}
+
 fn text_part() -> impl Strategy<Value = String> {
     prop_oneof![tricky_text(20), "[-.=~`═ ]{0,14}", "[Ãâ€™©Â\u{80}-\u{ff}&]{0,6}"]
 }

@@ -37,14 +37,41 @@ impl<'a> Fields<'a> {
         self.0.iter().rposition(|(name, _)| name == key)
     }
 
+    fn position_in_any_case(&self, key: &str) -> Option<usize> {
+        let is_alike = |(name, _): &(Cow<str>, _)| name.eq_ignore_ascii_case(key);
+        self.position(key).or_else(|| self.0.iter().rposition(is_alike))
+    }
+
+    /// Returns whether there is a field at `path`, or a column such as `path.x` that is part of it.
+    pub fn has(&self, path: &str) -> bool {
+        self.get(path).is_some() || self.keys().any(|key| is_within(key, path))
+    }
+
+    /// Deletes the field at `path`, and the columns that are part of it.
+    pub fn remove(&mut self, path: &str) {
+        self.0.retain(|(key, _)| !is_within(key, path));
+        self.edit_parent(path, &mut |parent, rest| parent.remove(rest));
+    }
+
+    /// Does what [`Self::move_aside`] does, for a field that may be nested.
+    pub fn move_aside_at(&mut self, path: &str) {
+        self.move_aside(path);
+        self.edit_parent(path, &mut |parent, rest| parent.move_aside_at(rest));
+    }
+
+    /// Edits the object that the first part of `path` names, if there is one.
+    fn edit_parent(&mut self, path: &str, edit: &mut dyn FnMut(&mut Fields, &str)) {
+        if let Some((key, rest)) = path.split_once('.')
+            && self.position_in_any_case(key).is_some_and(|index| self.0[index].1.starts_with('{'))
+        {
+            self.edit_object(key, |parent| edit(parent, rest));
+        }
+    }
+
     /// Returns the value at `path`: a key, or else keys joined by dots. As in SQL, a key in another
     /// case will do. A string that spells an object, as tables have them, counts as that object.
     pub fn get(&self, path: &str) -> Option<Cow<'a, str>> {
-        let member = |key: &str| {
-            let in_any_case =
-                || self.0.iter().rposition(|(name, _)| name.eq_ignore_ascii_case(key));
-            Some(&self.0[self.position(key).or_else(in_any_case)?].1)
-        };
+        let member = |key: &str| Some(&self.0[self.position_in_any_case(key)?].1);
         member(path).cloned().or_else(|| {
             path.match_indices('.').find_map(|(dot, _)| {
                 let outer = member(&path[..dot])?;
@@ -58,7 +85,7 @@ impl<'a> Fields<'a> {
     /// Sets the value at `path`, and makes the objects on the way. A field in the way that is no
     /// object is moved aside.
     pub fn set(&mut self, path: &str, json: String) {
-        match (self.position(path), path.split_once('.')) {
+        match (self.position_in_any_case(path), path.split_once('.')) {
             (Some(index), _) => self.0[index].1 = json.into(),
             (None, None) => self.0.push((path.to_owned().into(), json.into())),
             (None, Some((key, rest))) => self.edit_object(key, |inner| inner.set(rest, json)),
@@ -67,13 +94,17 @@ impl<'a> Fields<'a> {
 
     /// Edits the object at `key`, which is made if there is none.
     pub fn edit_object(&mut self, key: &str, edit: impl FnOnce(&mut Fields)) {
-        let old = self.position(key).map_or("null".into(), |index| self.0[index].1.clone());
+        let old =
+            self.position_in_any_case(key).map_or("null".into(), |index| self.0[index].1.clone());
         let mut inner = Fields::parse(&old).unwrap_or_default();
         if !old.starts_with('{') && old != "null" {
             self.move_aside(key);
         }
+        let before = inner.clone();
         edit(&mut inner);
-        self.set(key, inner.to_json());
+        if inner != before {
+            self.set(key, inner.to_json());
+        }
     }
 
     /// Sets the field `key`, after moving aside any that has this name.
@@ -145,6 +176,13 @@ impl<'a> Fields<'a> {
     pub fn label(value: &str) -> Option<String> {
         (value != "null").then(|| serde_json::from_str(value).unwrap_or_else(|_| value.to_owned()))
     }
+}
+
+/// Returns whether `key` is `path` or goes on from it after a dot, in any case.
+fn is_within(key: &str, path: &str) -> bool {
+    key.split_at_checked(path.len()).is_some_and(|(start, rest)| {
+        start.eq_ignore_ascii_case(path) && (rest.is_empty() || rest.starts_with('.'))
+    })
 }
 
 /// Returns `text` as a JSON string.

@@ -37,6 +37,11 @@ fn text(text: &str) -> Node {
     Node::Constant(Some(Value::Text(text.to_owned().into())))
 }
 
+fn is_comparison(part: &Expr) -> bool {
+    use BinaryOperator::*;
+    matches!(part, Expr::BinaryOp { op: Eq | NotEq | Lt | LtEq | Gt | GtEq, .. })
+}
+
 fn not_if(is_negated: bool, node: Node) -> Node {
     if is_negated { Node::Call(operators::not, vec![node]) } else { node }
 }
@@ -122,11 +127,18 @@ impl Compiler {
             }
             Expr::Array(list) => Ok(Node::Call(operators::list, self.nodes(&list.elem)?)),
             Expr::Cast { expr, data_type, .. } => {
-                let what = "a cast must be to DOUBLE, BIGINT, VARCHAR or BOOLEAN";
+                let what = "a cast must be to DOUBLE, BIGINT, VARCHAR, BOOLEAN or DATE";
                 self.call(functions::cast(data_type).ok_or_else(|| mistake(part, what))?, &[expr])
             }
             Expr::Ceil { expr, field: WHOLE } => self.call(functions::ceil, &[expr]),
             Expr::Floor { expr, field: WHOLE } => self.call(functions::floor, &[expr]),
+            Expr::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
+                self.call(functions::trim, &[expr])
+            }
+            Expr::Substring { expr, substring_from: Some(from), substring_for, .. } => {
+                let parts = [expr, from].into_iter().chain(substring_for).map(|part| &**part);
+                Ok(Node::Call(functions::substring, self.nodes(parts)?))
+            }
             Expr::Function(function) => self.function(part, function),
             _ => Err(unsupported(part)),
         }
@@ -140,6 +152,12 @@ impl Compiler {
         right: &Expr,
     ) -> Compiled {
         let function = operators::binary(operator).ok_or_else(|| unsupported(part))?;
+        if is_comparison(part) && (is_comparison(left) || is_comparison(right)) {
+            return Err(mistake(
+                part,
+                "join two comparisons with AND, since they cannot be chained",
+            ));
+        }
         // A chain of one logical operator becomes one node, so that it may be long.
         let mut operands = vec![right];
         let mut first = left;
@@ -239,7 +257,7 @@ impl Compiler {
             let known = FUNCTIONS.iter().map(|(name, ..)| name).join(", ");
             return Err(mistake(
                 part,
-                format!("the functions are {known}, but `{name}` is called"),
+                format!("`{name}` is not among the functions, which are {known},"),
             ));
         };
         let arguments = given.args.iter().map(|argument| match argument {

@@ -3,9 +3,11 @@
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use sqlparser::ast::DataType;
 
 use super::node::{Arguments, Function};
+use super::operators::ValueSet;
 use super::{Number, Value};
 
 type Nullable<'a> = Option<Value<'a>>;
@@ -16,6 +18,7 @@ const ANY: usize = usize::MAX;
 pub const FUNCTIONS: &[(&str, RangeInclusive<usize>, Function)] = &[
     ("abs", 1..=1, abs),
     ("ceil", 1..=1, ceil),
+    ("chr", 1..=1, chr),
     ("coalesce", 1..=ANY, |arguments| (0..arguments.count()).find_map(|at| arguments.value(at))),
     ("contains", 2..=2, contains),
     ("ends_with", 2..=2, |arguments| test_text(arguments, |text, end| text.ends_with(end))),
@@ -25,25 +28,31 @@ pub const FUNCTIONS: &[(&str, RangeInclusive<usize>, Function)] = &[
     ("len", 1..=1, length),
     ("length", 1..=1, length),
     ("list_contains", 2..=2, |arguments| list_contains(arguments, &arguments.value(0)?)),
+    ("list_has_any", 2..=2, list_has_any),
     ("ln", 1..=1, ln),
     ("lower", 1..=1, lower),
     ("nullif", 2..=2, nullif),
     ("regexp_extract", 2..=3, regexp_extract),
     ("regexp_matches", 2..=3, matches),
     ("round", 1..=2, round),
+    ("split_part", 3..=3, split_part),
     ("starts_with", 2..=2, |arguments| test_text(arguments, |text, start| text.starts_with(start))),
+    ("substr", 2..=3, substring),
+    ("trim", 1..=1, trim),
+    ("upper", 1..=1, upper),
 ];
 
 /// Returns the function that casts to `target`.
 pub fn cast(target: &DataType) -> Option<Function> {
     use DataType::*;
     Some(match target {
-        Double(_) | DoublePrecision => {
+        Double(_) | DoublePrecision | Float(_) | Real => {
             |arguments| Some(Value::Number(Number::Float(arguments.number(0)?.to_f64())))
         }
         Int(_) | Integer(_) | BigInt(_) => to_integer,
         Varchar(_) | Text => |arguments| Some(Value::Text(arguments.value(0)?.into_text())),
         Boolean | Bool => |arguments| arguments.boolean(0).map(Value::Boolean),
+        Date => to_date,
         _ => return None,
     })
 }
@@ -55,6 +64,11 @@ fn to_integer<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
     };
     let integer = rounded.to_integer().or_else(|| arguments.wrong_type(0))?;
     Some(Value::Number(Number::integer(integer)))
+}
+
+fn to_date<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let date = |value: &Value| Some(value.as_time().and(value.as_text())?.get(..10)?.to_owned());
+    Some(Value::Text(arguments.read(0, date)?.into()))
 }
 
 fn abs<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
@@ -119,6 +133,62 @@ pub fn to_lower(text: &str) -> String {
 
 pub fn lower<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
     Some(Value::Text(to_lower(&arguments.text(0)?).into()))
+}
+
+fn upper<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let upper =
+        |c: char| if c == 'ß' { 'ẞ' } else { c.to_uppercase().exactly_one().unwrap_or(c) };
+    Some(Value::Text(arguments.text(0)?.chars().map(upper).collect()))
+}
+
+fn chr<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let c = char::from_u32(arguments.integer(0)?).or_else(|| arguments.wrong_type(0))?;
+    Some(Value::Text(c.to_string().into()))
+}
+
+/// As in DuckDB, it takes spaces of any width off, but not tabs or line ends.
+pub fn trim<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let is_space =
+        |c: char| c.is_whitespace() && !c.is_control() && !"\u{2028}\u{2029}".contains(c);
+    Some(Value::Text(arguments.text(0)?.trim_matches(is_space).to_owned().into()))
+}
+
+/// Characters count from 1, or from -1 at the end. A negative length goes backwards.
+pub fn substring<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let text = arguments.text(0)?;
+    let start = match i64::from(arguments.integer::<i32>(1)?) {
+        from_end @ ..0 => text.chars().count() as i64 + from_end,
+        from_start => from_start - 1,
+    };
+    let length = if arguments.count() > 2 { arguments.integer(2)? } else { i32::MAX };
+    let end = start + i64::from(length);
+    let [first, last] = [start.min(end), start.max(end)].map(|at| at.max(0) as usize);
+    Some(Value::Text(text.chars().take(last).skip(first).collect()))
+}
+
+/// Parts count from 1, or from -1 at the end. One that does not exist is the empty string.
+fn split_part<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let text = arguments.text(0)?;
+    let separator = arguments.text(1)?;
+    let parts = || text.split(&*separator).filter(|part| !separator.is_empty() || !part.is_empty());
+    let index = match arguments.integer::<isize>(2)? {
+        from_end @ ..0 => parts().count().checked_add_signed(from_end),
+        from_start => (from_start as usize).checked_sub(1),
+    };
+    Some(Value::Text(
+        index.and_then(|index| parts().nth(index)).unwrap_or_default().to_owned().into(),
+    ))
+}
+
+fn list_has_any<'a>(arguments: &Arguments<'a, '_>) -> Nullable<'a> {
+    let items = |index| {
+        arguments.read(index, |list| {
+            Some(list.as_list()?.into_iter().flatten().map(Value::into_owned).collect_vec())
+        })
+    };
+    let ours = items(0)?;
+    let wanted = ValueSet::new(items(1)?.into_iter());
+    Some(Value::Boolean(ours.iter().any(|item| wanted.contains(item))))
 }
 
 fn test_text<'a>(arguments: &Arguments<'a, '_>, test: fn(&str, &str) -> bool) -> Nullable<'a> {

@@ -60,8 +60,8 @@ impl MissingFields {
         let warning = |field: &String| {
             let field = excerpt(field, MAX_NAME_CHARS);
             format!(
-                "`{reader}` reads the field `{field}`, which {documents} has, so it is NULL. The \
-                 nearest is `{}`. If text was meant, put it in single quotes.",
+                "`{reader}` names the field `{field}`, which {documents} has. The nearest is `{}`. \
+                 In an expression, text goes in single quotes.",
                 self.nearest(&field)
             )
         };
@@ -71,10 +71,19 @@ impl MissingFields {
 
     /// The last parts of two paths are also compared, since the nesting is often what is wrong.
     fn nearest(&self, field: &str) -> &str {
+        // A reader takes these fields for the text.
+        if ["content", "contents"].contains(&field) {
+            return "text";
+        }
         let last_part = |path: &str| path.rsplit('.').next().unwrap_or(path).to_lowercase();
         let likeness = |name: &&str| {
             let of_paths = strsim::jaro_winkler(&field.to_lowercase(), &name.to_lowercase());
-            of_paths.max(0.95 * strsim::jaro_winkler(&last_part(field), &last_part(name)))
+            let has_word =
+                |whole: &str, word: &str| whole.split(['_', '-', '.']).any(|part| part == word);
+            let shares_word = has_word(name, field) || has_word(field, name);
+            of_paths
+                .max(if shares_word { 0.9 } else { 0.0 })
+                .max(0.95 * strsim::jaro_winkler(&last_part(field), &last_part(name)))
         };
         let names = ["id", "text"].into_iter().chain(self.names.iter().map(String::as_str));
         names.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).expect("there are at least two")
@@ -90,8 +99,9 @@ pub fn wrong_type_warning(reader: &str, counts: &BTreeMap<String, u64>) -> Optio
         .collect();
     (!fields.is_empty()).then(|| {
         format!(
-            "`{reader}` took values of the wrong type for NULL in these fields, in this many \
-             documents: {}. `profile` shows each field's types.",
+            "`{reader}` met values of the wrong type, such as a word or a list where it needs a \
+             number, or a date that is not ISO 8601. They counted as NULL. Documents by field: {}. \
+             `profile` shows each field's types.",
             fields.join(", ")
         )
     })

@@ -65,7 +65,7 @@ impl<'a> Arguments<'a, '_> {
     /// Counts a wrong type under the first field of argument `index`, or else of any argument.
     pub fn wrong_type<T>(&self, index: usize) -> Option<T> {
         let fields = [&self.nodes[index]].into_iter().chain(self.nodes).flat_map(Node::fields);
-        self.row.note_wrong_type(fields.into_iter().next().unwrap_or("a constant"));
+        self.row.note_wrong_type(fields.into_iter().next().unwrap_or("(constant)"));
         None
     }
 

@@ -176,7 +176,7 @@ impl ValueSet {
         }
     }
 
-    fn contains(&self, value: &Value) -> bool {
+    pub fn contains(&self, value: &Value) -> bool {
         let mut members = self.0.get(&Self::bucket(value)).into_iter().flatten();
         members.any(|member| value.compare(member) == Some(Ordering::Equal))
     }

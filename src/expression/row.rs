@@ -34,7 +34,7 @@ impl<'a> Row<'a> {
 
     /// Returns whether the document has this field, even if it is null.
     pub(super) fn has(&self, path: &str) -> bool {
-        self.own(path).is_some() || self.fields().get(path).is_some()
+        self.own(path).is_some() || self.fields().has(path)
     }
 
     /// Returns the id or the text, if that is what `path` names.

@@ -30,7 +30,8 @@ fn a_mistake_is_named_with_its_position() {
         ("(a > 1", "expected ) at position 7 (the end)"),
         ("", "at position 1 (the end)"),
         ("a > 1; DROP TABLE jobs", "at position 6"),
-        ("1 + lenght(text)", "but `lenght` is called at position 5"),
+        ("1 + lenght(text)", "upper, at position 5"),
+        ("b AND 0.9 < x < 0.95", "cannot be chained at position 7"),
         ("lower(a, b)", "`lower` cannot take 2 arguments at position 1"),
         ("regexp_matches(a, '(x')", "the pattern is invalid (unclosed group) at position 19"),
         ("a IN (SELECT 1)", "is SQL that is not supported at position 1"),
@@ -69,7 +70,7 @@ fn words_that_sql_knows_can_name_fields() {
 #[test]
 fn a_cell_is_what_it_spells() {
     let meta = r#"{"a":"10","b":"9.0","e":"","zip":"007","t":"True","l":"[\"x\"]","o.k":"1",
-                   "j":"{\"k\": 2}"}"#;
+                   "j":"{\"k\": 2}","py":"['a', 'b c']","np":"['a' 'b']"}"#;
     let shared = [
         ("a > 9", "true"),
         ("a + b", "19.0"),
@@ -81,19 +82,36 @@ fn a_cell_is_what_it_spells() {
     ];
     assert_values(&row(meta, true), &shared);
     assert_values(&row(meta, false), &shared);
-    let differing = ["a > b", "e IS NULL", "b IN ('9', 'a', 'b', 'c', 'd', 'e', 'f', 'g')"];
+    let differing = [
+        "a > b",
+        "e IS NULL",
+        "t = 'true'",
+        "length(py) + length(np) = 4",
+        "b IN ('9', 'a', 'b', 'c', 'd', 'e', 'f', 'g')",
+    ];
     assert_values(&row(meta, true), &differing.map(|source| (source, "true")));
     assert_values(&row(meta, false), &differing.map(|source| (source, "false")));
 }
 
 #[test]
 fn a_wrong_type_is_null_and_is_counted_under_its_field() {
-    let row = row(r#"{"s":"high","n":3,"l":[1],"ok":1}"#, false);
-    let sources = ["s >= 3", "3 <= s", "ok + s", "lower(n)", "l = 1", "s IN (1,2,3,4,5,6,7,8)"];
+    let row = row(r#"{"s":"high","n":3,"l":[1],"ok":1,"d":"2019-04-22T10:00:00"}"#, false);
+    let sources = [
+        "s >= 3",
+        "3 <= s",
+        "ok + s",
+        "lower(n)",
+        "l = 1",
+        "l <> 'a'",
+        "d > '2019/04/22'",
+        "d > '2019-4-22'",
+        "s IN (1,2,3,4,5,6,7,8)",
+    ];
     assert_values(&row, &sources.map(|source| (source, "null")));
+    assert_values(&row, &[("d > '2019' AND d >= '2019-04' AND d <> 'unknown'", "true")]);
     let mut counts = BTreeMap::new();
     row.count_wrong_types(&mut counts);
-    assert_eq!(counts, BTreeMap::from(["l", "n", "s"].map(|field| (field.into(), 1))));
+    assert_eq!(counts, BTreeMap::from(["d", "l", "n", "s"].map(|field| (field.into(), 1))));
 }
 
 #[test]
@@ -108,9 +126,10 @@ fn a_setting_that_names_a_field_needs_no_quotes() {
 
 #[test]
 fn the_warning_about_a_missing_field_names_the_nearest() {
-    let meta = r#"{"score":1,"source":"a","licence":null,"metadata":{"url":"u"}}"#;
+    let meta = r#"{"score":1,"source":"a","licence":null,"ft_lang":1,"metadata":{"url":"u"}}"#;
     let nearest = [
         ("scroe", "score"),
+        ("lang", "ft_lang"),
         ("license", "licence"),
         ("url", "metadata.url"),
         ("meta.score", "score"),

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -39,6 +41,7 @@ impl<'a> Value<'a> {
             Some(b'[' | b'{') if serde_json::from_str::<IgnoredAny>(&text).is_ok() => {
                 Some(Self::Json(text))
             }
+            Some(b'[') if let Some(json) = python_list(&text) => Some(Self::Json(json.into())),
             Some(_) => Some(Self::Cell(text)),
         }
     }
@@ -151,15 +154,43 @@ impl<'a> Value<'a> {
         let (Some(a), Some(b)) = (self.as_text(), other.as_text()) else {
             return Some(self.as_number()?.compare(other.as_number()?));
         };
-        if (matches!(self, Self::Cell(_)) || matches!(other, Value::Cell(_)))
-            && let Some(a) = spelled_number(a)
-            && let Some(b) = spelled_number(b)
-        {
-            return Some(a.compare(b));
+        if matches!(self, Self::Json(_)) != matches!(other, Value::Json(_)) {
+            return (a == b).then_some(Ordering::Equal);
         }
-        let times = self.as_time().and_then(|a| Some(a.cmp(&other.as_time()?)));
-        Some(times.unwrap_or_else(|| a.cmp(b)))
+        if matches!(self, Self::Cell(_)) || matches!(other, Value::Cell(_)) {
+            if let Some((a, b)) = spelled_number(a).zip(spelled_number(b)) {
+                return Some(a.compare(b));
+            } else if let Some((a, b)) = spelled_boolean(a).zip(spelled_boolean(b)) {
+                return Some(a.cmp(&b));
+            }
+        }
+        match (self.as_time(), other.as_time()) {
+            (Some(a), Some(b)) => Some(a.cmp(&b)),
+            (Some(_), None) if is_other_date(b) => None,
+            (None, Some(_)) if is_other_date(a) => None,
+            _ => Some(a.cmp(b)),
+        }
     }
+}
+
+/// Returns whether `text` is a date in a form that does not sort as ISO 8601's does.
+fn is_other_date(text: &str) -> bool {
+    static OTHER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^([0-9]{1,4}[/.][0-9]|[0-9]{1,2}-[0-9]|[0-9]{4}-([0-9]{2}-)?[0-9]\b)")
+            .expect("the tests use it")
+    });
+    OTHER.is_match(text)
+}
+
+/// Returns the JSON of a list of plain strings as pandas writes it in a cell: `['a', 'b']`, or
+/// `['a' 'b']` for an array.
+fn python_list(cell: &str) -> Option<String> {
+    let parts: Vec<_> = cell.strip_prefix("['")?.strip_suffix("']")?.split('\'').collect();
+    let mut separators = parts.iter().skip(1).step_by(2);
+    let is_plain = !cell.contains('\\')
+        && parts.len() % 2 == 1
+        && separators.all(|between| matches!(between.trim(), "" | ","));
+    is_plain.then(|| serde_json::json!(parts.iter().step_by(2).collect::<Vec<_>>()).to_string())
 }
 
 fn spelled_boolean(text: &str) -> Option<bool> {

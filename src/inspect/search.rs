@@ -141,6 +141,21 @@ impl<'a> Search<'a> {
         Ok(self.corpus.end())
     }
 
+    /// Reads until each of the condition's fields has been seen, or the time is up.
+    pub fn look_for_fields(&mut self) -> Result<()> {
+        let started = Instant::now();
+        let mut buffer = Vec::new();
+        for (_, shard) in self.corpus.shards() {
+            for row in shard.read(self.store, &mut buffer)?.iter().map(Row::new) {
+                self.missing_fields.observe(&row);
+            }
+            if self.missing_fields.is_empty() || started.elapsed() > self.time {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     fn selects(&mut self, document: Document) -> bool {
         let row = Row::new(document);
         if !self.missing_fields.is_empty() {

@@ -191,7 +191,7 @@ pub(super) async fn reserve_outputs(
         check_takes_files(conn, spec.corpus()?).await.map_err(|error| error.at("/corpus"))?;
         db::imports::begin(conn, id, spec.corpus()?).await?;
     }
-    for kind in spec.remaining(result).into_iter().filter_map(|operation| operation.makes()) {
+    for kind in spec.remaining(result).into_iter().filter_map(|operation| spec.makes(operation)) {
         db::resources::reserve(conn, kind, spec.output_name(id), id)
             .await
             .map_err(|error| error.at("/output"))?;

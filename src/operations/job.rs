@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::registry::{JobResult, JobSpec, Operation};
 use super::shared::input_corpora;
-use super::shared::{Context, Environment, Existing, InputRef, Inputs, Mix, Products, Upstream};
+use super::shared::{Context, Environment, Existing, InputRef, Inputs, Products, Upstream};
 use crate::clean::Redactor;
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
@@ -16,6 +16,13 @@ pub struct OperationOutput {
     /// Holds the job's result so far, with this operation's member.
     pub result: JobResult,
     pub products: Products,
+}
+
+impl JobResult {
+    /// Returns the name of the dataset that the job has made.
+    pub fn dataset(&self) -> Option<&Name> {
+        self.pack.as_ref()?.dataset.as_ref()
+    }
 }
 
 impl JobSpec {
@@ -47,6 +54,11 @@ impl JobSpec {
         Operation::ALL.into_iter().filter(remains).collect()
     }
 
+    /// Returns the kind of resource that `operation` makes in this job.
+    pub fn makes(&self, operation: Operation) -> Option<Kind> {
+        operation.makes().filter(|_| operation.spec(self).is_some_and(|spec| !spec.is_dry_run()))
+    }
+
     fn operations(&self) -> Vec<Operation> {
         self.remaining(&JobResult::default())
     }
@@ -60,7 +72,7 @@ impl JobSpec {
             training: None,
         };
         let earlier = self.operations().into_iter().filter(|earlier| *earlier < operation);
-        for kind in earlier.filter_map(Operation::makes) {
+        for kind in earlier.filter_map(|earlier| self.makes(earlier)) {
             upstream.replace(InputRef::output(kind, self.output_name(id)));
         }
         if operation > Operation::Train {
@@ -87,6 +99,9 @@ impl JobSpec {
             return Err(Error::invalid("", detail));
         }
         self.check_tokenizer()?;
+        if self.export.is_some() && self.pack.as_ref().is_some_and(|pack| pack.dry_run) {
+            return Err(Error::invalid("/export", "A dry run of `pack` makes nothing to export."));
+        }
         self.check_corpora()?;
         self.check_corpus_or_mix()?;
         for operation in self.operations() {
@@ -126,21 +141,22 @@ impl JobSpec {
         }
     }
 
-    fn mix(&self, operation: Operation) -> Option<Mix> {
-        operation.spec(self)?.mix(&self.upstream_for_checks(operation))
-    }
-
-    /// Checks that every operation reads the corpus, or that every one reads a mix.
+    /// Checks that the job has a corpus if and only if an operation reads it. Only `pack` may read
+    /// a mix beside it, so that a job can blend what it has cleaned with other corpora.
     fn check_corpus_or_mix(&self) -> Result<()> {
-        let (with_mix, without): (Vec<_>, Vec<_>) =
-            self.operations().into_iter().partition(|operation| self.mix(*operation).is_some());
-        if with_mix.is_empty() {
-            return if self.corpora.is_some() { Ok(()) } else { self.corpus().map(drop) };
-        }
-        if let Some(name) = without.first().map(|operation| operation.as_str()) {
+        let reads_corpus = |operation: &Operation| {
+            let upstream = self.upstream_for_checks(*operation);
+            operation.spec(self).is_some_and(|spec| spec.reads_corpus(&upstream))
+        };
+        let (with_corpus, without): (Vec<_>, Vec<_>) =
+            self.operations().into_iter().partition(reads_corpus);
+        if let Some(name) = with_corpus.first().map(|operation| operation.as_str()) {
+            if without.iter().all(|operation| *operation >= Operation::Pack) {
+                return if self.corpora.is_some() { Ok(()) } else { self.corpus().map(drop) };
+            }
             let detail = format!(
-                "`{name}` reads one corpus, and a job with a `mix` has none. Give it a job of its \
-                 own."
+                "`{name}` reads one corpus, and a job that trains on a `mix` has none. Give it a \
+                 job of its own."
             );
             return Err(Error::invalid(format!("/{name}"), detail));
         }
@@ -211,7 +227,7 @@ impl JobSpec {
         for operation in self.remaining(result) {
             let reads = self.reads(operation, &self.upstream(operation, id, result)).into_iter();
             needed.extend(reads.filter(|input| !made.contains(&(input.kind, &input.name))));
-            made.extend(operation.makes().map(|kind| (kind, self.output_name(id))));
+            made.extend(self.makes(operation).map(|kind| (kind, self.output_name(id))));
             if operation == Operation::Import {
                 made.extend(self.corpus.iter().map(|name| (Kind::Corpus, name)));
             }

@@ -6,10 +6,11 @@ use super::piece::{scatter, sizes_to_starts};
 /// Returns the pieces, longest first, and the row of each.
 pub fn place(documents: &[Piece], row_length: u32) -> (Vec<Piece>, Vec<usize>) {
     let cut = move |document: &Piece| {
-        let Piece { start, length } = *document;
+        let Piece { start, length, source } = *document;
         let piece = move |offset: u32| Piece {
             start: start + u64::from(offset),
             length: row_length.min(length - offset),
+            source,
         };
         (0..length).step_by(row_length as usize).map(piece)
     };

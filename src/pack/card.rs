@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::blend::SourceStats;
 use super::{Manifest, PackStats};
 
 pub const CARD_FILE: &str = "README.md";
@@ -33,10 +34,38 @@ pub fn card(name: &str, manifest: &Manifest, lineage: &Value) -> String {
          them. Each document ends with the id {}.\n\
          `manifest.json` has the SHA-256 of each file.\n\n\
          | Split | Documents | Tokens | Sequences | Parts |\n|---|---|---|---|---|\n{}\n\
-         {training}## Lineage\n\n```json\n{lineage:#}\n```\n",
+         {}{training}## Lineage\n\n```json\n{lineage:#}\n```\n",
         format.card_metadata(manifest),
         format.loader(manifest),
         manifest.eos_token_id,
         splits.format(""),
+        sources(manifest),
+    )
+}
+
+fn sources(manifest: &Manifest) -> String {
+    if manifest.sources.is_empty() {
+        return String::new();
+    }
+    let rows = manifest.sources.iter().map(|source| {
+        let SourceStats { name, documents, tokens, share, epochs, validation, .. } = source;
+        // A name may be the value of a field, and must not be read as Markdown.
+        let name = name.chars().map(|c| match c.is_alphanumeric() || "-_./ ".contains(c) {
+            true => c.to_string(),
+            false => format!("&#{};", u32::from(c)),
+        });
+        let folder =
+            validation.folder.as_ref().map_or(String::new(), |folder| format!("`{folder}`"));
+        format!(
+            "| {} | {documents} | {tokens} | {:.2}% | {epochs:.3} | {folder} |\n",
+            name.format(""),
+            100.0 * share
+        )
+    });
+    format!(
+        "## Sources\n\nThe figures are those of the train split. Each folder has the source's \
+         validation documents alone, in the dataset's format.\n\n\
+         | Source | Documents | Tokens | Share | Epochs | Folder |\n|---|---|---|---|---|---|\n{}\n",
+        rows.format("")
     )
 }

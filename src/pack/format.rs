@@ -16,7 +16,7 @@ pub enum Rows {
     Packed,
     /// Consecutive ranges of the documents' tokens, which the file does not mark.
     Stream,
-    /// Whole documents, in order.
+    /// Whole documents.
     Documents,
 }
 
@@ -51,10 +51,11 @@ pub trait Format: Sync {
     /// Writes one part. `files` has a writer for each of its paths.
     fn write(&self, shape: RowShape, batches: Batches, files: &mut [Out]) -> Result<()>;
 
-    /// Writes what ties each split's files together.
+    /// Writes what ties each split's files together, with `folder` before each path.
     fn write_metadata(
         &self,
         _: &mut NewObject,
+        _folder: &str,
         _: &[(Split, Vec<FileEntry>)],
     ) -> Result<Vec<FileEntry>> {
         Ok(Vec::new())

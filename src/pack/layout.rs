@@ -1,10 +1,13 @@
 //! Decides which tokens go in which row, from the documents' lengths alone.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::blend::interleave;
 use super::piece::{scatter, sizes_to_starts};
 use super::{Concatenation, PackStats, Piece, best_fit};
 
@@ -47,6 +50,23 @@ impl Layout {
         let starts = shuffled.into_iter().map(|place| bounds[place]).collect();
         bounds.remove(0);
         Self { pieces: scatter(rows.into_iter().zip(pieces), starts, total), row_ends: bounds }
+    }
+
+    /// Lays out each of the `parts` by itself, and orders all rows so that the sources are evenly
+    /// spread.
+    pub fn blended(parts: &[Vec<Piece>], row_length: u32, strategy: Strategy, seed: u64) -> Self {
+        let lay_out = |documents: &Vec<Piece>| Self::new(documents, row_length, strategy, seed);
+        let layouts = parts.iter().map(lay_out).collect_vec();
+        let rows =
+            layouts.iter().flat_map(|layout| (0..layout.row_count()).map(|row| layout.row(row)));
+        let rows = rows.collect_vec();
+        let classes = rows.iter().map(|row| class_of(row)).collect_vec();
+        let mut blended = Self::default();
+        for index in interleave(classes.into_iter()) {
+            blended.pieces.extend(rows[index]);
+            blended.row_ends.push(blended.pieces.len());
+        }
+        blended
     }
 
     /// Lays out the documents in order, cut wherever a row ends.
@@ -102,6 +122,18 @@ impl Layout {
     }
 }
 
+/// Returns what a row is made of, and its tokens. Rows are alike if one source has the most of both,
+/// and about as much.
+fn class_of(row: &[Piece]) -> ((u32, u64), u64) {
+    let mut by_source = BTreeMap::<u32, u64>::new();
+    row.iter()
+        .for_each(|piece| *by_source.entry(piece.source).or_default() += u64::from(piece.length));
+    let tokens: u64 = by_source.values().sum();
+    let (source, most) =
+        by_source.into_iter().max_by_key(|(_, tokens)| *tokens).expect("no row is empty");
+    ((source, 4 * most / tokens), tokens)
+}
+
 /// Returns each piece and its row, when rows are filled in order.
 fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Piece, usize)> {
     let mut documents = documents.iter();
@@ -113,10 +145,11 @@ fn concatenate(documents: &[Piece], row_length: u32) -> impl Iterator<Item = (Pi
         }
         let row = filled / u64::from(row_length);
         let used = filled % u64::from(row_length);
-        let piece = Piece { start: rest.start, length: rest.length.min(row_length - used as u32) };
+        let piece = Piece { length: rest.length.min(row_length - used as u32), ..rest };
         rest = Piece {
             start: rest.start + u64::from(piece.length),
             length: rest.length - piece.length,
+            ..rest
         };
         filled += u64::from(piece.length);
         Some((piece, row as usize))

@@ -1,9 +1,10 @@
-//! What a dataset says about itself. It holds no names or times, so equal datasets have equal
-//! manifests.
+//! What a dataset says about itself. It holds no times, and no names but those of a blend's sources,
+//! so equal datasets have equal manifests.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::blend::SourceStats;
 use super::{DatasetTrainer, PackStats, StoredType, Strategy};
 use crate::store::FileEntry;
 
@@ -59,6 +60,9 @@ pub struct Manifest {
     pub pad_token_id: Option<u32>,
     pub bos_token_id: Option<u32>,
     pub splits: std::collections::BTreeMap<Split, SplitFiles>,
+    /// Only a blend has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStats>,
     /// Lists every file except the manifest, the card and the lineage.
     pub files: Vec<FileEntry>,
 }

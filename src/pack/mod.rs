@@ -1,6 +1,7 @@
 //! Packs documents' tokens into rows of a fixed length, and writes the rows for a trainer.
 
 mod best_fit;
+pub mod blend;
 mod card;
 mod checksum;
 mod cutting;
@@ -12,6 +13,7 @@ mod piece;
 mod read;
 mod rows;
 mod stats;
+mod trace;
 mod trainer;
 
 pub use card::{CARD_FILE, card};
@@ -25,6 +27,7 @@ pub use manifest::{
 pub use piece::Piece;
 pub use rows::{RowBatch, RowShape, StoredType, TokenFiles};
 pub use stats::{Concatenation, DocumentLengths, LengthBin, PackStats};
+pub use trace::{DocumentsFile, DocumentsWriter, Origin, RowsFile, Trace};
 pub use trainer::DatasetTrainer;
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Piece {
     pub start: u64,
     pub length: u32,
+    /// The index of the document's source.
+    pub source: u32,
 }
 
 /// Does the first half of a counting sort: replaces each size with the sum of those before it.

@@ -7,7 +7,7 @@ fn documents(lengths: &[u32]) -> Vec<Piece> {
     let mut next = 0;
     let piece = |&length: &u32| {
         next += u64::from(length);
-        Piece { start: next - u64::from(length), length }
+        Piece { start: next - u64::from(length), length, source: 0 }
     };
     lengths.iter().map(piece).collect()
 }

@@ -56,7 +56,10 @@ fn abbreviate(number: f64) -> String {
         .unwrap_or((1.0, ""));
     let scaled = number / scale;
     let digits = format!("{scaled:.*}", if scaled.abs() < 10.0 { 3 } else { 1 });
-    format!("{}{suffix}", digits.trim_end_matches('0').trim_end_matches('.'))
+    match digits.trim_end_matches('0').trim_end_matches('.') {
+        "-0" => "0".into(),
+        digits => format!("{digits}{suffix}"),
+    }
 }
 
 fn span(values: impl Iterator<Item = f64>) -> Range<f64> {

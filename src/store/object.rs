@@ -109,13 +109,14 @@ impl NewObject {
         Ok(self.id.clone())
     }
 
-    /// Returns the full path for the new file `name`, creating its subfolder if it has one.
+    /// Returns the full path for the new file `name`, creating its subfolders if it has any.
     fn prepare_path(&mut self, name: &str) -> Result<std::path::PathBuf> {
         // This never creates the object's own folder. If another server removed that, the object
         // must not come back with files missing.
-        if let Some((folder, _)) = name.rsplit_once('/')
-            && self.folders.insert(self.path(folder))
-        {
+        for folder in name.match_indices('/').map(|(end, _)| &name[..end]) {
+            if !self.folders.insert(self.path(folder)) {
+                continue;
+            }
             match fs::create_dir(self.store.path(&self.path(folder))) {
                 // NFS says so when it has repeated a request whose answer was lost.
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}

@@ -92,12 +92,12 @@ impl Ids {
         self.bytes.clear();
     }
 
-    pub(super) fn truncate(&mut self, length: usize) {
+    pub fn truncate(&mut self, length: usize) {
         self.bytes.truncate(length * self.width.bytes());
     }
 
     /// Returns the ids from the one at `start` on.
-    pub(super) fn iter_from(&self, start: usize) -> impl Iterator<Item = u32> {
+    pub fn iter_from(&self, start: usize) -> impl Iterator<Item = u32> {
         let bytes = &self.bytes[start * self.width.bytes()..];
         match self.width {
             IdType::Uint16 => {

@@ -50,9 +50,8 @@ fn an_export_has_only_what_is_asked_for() {
         server.put(&format!("/v1/corpora/{format}/files/a"), export.bytes).expect(201);
         assert_eq!(server.texts(format), ["Green TEA", "tea for jo@example.org"]);
     }
-    let empty = server.get("/v1/corpora/web/export?where=scoré>4");
-    assert!(empty.bytes.is_empty());
-    assert!(empty.header("corpusmill-warning").contains("`scor%C3%A9`"));
+    let all = server.get("/v1/corpora/web/export?where=scoré+IS+NULL");
+    assert!(all.header("corpusmill-warning").contains("`scor%C3%A9`"));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod access;
 mod adapt;
 mod api_memory;
+mod blend;
 mod clean;
 mod curate;
 mod dedup;

@@ -71,6 +71,13 @@ class Expressions:
                 "CASE WHEN @B THEN @N WHEN @B THEN @N END",
             ],
             "S": [
+                *(
+                    "upper(@S)",
+                    "trim(' ' || @S || chr(160))",
+                    "substr(@S, m - 4, n % 5)",
+                    "substring(@S, m)",
+                    "split_part(@S, ' ', m % 5 - 2)",
+                ),
                 *("lower(@S)", "@S || @S", "@S || n + 1", "coalesce(@S, @S)", "greatest(@S, @S)"),
                 *("CASE @S WHEN @S THEN @S ELSE @S END", r"regexp_extract(@S, '(\w)(.)', 2)"),
             ],
@@ -83,7 +90,12 @@ class Expressions:
                 *(f"@S {like} '{pick(PATTERNS)}'" for like in ("LIKE", "NOT LIKE", "ILIKE", "NOT ILIKE")),
                 *(f"regexp_matches(@S, '{pick(REGEXES)}'{options})" for options in ("", "", ", 'i'", ", 's'")),
                 *("list_contains(tags, @S)", "list_contains([1, 2, m], n)", "contains(@S, @S)", "text LIKE s || '%'"),
-                *("starts_with(@S, @S)", "ends_with(@S, @S)"),
+                *(
+                    "list_has_any(tags, ['mit', s])",
+                    "day::DATE = '2024-02-01'",
+                    "starts_with(@S, @S)",
+                    "ends_with(@S, @S)",
+                ),
             ],
         }
         if depth == 0:

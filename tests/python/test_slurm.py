@@ -99,7 +99,7 @@ def test_an_import_and_the_whole_job_give_the_local_bytes(data, corpus, tmp_path
         )
 
 
-def test_curating_two_corpora_gives_the_local_result(data, corpus, tmp_path):
+def test_curating_and_blending_two_corpora_gives_the_local_result(data, corpus, tmp_path):
     steps = [
         {"signals": {}},
         {"replace": {"pattern": "e+", "with": "E", "when": "signals.chars % 2 = 0"}},
@@ -109,15 +109,22 @@ def test_curating_two_corpora_gives_the_local_result(data, corpus, tmp_path):
         {"sample": {"fraction": 0.5}},
         {"set": {"fields": {"weight": "copies / 2"}, "drop": ["signals"]}},
     ]
+    mix = [{"weight": 2, "max_epochs": 3, "fim": {}}, {"corpus": "a", "weight": 1}]
+    special_tokens = ["<|endoftext|>", "<fim_prefix>", "<fim_middle>", "<fim_suffix>"]
+    later = {
+        "profile": {},
+        "train": {"vocab_size": 300, "special_tokens": special_tokens, "holdout": 0},
+        "pack": {"mix": mix},
+    }
     outcomes = []
     for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
         with serve(BINARY, folder, *flags) as service:
             for name in "ab":
                 service.upload(name, corpus)
-            result = service.run(corpora=["a", "b"], output="out", clean={"steps": steps}, profile={})["result"]
+            result = service.run(corpora=["a", "b"], output="out", clean={"steps": steps}, **later)["result"]
             lists = (f"/v1/corpora/out/{route}" for route in ("export", "removed?limit=1000", "changed?limit=1000"))
             figures = {name: {**part, "seconds": 0} for name, part in result.items()}
-            outcomes.append((figures, [service.open("GET", path).read() for path in lists]))
+            outcomes.append((figures, service.digests("out"), [service.open("GET", path).read() for path in lists]))
     assert outcomes[0] == outcomes[1]
 
 

@@ -1,7 +1,5 @@
 //! Lists and exports the documents of a corpus.
 
-use std::ops::ControlFlow;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderValue;
@@ -143,7 +141,7 @@ pub async fn export_corpus(
     Ok(response)
 }
 
-/// Returns the warnings about `condition` if the start of the corpus has no document that meets it.
+/// Warns of the fields of `condition` that the start of the corpus lacks.
 /// Once the body has begun, there is nowhere to put them.
 async fn probe(
     app: &App,
@@ -159,12 +157,8 @@ async fn probe(
         let _held = (permit, reservation);
         let selection = Selection { condition: Some(condition), ..Selection::default() };
         let mut search = Search::new(&store, &corpus, &selection, 0, SCAN_TIME);
-        let mut is_met = false;
-        search.scan(0, |_, _| {
-            is_met = true;
-            Ok(ControlFlow::Break(()))
-        })?;
-        Ok(if is_met { Vec::new() } else { search.warnings() })
+        search.look_for_fields()?;
+        Ok(search.warnings())
     })
     .await
 }

@@ -13,6 +13,7 @@ use crate::api::http::paging::Paging;
 use crate::error::excerpt;
 use crate::name::Name;
 use crate::pages::parts::{cells, count, facts, size, table, word};
+use crate::pages::report;
 
 pub async fn list(app: State<App>, paging: Query<Paging>) -> PageResult {
     let found = list_datasets(app, paging).await?;
@@ -63,6 +64,7 @@ pub async fn show(
             }
             (link(format!("/v1/datasets/{name}/archive"), "Download as tar"))
         }
+        @if !dataset.sources.is_empty() { (report::sources(&dataset.sources)) }
         details {
             summary { (count(dataset.files.len() as u64)) " files" }
             (table(["Path", ">Size"], files))
@@ -73,6 +75,11 @@ pub async fn show(
             div.faint {
                 b { (row.position) } " · " (count(used.into())) " tokens, "
                 (row.input_ids.len() - used as usize) " of padding"
+                @if let (Some(sources), Some(ids)) = (&row.sources, &row.document_ids) {
+                    @for (source, id) in sources.iter().zip(ids).take(10) {
+                        " · " (excerpt(source, 40)) ": " (excerpt(id, 60))
+                    }
+                }
             }
             pre.pieces { @for piece in &row.texts { span { (excerpt(piece, 20_000)) } } }
         }

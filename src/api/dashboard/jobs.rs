@@ -67,7 +67,7 @@ pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> PageResult {
             .train
             .as_ref()
             .map(|train| (format!("/ui/playground?tokenizer={}", train.tokenizer), "Tokenizer")),
-        result.pack.as_ref().map(|pack| (format!("/ui/datasets/{}", pack.dataset), "Dataset")),
+        result.dataset().map(|dataset| (format!("/ui/datasets/{dataset}"), "Dataset")),
     ];
     let subheader = html! {
         p {

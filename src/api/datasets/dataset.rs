@@ -19,6 +19,7 @@ use crate::db::Timestamp;
 use crate::db::resources::Resource;
 use crate::error::Result;
 use crate::name::{Kind, Name};
+use crate::pack::blend::SourceStats;
 use crate::pack::{DatasetFormat, PackStats, Split, StoredType, Strategy};
 use crate::resource::{DatasetContents, Lineage};
 use crate::store::FileEntry;
@@ -37,6 +38,8 @@ pub struct Dataset {
     #[serde(flatten)]
     pub total: PackStats,
     pub splits: BTreeMap<Split, PackStats>,
+    /// For a blend, what each source gave.
+    pub sources: Vec<SourceStats>,
     pub files: Vec<FileEntry>,
     pub lineage: Lineage,
     pub created_at: Timestamp,
@@ -52,6 +55,7 @@ impl Dataset {
             format,
             id_type,
             splits,
+            sources,
             files,
         } = contents;
         let Resource { name, lineage, created_at, .. } = resource;
@@ -65,6 +69,7 @@ impl Dataset {
             id_type,
             total,
             splits,
+            sources,
             files,
             lineage,
             created_at,

@@ -167,6 +167,10 @@ fn invalid_field(error: &serde_path_to_error::Error<serde_json::Error>) -> Error
                  {\"normalize\": {}} for a step, or {\"regex\": \"...\"} for a pre-tokenizer"
                 .into()
         }
+        bare if bare.contains("map with a single key") => {
+            "this takes an object with one key. A step's `when` and `flag` go among its settings"
+                .into()
+        }
         message => message,
     };
     let place = if pointer.is_empty() { "The body".into() } else { format!("`{}`", error.path()) };

@@ -45,7 +45,10 @@ impl Observations {
             }
             match step.options().admits(&page.row) {
                 true => admitted.push(page),
-                false => page.row.count_wrong_types(&mut self.tallies[index].wrong_types),
+                false => {
+                    self.tallies[index].skipped += 1;
+                    page.row.count_wrong_types(&mut self.tallies[index].wrong_types);
+                }
             }
         }
         admitted

@@ -52,7 +52,7 @@ impl<'a> Recorder<'a> {
                 is_flagged,
             );
         }
-        match verdict {
+        let done = match verdict {
             Verdict::Keep => Ok(()),
             Verdict::Remove(why) => self.reject(step, why, batch, index),
             Verdict::Edit { text: Some(text), .. } if text.trim().is_empty() => {
@@ -63,7 +63,32 @@ impl<'a> Recorder<'a> {
                 self.observations.tallies[step].annotated += u64::from(meta.is_some());
                 self.edit(step, text, meta, batch, index)
             }
+        };
+        done.and_then(|()| self.write_flag(step, None, batch, index))
+    }
+
+    /// Writes `reason` in the step's flag, or makes sure that the document has none. A value that
+    /// this job did not write is moved aside, so that the field tells of this job alone.
+    fn write_flag(
+        &mut self,
+        step: usize,
+        reason: Option<&str>,
+        batch: &mut Batch,
+        index: usize,
+    ) -> Result<()> {
+        let Some(flag) = &self.steps[step].options().flag else { return Ok(()) };
+        // The first reason stands, so that the field says what the ledger would have said.
+        let mut flaggers = steps_in(batch.outcomes[index].flagged_by);
+        if flaggers.any(|earlier| self.steps[earlier].options().flag.as_ref() == Some(flag)) {
+            return Ok(());
         }
+        let old = Fields::parse(current(batch, index).meta)?;
+        let mut fields = old.clone();
+        fields.move_aside_at(flag.as_str());
+        reason.into_iter().for_each(|reason| fields.set(flag.as_str(), quoted(reason)));
+        let meta = (fields != old).then(|| fields.to_json());
+        batch.outcomes[index].flagged_by |= u64::from(reason.is_some()) << step;
+        self.edit(step, None, meta, batch, index)
     }
 
     fn edit(
@@ -142,24 +167,16 @@ impl<'a> Recorder<'a> {
         index: usize,
     ) -> Result<()> {
         let tally = &mut self.observations.tallies[step];
-        let Some(flag) = &self.steps[step].options().flag else {
+        if self.steps[step].options().flag.is_none() {
             tally.removed += 1;
             *tally.reasons.entry(why.reason.clone()).or_default() += 1;
             let removal = serde_json::to_string(&self.removal(step, why, batch, index))?;
             batch.outcomes[index] = Outcome { removal: Some(removal), ..Outcome::default() };
             return Ok(());
-        };
+        }
         tally.flagged += 1;
         *tally.flag_reasons.entry(why.reason.clone()).or_default() += 1;
-        // The first reason stands, so that the field says what the ledger would have said.
-        let mut flaggers = steps_in(batch.outcomes[index].flagged_by);
-        if flaggers.any(|earlier| self.steps[earlier].options().flag.as_ref() == Some(flag)) {
-            return Ok(());
-        }
-        batch.outcomes[index].flagged_by |= 1 << step;
-        let mut fields = Fields::parse(current(batch, index).meta)?;
-        fields.set(flag.as_str(), quoted(&why.reason));
-        self.edit(step, None, Some(fields.to_json()), batch, index)
+        self.write_flag(step, Some(&why.reason), batch, index)
     }
 
     fn removal(&self, step: usize, why: Rejection, batch: &Batch, index: usize) -> Removal {

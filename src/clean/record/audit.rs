@@ -30,7 +30,7 @@ pub fn audit_corpus(
 ) -> Result<Vec<String>> {
     let mut left = documents_in;
     let mut warnings = Vec::new();
-    for StepTally { step, removed, reasons, .. } in tallies {
+    for tally @ StepTally { step, removed, reasons, .. } in tallies {
         if *removed >= left {
             let reason =
                 reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
@@ -41,7 +41,12 @@ pub fn audit_corpus(
             let detail = [&detail].into_iter().chain(earlier_warnings).join(" ");
             return Err(Code::NoDocuments.error(detail).at("/clean"));
         }
-        if removed * 2 > left {
+        if tally.skipped == left {
+            warnings.push(format!(
+                "The `when` of `{step}` is true for no document, so the step did nothing."
+            ));
+        }
+        if removed * 2 > left && !tally.removed_a_quota() {
             warnings.push(format!(
                 "`{step}` removed {removed} of the {left} documents that reached it. The corpus's \
                  `/removed` says why."
@@ -106,6 +111,7 @@ pub fn audit_files(
     // Where each file is one document, the ledger already tells which were removed.
     let heavy = removed
         .into_iter()
+        .filter(|((_, step), _)| !tallies[*step].removed_a_quota())
         .filter(|((file, _), removed)| *removed > 1 && removed * 2 > files[*file].1);
     let warning = |((file, step), removed): ((usize, usize), u64)| {
         format!(

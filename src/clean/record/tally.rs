@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::ShardLoss;
 use crate::clean::Step;
 use crate::clean::dedup::Clusters;
+use crate::clean::steps::Sample;
 use crate::corpus::Concatenation;
 use crate::error::excerpt;
 use crate::name::Name;
@@ -27,6 +28,9 @@ pub struct StepTally {
     /// How many documents' metadata the step changed, not counting flags.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub annotated: u64,
+    /// With `when`, how many documents passed untouched.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub skipped: u64,
     /// With `flag`, how many documents were kept that would have been removed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub flagged: u64,
@@ -56,10 +60,16 @@ impl StepTally {
         Step::ledger_names(steps).into_iter().map(tally).collect()
     }
 
+    /// Returns whether the step removed only what it was told to, by number.
+    pub(super) fn removed_a_quota(&self) -> bool {
+        self.reasons.keys().all(|reason| reason == Sample::REASON || reason.ends_with("_cutoff"))
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.removed += other.removed;
         self.changed += other.changed;
         self.annotated += other.annotated;
+        self.skipped += other.skipped;
         self.flagged += other.flagged;
         add_counts(&mut self.reasons, &other.reasons);
         add_counts(&mut self.flag_reasons, &other.flag_reasons);

@@ -107,10 +107,9 @@ impl Step {
                 let mut flags = steps[..index].iter().flat_map(|step| &step.options().flag);
                 flags.any(|flag| flag.as_str() == field)
             };
-            let expressions = step.settings().expressions().into_iter().chain(&step.options().when);
-            MissingFields::new(
-                expressions.flat_map(Expression::fields).filter(|field| !is_flag(field)),
-            )
+            let mut fields = step.settings().named_fields();
+            fields.extend(step.options().when.iter().flat_map(Expression::fields));
+            MissingFields::new(fields.into_iter().filter(|field| !is_flag(field)))
         };
         steps.iter().enumerate().map(of_step).collect()
     }

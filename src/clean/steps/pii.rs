@@ -38,6 +38,10 @@ impl Settings for Pii {
         check_within("fields", self.fields.len(), 0..=MAX_FIELDS)
     }
 
+    fn can_remove(&self) -> bool {
+        false
+    }
+
     fn judge<'a>(&'a self, _: StepContext<'a>) -> Judge<'a> {
         Box::new(|pages, tally| Ok(pages.iter().map(|page| self.mask(page, tally)).collect()))
     }

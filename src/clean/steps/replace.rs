@@ -29,6 +29,9 @@ pub struct Replace {
 impl Settings for Replace {
     fn check(&self) -> Result<()> {
         let regex = self.regex()?;
+        if regex.captures_len() > 1 && self.with.contains(r"\1") {
+            return Err(Error::invalid("/with", r"In `with`, a group is `${1}`, and not `\1`."));
+        }
         let references = crate::clean::step::regex(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)");
         for found in references.captures_iter(&self.with) {
             let Some(name) = found.get(1).or(found.get(2)).map(|name| name.as_str()) else {

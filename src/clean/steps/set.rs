@@ -48,8 +48,9 @@ impl Settings for Set {
         self.fields.contains_key(TEXT)
     }
 
-    fn expressions(&self) -> Vec<&Expression> {
-        self.fields.values().collect()
+    fn named_fields(&self) -> Vec<&str> {
+        let read = self.fields.values().flat_map(Expression::fields);
+        read.chain(self.drop.iter().map(FieldName::as_str)).collect()
     }
 
     fn judge<'a>(&'a self, _: StepContext<'a>) -> Judge<'a> {
@@ -72,7 +73,7 @@ impl Set {
         let new_text = self.fields.get(TEXT).and_then(|text| text.evaluate(&page.row));
         let new_text = new_text.map(|new| new.into_text()).filter(|new| new != text);
         let meta = page.edited_meta(|fields| {
-            self.drop.iter().for_each(|name| while fields.take(name.as_str()).is_some() {});
+            self.drop.iter().for_each(|name| fields.remove(name.as_str()));
             values.into_iter().for_each(|(name, json)| fields.set(name, json));
         });
         Ok(Verdict::Edit { text: new_text.map(|new| fit(new.into())).transpose()?, meta })
@@ -96,6 +97,13 @@ mod tests {
             ),
             r#"{"a":[1, 2],"b":1.50,"o":{"y":1,"z":3.0},"source_n":5,"n":{"k":1}}"#
         );
+    }
+
+    #[test]
+    fn a_name_reaches_a_field_in_any_case_and_the_columns_under_it() {
+        let step = json!({"fields": {"URL": "2"}, "drop": ["DATE", "h"]});
+        let meta = r#"{"url":1,"date":1,"h.a":1,"hb":1}"#;
+        assert_eq!(meta_after(json!([{"set": step}]), "t", meta), r#"{"url":2,"hb":1}"#);
     }
 
     #[test]

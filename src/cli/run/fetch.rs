@@ -31,14 +31,14 @@ pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress
         for list in ["removed", "changed"] {
             save_ledger(client, &clean.corpus, list, folder).await?;
         }
-        if result.pack.is_none() {
+        if result.dataset().is_none() {
             let export = ["corpora", clean.corpus.as_str(), "export"];
             client.save(&export, folder, "corpus.jsonl", drop).await?;
         }
     }
     // A dataset's files include those of its tokenizer.
-    if let Some(pack) = &result.pack {
-        save_files(client, Kind::Dataset, &pack.dataset, folder, progress).await?;
+    if let Some(dataset) = result.dataset() {
+        save_files(client, Kind::Dataset, dataset, folder, progress).await?;
     } else if let Some(train) = &result.train {
         let folder = folder.join("tokenizer");
         save_files(client, Kind::Tokenizer, &train.tokenizer, &folder, progress).await?;

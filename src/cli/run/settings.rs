@@ -181,6 +181,11 @@ impl Args {
         }
         if self.no_clean || self.preset.is_some() {
             let given = spec["clean"].take();
+            if !given["steps"].is_null() {
+                eprintln!(
+                    "Warning: the `clean.steps` of --spec are not run, since a flag overrides them."
+                );
+            }
             spec["clean"] = json!(self.preset.as_ref().map(|preset| json!({"preset": preset})));
             for adjustment in ["without", "with"] {
                 if self.preset.is_some() && !given[adjustment].is_null() {

@@ -32,6 +32,8 @@ pub struct FieldProfile {
     pub distinct: u64,
     /// The quantiles of the values that are numbers.
     pub quantiles: Option<Distribution>,
+    /// The first and the last of the strings in byte order, which for ISO dates is that of time.
+    pub string_range: Option<Vec<serde_json::Value>>,
     /// The commonest values, with the commonest first.
     pub top_values: Vec<ValueCount>,
 }

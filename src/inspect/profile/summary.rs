@@ -28,6 +28,7 @@ pub struct Summary {
     /// Holds the values at the percents that have been passed.
     quantiles: Vec<f64>,
     mean: f64,
+    string_range: Option<[Item; 2]>,
     numbers_passed: u64,
 }
 
@@ -41,6 +42,7 @@ impl Summary {
             commonest: Vec::new(),
             quantiles: Vec::new(),
             mean: 0.0,
+            string_range: None,
             numbers_passed: 0,
         }
     }
@@ -56,6 +58,9 @@ impl Summary {
             self.mean = self.mean * (1.0 - weight) + value * weight;
             let is_passed = |percent: &&u64| **percent * numbers <= 100 * self.numbers_passed;
             self.quantiles.resize(Distribution::PERCENTS.iter().filter(is_passed).count(), value);
+        }
+        if matches!(&item, Item::Other { json, .. } if json.starts_with('"')) {
+            self.string_range.get_or_insert_with(|| [item.clone(), item.clone()])[1] = item.clone();
         }
         let wanted = match self.column {
             Column::Group => MAX_GROUPS,
@@ -101,6 +106,10 @@ impl Summary {
             presence: self.documents() as f64 / all_documents as f64,
             distinct: self.distinct,
             quantiles: self.distribution(),
+            string_range: self
+                .string_range
+                .as_ref()
+                .map(|ends| ends.iter().map(Item::to_json).collect()),
             top_values: self.value_counts(),
         }
     }

@@ -45,7 +45,7 @@ impl Stage for Measure {
         let worst = tokenizers.iter().map(|tokenizer| tokenizer.memory_cost(options));
         let worst = worst.fold(TextCost::default(), TextCost::max);
         Ok(move |task: &mut Task| {
-            let MixSlice { source, slice } = &self.slices[task.index];
+            let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
             let cost_of =
                 |text: &str| if self.sample.contains(text) { worst } else { TextCost::new(1, 0) };
             reserve_by_text(task, self.slices.iter().map(|each| &each.slice), worst, cost_of)?;
@@ -60,7 +60,9 @@ impl Stage for Measure {
             let field = self.spec.group_by.as_deref();
             slice.scan(store, |_, shard| {
                 let documents = shard.iter().filter(|document| {
-                    !document.text.is_empty() && self.sample.contains(document.text)
+                    !document.text.is_empty()
+                        && self.sample.contains(document.text)
+                        && part.has(*document)
                 });
                 for (group, texts) in
                     group_documents(documents, field, self.sources[*source].as_str())?

@@ -104,11 +104,13 @@ impl EvaluateSpec {
         })?;
         let morphology = self.morphology.as_ref().map(|list| context.corpus_named(&list.corpus));
         let cognitive = self.cognitive.as_ref().map(|list| context.corpus_named(&list.corpus));
+        let is_read = |name: &Name| context.reads.iter().any(|input| input.name == *name);
+        let is_one_corpus = context.upstream.corpora.len() <= 1
+            && matches!(sources, [only] if only.condition.is_none() && is_read(&only.name));
         let summarize = Summarize {
             spec: self.clone(),
             job: context.job.clone(),
-            corpus: (sources.len() == 1 && context.upstream.corpora.len() <= 1)
-                .then(|| sources[0].name.clone()),
+            corpus: is_one_corpus.then(|| sources[0].name.clone()),
             holdout: sample != Sample::All,
             tokenizers,
             notes: measured.first().map(|(_, notes)| notes.clone()).unwrap_or_default(),

@@ -35,6 +35,10 @@ impl OperationSpec for ExportSpec {
         upstream.dataset.clone().map_or_else(|| upstream.corpora.clone(), |dataset| vec![dataset])
     }
 
+    fn reads_corpus(&self, upstream: &Upstream) -> bool {
+        upstream.dataset.is_none()
+    }
+
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
         self.target(&existing.environment.s3).map(drop)
     }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::operations::shared::Context;
 use crate::pack::{
     CARD_FILE, LINEAGE_FILE, MANIFEST_FILE, Manifest, PackStats, Split, SplitFiles,
-    TOKENIZER_FOLDER, card,
+    TOKENIZER_FOLDER, Trace, card,
 };
 use crate::resource::DatasetContents;
 use crate::store::NewObject;
@@ -21,9 +21,14 @@ pub fn make_dataset(
     splits: &BTreeMap<Split, PackStats>,
     written: Vec<(&PartPlan, &Written)>,
     tokenizer: &TokenizerFiles,
+    trace: Trace,
 ) -> Result<()> {
     let mut object = NewObject::create(context.stages.store)?;
-    link_splits(&mut object, &mut manifest, splits, written)?;
+    let (own, of_sources): (Vec<_>, Vec<_>) =
+        written.into_iter().partition(|(plan, _)| plan.folder.is_empty());
+    link_splits(&mut object, &mut manifest, splits, own)?;
+    link_source_folders(&mut object, &mut manifest, &of_sources)?;
+    trace.write(&mut object)?;
     manifest.files.extend(tokenizer.write(&mut object, TOKENIZER_FOLDER)?);
     manifest.files.sort_by(|a, b| a.path.cmp(&b.path));
 
@@ -39,6 +44,7 @@ pub fn make_dataset(
         format: manifest.format,
         id_type: manifest.id_type,
         splits: splits.clone(),
+        sources: manifest.sources,
         files: [manifest.files, vec![manifest_file, card_file, lineage_file]].concat(),
     };
     context.make(object, &contents)
@@ -62,7 +68,28 @@ fn link_splits(
         );
         entries.push((split, files.map(|(_, entry)| entry.clone()).collect()));
     }
-    manifest.files.extend(manifest.format.get().write_metadata(object, &entries)?);
+    manifest.files.extend(manifest.format.get().write_metadata(object, "", &entries)?);
     manifest.files.extend(entries.into_iter().flat_map(|(_, files)| files));
+    Ok(())
+}
+
+/// Makes each source's folder a dataset of the same format, with only a validation split.
+fn link_source_folders(
+    object: &mut NewObject,
+    manifest: &mut Manifest,
+    written: &[(&PartPlan, &Written)],
+) -> Result<()> {
+    for parts in written.chunk_by(|(a, _), (b, _)| a.folder == b.folder) {
+        let files = parts.iter().flat_map(|(_, written)| &written.files);
+        files.clone().try_for_each(|(blob, entry)| object.link(&entry.path, blob).map(drop))?;
+        let entries: Vec<_> = files.map(|(_, entry)| entry.clone()).collect();
+        let splits = [(Split::Validation, entries.clone())];
+        manifest.files.extend(manifest.format.get().write_metadata(
+            object,
+            &parts[0].0.folder,
+            &splits,
+        )?);
+        manifest.files.extend(entries);
+    }
     Ok(())
 }

@@ -1,39 +1,79 @@
-//! The first stage of `pack`.
+//! The stage of `pack` that turns documents into ids.
 
+use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
+use std::ops::Range;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::entries::{Entry, EntrySlice, Placement};
+use super::sources::Source;
 use super::spec::{PackSpec, RoleIds};
-use crate::corpus::{Corpus, is_held_out};
 use crate::error::Result;
+use crate::expression::Row;
 use crate::name::Name;
 use crate::operations::shared::{reserve_by_text, text_bytes};
-use crate::pack::{BATCH_BYTES, Checksum, Split};
+use crate::pack::blend::{FimEncoder, Pool, WHOLE};
+use crate::pack::{BATCH_BYTES, Checksum, DocumentsFile, DocumentsWriter, Rows, Split};
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
 use crate::tokenizer::{EncodeOptions, Ids, Roles, Tokenizer};
 
-/// A document's number of tokens, and its split.
-pub type Length = (u32, Split);
-
-/// Encodes each slice into a file of bare ids.
-#[derive(Serialize, Deserialize)]
+/// Encodes the wanted documents of each slice into a file of bare ids.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Encode {
     pub spec: PackSpec,
-    pub slices: Vec<Corpus>,
+    pub entries: Vec<Entry>,
+    pub slices: Vec<EntrySlice>,
+    pub sources: Vec<Source>,
+    /// A document is encoded if its lowest rank is in the range of its source and split.
+    pub ranks: Vec<[Range<u64>; 2]>,
+    /// It sizes the cache of pre-tokens.
+    pub expected_bytes: u64,
     pub tokenizer_name: Name,
     pub tokenizer_path: String,
     pub roles: Roles,
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct EncodedDocument {
+    pub length: u32,
+    pub source: u32,
+    pub split: Split,
+    pub copies: u32,
+    pub position: u64,
+    pub checksum: Checksum,
+    pub form: Form,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub enum Form {
+    #[default]
+    Plain,
+    /// It was picked for fill-in-the-middle, but is longer than a row.
+    TooLong,
+    /// Holds the length of each of its examples of fill-in-the-middle.
+    Examples(Vec<u32>),
+}
+
+/// What a task added to one pool. Every copy of a document counts.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PoolTally {
+    pub tokens: u64,
+    pub bytes: u64,
+    /// Counts only the copies whose own rank is in the range.
+    pub drawn_tokens: u64,
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Encoded {
     pub tokens: Blob,
-    /// Holds a frame of [`Length`]s for each shard.
-    pub lengths: Blob,
-    pub checksum: Checksum,
+    /// Holds a frame of [`EncodedDocument`]s for each shard.
+    pub documents: Blob,
+    pub trace: DocumentsFile,
+    pub tallies: Vec<(u32, Split, PoolTally)>,
+    pub document_count: u64,
     pub longest_document: u32,
     pub lossy_documents: u64,
     /// It is set if there are such documents.
@@ -44,81 +84,191 @@ pub struct Encoded {
     pub warnings: Vec<String>,
 }
 
+/// What the tasks of one process share.
+struct Loaded {
+    tokenizer: Tokenizer,
+    role_ids: RoleIds,
+    /// Holds the encoder of each entry that has `fim`.
+    fims: Vec<Option<FimEncoder>>,
+    warnings: Vec<String>,
+}
+
 impl Stage for Encode {
     const NAME: &'static str = "encode";
     const UNIT: &'static str = "bytes";
     type Output = Encoded;
 
     fn sizes(&self) -> Vec<u64> {
-        text_bytes(&self.slices)
+        text_bytes(self.slices.iter().map(|part| &part.slice))
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Encoded> + Sync> {
         let tokenizer = Tokenizer::load(store.read(&self.tokenizer_path)?)?;
         let mut spec = self.spec.clone();
         let role_ids = spec.resolve_for(&tokenizer, self.roles.clone())?;
-        let warnings = self.warnings(&tokenizer, &spec)?;
-        let id_type = tokenizer.id_type();
-        let expected_bytes: u64 = self.sizes().iter().sum();
-        Ok(move |task: &mut Task| {
-            let options = self.spec.options();
-            let cost = tokenizer.memory_cost(options);
-            reserve_by_text(task, self.slices.iter(), cost, |_| cost)?;
-            // A cache takes up to half of the bytes that it is sized for.
-            let mut encoder =
-                tokenizer.encoder(expected_bytes.min(2 * task.budget.bytes as u64))?;
-            let mut ids = Ids::new(id_type);
-            let mut checksum = Checksum::default();
-            let mut written_ids = 0;
-            let mut longest_document = 0;
-            let mut lossy_documents = 0;
-            let mut tokens = task.create("ids")?;
-            let mut lengths = task.create_frames::<Vec<Length>>("lengths")?;
-            let mut flush = |ids: &mut Ids| {
-                checksum += Checksum::of(id_type, ids.as_bytes(), written_ids);
-                written_ids += ids.len() as u64;
-                tokens.write_all(ids.as_bytes()).map(|()| ids.clear())
-            };
-            self.slices[task.index].scan(store, |_, shard| {
-                let mut frame = Vec::new();
-                for document in shard.iter() {
-                    let before = ids.len();
-                    role_ids.bos.into_iter().for_each(|bos| ids.push(bos));
-                    let held_out =
-                        is_held_out(document.text, self.spec.validation_fraction, self.spec.seed);
-                    let options = if held_out { EncodeOptions::default() } else { options };
-                    let start = ids.len();
-                    encoder.encode(document.text, options, &mut ids)?;
-                    lossy_documents += u64::from(tokenizer.loses(document.text, &ids, start)?);
-                    ids.push(role_ids.eos);
-
-                    let length = (ids.len() - before) as u32;
-                    longest_document = longest_document.max(length);
-                    frame.push((length, if held_out { Split::Validation } else { Split::Train }));
-                    if ids.as_bytes().len() >= BATCH_BYTES {
-                        flush(&mut ids)?;
-                    }
-                }
-                task.advance(shard.text_bytes());
-                lengths.write(&frame)
-            })?;
-            flush(&mut ids)?;
-            Ok(Encoded {
-                tokens: tokens.finish()?,
-                lengths: lengths.finish()?,
-                checksum,
-                longest_document,
-                lossy_documents,
-                loss_causes: (lossy_documents > 0).then(|| tokenizer.loss_causes()).transpose()?,
-                id_limit: tokenizer.id_limit(),
-                role_ids,
-                warnings: warnings.clone(),
-            })
-        })
+        let fim_encoder = |entry: &Entry| {
+            let Some(fim) = entry.settings.fim.clone() else { return Ok(None) };
+            let sentinels = fim.sentinels(|token| tokenizer.token_id(token), "")?;
+            // The other formats leave it to their loaders where a row ends.
+            let has_rows = fim.split_long || spec.format().get().rows() == Rows::Packed;
+            let row_length = has_rows.then_some(spec.sequence_length);
+            FimEncoder::new(fim, sentinels, (role_ids.bos, role_ids.eos), row_length, &tokenizer)
+                .map(Some)
+        };
+        let fims = self.entries.iter().map(fim_encoder).try_collect()?;
+        let loaded =
+            Loaded { warnings: self.warnings(&tokenizer, &spec)?, tokenizer, role_ids, fims };
+        Ok(move |task: &mut Task| self.encode(&loaded, task))
     }
 }
 
 impl Encode {
+    /// Returns the stage without the slices of the entries from which nothing is wanted.
+    pub fn with_needed_slices(&self, pools: &[[Pool; 2]]) -> Self {
+        let mut stage = self.clone();
+        stage.slices.retain(|part| self.ranks_of(part.entry).any(|ranks| !ranks.is_empty()));
+        let wanted = pools.iter().flatten().zip(self.ranks.iter().flatten());
+        let bytes =
+            wanted.map(|(pool, ranks)| pool.size.bytes() as f64 * (ranks.end - ranks.start) as f64);
+        stage.expected_bytes = match self.spec.is_blend() {
+            true => (bytes.sum::<f64>() / WHOLE as f64) as u64,
+            false => stage.sizes().iter().sum(),
+        };
+        stage
+    }
+
+    fn ranks_of(&self, entry: usize) -> impl Iterator<Item = &Range<u64>> {
+        let own =
+            self.sources.iter().zip(&self.ranks).filter(move |(source, _)| source.entry == entry);
+        own.flat_map(|(_, ranks)| ranks)
+    }
+
+    fn encode(&self, loaded: &Loaded, task: &mut Task) -> Result<Encoded> {
+        let Loaded { tokenizer, role_ids, fims, warnings } = loaded;
+        let EntrySlice { entry: entry_index, slice } = &self.slices[task.index];
+        let entry = &self.entries[*entry_index];
+        let sources =
+            (0u32..).zip(&self.sources).filter(|(_, source)| source.entry == *entry_index);
+        let sources: HashMap<_, _> =
+            sources.map(|(index, source)| (&source.label, index)).collect();
+        let cost = tokenizer.memory_cost(self.spec.options());
+        reserve_by_text(task, self.slices.iter().map(|part| &part.slice), cost, |_| cost)?;
+        // A cache takes up to half of the bytes that it is sized for.
+        let mut encoder =
+            tokenizer.encoder(self.expected_bytes.min(2 * task.budget.bytes as u64))?;
+        let id_type = tokenizer.id_type();
+        let mut ids = Ids::new(id_type);
+        let mut written_ids = 0;
+        let mut tallies = BTreeMap::<(u32, Split), PoolTally>::new();
+        let mut document_count = 0;
+        let mut longest_document = 0;
+        let mut lossy_documents = 0;
+        let mut tokens = task.create("ids")?;
+        let mut documents = task.create_frames::<Vec<EncodedDocument>>("documents")?;
+        let mut trace = DocumentsWriter::new(task.create("trace")?);
+        slice.scan(task.store, |start, shard| {
+            let mut frame = Vec::new();
+            for (row, position) in shard.iter().map(Row::new).zip(start..) {
+                let Some(Placement { label, split, copies }) = entry.place(&row, position)? else {
+                    continue;
+                };
+                let source = sources[&label];
+                let wanted = &self.ranks[source as usize][split as usize];
+                let ranks = (0..copies).map(|copy| entry.ranks.of(position, copy));
+                if !ranks.clone().min().is_some_and(|lowest| wanted.contains(&lowest)) {
+                    continue;
+                }
+
+                let text = row.document.text;
+                let is_train = split == Split::Train;
+                let options = if is_train { self.spec.options() } else { EncodeOptions::default() };
+                let mut is_lossy = false;
+                let mut encode = |text: &str, ids: &mut Ids| {
+                    let start = ids.len();
+                    encoder.encode(text, options, ids)?;
+                    is_lossy |= tokenizer.loses(text, ids, start)?;
+                    Ok(())
+                };
+                let before = ids.len();
+                let fim = fims[*entry_index].as_ref().filter(|_| is_train).and_then(|fim| {
+                    let mut rng = entry.ranks.rng(position, "fim");
+                    fim.picks(text, &mut rng).then_some((fim, rng))
+                });
+                let form = match fim {
+                    Some((fim, mut rng)) => {
+                        match fim.encode(text, &mut rng, &mut encode, &mut ids)? {
+                            lengths if lengths.is_empty() => Form::TooLong,
+                            lengths => Form::Examples(lengths),
+                        }
+                    }
+                    None => {
+                        role_ids.bos.into_iter().for_each(|bos| ids.push(bos));
+                        encode(text, &mut ids)?;
+                        ids.push(role_ids.eos);
+                        Form::Plain
+                    }
+                };
+
+                let length = (ids.len() - before) as u32;
+                let checksum = Checksum::of(
+                    id_type,
+                    &ids.as_bytes()[before * id_type.bytes()..],
+                    written_ids + before as u64,
+                );
+                frame.push(EncodedDocument {
+                    length,
+                    source,
+                    split,
+                    copies,
+                    position,
+                    checksum,
+                    form,
+                });
+                trace.add(length, source, position, row.document.id)?;
+                let tally = tallies.entry((source, split)).or_default();
+                tally.tokens += u64::from(length) * u64::from(copies);
+                tally.bytes += text.len() as u64 * u64::from(copies);
+                tally.drawn_tokens +=
+                    u64::from(length) * ranks.filter(|rank| *rank < wanted.end).count() as u64;
+                longest_document = longest_document.max(length);
+                lossy_documents += u64::from(is_lossy);
+                if ids.as_bytes().len() >= BATCH_BYTES {
+                    written_ids += self.flush(&mut ids, &mut tokens)?;
+                }
+            }
+            task.advance(shard.text_bytes());
+            document_count += frame.len() as u64;
+            documents.write(&frame)
+        })?;
+        self.flush(&mut ids, &mut tokens)?;
+        Ok(Encoded {
+            tokens: tokens.finish()?,
+            documents: documents.finish()?,
+            trace: trace.finish()?,
+            tallies: tallies
+                .into_iter()
+                .map(|((source, split), tally)| (source, split, tally))
+                .collect(),
+            document_count,
+            longest_document,
+            lossy_documents,
+            loss_causes: (lossy_documents > 0).then(|| tokenizer.loss_causes()).transpose()?,
+            id_limit: tokenizer.id_limit(),
+            role_ids: *role_ids,
+            warnings: warnings.clone(),
+        })
+    }
+
+    /// Empties `ids`, and returns how many there were. A dry run needs only their number.
+    fn flush(&self, ids: &mut Ids, file: &mut impl Write) -> Result<u64> {
+        let count = ids.len() as u64;
+        if !self.spec.dry_run {
+            file.write_all(ids.as_bytes())?;
+        }
+        ids.clear();
+        Ok(count)
+    }
+
     /// `spec` must be resolved for `tokenizer`.
     fn warnings(&self, tokenizer: &Tokenizer, spec: &PackSpec) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
@@ -128,6 +278,15 @@ impl Encode {
                     "`{token}` ends, pads or begins documents, but is not a special token. Text \
                      can encode to it, and `AutoTokenizer` will split text at it."
                 ));
+            }
+        }
+        for (_, fim) in spec.fims() {
+            for token in fim.tokens() {
+                if !tokenizer.is_special(token)? {
+                    warnings.push(format!(
+                        "The sentinel `{token}` is not a special token, so text can encode to it."
+                    ));
+                }
             }
         }
         if let (None, Some(bos)) = (&spec.bos_token, tokenizer.added_bos()?) {

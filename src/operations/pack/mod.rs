@@ -1,10 +1,15 @@
-//! `pack` encodes every document, arranges the pieces in rows, and writes the rows as a dataset.
+//! `pack` encodes documents, arranges the pieces in rows, and writes the rows as a dataset.
 
 mod arrange;
+mod choose;
 mod dataset;
 mod encode;
+mod entries;
+mod mix;
 mod result;
+mod sources;
 mod spec;
+mod survey;
 mod write;
 
 use std::collections::BTreeMap;
@@ -15,19 +20,26 @@ pub use spec::PackSpec;
 use self::arrange::{Arrange, Arrangement};
 use self::dataset::make_dataset;
 use self::encode::{Encode, Encoded};
+use self::sources::Sources;
+use self::survey::Survey;
 use self::write::{WriteRows, Written};
-use super::shared::{Context, Existing, OperationSpec, StageRunner, TARGET_TASKS, Upstream};
-use crate::error::{Code, Result};
+use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
+use crate::error::{Code, Error, Result};
 use crate::name::Kind;
-use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split};
+use crate::pack::blend::SourceStats;
+use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split, Trace};
 use crate::store::Store;
 use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles, loss_warning};
+
+/// A share that is further than this from its weight gets a warning.
+const SHARE_TOLERANCE: f64 = 0.001;
 
 impl OperationSpec for PackSpec {
     type Result = PackResult;
 
     fn stages() -> Vec<StageRunner> {
         vec![
+            StageRunner::of::<Survey>(),
             StageRunner::of::<Encode>(),
             StageRunner::of::<Arrange>(),
             StageRunner::of::<WriteRows>(),
@@ -42,7 +54,31 @@ impl OperationSpec for PackSpec {
         true
     }
 
+    fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    fn main_inputs(&self, upstream: &Upstream) -> Vec<InputRef> {
+        let own = upstream.corpora.iter().filter(|_| self.reads_own_corpus());
+        own.cloned().chain(self.mix_inputs()).collect()
+    }
+
+    fn reads_corpus(&self, upstream: &Upstream) -> bool {
+        match self.mix {
+            Some(_) => self.reads_own_corpus(),
+            None => upstream.training_mix().is_none(),
+        }
+    }
+
     fn resolve(&mut self, upstream: &Upstream) -> Result<()> {
+        if let (None, Some(parts)) = (&self.mix, upstream.training_mix()) {
+            let has_weights = self.balance.is_none();
+            let entry = |part| {
+                let entry = mix::BlendEntry::from(part);
+                mix::BlendEntry { weight: entry.weight.filter(|_| has_weights), ..entry }
+            };
+            self.mix = Some(parts.into_iter().map(entry).collect());
+        }
         self.resolve_settings()?;
         if upstream.tokenizer.is_none() {
             return Err(Upstream::no_tokenizer("pack"));
@@ -66,22 +102,33 @@ impl OperationSpec for PackSpec {
 
     fn run(&self, context: &mut Context) -> Result<PackResult> {
         let store = context.stages.store;
-        let corpus = context.corpus()?;
         let (tokenizer_name, tokenizer) = context.tokenizers().swap_remove(0);
-
-        let encoded = context.stages.run(&Encode {
+        let (entries, slices) = self.open_entries(context)?;
+        let stage = Encode {
             spec: self.clone(),
-            slices: corpus.divide(TARGET_TASKS),
+            entries,
+            slices,
+            sources: Vec::new(),
+            ranks: Vec::new(),
+            expected_bytes: 0,
             tokenizer_name: tokenizer_name.clone(),
             tokenizer_path: tokenizer.path(TOKENIZER_FILE),
             roles: Roles::read(store, &tokenizer)?,
-        })?;
-        let Encoded { id_limit, role_ids, ref warnings, .. } = encoded[0];
+        };
+        let (Sources { stage, encoded, .. }, plan) = if self.is_blend() {
+            let mut sources = Sources::survey(stage, context)?;
+            let plan = sources.draw(context)?;
+            (sources, Some(plan))
+        } else {
+            (Sources::encode_all(stage, context)?, None)
+        };
+        let &Encoded { id_limit, role_ids, ref warnings, .. } =
+            encoded.first().ok_or_else(no_room)?;
         context.warn_all(warnings.clone());
+        let document_count = encoded.iter().map(|task| task.document_count).sum();
         let lossy_documents = encoded.iter().map(|task| task.lossy_documents).sum();
         if let Some(causes) = encoded.iter().find_map(|task| task.loss_causes.as_ref()) {
-            let documents = corpus.totals().documents;
-            context.warn(loss_warning(&tokenizer_name, lossy_documents, documents, causes));
+            context.warn(loss_warning(&tokenizer_name, lossy_documents, document_count, causes));
         }
 
         let shape = RowShape {
@@ -93,46 +140,93 @@ impl OperationSpec for PackSpec {
             position_ids: self.position_ids == Some(true),
             labels: self.labels == Some(true),
         };
-        let Arrangement { splits, lengths, parts } = context.stages.run_one(&Arrange {
-            spec: self.clone(),
-            shape,
-            lengths: encoded.iter().map(|task| task.lengths.clone()).collect(),
-            documents: corpus.totals().documents,
-        })?;
+        let ranked =
+            |source: &sources::Source| (source.name.clone(), stage.entries[source.entry].ranks);
+        let Arrangement { splits, lengths, sources, too_long, parts, rows, checksum } =
+            context.stages.run_one(&Arrange {
+                spec: self.clone(),
+                shape,
+                documents: encoded.iter().map(|task| task.documents.clone()).collect(),
+                document_count,
+                sources: stage.sources.iter().map(ranked).collect(),
+                plan,
+            })?;
+        if self.is_blend() && splits[&Split::Train].documents == 0 {
+            return Err(no_room());
+        }
         check_splits(&splits, context)?;
+        context.warn_all(source_warnings(&sources, too_long));
         context.warn_all(self.training_warning());
 
-        let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
-        let longest_document = encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
-        let write = WriteRows { format: self.format(), shape, tokens, parts, longest_document };
-        let written = context.stages.run(&write)?;
-        check_checksums(store, &encoded, &written)?;
+        if !self.dry_run {
+            let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
+            let longest_document =
+                encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
+            let write = WriteRows { format: self.format(), shape, tokens, parts, longest_document };
+            let written = context.stages.run(&write)?;
+            check_checksums(store, checksum, &encoded, &written)?;
 
-        let manifest = Manifest {
-            sequence_length: self.sequence_length,
-            strategy: self.strategy,
-            format: self.format(),
-            trainer: self.trainer,
-            id_type: shape.stored_type,
-            eos_token_id: role_ids.eos,
-            pad_token_id: shape.pad_id,
-            bos_token_id: role_ids.bos,
-            splits: BTreeMap::new(),
-            files: Vec::new(),
-        };
-        let mut tokenizer = TokenizerFiles::read(store, &tokenizer)?;
-        tokenizer.roles = self.roles().or(tokenizer.roles);
-        let parts = write.parts.iter().zip(&written).collect();
-        make_dataset(context, manifest, &splits, parts, &tokenizer)?;
+            let manifest = Manifest {
+                sequence_length: self.sequence_length,
+                strategy: self.strategy,
+                format: self.format(),
+                trainer: self.trainer,
+                id_type: shape.stored_type,
+                eos_token_id: role_ids.eos,
+                pad_token_id: shape.pad_id,
+                bos_token_id: role_ids.bos,
+                splits: BTreeMap::new(),
+                sources: if self.is_blend() { sources.clone() } else { Vec::new() },
+                files: Vec::new(),
+            };
+            let mut tokenizer = TokenizerFiles::read(store, &tokenizer)?;
+            tokenizer.roles = self.roles().or(tokenizer.roles);
+            let trace = Trace {
+                sources: sources.iter().map(|source| source.name.clone()).collect(),
+                documents: encoded.into_iter().map(|task| task.trace).collect(),
+                rows,
+            };
+            let parts = write.parts.iter().zip(&written).collect();
+            make_dataset(context, manifest, &splits, parts, &tokenizer, trace)?;
+        }
         Ok(PackResult {
-            dataset: context.output_name.clone(),
+            dataset: (!self.dry_run).then(|| context.output_name.clone()),
             total: splits.values().copied().sum(),
             splits,
+            sources,
             document_lengths: lengths,
             lossy_documents: Some(lossy_documents),
             seconds: context.seconds(),
         })
     }
+}
+
+fn no_room() -> Error {
+    let detail = "No whole document fits in the budget. Raise `pack.tokens` or `max_epochs`.";
+    Code::NoDocuments.error(detail).at("/pack/tokens")
+}
+
+fn source_warnings(sources: &[SourceStats], too_long: u64) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let miss = |source: &&SourceStats| source.weight - source.share;
+    if let Some(worst) = sources.iter().max_by(|a, b| miss(a).total_cmp(&miss(b)))
+        && sources.iter().any(|source| miss(&source).abs() > SHARE_TOLERANCE)
+    {
+        warnings.push(format!(
+            "`{}` has {:.2}% of the tokens, for a weight of {:.2}%. Only whole documents are taken, \
+             and it has too few that fit in its part of the budget.",
+            worst.name,
+            100.0 * worst.share,
+            100.0 * worst.weight
+        ));
+    }
+    if too_long > 0 {
+        warnings.push(format!(
+            "`fim` left {too_long} documents as they are, since they are longer than a row. Set \
+             `fim.split_long` to make several examples of each."
+        ));
+    }
+    warnings
 }
 
 fn check_splits(splits: &BTreeMap<Split, PackStats>, context: &mut Context) -> Result<()> {
@@ -147,10 +241,13 @@ fn check_splits(splits: &BTreeMap<Split, PackStats>, context: &mut Context) -> R
     Ok(())
 }
 
-fn check_checksums(store: &Store, encoded: &[Encoded], written: &[Written]) -> Result<()> {
-    let mut before = Checksum::default();
+fn check_checksums(
+    store: &Store,
+    before: Checksum,
+    encoded: &[Encoded],
+    written: &[Written],
+) -> Result<()> {
     let mut after = Checksum::default();
-    encoded.iter().for_each(|task| before += task.checksum);
     written.iter().for_each(|file| after += file.checksum);
     if before == after {
         return Ok(());

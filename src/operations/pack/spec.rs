@@ -5,14 +5,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::mix::BlendEntry;
 use crate::error::{Error, Result, check_fraction, check_within, excerpt};
+use crate::expression::{Expression, FieldExpression};
+use crate::pack::blend::{Balance, Fim};
 use crate::pack::{DatasetFormat, DatasetTrainer, Rows, Strategy};
 use crate::tokenizer::{Algorithm, EncodeOptions, Roles, Tokenizer, Trainer};
 
 const MAX_SEQUENCE_LENGTH: u32 = 1 << 22;
 const MIN_FILE_BYTES: u64 = 4096;
 
-/// Encodes every document, and packs the tokens into rows.
+/// Encodes documents, and packs the tokens into rows. By default it takes every document once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PackSpec {
@@ -36,7 +39,7 @@ pub struct PackSpec {
     pub bos_token: Option<String>,
     /// The probability with which BPE skips each merge, in the `train` split.
     pub dropout: f64,
-    /// `megatron` and `bin` hold the documents in order, so they set `strategy` to `concatenate`
+    /// `megatron` and `bin` hold whole documents, so they set `strategy` to `concatenate`
     /// and `pad` to false. Without a `trainer`, the default is `arrow`.
     pub format: Option<DatasetFormat>,
     /// Add a column of positions, which restart at each piece.
@@ -46,6 +49,34 @@ pub struct PackSpec {
     /// The size limit of a data file, before compression. By default files have at most 512 MiB,
     /// and `megatron` and `bin` have no limit.
     pub max_file_bytes: Option<u64>,
+    /// The corpora to blend. The default is the `mix` of `train`, or else the job's corpus.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mix: Option<Vec<BlendEntry>>,
+    /// The budget of the `train` split, with EOS and without padding. The default is the largest
+    /// that the sources allow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    /// Sets the weights, in place of the entries' own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub balance: Option<Balance>,
+    /// Only the documents for which this is true. Like the next four settings, it is the default of
+    /// every entry of `mix`.
+    #[serde(rename = "where", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Expression>,
+    /// Each value of this field is a source of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<FieldExpression>,
+    /// How often a source may be gone through. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_epochs: Option<f64>,
+    /// How many times each document is in one epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Expression>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fim: Option<Fim>,
+    /// Gives the result, with its `sources`, and makes no dataset.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
 }
 
 impl Default for PackSpec {
@@ -65,6 +96,15 @@ impl Default for PackSpec {
             position_ids: None,
             labels: None,
             max_file_bytes: None,
+            mix: None,
+            tokens: None,
+            balance: None,
+            condition: None,
+            by: None,
+            max_epochs: None,
+            repeat: None,
+            fim: None,
+            dry_run: false,
         }
     }
 }
@@ -105,7 +145,8 @@ impl PackSpec {
             .and(check_within("sequence_length", self.sequence_length, 2..=MAX_SEQUENCE_LENGTH))
             .and(self.options().check())
             .and(check_fraction("validation_fraction", self.validation_fraction))
-            .map_err(|error| error.within("/pack"))
+            .map_err(|error| error.within("/pack"))?;
+        self.check_blend()
     }
 
     /// Fills in what `trainer` needs, and refuses a setting that it would train wrongly with.
@@ -180,9 +221,11 @@ impl PackSpec {
         if self.trainer.is_some() && self.bos_token.is_none() {
             self.bos_token = tokenizer.added_bos()?.map(String::from);
         }
-        self.resolve_tokens(roles, "in the tokenizer's vocabulary", |token| {
-            tokenizer.token_id(token)
-        })
+        let id_of = |token: &str| tokenizer.token_id(token);
+        let remedy = "Train one that has it in `train.special_tokens`, or add it with \
+                      `add_special_tokens` in `transformers` and import that tokenizer.";
+        self.check_sentinels(id_of, remedy)?;
+        self.resolve_tokens(roles, "in the tokenizer's vocabulary", id_of)
     }
 
     /// Does the same for a tokenizer that `trainer` has yet to train.
@@ -191,9 +234,24 @@ impl PackSpec {
             let detail = "`dropout` skips merges, and only a BPE tokenizer has those.";
             return Err(Error::invalid("/pack/dropout", detail));
         }
-        self.resolve_tokens(trainer.roles(), "among `train.special_tokens`", |token| {
+        let id_of = |token: &str| {
             let index = trainer.special_tokens.iter().position(|special| special == token);
             Ok(index.map(|index| index as u32))
+        };
+        self.check_sentinels(
+            id_of,
+            "Add it to `train.special_tokens`, after the EOS and pad tokens.",
+        )?;
+        self.resolve_tokens(trainer.roles(), "among `train.special_tokens`", id_of)
+    }
+
+    fn check_sentinels(
+        &self,
+        id_of: impl Fn(&str) -> Result<Option<u32>>,
+        remedy: &str,
+    ) -> Result<()> {
+        self.fims().try_for_each(|(pointer, fim)| {
+            fim.sentinels(&id_of, remedy).map(drop).map_err(|error| error.within(&pointer))
         })
     }
 

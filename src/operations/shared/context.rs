@@ -1,5 +1,6 @@
 //! What a running operation is given, and what it produces.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -13,11 +14,15 @@ use crate::BUILD;
 use crate::clean::Redactor;
 use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
+use crate::expression::{MissingFields, Row, wrong_type_warning};
 use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource, Pin};
 use crate::stages::Coordinator;
 use crate::store::{NewObject, ObjectId};
+
+/// The conditions of a mix are checked on this much of each corpus.
+const CHECKED_BYTES: u64 = 8 << 20;
 
 pub struct Context<'a, 'stages> {
     pub job: &'a Name,
@@ -72,6 +77,12 @@ impl<'a> Context<'a, '_> {
         Ok(Concatenation::new(parts, inputs.iter().any(InputRef::is_listed)))
     }
 
+    /// Opens one of the operation's corpora, as it is read among them.
+    pub fn corpus_of(&self, input: &InputRef) -> Result<Corpus> {
+        let part = (input.name.clone(), self.corpus_named(&input.name)?);
+        Ok(Concatenation::new([part], input.is_listed()).corpus)
+    }
+
     pub fn corpus_pin(&self, name: &Name) -> &Pin {
         let mut corpora = self.reads.iter().filter(|input| input.kind == Kind::Corpus);
         corpora.find(|input| input.name == *name).expect("the spec lists its inputs").pin
@@ -88,11 +99,37 @@ impl<'a> Context<'a, '_> {
             return Ok(vec![WeightedCorpus::alone(self.main_input().name.clone(), self.corpus()?)]);
         };
         let total: f64 = mix.iter().map(|part| part.weight).sum();
-        let open = |MixPart { corpus: name, weight }: &MixPart| {
-            let corpus = self.corpus_named(name)?;
-            Ok(WeightedCorpus { name: name.clone(), share: weight / total, corpus })
+        let open = |MixPart { corpus, name, weight, condition }: &MixPart| {
+            Ok(WeightedCorpus {
+                name: name.as_ref().unwrap_or(corpus).clone(),
+                share: weight / total,
+                corpus: self.corpus_named(corpus)?,
+                condition: condition.clone(),
+            })
         };
         mix.iter().map(open).collect()
+    }
+
+    /// Warns of the fields that the conditions of `sources` name, and that their first documents lack.
+    pub fn check_conditions(&mut self, sources: &[WeightedCorpus]) -> Result<()> {
+        for WeightedCorpus { name, corpus, condition, .. } in sources {
+            let Some(condition) = condition else { continue };
+            let mut missing = MissingFields::new(condition.fields());
+            let mut wrong_types = BTreeMap::new();
+            corpus.head(CHECKED_BYTES).scan(self.stages.store, |_, documents| {
+                for row in documents.iter().map(Row::new) {
+                    missing.observe(&row);
+                    condition.holds(&row);
+                    row.count_wrong_types(&mut wrong_types);
+                }
+                Ok(())
+            })?;
+            self.warn_all(
+                missing.warnings("where", &format!("no document at the start of `{name}`")),
+            );
+            self.warn_all(wrong_type_warning("where", &wrong_types));
+        }
+        Ok(())
     }
 
     /// Returns the tokenizers that the operation reads, with the main one first.

@@ -40,6 +40,16 @@ pub trait OperationSpec {
         None
     }
 
+    /// Returns whether the operation reads the job's corpus.
+    fn reads_corpus(&self, upstream: &Upstream) -> bool {
+        self.mix(upstream).is_none()
+    }
+
+    /// Returns whether the settings keep the operation from making its resource.
+    fn is_dry_run(&self) -> bool {
+        false
+    }
+
     /// Returns what the operation works on.
     fn main_inputs(&self, upstream: &Upstream) -> Vec<InputRef> {
         self.mix(upstream).map_or_else(|| upstream.corpora.clone(), Mix::inputs)

@@ -52,11 +52,13 @@ impl Stage for Weigh {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         Ok(|task: &mut Task| {
-            let MixSlice { source, slice } = &self.slices[task.index];
+            let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut writer = task.create_partitioned("weights", self.sources)?;
             slice.scan(store, |start, documents| {
-                for (document, position) in documents.iter().zip(start..) {
+                for (document, position) in
+                    documents.iter().zip(start..).filter(|(document, _)| part.has(*document))
+                {
                     if let Some(rank) = self.samples.rank(position, document.text) {
                         writer.write(*source, &(rank, document.text.len() as u64))?;
                     }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::mix::WeightedCorpus;
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, Document};
+use crate::expression::{Expression, Row};
 
 /// A corpus is divided into about this many tasks, which keeps many cores evenly busy.
 pub const TARGET_TASKS: u64 = 64;
@@ -19,15 +20,23 @@ pub struct MixSlice {
     /// Holds the corpus's index in the mix.
     pub source: usize,
     pub slice: Corpus,
+    condition: Option<Expression>,
 }
 
 impl MixSlice {
     /// Cuts each corpus into about `count` slices.
     pub fn divide(sources: &[WeightedCorpus], count: u64) -> Vec<Self> {
         let slices_of = |(source, weighted): (usize, &WeightedCorpus)| {
-            weighted.corpus.divide(count).into_iter().map(move |slice| Self { source, slice })
+            let condition = weighted.condition.clone();
+            let of_slice = move |slice| Self { source, slice, condition: condition.clone() };
+            weighted.corpus.divide(count).into_iter().map(of_slice)
         };
         sources.iter().enumerate().flat_map(slices_of).collect()
+    }
+
+    /// Returns whether the document is part of the mix.
+    pub fn has(&self, document: Document) -> bool {
+        self.condition.as_ref().is_none_or(|condition| condition.holds(&Row::new(document)))
     }
 
     pub fn text_bytes(slices: &[Self]) -> Vec<u64> {

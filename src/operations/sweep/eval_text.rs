@@ -161,9 +161,11 @@ impl Stage for SetAside {
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut file = task.create_frames::<Vec<String>>("texts")?;
             let mut count = 0;
-            self.slices[task.index].slice.scan(store, |_, shard| {
+            let part = &self.slices[task.index];
+            part.slice.scan(store, |_, shard| {
                 let texts: Vec<_> = shard
                     .iter()
+                    .filter(|document| part.has(*document))
                     .map(|document| document.text)
                     .filter(is_taken)
                     .map(String::from)
@@ -201,12 +203,13 @@ impl Stage for FindSeen {
             Ok(())
         })?;
         Ok(move |task: &mut Task| {
-            let MixSlice { source, slice } = &self.slices[task.index];
+            let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), COPYING)?;
             let mut found = std::collections::BTreeSet::new();
             slice.scan(store, |start, shard| {
                 let trained = shard.iter().zip(start..).filter(|(document, at)| {
-                    self.samples.first_with(*source, *at, document.text).is_some()
+                    part.has(*document)
+                        && self.samples.first_with(*source, *at, document.text).is_some()
                 });
                 found.extend(
                     trained

@@ -63,6 +63,7 @@ impl OperationSpec for SweepSpec {
 
     fn run(&self, context: &mut Context) -> Result<SweepResult> {
         let sources = context.sources(self.mix.as_deref())?;
+        context.check_conditions(&sources)?;
         self.check_data(sources.iter().map(WeightedCorpus::text_bytes).sum())?;
         let samples =
             draw_samples(&mut context.stages, &sources, &self.data_bytes, self.holdout, self.seed)?;

@@ -98,7 +98,7 @@ impl Stage for Count {
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
         let base = self.base.as_ref().map(|file| file.open(store)).transpose()?;
         Ok(move |task: &mut Task| {
-            let MixSlice { source, slice } = &self.slices[task.index];
+            let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), SPLITTING)?;
             let mut split = match &base {
                 Some(base) => base.pre_tokens(),
@@ -112,7 +112,9 @@ impl Stage for Count {
             // Growing a table, or sorting it, takes as much memory again.
             let max_memory = (task.budget.bytes / 2 / counters.len()).max(1 << 18);
             slice.scan(store, |start, shard| {
-                for (document, position) in shard.iter().zip(start..) {
+                for (document, position) in
+                    shard.iter().zip(start..).filter(|(document, _)| part.has(*document))
+                {
                     let Some(sample) = self.samples.first_with(*source, position, document.text)
                     else {
                         continue;

@@ -17,7 +17,7 @@ use self::learn::{Learn, Learned};
 use self::result::MixShare;
 use super::evaluate::EvaluateSpec;
 use super::shared::{
-    Context, Draw, Existing, InputRef, Mix, OperationSpec, StageRunner, Upstream, Weigh,
+    Context, Draw, Existing, InputRef, Mix, MixPart, OperationSpec, StageRunner, Upstream, Weigh,
     WeightedCorpus, draw_samples,
 };
 use crate::corpus::Sample;
@@ -69,6 +69,7 @@ impl OperationSpec for TrainSpec {
     fn run(&self, context: &mut Context) -> Result<TrainResult> {
         let store = context.stages.store;
         let sources = context.sources(self.mix.as_deref())?;
+        context.check_conditions(&sources)?;
         let trainer = self.trainer();
         let base = context.tokenizers().pop().map(|(_, object)| object);
         let base_file = base.as_ref().map(|object| self.base_file(object));
@@ -174,11 +175,12 @@ impl TrainSpec {
     }
 
     fn mix_shares(&self, sources: &[WeightedCorpus], training_bytes: &[u64]) -> Vec<MixShare> {
-        let share = |(source, bytes): (&WeightedCorpus, &u64)| MixShare {
-            corpus: source.name.clone(),
+        let share = |((source, bytes), part): ((&WeightedCorpus, &u64), &MixPart)| MixShare {
+            corpus: part.corpus.clone(),
+            name: part.name.clone(),
             budget_bytes: source.budget(self.max_bytes.unwrap_or(0)),
             training_bytes: *bytes,
         };
-        sources.iter().zip(training_bytes).map(share).collect()
+        sources.iter().zip(training_bytes).zip(self.mix.iter().flatten()).map(share).collect()
     }
 }

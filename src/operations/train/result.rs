@@ -32,6 +32,9 @@ pub struct TrainResult {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MixShare {
     pub corpus: Name,
+    /// The entry's `name`, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<Name>,
     pub budget_bytes: u64,
     pub training_bytes: u64,
 }

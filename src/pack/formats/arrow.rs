@@ -39,10 +39,13 @@ impl Format for Arrow {
     fn write_metadata(
         &self,
         object: &mut NewObject,
+        folder: &str,
         splits: &[(Split, Vec<FileEntry>)],
     ) -> Result<Vec<FileEntry>> {
         let names: Vec<_> = splits.iter().map(|(split, _)| split).collect();
-        let mut written = vec![object.write_json("dataset_dict.json", &json!({"splits": names}))?];
+        let mut written = vec![
+            object.write_json(&format!("{folder}dataset_dict.json"), &json!({"splits": names}))?,
+        ];
         for (split, files) in splits {
             let file_name = |file: &FileEntry| json!({"filename": file.path.rsplit('/').next()});
             let state = json!({
@@ -52,10 +55,13 @@ impl Format for Arrow {
                 "_format_columns": null, "_format_kwargs": {}, "_format_type": null,
                 "_output_all_columns": false, "_split": split,
             });
+            written.push(object.write_json(
+                &format!("{folder}{}/dataset_info.json", split.as_str()),
+                &json!({}),
+            )?);
             written.push(
-                object.write_json(&format!("{}/dataset_info.json", split.as_str()), &json!({}))?,
+                object.write_json(&format!("{folder}{}/state.json", split.as_str()), &state)?,
             );
-            written.push(object.write_json(&format!("{}/state.json", split.as_str()), &state)?);
         }
         Ok(written)
     }

@@ -7,12 +7,13 @@ mod tokenizers;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::parts::{cells, count, facts, heading, percent, size, table, word};
+use super::parts::{bar, cells, count, facts, heading, percent, size, table, word};
 use super::plot::{Axes, Series, Style, plot};
 use crate::clean::Removal;
 use crate::db::jobs::JobRow;
 use crate::operations::{ImportResult, JobSpec, PackResult};
 use crate::pack::LengthBin;
+use crate::pack::blend::SourceStats;
 
 pub fn title(job: &JobRow) -> &str {
     job.spec.output_name(&job.id).as_str()
@@ -93,6 +94,21 @@ fn imported(import: &ImportResult) -> Markup {
     }
 }
 
+/// Renders what each source gave to the train split.
+pub fn sources(sources: &[SourceStats]) -> Markup {
+    let row = |source: &SourceStats| {
+        cells![
+            source.name,
+            count(source.documents),
+            count(source.tokens),
+            format!("{:.2}%", 100.0 * source.share),
+            format!("{}{:.3}", if source.is_estimated { "≈ " } else { "" }, source.epochs),
+            bar(source.share, 1.0)
+        ]
+    };
+    table(["Source", "~>Documents", ">Tokens", ">Share", ">Epochs", ""], sources.iter().map(row))
+}
+
 fn packed(pack: &PackResult) -> Markup {
     let total = pack.total;
     let series = |name, figure: fn(&LengthBin) -> u64| {
@@ -118,6 +134,7 @@ fn packed(pack: &PackResult) -> Markup {
     ];
     html! {
         (heading("Packing", pack.seconds))
+        @if pack.dataset.is_none() { p.faint { "This was a dry run, so there is no dataset." } }
         (facts([
             ("Tokens", count(total.tokens)),
             ("Sequences", count(total.sequences)),
@@ -126,6 +143,7 @@ fn packed(pack: &PackResult) -> Markup {
             ("Cuts by concatenation", count(total.concatenation.cuts)),
         ]))
         (table(["Split", ">Documents", ">Tokens", ">Sequences", "~>Cuts"], splits))
+        @if !pack.sources.is_empty() { (sources(&pack.sources)) }
         div.plots {
             (plot("Document lengths", axes("Documents"), &lengths))
             (plot("Cuts by document length", axes("Cuts"), &cuts))

@@ -13,7 +13,10 @@ const MAX_PLOTTED_GROUPS: usize = 6;
 
 pub fn section(result: &ProfileResult) -> Markup {
     let whole = &result.whole;
-    let numeric = whole.fields.iter().filter(|field| field.quantiles.is_some());
+    let numeric = whole
+        .fields
+        .iter()
+        .filter(|field| field.quantiles.as_ref().is_some_and(|all| all.min < all.max));
     let repeating = whole.fields.iter().filter(|field| {
         field.main_type != "number" && field.top_values.first().is_some_and(|top| top.documents > 1)
     });
@@ -42,6 +45,7 @@ pub fn section(result: &ProfileResult) -> Markup {
         }
         @if !result.groups.is_empty() {
             h3 { "Groups" }
+            p.faint { "Open a group below for its own percentiles." }
             (table(["Value", ">Documents", "~>Median characters", ""], groups))
             @for group in &result.groups {
                 details { summary { (word(&group.value)) } (fields(&group.profile)) }

@@ -167,7 +167,7 @@ fn a_bad_spec_gets_the_same_error_from_both_routes() {
             "/train/mix/0/weight",
             "over 0",
         ),
-        invalid(json!({"corpus": null, "train": {"mix": []}, "pack": {}}), "/pack", "of its own"),
+        invalid(json!({"train": {"mix": []}, "clean": {}}), "/clean", "of its own"),
         invalid(json!({"corpus": null, "clean": {}}), "/corpus", "`corpus`"),
         invalid(json!({"sweep": {"data_bytes": [1, 2]}}), "/sweep/data_bytes", "only 1 bytes"),
         invalid(json!({"sweep": {"vocab_sizes": [300, 9]}}), "/sweep/vocab_sizes/1", "from 258"),

@@ -71,6 +71,7 @@ pub fn activity(stage: &str) -> &'static str {
         "set_aside" | "find_seen" => "choosing held-out text",
         "train_points" => "training tokenizers",
         "compare_points" => "comparing tokenizers",
+        "survey" => "estimating tokens",
         "encode" => "encoding",
         "arrange" => "arranging documents",
         "write" => "writing sequences",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::plural::several;
 use crate::cli::run::input_report::InputTotals;
 use crate::operations::{JobResult, JobSpec};
-use crate::pack::Strategy;
+use crate::pack::{PackStats, Strategy};
 use crate::pages::parts::{count, decimal, percent, size, word};
 
 pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> String {
@@ -86,7 +86,28 @@ pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> Stri
             )
         }));
     }
-    if let Some(total) = result.pack.as_ref().map(|pack| pack.total) {
+    if let Some(pack) = result
+        .pack
+        .as_ref()
+        .filter(|_| spec.pack.as_ref().is_some_and(|pack| pack.is_blend() || pack.dry_run))
+    {
+        let verb = if pack.dataset.is_some() { "Packed" } else { "Would pack" };
+        let PackStats { tokens, sequences, .. } = pack.total;
+        lines.push(format!(
+            "{verb} {} into {}. The train split has:",
+            several(tokens, "token"),
+            several(sequences, "sequence")
+        ));
+        lines.extend(pack.sources.iter().map(|source| {
+            let share = 100.0 * source.share;
+            format!(
+                "{:>16}  {share:5.1}%  {:.2} epochs  {}",
+                count(source.tokens),
+                source.epochs,
+                source.name.escape_debug()
+            )
+        }));
+    } else if let Some(total) = result.pack.as_ref().map(|pack| pack.total) {
         let text_bytes = result.clean.as_ref().map_or(inputs.text_bytes, |clean| clean.bytes_out);
         lines.push(format!(
             "Packed {}, at {:.2} bytes per token, into {}.",

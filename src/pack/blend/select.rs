@@ -1,0 +1,107 @@
+//! Picks the whole documents that fill a quota.
+
+use itertools::Itertools;
+
+/// Caps each kind of attempt to come nearer to the quota.
+const MAX_ATTEMPTS: usize = 8;
+/// A shortfall of the quota divided by this is not worth changing the sample for.
+const NEGLIGIBLE: u64 = 10_000;
+
+/// One copy of an encoded document.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub rank: u64,
+    /// The index of the document, which its copies have in common.
+    pub document: u32,
+    pub length: u32,
+}
+
+/// Says what a pool gives to a split.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct Draw {
+    pub tokens: u64,
+    /// Only copies under this rank are candidates.
+    pub end: u64,
+}
+
+/// Returns the candidates that make up at most `tokens`: all of them for each full epoch, and then a
+/// sample. `candidates` must be in order of rank, and must be the whole pool if it is to repeat.
+pub fn select_train(candidates: &[Candidate], tokens: u64) -> impl Iterator<Item = &Candidate> {
+    let epoch: u64 = candidates.iter().map(|candidate| u64::from(candidate.length)).sum();
+    let epochs = tokens.checked_div(epoch).unwrap_or(0);
+    let is_taken = fill(candidates, tokens.checked_rem(epoch).unwrap_or(0));
+    let sample = candidates.iter().zip(is_taken).filter(|(_, is_taken)| *is_taken);
+    (0..epochs).flat_map(move |_| candidates).chain(sample.map(|(candidate, _)| candidate))
+}
+
+/// Returns the first candidates that reach `tokens`, so that even a small quota gets a document.
+pub fn select_validation(candidates: &[Candidate], tokens: u64) -> &[Candidate] {
+    let mut filled = 0;
+    let is_needed = |candidate: &&Candidate| {
+        filled += u64::from(candidate.length);
+        filled - u64::from(candidate.length) < tokens
+    };
+    &candidates[..candidates.iter().take_while(is_needed).count()]
+}
+
+/// Returns which candidates are taken. That is the start of their order, changed at its end so that
+/// it comes close to `tokens`.
+fn fill(candidates: &[Candidate], tokens: u64) -> Vec<bool> {
+    let mut first = Vec::new();
+    let mut best = Filling::new(candidates, tokens, &first);
+    // A long document that only just misses the end leaves a gap that the rest may not fill.
+    while best.left > tokens / NEGLIGIBLE && first.len() < MAX_ATTEMPTS {
+        let is_missed = |index: &usize| {
+            !best.is_taken[*index]
+                && !first.contains(index)
+                && u64::from(candidates[*index].length) <= tokens
+        };
+        let Some(missed) = (0..candidates.len()).find(is_missed) else { break };
+        first.push(missed);
+        best = std::cmp::min_by_key(best, Filling::new(candidates, tokens, &first), |one| one.left);
+    }
+    best.is_taken
+}
+
+struct Filling {
+    is_taken: Vec<bool>,
+    left: u64,
+}
+
+impl Filling {
+    /// Takes each candidate that still fits, beginning with those that are listed `first`.
+    fn new(candidates: &[Candidate], tokens: u64, first: &[usize]) -> Self {
+        let mut filling = Self { is_taken: vec![false; candidates.len()], left: tokens };
+        for index in first.iter().rev().copied().chain(0..candidates.len()) {
+            let length = u64::from(candidates[index].length);
+            if !filling.is_taken[index] && length <= filling.left {
+                filling.is_taken[index] = true;
+                filling.left -= length;
+            }
+        }
+        for _ in 0..MAX_ATTEMPTS {
+            if filling.left <= tokens / NEGLIGIBLE || !filling.swap(candidates) {
+                break;
+            }
+        }
+        filling
+    }
+
+    /// Makes the best exchange of a taken candidate for a longer one, if there is any.
+    fn swap(&mut self, candidates: &[Candidate]) -> bool {
+        let (taken, mut others): (Vec<_>, Vec<_>) = (0..candidates.len())
+            .map(|index| (u64::from(candidates[index].length), index))
+            .partition(|(_, index)| self.is_taken[*index]);
+        others.sort_unstable();
+        let exchanges = taken.into_iter().filter_map(|(length, out)| {
+            let fitting = others.partition_point(|(other, _)| *other <= length + self.left);
+            let (longer, index) = others[fitting.checked_sub(1)?];
+            Some((longer.checked_sub(length).filter(|gain| *gain > 0)?, out, index))
+        });
+        let Some((gain, out, index)) = exchanges.k_largest(1).next() else { return false };
+        self.is_taken[out] = false;
+        self.is_taken[index] = true;
+        self.left -= gain;
+        true
+    }
+}
