@@ -1,13 +1,12 @@
 //! Decides which tokens go in which row, from the documents' lengths alone.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::blend::interleave;
+use super::blend::order_rows;
 use super::piece::{scatter, sizes_to_starts};
 use super::{Concatenation, PackStats, Piece, best_fit};
 
@@ -60,9 +59,8 @@ impl Layout {
         let rows =
             layouts.iter().flat_map(|layout| (0..layout.row_count()).map(|row| layout.row(row)));
         let rows = rows.collect_vec();
-        let classes = rows.iter().map(|row| class_of(row)).collect_vec();
         let mut blended = Self::default();
-        for index in interleave(classes.into_iter()) {
+        for index in order_rows(&rows) {
             blended.pieces.extend(rows[index]);
             blended.row_ends.push(blended.pieces.len());
         }
@@ -120,18 +118,6 @@ impl Layout {
             },
         }
     }
-}
-
-/// Returns what a row is made of, and its tokens. Rows are alike if one source has the most of both,
-/// and about as much.
-fn class_of(row: &[Piece]) -> ((u32, u64), u64) {
-    let mut by_source = BTreeMap::<u32, u64>::new();
-    row.iter()
-        .for_each(|piece| *by_source.entry(piece.source).or_default() += u64::from(piece.length));
-    let tokens: u64 = by_source.values().sum();
-    let (source, most) =
-        by_source.into_iter().max_by_key(|(_, tokens)| *tokens).expect("no row is empty");
-    ((source, 4 * most / tokens), tokens)
 }
 
 /// Returns each piece and its row, when rows are filled in order.

@@ -32,7 +32,7 @@ fn blended(server: Server) -> (BTreeMap<String, Vec<u8>>, Vec<Value>) {
     ]);
     let pack = json!({"mix": mix, "tokens": 200_000, "sequence_length": 512});
     server.run(json!({"corpus": "web", "output": "out", "train": train(), "pack": pack}));
-    let mut files = server.archive("/v1/datasets/out/archive");
+    let mut files = server.archive("/v1/datasets/out");
     files.remove("lineage.json").and(files.remove("README.md")).unwrap();
     server.delete("/v1/corpora/web").expect(204);
     let mut page = server.get("/v1/datasets/out/sequences?position=300&limit=3").expect(200);

@@ -93,7 +93,7 @@ def fetch(service, job, folder):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_the_files_have_the_shares_that_were_asked_for(service, records, form, tmp_path):
-    job = pack(service, mix=MIX, tokens=230_000, format=form)
+    job = pack(service, mix=MIX, tokens=240_000, format=form)
     tokenizer = fetch(service, job, tmp_path)
     rows = [
         [(undo_fim(tokenizer, piece)[0], len(piece)) for piece in row] for row in read_rows(tmp_path, form, "train")
@@ -106,7 +106,7 @@ def test_the_files_have_the_shares_that_were_asked_for(service, records, form, t
         return tokens
 
     tokens, weights = tokens_by_source(rows), {entry["corpus"]: entry["weight"] for entry in MIX}
-    assert 230_000 - 100 <= tokens.total() <= 240_000
+    assert 240_000 - 100 <= tokens.total() <= 240_000
     assert {name: count / tokens.total() for name, count in tokens.items()} == pytest.approx(weights, abs=0.001)
     for part in range(20):
         own = tokens_by_source(rows[part * len(rows) // 20 : (part + 1) * len(rows) // 20])
@@ -214,8 +214,8 @@ def test_balance_sets_the_weights_of_a_fields_values(service, records):
         for lang, own in texts.items()
     }
     roots = {lang: size ** (1 / 3) for lang, size in sizes.items()}
-    expected = {lang: 40_000 * root / sum(roots.values()) for lang, root in roots.items()}
-    assert shares(balance={"temperature": 3}, tokens=40_000) == pytest.approx(expected, abs=10)
+    expected = {lang: 30_000 * root / sum(roots.values()) for lang, root in roots.items()}
+    assert shares(balance={"temperature": 3}, tokens=30_000) == pytest.approx(expected, abs=10)
     equal = (100_000 - 2 * sizes["c"]) / 2
     assert shares(balance="unimax", tokens=100_000, max_epochs=2) == pytest.approx(
         {"a": equal, "b": equal, "c": 2 * sizes["c"]}, abs=10

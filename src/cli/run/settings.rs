@@ -182,8 +182,8 @@ impl Args {
         if self.no_clean || self.preset.is_some() {
             let given = spec["clean"].take();
             if !given["steps"].is_null() {
-                eprintln!(
-                    "Warning: the `clean.steps` of --spec are not run, since a flag overrides them."
+                super::console::warn(
+                    "The `clean.steps` of --spec are not run: a flag overrides them.",
                 );
             }
             spec["clean"] = json!(self.preset.as_ref().map(|preset| json!({"preset": preset})));
