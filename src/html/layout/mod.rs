@@ -96,6 +96,12 @@ impl Layout {
         &self.text[block.range.clone()]
     }
 
+    /// Returns whether the block is code, or holds a formula.
+    pub fn is_technical(&self, block: &Block) -> bool {
+        matches!(block.kind, Kind::Code { .. })
+            || self.runs(block).any(|(_, style)| style == Style::Formula)
+    }
+
     /// Cuts the block's text where its style changes.
     pub fn runs(&self, block: &Block) -> impl Iterator<Item = (&str, Style)> {
         let Range { start, end } = block.range;

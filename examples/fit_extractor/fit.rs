@@ -1,0 +1,51 @@
+//! Fits the parts of the model in turn.
+
+use corpusmill::internal::html::model::features::Features;
+use corpusmill::internal::html::model::{Model, context};
+use itertools::{Itertools, izip};
+
+use crate::{Example, boosting, knob, words};
+
+const INNER_FOLDS: u64 = 4;
+
+/// Fits something on the pages outside each fold of sites, and applies it to those inside. A later
+/// part of the model then learns how far to trust an earlier one on a site that is new to it.
+fn out_of_fold<M, T>(
+    examples: &[&Example],
+    fit: impl Fn(Vec<usize>) -> M,
+    apply: impl Fn(&M, usize) -> T,
+) -> Vec<T> {
+    let fold_of = |index: &usize| (examples[*index].site >> 32) % INNER_FOLDS;
+    let others = |fold| (0..examples.len()).filter(|index| fold_of(index) != fold).collect();
+    let models = (0..INNER_FOLDS).map(|fold| fit(others(fold))).collect_vec();
+    (0..examples.len()).map(|index| apply(&models[fold_of(&index) as usize], index)).collect()
+}
+
+pub fn fit(examples: &[&Example]) -> Model {
+    let (first_trees, second_trees) = (knob("T1", 150.0) as usize, knob("T2", 150.0) as usize);
+    let mut features = out_of_fold(
+        examples,
+        |pages| words::fit(&pages.into_iter().map(|index| examples[index]).collect_vec()),
+        |vocabularies, index| Features::of(&examples[index].page, vocabularies),
+    );
+    let boost = |pages: Vec<usize>, features: &[Features], trees| {
+        let pages = pages.into_iter().map(|index| (examples[index], &features[index]));
+        boosting::fit(&pages.collect_vec(), trees)
+    };
+    let all = || (0..examples.len()).collect();
+    let first = boost(all(), &features, first_trees);
+    let probabilities = out_of_fold(
+        examples,
+        |pages| boost(pages, &features, first_trees),
+        |trees, index| trees.probabilities(&features[index]),
+    );
+    for (example, probabilities, features) in izip!(examples, probabilities, &mut features) {
+        context::add(&example.page, &probabilities, features);
+    }
+    Model {
+        feature_names: features[0].names.iter().map(|name| (*name).into()).collect(),
+        vocabularies: words::fit(examples),
+        first,
+        second: boost(all(), &features, second_trees),
+    }
+}
