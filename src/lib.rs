@@ -12,6 +12,7 @@ mod corpus;
 mod db;
 mod error;
 mod expression;
+mod html;
 mod inspect;
 mod jobs;
 mod measure;
@@ -50,6 +51,9 @@ pub mod internal {
     pub use crate::db::Db;
     pub use crate::error::Code;
     pub use crate::expression::{Expression, Row};
+    pub mod html {
+        pub use crate::html::*;
+    }
     pub use crate::memory::{MemoryFlag, MemoryPool};
     pub use crate::models::Embedder;
     pub use crate::pack::{Layout, Piece, Strategy};

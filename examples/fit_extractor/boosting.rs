@@ -39,11 +39,12 @@ pub fn fit(pages: &[(&Example, &Features)], trees: usize) -> Trees {
     let weights = pages.iter().flat_map(|(example, _)| example.weights.clone()).collect_vec();
     let mut rng = fastrand::Rng::with_seed(0);
     let sample = (0..labels.len()).filter(|row| rng.f32() < 0.02 + 10.0 * weights[*row]).collect_vec();
+    let tables = pages.iter().map(|(_, features)| *features).collect_vec();
     let column = |feature| {
-        let values = pages.iter().flat_map(|(_, features)| features.column(feature));
+        let values = tables.iter().flat_map(|features| features.column(feature));
         Column::new(values.copied().collect(), &sample)
     };
-    let columns: Vec<_> = (0..pages[0].1.names.len()).into_par_iter().map(column).collect();
+    let columns: Vec<_> = (0..tables[0].names.len()).into_par_iter().map(column).collect();
     let (rate, ridge, share_pages, share_features) = (knob("RATE", 0.07), knob("RIDGE", 3.0), knob("PAGES", 0.6), knob("FEATURES", 0.25));
 
     let mut log_odds = vec![0.0; labels.len()];

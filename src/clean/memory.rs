@@ -2,6 +2,7 @@
 
 use super::Step;
 use super::dedup::ShingleUnit;
+use crate::html;
 use crate::memory::TextCost;
 
 /// Covers the document, its changed text, its lines, and its copy in a new shard.
@@ -16,6 +17,7 @@ pub fn step_memory_cost(step: &Step) -> TextCost {
         NearDedup(step) if step.shingle_unit == ShingleUnit::Character => TextCost::new(30, 0),
         NearDedup(_) => TextCost::new(5, 10),
         GopherQuality(_) | GopherRepetition(_) | Fineweb(_) | Signals(_) => COUNTING_WORDS,
+        Extract(_) => html::MEMORY_COST,
         _ => TextCost::new(5, 0),
     }
 }

@@ -1,8 +1,10 @@
 //! Cleaning: steps that change or remove documents, and a ledger that accounts for every one.
 
+pub mod addresses;
 pub mod dedup;
 pub mod gibberish;
 mod memory;
+mod models;
 pub mod overlap;
 mod pass;
 mod pii;
@@ -16,8 +18,8 @@ pub mod steps;
 mod text;
 mod verdict;
 
-pub use gibberish::Models;
 pub use memory::{is_removed_unread, memory_cost, step_memory_cost};
+pub use models::Models;
 pub use pass::{Batch, CleanedSlice, Observations, Pass, Recorder, passes};
 pub use preset::Preset;
 pub use record::{

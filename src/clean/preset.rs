@@ -33,6 +33,8 @@ pub enum Preset {
     Web,
     /// Changes nothing in a kept file except secrets.
     Code,
+    /// `extract`, and then `web`.
+    Crawl,
 }
 
 impl Preset {
@@ -80,6 +82,7 @@ impl Preset {
                 {"gopher_repetition": {}}, {"gopher_quality": {}}, {"c4": {}}, {"fineweb": {}},
                 {"pii": {}}, {"exact_dedup": {}}, {"near_dedup": {}},
             ]),
+            Self::Crawl => json!([{"extract": {}}]),
             // Word shingles would leave out the symbols, in which code differs.
             Self::Code => json!([
                 {"pii": {"emails": false, "ip_addresses": false}},
@@ -87,7 +90,11 @@ impl Preset {
                 {"near_dedup": {"shingle_unit": "character", "ignore_licence": true}},
             ]),
         };
-        serde_json::from_value(steps).expect("a test reads every preset")
+        let mut steps: Vec<_> = serde_json::from_value(steps).expect("a test reads every preset");
+        if self == Self::Crawl {
+            steps.extend(Self::Web.written_steps());
+        }
+        steps
     }
 }
 
@@ -97,7 +104,7 @@ mod tests {
 
     #[test]
     fn the_steps_of_every_preset_are_on_record() {
-        for preset in [Default, AsciiEnglish, Web, Code] {
+        for preset in [Default, AsciiEnglish, Web, Code, Crawl] {
             let line = serde_json::json!([preset, preset.steps()]);
             let is_on_record = preset.released_steps().any(|steps| steps == preset.steps());
             assert!(is_on_record, "add to released_presets.jsonl:\n{line}");

@@ -47,7 +47,7 @@ pub trait Settings {
 
     /// Returns all the other corpora that the step reads, each with the JSON pointer that names it.
     fn corpora(&self) -> Vec<(String, &Name)> {
-        self.against().map(Against::with_pointers).unwrap_or_default()
+        self.against().map(|against| against.with_pointers("against")).unwrap_or_default()
     }
 }
 

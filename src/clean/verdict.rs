@@ -54,6 +54,8 @@ pub struct Rejection {
     pub limit: Option<f64>,
     /// Holds the document that it duplicates, and their similarity.
     pub duplicate_of: Option<Box<(DocumentRef, f64)>>,
+    /// The entry of a list that the document matched.
+    pub matched: Option<Box<str>>,
 }
 
 impl Rejection {
@@ -63,6 +65,10 @@ impl Rejection {
 
     pub fn measured(reason: impl Into<String>, value: f64, limit: f64) -> Self {
         Self { value: Some(value), limit: Some(limit), ..Self::new(reason) }
+    }
+
+    pub fn matched(reason: &str, entry: &str) -> Self {
+        Self { matched: Some(entry.into()), ..Self::new(reason) }
     }
 
     pub fn duplicate(reason: &str, of: DocumentRef, similarity: f64) -> Self {

@@ -113,6 +113,13 @@ impl<'a> Fields<'a> {
         self.0.push((key.into(), json.into()));
     }
 
+    /// Does the same as [`Self::set_and_keep_old`], unless the field has this value already.
+    pub fn set_and_keep_other(&mut self, key: &'static str, json: String) {
+        if self.get(key).and_then(|old| Self::label(&old)) != Self::label(&json) {
+            self.set_and_keep_old(key, json);
+        }
+    }
+
     /// Calls `visit` with the path and the JSON of each value that is not an object with members.
     pub fn for_each_leaf(&self, visit: &mut impl FnMut(&str, &str)) {
         self.visit_leaves(&mut String::new(), 1, visit);

@@ -1,5 +1,6 @@
 //! Documents: reading them from files, storing them in shards, and giving them back.
 
+mod address;
 mod bundle;
 mod document;
 mod export;
@@ -15,6 +16,7 @@ mod sample;
 mod shard;
 mod spread;
 
+pub use address::parse_address;
 pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
 pub use export::{

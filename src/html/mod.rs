@@ -12,23 +12,61 @@ pub mod render;
 mod tests;
 
 pub use charset::decode;
-use dom::Dom;
-pub use dom::TooManyNodes;
+use dom::{Dom, TooManyNodes};
 use layout::Layout;
 use model::Model;
 pub use render::TextFormat;
 
+use crate::memory::TextCost;
+
+/// Covers the tree, the text twice over, and the features of a block for each tag.
+pub const MEMORY_COST: TextCost = TextCost { per_tag: 1200, ..TextCost::new(8, 0) };
+
+/// Servers put warnings before a page, but not this many.
+const MAX_PREAMBLE_BYTES: usize = 2048;
+
 #[derive(Debug, PartialEq)]
 pub struct Extracted {
     pub title: Option<String>,
-    /// The main content, which is empty if the page has none.
     pub text: String,
 }
 
-pub fn extract(html: &str, format: TextFormat) -> Result<Extracted, TooManyNodes> {
-    let dom = Dom::parse(html)?;
+/// Why a page gives no text.
+#[derive(Debug, PartialEq)]
+pub enum NoText {
+    NoContent,
+    TooManyNodes,
+}
+
+impl NoText {
+    /// Returns the name that a ledger has for it.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::NoContent => "no_content",
+            Self::TooManyNodes => "too_many_elements",
+        }
+    }
+}
+
+pub fn extract(html: &str, format: TextFormat) -> Result<Extracted, NoText> {
+    let dom = Dom::parse(html).map_err(|TooManyNodes| NoText::TooManyNodes)?;
     let layout = Layout::of(&dom);
     let is_content = Model::built_in().choose(&dom, &layout);
     let text = render::render(&layout, &is_content, format);
+    if text.is_empty() {
+        return Err(NoText::NoContent);
+    }
     Ok(Extracted { title: layout.head.title, text })
+}
+
+/// Tells a page, or a part of one, from text that has been extracted already. Blank text counts as
+/// a page without content.
+pub fn is_html(text: &str) -> bool {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() || text.starts_with('<') {
+        return true;
+    }
+    let head = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].to_ascii_lowercase();
+    let has_page = ["<html", "<body"].iter().any(|tag| head.contains(tag));
+    text.ends_with('>') && (has_page || text.contains("</"))
 }

@@ -110,6 +110,7 @@ pub fn removal(removal: &Removal) -> Markup {
             @if let Some(original) = &removal.duplicate_of {
                 " · copies " (excerpt(&original.id, 200)) " in " (original.corpus)
             }
+            @if let Some(entry) = &removal.matched { " · matches " code { (excerpt(entry, 200)) } }
             @if let Some(similarity) = removal.similarity { ", similarity " (rounded(similarity)) }
         }
         (text(&removal.excerpt))

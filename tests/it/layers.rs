@@ -14,13 +14,13 @@ const LAYERS: &[&[&str]] = &[
     &["clean", "inspect", "measure", "pack"],
     &["models", "expression"],
     &["tokenizer", "corpus"],
-    &["shuffle"],
+    &["shuffle", "html"],
     &["store"],
     &["name", "memory", "commit_point"],
     &["error"],
     &["testing"],
 ];
-const DOMAIN: [&str; 9] = [
+const DOMAIN: [&str; 10] = [
     "clean",
     "inspect",
     "measure",
@@ -28,6 +28,7 @@ const DOMAIN: [&str; 9] = [
     "expression",
     "tokenizer",
     "corpus",
+    "html",
     "shuffle",
     "store",
 ];

@@ -21,8 +21,9 @@ pub struct TextKey {
 }
 
 impl TextKey {
-    pub fn new(page: &Page, number: u64, rank: Rank, weight: u64) -> Self {
-        Self { hash: xxh3_128(page.text.as_bytes()), rank, number, weight, id: page.id().into() }
+    /// `text` is what the page is compared by.
+    pub fn new(page: &Page, text: &str, number: u64, rank: Rank, weight: u64) -> Self {
+        Self { hash: xxh3_128(text.as_bytes()), rank, number, weight, id: page.id().into() }
     }
 
     pub fn order(&self) -> (u128, Rank, u64) {

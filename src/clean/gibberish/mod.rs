@@ -5,13 +5,12 @@
 
 mod classifier;
 pub mod logistic;
-mod models;
 pub mod ngram;
 mod projection;
 mod weights;
 pub mod windows;
 
 pub use classifier::{Classifier, Method};
-pub use models::Models;
 pub use projection::{Point, Specimens};
+pub(super) use weights::SHIPPED;
 pub use weights::Weights;

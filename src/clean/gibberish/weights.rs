@@ -13,7 +13,7 @@ use crate::models::Embedder;
 use crate::store::Store;
 
 /// `examples/fit_gibberish` makes these files.
-pub(super) static SHIPPED: LazyLock<Weights> = LazyLock::new(|| Weights {
+pub static SHIPPED: LazyLock<Weights> = LazyLock::new(|| Weights {
     ngram: Logistic::from_bytes(include_bytes!("ngram.weights")),
     embedding: Logistic::from_bytes(include_bytes!("embedding.weights")),
 });

@@ -11,6 +11,8 @@ use crate::name::Name;
 
 /// A preview quotes this much of a document's metadata.
 const MAX_META_CHARS: usize = 2000;
+/// A preview quotes this much of an extracted page, since all of it is new.
+const MAX_PAGE_CHARS: usize = 5000;
 
 pub struct Recorder<'a> {
     steps: &'a [Step],
@@ -150,7 +152,11 @@ impl<'a> Recorder<'a> {
             _ => self.redactor.redact(text).into_owned(),
         };
         if let Some(text) = text.filter(|_| wants(changes)) {
-            changes.push(example(around_first_difference(&shown(old.text), &shown(text))));
+            let texts = [old.text, text].map(shown);
+            changes.push(example(match self.steps[step] {
+                Step::Extract(_) => texts.map(|text| excerpt(&text, MAX_PAGE_CHARS)),
+                _ => around_first_difference(&texts[0], &texts[1]),
+            }));
         }
         if let Some(meta) = meta.filter(|_| wants(annotations)) {
             annotations
@@ -194,6 +200,7 @@ impl<'a> Recorder<'a> {
             limit: why.limit,
             duplicate_of,
             similarity,
+            matched: why.matched.map(|entry| self.redactor.redact(&entry).into()),
             excerpt: excerpt(&text, MAX_EXCERPT_CHARS),
         }
     }

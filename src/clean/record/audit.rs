@@ -71,7 +71,10 @@ pub fn audit_steps(
 ) -> Vec<String> {
     let of_step = |(tally, missing): (&StepTally, &MissingFields)| {
         let wrong_types = wrong_type_warning(&tally.step, &tally.wrong_types);
-        missing.warnings(&tally.step, documents).into_iter().chain(wrong_types)
+        let not_html = (tally.not_html > 0).then(|| {
+            format!("`{}` left {} documents as they are: they are not HTML.", tally.step, tally.not_html)
+        });
+        missing.warnings(&tally.step, documents).into_iter().chain(wrong_types).chain(not_html)
     };
     tallies.iter().zip(missing).flat_map(of_step).chain(unmasked_fields(tallies)).collect()
 }

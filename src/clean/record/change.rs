@@ -8,6 +8,7 @@ use crate::error::excerpt;
 use crate::name::Name;
 
 /// A document before and after a step, quoted around the first place where the step changed it.
+/// For `extract`, they are the first 5,000 characters.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub position: u64,

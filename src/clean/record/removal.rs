@@ -29,6 +29,9 @@ pub struct Removal {
     /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document
     /// holds.
     pub similarity: Option<f64>,
+    /// The entry of `url_filter`'s list, or the word, that the document's address matched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched: Option<String>,
     /// The first 200 characters, as the step saw them. In a job with `pii`, they have its
     /// placeholders.
     pub excerpt: String,

@@ -31,6 +31,9 @@ pub struct StepTally {
     /// With `when`, how many documents passed untouched.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub skipped: u64,
+    /// How many documents `extract` left as they were, because they are not HTML.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub not_html: u64,
     /// With `flag`, how many documents were kept that would have been removed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub flagged: u64,
@@ -70,6 +73,7 @@ impl StepTally {
         self.changed += other.changed;
         self.annotated += other.annotated;
         self.skipped += other.skipped;
+        self.not_html += other.not_html;
         self.flagged += other.flagged;
         add_counts(&mut self.reasons, &other.reasons);
         add_counts(&mut self.flag_reasons, &other.flag_reasons);

@@ -27,11 +27,11 @@ impl Against {
         }
     }
 
-    /// Returns each name with its JSON pointer within the step's settings.
-    pub fn with_pointers(&self) -> Vec<(String, &Name)> {
+    /// Returns each name with its JSON pointer within the step's settings, which have it as `setting`.
+    pub fn with_pointers(&self, setting: &str) -> Vec<(String, &Name)> {
         let pointer = |index| match self {
-            Self::One(_) => "/against".into(),
-            Self::Several(_) => format!("/against/{index}"),
+            Self::One(_) => format!("/{setting}"),
+            Self::Several(_) => format!("/{setting}/{index}"),
         };
         self.names().iter().enumerate().map(|(index, name)| (pointer(index), name)).collect()
     }

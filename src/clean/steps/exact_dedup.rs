@@ -5,15 +5,18 @@ use utoipa::ToSchema;
 
 use crate::clean::dedup::Keep;
 use crate::clean::{Against, FieldName, Settings};
-use crate::expression::Expression;
+use crate::expression::{Expression, FieldExpression};
 
-/// Keeps one copy of each text.
+/// Keeps one copy of each text, or of each value of `key`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExactDedup {
     /// Also remove the documents that these other corpora hold. They are not changed.
     pub against: Option<Against>,
     pub keep: Keep,
+    /// Compare this expression's value in place of the text. A document for which it is NULL stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<FieldExpression>,
     /// Each kept document gets its number of copies, itself included, in this field.
     pub count_field: Option<FieldName>,
 }
@@ -24,7 +27,7 @@ impl Settings for ExactDedup {
     }
 
     fn expressions(&self) -> Vec<&Expression> {
-        Vec::from_iter(self.keep.expression())
+        self.key.as_deref().into_iter().chain(self.keep.expression()).collect()
     }
 
     fn against(&self) -> Option<&Against> {

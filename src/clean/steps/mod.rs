@@ -4,6 +4,7 @@ mod ascii;
 mod c4;
 mod decontaminate;
 mod exact_dedup;
+mod extract;
 mod filter;
 mod fineweb;
 mod gibberish;
@@ -21,6 +22,7 @@ mod replace;
 mod sample;
 mod set;
 mod signals;
+mod url_filter;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -87,6 +89,8 @@ steps! {
     signals::Signals,
     set::Set,
     replace::Replace,
+    extract::Extract,
+    url_filter::UrlFilter,
 }
 
 impl Step {

@@ -11,6 +11,7 @@ mod folder;
 mod input_report;
 mod inputs;
 mod job;
+mod lists;
 mod own_server;
 mod plan;
 mod settings;
@@ -166,6 +167,7 @@ async fn execute(
     progress: Progress,
 ) -> Result<String> {
     upload::import_tokenizers(client, plan).await?;
+    lists::upload_lists(client, &plan.lists).await?;
     let (totals, reports) = upload::upload_files(client, plan, progress).await?;
 
     if plan.is_own_server {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::inputs::FoundFiles;
+use super::lists::{ListFile, name_lists};
 use super::settings;
 use crate::corpus::read::ReadOptions;
 use crate::error::Code;
@@ -27,6 +28,7 @@ pub struct Plan {
     /// The files are uploaded to the corpus of this name.
     pub corpus: String,
     pub tokenizers: Vec<TokenizerImport>,
+    pub lists: Vec<ListFile>,
     /// The job is submitted with this JSON, which an idempotency key requires to stay the same.
     pub spec: Value,
     /// Holds the same spec with its defaults filled in.
@@ -60,6 +62,7 @@ impl Plan {
         let mut spec = settings.spec()?;
         let read_options = settings.read_options()?;
         let tokenizers = name_tokenizers(&mut spec, is_own_server)?;
+        let lists = name_lists(&mut spec)?;
         let corpus_identity = (&files.inputs, settings.read_options_to_hash());
         let corpus = hashed_name("files", serde_json::to_vec(&corpus_identity)?);
         match spec.get_mut("corpora") {
@@ -73,7 +76,7 @@ impl Plan {
         let given_spec = spec.clone();
         settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
-        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, server).await?;
+        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, &lists, server).await?;
         let key = hashed_name("run", json!([spec, fingerprints]).to_string());
         let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
         if spec["output"].is_null() {
@@ -86,6 +89,7 @@ impl Plan {
             read_options,
             corpus,
             tokenizers,
+            lists,
             spec,
             resolved_spec,
             is_own_server,
@@ -154,11 +158,13 @@ fn resolve(spec: &Value) -> Result<JobSpec> {
 async fn fingerprints_on_server(
     spec: &JobSpec,
     imports: &[TokenizerImport],
+    lists: &[ListFile],
     server: Option<&Client>,
 ) -> Result<Vec<Option<String>>> {
     let mut fingerprints = Vec::new();
     for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
         let is_sent = match kind {
+            Kind::Corpus if lists.iter().any(|list| list.corpus == name.as_str()) => true,
             Kind::Corpus => spec.input_corpora().last().is_some_and(|files| files.name == name),
             _ => imports.iter().any(|import| import.name == name.as_str()),
         };

@@ -39,12 +39,15 @@ pub struct Args {
     /// Also read the hidden files of a folder or an archive, such as `.env`.
     #[arg(long, help_heading = "Reading")]
     hidden: bool,
+    /// Keep each page's main content as it is read, so that its HTML is never stored.
+    #[arg(long, help_heading = "Reading")]
+    extract: bool,
 
     /// The cleaning steps [default: default]
     #[arg(
         long,
         value_name = "NAME",
-        value_parser = ["default", "ascii_english", "web", "code"],
+        value_parser = ["default", "ascii_english", "web", "code", "crawl"],
         help_heading = "The job"
     )]
     preset: Option<String>,
@@ -121,6 +124,7 @@ impl Args {
             encoding: self.encoding.clone(),
             strict: self.strict,
             hidden: self.hidden,
+            extract: self.extract,
             ..ReadOptions::default()
         };
         options.check()?;
@@ -138,6 +142,7 @@ impl Args {
             ("encoding", self.encoding.as_deref()),
             ("strict", self.strict.then_some("true")),
             ("hidden", self.hidden.then_some("true")),
+            ("extract", self.extract.then_some("true")),
         ];
         options.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }

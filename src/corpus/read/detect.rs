@@ -8,7 +8,8 @@ use super::input::decompress;
 use super::input::window::lines;
 use super::output::batch::InputFile;
 use super::parse::layout::Layout;
-use super::parse::{lenient, record};
+use super::parse::{lenient, record, warc_record};
+use super::reader::HEAD_BYTES;
 use super::{Format, ReadOptions};
 
 /// Returns the extension in lower case, ignoring those of compression.
@@ -33,6 +34,19 @@ pub fn by_magic(head: &[u8]) -> Option<Format> {
         .iter()
         .copied()
         .find(|format| format.reader().has_magic.is_some_and(|has| has(head)))
+}
+
+/// Tells WET from WARC, which begin alike.
+pub fn warc_kind(name: &str, head: &[u8]) -> Format {
+    match warc_record::first_type(&head[..head.len().min(HEAD_BYTES)]).as_deref() {
+        Some("conversion") => Format::Wet,
+        None if by_name(name) != Some(Format::Warc) => Format::Wet,
+        _ => Format::Warc,
+    }
+}
+
+pub fn is_named_html(name: &str) -> bool {
+    matches!(extension(name).as_deref(), Some("html" | "htm" | "xhtml"))
 }
 
 /// Describes the file, if it is not text. `head` must already be decoded.
@@ -77,7 +91,7 @@ pub fn by_content(file: &InputFile, head: &[u8], options: &ReadOptions) -> Forma
         true => (options.text_field.is_some() || options.columns.is_some()) && is_convincing(),
         false => options.columns.is_some() || is_convincing(),
     };
-    if options.cuts_text() {
+    if options.cuts_text() || is_named_html(&file.name) {
         Format::Text
     } else if is_json() {
         json_kind(head)

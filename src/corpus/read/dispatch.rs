@@ -27,7 +27,10 @@ fn claimed(sink: &Sink) -> Option<Format> {
 pub fn read(input: &mut dyn Read, sink: &mut Sink) -> Result<Detected> {
     let mut input =
         decompress::open(Window::new(input, &sink.meter.memory), sink.meter, sink.file.depth)?;
-    let magic = detect::by_magic(input.peek(512)?);
+    let magic = match detect::by_magic(input.peek(512)?) {
+        Some(Format::Warc) => Some(detect::warc_kind(&sink.file.name, input.peek(HEAD_BYTES)?)),
+        magic => magic,
+    };
     match magic.filter(|format| format.is_archive()).or(named(sink)).or(magic) {
         Some(format) if format.reader().has_magic.is_some() => {
             (format.reader().read)(input, sink)?;

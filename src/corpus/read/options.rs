@@ -26,6 +26,8 @@ pub enum Format {
     Tar,
     /// Common Crawl's extracted text.
     Wet,
+    /// A crawl. Each HTML response is a document.
+    Warc,
 }
 
 impl Format {
@@ -76,6 +78,10 @@ pub struct ReadOptions {
     #[param(required = false)]
     #[serde(deserialize_with = "flag", skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,
+    /// Store each page's main content in place of its HTML, as the step `extract` would.
+    #[param(required = false)]
+    #[serde(deserialize_with = "flag", skip_serializing_if = "std::ops::Not::not")]
+    pub extract: bool,
 }
 
 impl ReadOptions {
@@ -107,7 +113,11 @@ impl ReadOptions {
     /// Returns the encoding to convert from. UTF-8 gives `None`, so that its bad bytes are
     /// reported, not replaced.
     pub(super) fn foreign_encoding(&self) -> Option<&'static Encoding> {
-        self.encoding.as_deref().and_then(lookup).filter(|encoding| *encoding != UTF_8)
+        self.named_encoding().filter(|encoding| *encoding != UTF_8)
+    }
+
+    pub(super) fn named_encoding(&self) -> Option<&'static Encoding> {
+        self.encoding.as_deref().and_then(lookup)
     }
 
     pub(super) fn cuts_text(&self) -> bool {

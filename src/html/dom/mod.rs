@@ -14,12 +14,10 @@ pub const MAX_DEPTH: u16 = 256;
 /// Caps a page's elements and texts, and with them the memory that it takes.
 pub const MAX_NODES: usize = 500_000;
 
-/// The page has more nodes than its limit. Misnested tags can multiply them, so a page may also
-/// not have many more nodes than bytes.
-#[derive(Debug, PartialEq)]
-pub struct TooManyNodes {
-    pub limit: usize,
-}
+/// The page has more than [`MAX_NODES`], or misnested tags have multiplied its nodes to many more
+/// than it has tags.
+#[derive(Debug)]
+pub struct TooManyNodes;
 
 pub type NodeId = u32;
 

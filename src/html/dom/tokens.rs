@@ -13,8 +13,9 @@ use html5gum::{Emitter, State, Tokenizer};
 use super::sink::Sink;
 use super::{Dom, MAX_DEPTH, MAX_NODES, NodeId, TooManyNodes};
 
-/// Even an empty page has its `<html>`, `<head>` and `<body>`.
-const MIN_NODE_LIMIT: usize = 1000;
+/// A tag makes an element and a text, and also reopens the formatting that was left unclosed.
+const MAX_NODES_PER_TAG: usize = 8;
+const MIN_NODE_LIMIT: usize = 20_000;
 
 /// The tree builder copies a misnested element's attributes, and each copy is read.
 const MAX_CLASS_BYTES: usize = 512;
@@ -25,12 +26,13 @@ enum Event {
 }
 
 pub fn parse(html: &str) -> Result<Dom, TooManyNodes> {
-    let limit = html.len().clamp(MIN_NODE_LIMIT, MAX_NODES);
-    let builder = tree_builder(limit / 32);
+    let tags = memchr::memchr_iter(b'<', html.as_bytes()).count();
+    let limit = (MIN_NODE_LIMIT + MAX_NODES_PER_TAG * tags).min(MAX_NODES);
+    let builder = tree_builder(tags.min(MAX_NODES) * 3 / 2);
     let html = html.strip_prefix('\u{feff}').unwrap_or(html);
     let mut events = Tokenizer::new_with_emitter(html, Feeder::new(&builder, limit));
     if events.any(|event| matches!(event, Ok(Event::TooManyNodes))) {
-        return Err(TooManyNodes { limit });
+        return Err(TooManyNodes);
     }
     drop(events);
     Ok(builder.sink.finish())

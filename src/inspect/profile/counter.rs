@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::record::Type;
 use super::{Column, Item, Record};
+use crate::corpus::parse_address;
 use crate::error::{Result, excerpt};
 use crate::expression::{FieldExpression, Number, Row, Value};
 
@@ -136,11 +137,6 @@ impl<'a> Counter<'a> {
     }
 }
 
-/// People also write addresses without their scheme.
 fn host_of(address: &str) -> Option<String> {
-    let url = match address.contains("://") {
-        true => url::Url::parse(address),
-        false => url::Url::parse(&format!("http://{address}")),
-    };
-    url.ok()?.host_str().map(String::from)
+    parse_address(address)?.host_str().map(String::from)
 }

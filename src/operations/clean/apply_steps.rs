@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::corpus_steps::{Decisions, Plan};
-use super::gibberish::ModelFiles;
+use super::model_files::ModelFiles;
 use super::writer::{CleanedWriter, Written};
 use crate::clean::{
     Batch, CleanedSlice, Models, Observations, Pass, ShardLoss, Step, is_removed_unread,
@@ -44,6 +44,8 @@ pub struct PassOutput {
     pub records: Option<PartitionedFile>,
     /// Only the last pass writes documents and the ledger.
     pub written: Written,
+    /// These are about the pass's models, so only the first task gives them.
+    pub warnings: Vec<String>,
 }
 
 impl Stage for ApplySteps {
@@ -56,7 +58,7 @@ impl Stage for ApplySteps {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
-        let models = self.models.load(store)?;
+        let (models, warnings) = self.models.load(store, &self.steps, &self.range)?;
         let collecting = match &self.collecting {
             Some(plan) => Some((plan, plan.phases().collect(plan, store)?)),
             None => None,
@@ -70,12 +72,13 @@ impl Stage for ApplySteps {
         Ok(move |task: &mut Task| {
             let slices = self.slices.iter().map(|slice| &slice.documents);
             reserve_by_text(task, slices, cost, cost_of)?;
+            let warnings = if task.index == 0 { warnings.clone() } else { Vec::new() };
             let Some((plan, collect)) = &collecting else {
                 let mut writer = CleanedWriter::default();
                 let output = self.pass(&models, task, |task, pass, batch| {
                     writer.write(task, batch, &pass.recorder)
                 })?;
-                return Ok(PassOutput { written: writer.finish(task)?, ..output });
+                return Ok(PassOutput { written: writer.finish(task)?, warnings, ..output });
             };
             let mut records = plan.record_writer(task)?;
             let mut outcomes =
@@ -87,7 +90,7 @@ impl Stage for ApplySteps {
                 outcomes.as_mut().map_or(Ok(()), |file| file.write(&batch.outcomes))
             })?;
             let outcomes = outcomes.map(|file| file.finish()).transpose()?;
-            Ok(PassOutput { outcomes, records: records.finish()?, ..output })
+            Ok(PassOutput { outcomes, records: records.finish()?, warnings, ..output })
         })
     }
 }
@@ -132,6 +135,7 @@ impl ApplySteps {
             outcomes: None,
             records: None,
             written: Written::default(),
+            warnings: Vec::new(),
         })
     }
 }

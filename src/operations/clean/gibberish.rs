@@ -8,27 +8,8 @@ use crate::clean::Models;
 use crate::clean::gibberish::{Point, Specimens, Weights};
 use crate::corpus::Corpus;
 use crate::error::Result;
-use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-
-/// Tells a task where to find its [`Models`].
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ModelFiles {
-    pub folder: Option<PathBuf>,
-    /// Holds the index of each step that was fitted, and its weights.
-    pub fitted: Vec<(usize, Blob)>,
-}
-
-impl ModelFiles {
-    pub fn load(&self, store: &Store) -> Result<Models> {
-        let mut models = Models::new(self.folder.clone());
-        for (index, blob) in &self.fitted {
-            models.fitted.insert(*index, FrameReader::open(store, blob)?.read()?);
-        }
-        Ok(models)
-    }
-}
 
 /// Fits one step's classifier to the user's examples.
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod adjustments;
 mod apply_steps;
 mod corpus_steps;
 mod gibberish;
+mod model_files;
 mod passes;
 mod preview;
 mod result;

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use super::apply_steps::ApplySteps;
 use super::corpus_steps::{self, Collected, Plan};
-use super::gibberish::{Fit, ModelFiles};
+use super::gibberish::Fit;
+use super::model_files::ModelFiles;
 use super::writer::Written;
+use crate::clean::addresses::AddressList;
 use crate::clean::{CleanedSlice, Observations, Redactor, ShardLoss, Step, audit_steps, passes};
 use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
@@ -58,7 +60,7 @@ impl Passes<'_> {
             slices: slices.iter().cloned().map(CleanedSlice::own).collect(),
             sources: self.input.is_labelled.then(|| self.input.origins.clone()),
             steps: self.steps.to_vec(),
-            models: self.fit(stages)?,
+            models: self.models(stages)?,
             range: 0..0,
             applying: None,
             collecting: None,
@@ -83,6 +85,7 @@ impl Passes<'_> {
                 sum.observations.add(output.observations);
                 sum.losses.extend(output.losses);
                 sum.written.add(output.written);
+                sum.warnings.extend(output.warnings);
             }
             let Some(plan) = stage.collecting.take() else { break };
             let collected = Collected { records, slices: stage.slices.clone() };
@@ -107,14 +110,20 @@ impl Passes<'_> {
         Concatenation::new(self.named[index].clone(), false)
     }
 
-    /// Fits each step that names examples.
-    fn fit(&self, stages: &mut Coordinator) -> Result<ModelFiles> {
-        let mut models = ModelFiles { folder: self.embedding_model.clone(), fitted: Vec::new() };
+    /// Fits each step that names examples, and checks each list of addresses.
+    fn models(&self, stages: &mut Coordinator) -> Result<ModelFiles> {
+        let mut models = ModelFiles { folder: self.embedding_model.clone(), ..Default::default() };
         for (index, (step, named)) in self.steps.iter().zip(&self.named).enumerate() {
             if let (Step::Gibberish(_), [(_, clean), (_, gibberish)]) = (step, &named[..]) {
                 let examples = [clean.clone(), gibberish.clone()];
                 let folder = models.folder.clone().filter(|_| step.embeds());
                 models.fitted.push((index, stages.run_one(&Fit { examples, folder })?));
+            }
+            if let (Step::UrlFilter(_), [_, ..]) = (step, &named[..]) {
+                let list = self.against(index).corpus;
+                AddressList::check(&list, self.memory)
+                    .map_err(|error| error.at(format!("/clean/steps/{index}/url_filter")))?;
+                models.address_lists.push((index, list));
             }
         }
         Ok(models)

@@ -7,13 +7,14 @@ use utoipa::ToSchema;
 
 use super::passes::{Cleaned, MAX_EXAMPLES, Passes};
 use super::spec::CleanSpec;
+use crate::clean::addresses::AddressList;
 use crate::clean::overlap::INDEX_BYTES_PER_TEXT_BYTE;
 use crate::clean::{
     Change, DocumentRef, Ledger, Observations, Redactor, Removal, Step, StepTally, memory_cost,
 };
 use crate::corpus::{Concatenation, Corpus, Origins, ShardBuilder, Totals};
 use crate::error::Result;
-use crate::memory::{MemoryConsumer, MemoryFlag};
+use crate::memory::{MemoryConsumer, MemoryFlag, TextCost};
 use crate::name::Name;
 use crate::operations::shared::{Environment, StageRunner};
 use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
@@ -58,13 +59,14 @@ impl Executor for ThisThread {
 }
 
 impl CleanSpec {
-    /// Estimates the memory of the model and the benchmarks that the steps load.
+    /// Estimates the memory of the model, the benchmarks and the lists that the steps load.
     fn model_memory(&self, named: &[Vec<(Name, Corpus)>]) -> u64 {
         let of_step = |(step, named): (&Step, &Vec<(Name, Corpus)>)| match step {
             Step::Decontaminate(_) => {
                 let bytes = named.iter().map(|(_, benchmark)| benchmark.totals().text_bytes);
                 bytes.sum::<u64>() * INDEX_BYTES_PER_TEXT_BYTE
             }
+            Step::UrlFilter(_) => named.iter().map(|(_, list)| AddressList::memory_bytes(list)).sum(),
             _ if step.embeds() => EMBEDDING_MODEL_BYTES,
             _ => 0,
         };
@@ -101,8 +103,10 @@ impl CleanSpec {
         let named: Vec<Vec<_>> = named.collect();
         let cost = memory_cost(self.steps());
         let own = sample.iter().map(|document| cost.of(&document.text));
-        let others =
-            named.iter().flatten().map(|(_, other)| cost.at_most(other.largest_shard_bytes()));
+        // No other corpus is parsed as HTML.
+        let plain_cost = TextCost { per_tag: 0, ..cost };
+        let others = named.iter().flatten();
+        let others = others.map(|(_, other)| plain_cost.at_most(other.largest_shard_bytes()));
         let for_tasks = TABLE_BYTES + own.chain(others).max().unwrap_or(0);
         let bytes = for_tasks + 3 * corpus.largest_shard_bytes() + self.model_memory(&named);
         let _reservation = consumer.reserve_briefly(bytes, "The preview")?;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::adjustments::{Adjustments, Overrides};
-use crate::clean::{Against, Preset, Step};
+use crate::clean::{Preset, Step};
 use crate::error::{Error, Result};
 use crate::operations::shared::InputRef;
 
@@ -85,8 +85,8 @@ impl CleanSpec {
 
 fn check_step(step: &Step, corpora: &[InputRef]) -> Result<()> {
     step.check()?;
-    let against = step.settings().against().map(Against::with_pointers).unwrap_or_default();
-    match against.into_iter().find(|(_, name)| corpora.iter().any(|own| own.name == **name)) {
+    let against = step.settings().against().map(|against| against.with_pointers("against"));
+    match against.into_iter().flatten().find(|(_, name)| corpora.iter().any(|own| own.name == **name)) {
         Some((pointer, name)) => Err(Error::invalid(
             pointer,
             format!(

@@ -9,6 +9,7 @@ mod parquet;
 mod tar;
 mod text;
 mod tsv;
+mod warc;
 mod wet;
 mod zip;
 
@@ -37,5 +38,6 @@ readers! {
     text::Text,
     zip::Zip,
     tar::Tar,
+    warc::Warc,
     wet::Wet,
 }

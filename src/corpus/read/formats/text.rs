@@ -2,11 +2,14 @@
 //!
 //! CRLF and CR become LF, as they do when Python opens a text file.
 
+use std::borrow::Cow;
+
 use memchr::memmem::Finder;
 use memchr::{memchr2, memrchr};
 
 use crate::corpus::MAX_DOCUMENT_BYTES;
 use crate::corpus::meta::quoted;
+use crate::corpus::read::detect;
 use crate::corpus::read::input::window::{Window, count_line_ends};
 use crate::corpus::read::options::{Format, TextUnit};
 use crate::corpus::read::output::batch::not_utf8;
@@ -14,6 +17,7 @@ use crate::corpus::read::output::notes::Remark;
 use crate::corpus::read::output::sink::Sink;
 use crate::corpus::read::reader::Reader;
 use crate::error::Result;
+use crate::html;
 
 pub const READER: Reader = Reader { extensions: &[], has_magic: None, read };
 
@@ -154,7 +158,13 @@ impl Cutter {
         let is_data = self.is_data;
         sink.submit(text.len(), move |batch| {
             let text = match simdutf8::compat::from_utf8(&text) {
-                Ok(text) => text,
+                Ok(text) => Cow::from(text),
+                // A page says its own encoding.
+                Err(_) if detect::is_named_html(&batch.file.name) => {
+                    let (text, had_errors) = html::decode(&text, None);
+                    batch.remark_if(had_errors, Remark::Repaired);
+                    text
+                }
                 Err(error) => {
                     return batch.skip(
                         line + count_line_ends(&text[..error.valid_up_to()]),
@@ -168,7 +178,7 @@ impl Cutter {
                     .member
                     .as_ref()
                     .map_or("{}".into(), |path| format!("{{\"path\":{}}}", quoted(path)));
-                batch.keep(line, None, text, &meta)?;
+                batch.keep(line, None, &text, &meta)?;
                 batch.notes.text_members += u64::from(batch.file.member.is_some());
                 batch.remark_if(is_data, Remark::DataAsText);
                 Ok(())

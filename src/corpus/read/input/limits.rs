@@ -50,7 +50,7 @@ pub enum Count {
         depth: usize,
         layer: usize,
     },
-    /// The values of Parquet and Arrow, which compress them by themselves.
+    /// The values of Parquet and Arrow and the bodies in WARC, which are compressed one by one.
     Decoded,
     /// Shards also hold generated ids and offsets, so only the ratio limits them.
     Stored,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::notes::{Notes, Remark, SkippedLine};
 use crate::corpus::read::ReadOptions;
+use crate::corpus::read::input::memory::FileMemory;
 use crate::corpus::{Document, MAX_DOCUMENT_BYTES, ShardBuilder};
 
 /// The file, or the member of an archive, that is being read.
@@ -19,6 +20,7 @@ pub struct InputFile {
 pub struct Batch<'a> {
     pub file: Arc<InputFile>,
     pub options: &'a ReadOptions,
+    pub memory: &'a FileMemory,
     pub shard: ShardBuilder,
     pub notes: Notes,
     /// Caps the shard's size. Past that it takes no more documents, and the file is refused.
@@ -54,10 +56,17 @@ impl Batch<'_> {
             Remark::Repaired,
         );
         let id = id.unwrap_or_else(|| format!("{}:{line}", self.file.name));
-        if self.shard.bytes() <= self.max_bytes {
-            self.shard.push(Document { id: &id, text, meta, has_cells: self.has_cells });
+        if self.options.extract {
+            return self.keep_extracted(line, &id, text, meta);
         }
+        self.push(&id, text, meta);
         Ok(())
+    }
+
+    pub(super) fn push(&mut self, id: &str, text: &str, meta: &str) {
+        if self.shard.bytes() <= self.max_bytes {
+            self.shard.push(Document { id, text, meta, has_cells: self.has_cells });
+        }
     }
 
     pub fn skip(&mut self, line: u64, reason: Reason) {
@@ -67,6 +76,15 @@ impl Batch<'_> {
     /// Counts something that was never a record.
     pub fn pass_over(&mut self, line: u64, reason: Reason) {
         self.notes.passed_over.push(SkippedLine { member: self.file.member.clone(), line, reason });
+    }
+
+    /// Counts a record that is readable but is no document, by its kind.
+    pub fn pass_over_kind(&mut self, line: u64, kind: &str, example: Option<Reason>) {
+        match example {
+            Some(reason) => self.pass_over(line, reason),
+            None => self.notes.passed_over.count += 1,
+        }
+        self.notes.passed_over.count_kind(kind, 1);
     }
 
     pub fn remark_if(&mut self, holds: bool, remark: Remark) {

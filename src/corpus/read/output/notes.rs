@@ -8,9 +8,11 @@ use utoipa::ToSchema;
 
 use crate::corpus::read::ReadOptions;
 use crate::corpus::read::refusal::refusal;
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 
 const MAX_EXAMPLES: usize = 100;
+const MAX_KINDS: usize = 100;
+const MAX_KIND_CHARS: usize = 60;
 const MAX_WARNINGS: usize = 20;
 
 /// The records of a file, and the members of an archive, that did not become documents.
@@ -20,6 +22,10 @@ pub struct Skipped {
     /// The first hundred unreadable records, and then the first hundred things that were no records
     /// at all.
     pub examples: Vec<SkippedLine>,
+    /// How many of them were of each kind that is no document: a WARC record's type, a status as in
+    /// `status_404`, a media type, or with `extract` a reason such as `no_content`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub kinds: BTreeMap<String, u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,21 +33,29 @@ pub struct SkippedLine {
     /// The member's path, if the file is an archive.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub member: Option<String>,
-    /// The line's number, counted from 1. In a JSON array, Parquet, Arrow or WET, it is the
-    /// record's number.
+    /// The line's number, counted from 1. In a JSON array, Parquet, Arrow, WARC or WET, it is
+    /// the record's number.
     pub line: u64,
     pub reason: String,
 }
 
 impl Skipped {
     pub(super) fn push(&mut self, example: SkippedLine) {
-        self.append(Skipped { count: 1, examples: vec![example] });
+        self.append(Skipped { count: 1, examples: vec![example], ..Skipped::default() });
+    }
+
+    /// Servers send any text as a media type, so the kinds beyond a limit are counted as `other`.
+    pub(super) fn count_kind(&mut self, kind: &str, count: u64) {
+        let kind = excerpt(kind, MAX_KIND_CHARS);
+        let has_place = self.kinds.len() < MAX_KINDS || self.kinds.contains_key(&kind);
+        *self.kinds.entry(if has_place { kind } else { "other".into() }).or_default() += count;
     }
 
     fn append(&mut self, later: Skipped) {
         self.count += later.count;
         let free = MAX_EXAMPLES.saturating_sub(self.examples.len());
         self.examples.extend(later.examples.into_iter().take(free));
+        later.kinds.iter().for_each(|(kind, count)| self.count_kind(kind, *count));
     }
 
     fn first(&self) -> Option<String> {
@@ -63,6 +77,7 @@ pub enum Remark {
     TimeAsNumber,
     /// A member that is named like a data file, but has no text field.
     DataAsText,
+    NotHtml,
 }
 
 impl Remark {
@@ -97,6 +112,9 @@ impl Remark {
                 "{some} are from JSON or CSV members that show no text field at their start, and \
                  were kept as plain text. If they hold records, set `text_field` or `format`."
             ),
+            Self::NotHtml => {
+                format!("{some} are not HTML, so `extract` has stored them as they are.")
+            }
         }
     }
 }
@@ -142,7 +160,10 @@ impl Notes {
         self.check(documents, options)?;
         let warnings = &mut self.warnings;
         if documents == 0 {
-            warnings.push("The file holds no documents.".to_owned());
+            let kinds = self.passed_over.kinds.iter();
+            let kinds = kinds.map(|(kind, count)| format!("`{kind}` ({count})")).join(", ");
+            let only = if kinds.is_empty() { "" } else { ", only " };
+            warnings.push(format!("The file holds no documents{only}{kinds}."));
         }
         if self.text_fields.len() > 1 {
             let fields = self
@@ -167,20 +188,22 @@ impl Notes {
         );
         self.unreadable.count += self.passed_over.count;
         self.unreadable.examples.extend(self.passed_over.examples);
+        self.unreadable.kinds = self.passed_over.kinds;
         Ok((self.unreadable, self.warnings))
     }
 
     fn check(&self, documents: u64, options: &ReadOptions) -> Result<()> {
         let count = self.unreadable.count;
+        let of_other_kinds: u64 = self.passed_over.kinds.values().sum();
         let cause = match (self.unreadable.first(), self.passed_over.first()) {
             (Some(first), _) if options.strict => {
                 format!("`strict` is set, and a record is unreadable, on {first}.")
             }
-            (Some(first), _) if count > documents => format!(
+            (Some(first), _) if count > documents + of_other_kinds => format!(
                 "{count} of its {} records are unreadable. The first is on {first}.",
-                count + documents
+                count + documents + of_other_kinds
             ),
-            (_, Some(first)) if documents == 0 => {
+            (_, Some(first)) if documents + of_other_kinds == 0 => {
                 format!("Nothing in it is text. The first thing is on {first}.")
             }
             _ if self.remarks.get(&Remark::DataAsText) == Some(&documents)

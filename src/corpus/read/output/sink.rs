@@ -176,6 +176,7 @@ pub fn write_shards(
     let new_batch = || Batch {
         file: file.clone(),
         options,
+        memory: &meter.memory,
         shard: Default::default(),
         has_cells: false,
         notes: Notes::default(),

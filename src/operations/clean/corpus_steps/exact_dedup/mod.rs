@@ -1,5 +1,7 @@
 //! The phases of `exact_dedup`.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::duplicates::{Clustering, CollectAgainst, Findings, FindingsWriter};
@@ -26,9 +28,14 @@ impl CorpusStep for ExactDedup {
         let clustering = Clustering::new(plan, &self.keep);
         Ok(Box::new(move |pages, offset, records| {
             pages.iter().try_for_each(|page| {
+                let text = match self.key.as_ref().map(|key| key.evaluate(&page.row)) {
+                    None => Cow::from(page.text),
+                    Some(Some(value)) => value.into_canonical_json().into(),
+                    Some(None) => return Ok(()),
+                };
                 let number = offset + page.position;
                 let rank = clustering.rank(page, number);
-                let key = TextKey::new(page, number, rank, clustering.weight(page));
+                let key = TextKey::new(page, &text, number, rank, clustering.weight(page));
                 records.write_by_hash(key.hash as u64, &key)
             })
         }))

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::weights::{SHIPPED, Weights};
+use super::addresses::AddressList;
+use super::gibberish::{SHIPPED, Weights};
 use crate::error::{Error, Result};
 use crate::models::Embedder;
 
@@ -15,6 +16,8 @@ pub struct Models {
     folder: Option<PathBuf>,
     /// The weights that were fitted to examples, by the index of their step.
     pub fitted: BTreeMap<usize, Weights>,
+    /// The list of each `url_filter` in the pass, by the index of its step.
+    pub address_lists: BTreeMap<usize, AddressList>,
     embedder: OnceLock<Result<Embedder>>,
 }
 
@@ -25,7 +28,7 @@ impl Models {
 
     /// Returns the weights for the step at `index`, which are the shipped ones unless it has its
     /// own.
-    pub(in crate::clean) fn weights(&self, index: usize) -> &Weights {
+    pub(super) fn weights(&self, index: usize) -> &Weights {
         self.fitted.get(&index).unwrap_or(&SHIPPED)
     }
 
