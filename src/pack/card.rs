@@ -50,14 +50,15 @@ fn sources(manifest: &Manifest) -> String {
     let rows = manifest.sources.iter().map(|source| {
         let SourceStats { name, documents, tokens, share, epochs, validation, .. } = source;
         // A name may be the value of a field, and must not be read as Markdown.
-        let name = name.chars().map(|c| match c.is_alphanumeric() || "-_./ ".contains(c) {
+        let name = name.chars().map(|c| match c.is_alphanumeric() || "-_./() ".contains(c) {
             true => c.to_string(),
             false => format!("&#{};", u32::from(c)),
         });
+        let about = if source.is_estimated { "≈ " } else { "" };
         let folder =
             validation.folder.as_ref().map_or(String::new(), |folder| format!("`{folder}`"));
         format!(
-            "| {} | {documents} | {tokens} | {:.2}% | {epochs:.3} | {folder} |\n",
+            "| {} | {documents} | {tokens} | {:.2}% | {about}{epochs:.3} | {folder} |\n",
             name.format(""),
             100.0 * share
         )

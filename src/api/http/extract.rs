@@ -152,6 +152,19 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(|error| invalid_field(&error))
 }
 
+/// Rewords what serde expected in JSON's terms.
+fn without_rust_types(message: String) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message };
+    let expected = match expected {
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative",
+        "f32" | "f64" => "a number",
+        "string or map" => "a name, or an object with one key",
+        _ if expected.starts_with("struct ") => "an object of settings, where `{}` means the defaults",
+        _ => expected,
+    };
+    format!("{found}, expected {expected}")
+}
+
 fn invalid_field(error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
     let segment = |segment: &Segment| match segment {
         Segment::Seq { index } => format!("/{index}"),
@@ -164,14 +177,14 @@ fn invalid_field(error: &serde_path_to_error::Error<serde_json::Error>) -> Error
     let message = match error.inner().to_string() {
         bare if bare.contains("unit variant, expected") => {
             "this takes settings, so write it as an object with one key, as in \
-                 {\"normalize\": {}} for a step, or {\"regex\": \"...\"} for a pre-tokenizer"
+                 {\"normalize\": {}}, {\"regex\": \"...\"} or {\"temperature\": 3}"
                 .into()
         }
         bare if bare.contains("map with a single key") => {
             "this takes an object with one key. A step's `when` and `flag` go among its settings"
                 .into()
         }
-        message => message,
+        message => without_rust_types(message),
     };
     let place = if pointer.is_empty() { "The body".into() } else { format!("`{}`", error.path()) };
     Error::invalid(pointer, format!("{place} is invalid: {message}."))

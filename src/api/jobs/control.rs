@@ -21,7 +21,7 @@ use crate::operations::{JobSpec, Operation};
 use crate::store::sha256;
 
 /// Returns the spec in a body, or an error that names the field at fault.
-pub fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
+pub fn spec_of(mut body: serde_json::Value) -> Result<JobSpec> {
     // Serde would read a list as the settings in their order.
     if let Some(name) =
         Operation::ALL.map(Operation::as_str).into_iter().find(|name| body[name].is_array())
@@ -33,7 +33,24 @@ pub fn spec_of(body: serde_json::Value) -> Result<JobSpec> {
             ),
         ));
     }
+    make_whole(&mut body);
     extract::typed(body)
+}
+
+/// Turns each float without a fraction into an integer, since people write a budget as `1e9`.
+fn make_whole(value: &mut serde_json::Value) {
+    use serde_json::Value::{Array, Number, Object};
+    match value {
+        Array(items) => items.iter_mut().for_each(make_whole),
+        Object(members) => members.values_mut().for_each(make_whole),
+        Number(number) if number.is_f64() => {
+            let float = number.as_f64().unwrap_or(f64::NAN);
+            if float.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&float) {
+                *number = (float as u64).into();
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Waits as asked, and answers 200 if the job has ended by then and 202 if not.

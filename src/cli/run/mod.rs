@@ -11,7 +11,7 @@ mod folder;
 mod input_report;
 mod inputs;
 mod job;
-mod lists;
+mod named_files;
 mod own_server;
 mod plan;
 mod settings;
@@ -167,8 +167,13 @@ async fn execute(
     progress: Progress,
 ) -> Result<String> {
     upload::import_tokenizers(client, plan).await?;
-    lists::upload_lists(client, &plan.lists).await?;
-    let (totals, reports) = upload::upload_files(client, plan, progress).await?;
+    let redactor = plan.resolved_spec.redactor();
+    let mut reports = Vec::new();
+    for named in &plan.named {
+        reports.extend(upload::upload_files(client, named, &redactor, progress).await?.1);
+    }
+    let (totals, own_reports) = upload::upload_files(client, &plan.own, &redactor, progress).await?;
+    reports.splice(..0, own_reports);
 
     if plan.is_own_server {
         job::cancel_unfinished(client).await?;

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::inputs::FoundFiles;
-use super::lists::{ListFile, name_lists};
+use super::named_files::{Upload, name_files};
 use super::settings;
-use crate::corpus::read::ReadOptions;
 use crate::error::Code;
 use crate::name::{Kind, Name};
 use crate::operations::{InputRef, JobResult, JobSpec};
@@ -23,12 +22,11 @@ pub struct Plan {
     pub key: String,
     /// Version 0.1 had no default trainer, and gave the same command this key.
     pub earlier_key: String,
-    pub files: FoundFiles,
-    pub read_options: ReadOptions,
-    /// The files are uploaded to the corpus of this name.
-    pub corpus: String,
+    /// The files that the command names.
+    pub own: Upload,
+    /// The files that the spec names.
+    pub named: Vec<Upload>,
     pub tokenizers: Vec<TokenizerImport>,
-    pub lists: Vec<ListFile>,
     /// The job is submitted with this JSON, which an idempotency key requires to stay the same.
     pub spec: Value,
     /// Holds the same spec with its defaults filled in.
@@ -62,7 +60,7 @@ impl Plan {
         let mut spec = settings.spec()?;
         let read_options = settings.read_options()?;
         let tokenizers = name_tokenizers(&mut spec, is_own_server)?;
-        let lists = name_lists(&mut spec)?;
+        let named = name_files(&mut spec, is_own_server)?;
         let corpus_identity = (&files.inputs, settings.read_options_to_hash());
         let corpus = hashed_name("files", serde_json::to_vec(&corpus_identity)?);
         match spec.get_mut("corpora") {
@@ -76,7 +74,7 @@ impl Plan {
         let given_spec = spec.clone();
         settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
-        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, &lists, server).await?;
+        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, &named, server).await?;
         let key = hashed_name("run", json!([spec, fingerprints]).to_string());
         let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
         if spec["output"].is_null() {
@@ -85,11 +83,9 @@ impl Plan {
         Ok(Self {
             key,
             earlier_key,
-            files,
-            read_options,
-            corpus,
+            own: Upload { corpus, files, read_options },
+            named,
             tokenizers,
-            lists,
             spec,
             resolved_spec,
             is_own_server,
@@ -158,13 +154,13 @@ fn resolve(spec: &Value) -> Result<JobSpec> {
 async fn fingerprints_on_server(
     spec: &JobSpec,
     imports: &[TokenizerImport],
-    lists: &[ListFile],
+    named: &[Upload],
     server: Option<&Client>,
 ) -> Result<Vec<Option<String>>> {
     let mut fingerprints = Vec::new();
     for InputRef { kind, name, .. } in spec.needs(&JobResult::default(), &Name::unique()) {
         let is_sent = match kind {
-            Kind::Corpus if lists.iter().any(|list| list.corpus == name.as_str()) => true,
+            Kind::Corpus if named.iter().any(|upload| upload.corpus == name.as_str()) => true,
             Kind::Corpus => spec.input_corpora().last().is_some_and(|files| files.name == name),
             _ => imports.iter().any(|import| import.name == name.as_str()),
         };
@@ -173,7 +169,8 @@ async fn fingerprints_on_server(
         }
         let server = server.ok_or_else(|| {
             Code::UnknownInput.error(format!(
-                "--spec names the {kind} `{name}`. Upload it to a server, and use --server."
+                "--spec names the {kind} `{name}`. Give a file's path in its place, or upload it to \
+                 a server and use --server."
             ))
         })?;
         let found = server.resource(kind, &name).await?;
@@ -220,7 +217,7 @@ mod tests {
             r#"["encoding","latin1"],["strict","true"]]]"#,
         );
         assert_eq!(hashed_name("files", hashed), "files-e6f103b4711fd49e");
-        assert_eq!(plan_for(flags).await.corpus, "files-e6f103b4711fd49e");
+        assert_eq!(plan_for(flags).await.own.corpus, "files-e6f103b4711fd49e");
     }
 
     #[tokio::test]

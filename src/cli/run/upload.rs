@@ -14,7 +14,9 @@ use super::client::{Client, none_if};
 use super::console::{self, Bar, Progress};
 use super::input_report::{InputReport, InputTotals, ReadFile, RefusedFile};
 use super::inputs::{FoundFiles, Input};
+use super::named_files::Upload;
 use super::plan::{Plan, TokenizerImport, TokenizerOrigin};
+use crate::clean::Redactor;
 use crate::error::{Code, Error};
 
 const MAX_CONCURRENT_UPLOADS: usize = 4;
@@ -46,20 +48,20 @@ pub async fn import_tokenizers(client: &Client, plan: &Plan) -> Result<()> {
 /// Uploads the files and prints their warnings. Returns the totals, and a report on each file.
 pub async fn upload_files(
     client: &Client,
-    plan: &Plan,
+    upload: &Upload,
+    redactor: &Redactor,
     progress: Progress,
 ) -> Result<(InputTotals, Vec<InputReport>)> {
-    let FoundFiles { unopened, passed_over, .. } = &plan.files;
-    let redactor = plan.resolved_spec.redactor();
+    let FoundFiles { unopened, passed_over, .. } = &upload.files;
     let redact = |error: anyhow::Error| match error.downcast::<Error>() {
         Ok(error) => Error { detail: redactor.redact(&error.detail).into(), ..error }.into(),
         Err(other) => other,
     };
-    let mut reports = upload_missing(client, plan, progress).await.map_err(redact)?;
-    reports.iter_mut().for_each(|report| report.redact(&redactor));
+    let mut reports = upload_missing(client, upload, progress).await.map_err(redact)?;
+    reports.iter_mut().for_each(|report| report.redact(redactor));
     // No reading option helps with a file that could not even be opened.
     let options_may_help = reports.iter().any(|report| !report.warnings().is_empty());
-    if plan.read_options.strict
+    if upload.read_options.strict
         && let Some(file) = unopened.first()
     {
         return Err(Code::UnreadableFile.error(&file.reason).into());
@@ -83,16 +85,16 @@ pub async fn upload_files(
 /// Returns a report on each input, and uploads only those that an earlier run did not.
 async fn upload_missing(
     client: &Client,
-    plan: &Plan,
+    upload: &Upload,
     progress: Progress,
 ) -> Result<Vec<InputReport>> {
-    let listed = client.list::<ReadFile>(&["corpora", &plan.corpus, "files"]).await;
+    let listed = client.list::<ReadFile>(&["corpora", &upload.corpus, "files"]).await;
     let uploaded: HashMap<String, ReadFile> = none_if(Code::NotFound, listed)?
         .unwrap_or_default()
         .into_iter()
         .map(|file| (file.name.clone(), file))
         .collect();
-    let inputs = &plan.files.inputs;
+    let inputs = &upload.files.inputs;
     let total_bytes: u64 = inputs.iter().map(|input| input.bytes).sum();
     let done_bytes: u64 = inputs
         .iter()
@@ -101,7 +103,7 @@ async fn upload_missing(
         .sum();
     let bar = Arc::new(progress.reading(inputs.len() as u64, done_bytes, total_bytes));
     stream::iter(inputs)
-        .map(|input| report_on(client, plan, input, uploaded.get(&input.name), &bar))
+        .map(|input| report_on(client, upload, input, uploaded.get(&input.name), &bar))
         .buffered(MAX_CONCURRENT_UPLOADS)
         .try_collect()
         .await
@@ -111,21 +113,21 @@ async fn upload_missing(
 /// `--strict`.
 async fn report_on(
     client: &Client,
-    plan: &Plan,
+    upload: &Upload,
     input: &Input,
     uploaded: Option<&ReadFile>,
     bar: &Arc<Bar>,
 ) -> Result<InputReport> {
     let answer = match uploaded {
         Some(file) => Ok(file.clone()),
-        None => send_file(client, plan, input, bar).await,
+        None => send_file(client, upload, input, bar).await,
     };
     let error = match answer {
         Ok(file) => return Ok(InputReport::Read(Box::new(file))),
         Err(error) => error,
     };
     match error.downcast_ref::<Error>() {
-        Some(refusal) if refusal.code == Code::UnreadableFile && !plan.read_options.strict => {
+        Some(refusal) if refusal.code == Code::UnreadableFile && !upload.read_options.strict => {
             Ok(InputReport::Refused(RefusedFile {
                 name: input.name.clone(),
                 bytes: input.bytes,
@@ -138,7 +140,7 @@ async fn report_on(
 
 async fn send_file(
     client: &Client,
-    plan: &Plan,
+    upload: &Upload,
     input: &Input,
     bar: &Arc<Bar>,
 ) -> Result<ReadFile> {
@@ -154,8 +156,8 @@ async fn send_file(
                 }
             });
         Ok(client
-            .request(Method::PUT, &["corpora", &plan.corpus, "files", &input.name])
-            .query(&plan.read_options)
+            .request(Method::PUT, &["corpora", &upload.corpus, "files", &input.name])
+            .query(&upload.read_options)
             .body(reqwest::Body::wrap_stream(chunks)))
     };
     Ok(client.send(request).await?.json().await?)

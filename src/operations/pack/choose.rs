@@ -53,7 +53,11 @@ impl Chosen {
         stats.documents += copies;
         stats.distinct_documents += 1;
         stats.tokens += copies * u64::from(length);
-        stats.fim_documents += copies * u64::from(matches!(form, Form::Examples(_)));
+        stats.longest_document = stats.longest_document.max(length.into());
+        if matches!(form, Form::Examples(_)) {
+            stats.fim_documents += copies;
+            stats.fim_tokens += copies * u64::from(length);
+        }
         self.too_long += u64::from(matches!(form, Form::TooLong));
     }
 

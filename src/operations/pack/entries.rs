@@ -125,7 +125,7 @@ impl Entry {
             return Err(Code::InvalidRequest
                 .error(format!(
                     "`repeat` is {repeat} for the document `{}` of `{}`, but must be from 0 to \
-                 {MAX_REPEAT}. Bound it, as in `least(…, 10)`.",
+                 {MAX_REPEAT}. Bound it, as in `least(greatest(…, 0), 10)`.",
                     excerpt(row.document.id, 200),
                     self.name
                 ))

@@ -10,6 +10,7 @@ mod result;
 mod sources;
 mod spec;
 mod survey;
+mod warnings;
 mod write;
 
 use std::collections::BTreeMap;
@@ -26,13 +27,9 @@ use self::write::{WriteRows, Written};
 use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
 use crate::error::{Code, Error, Result};
 use crate::name::Kind;
-use crate::pack::blend::SourceStats;
 use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split, Trace};
 use crate::store::Store;
 use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles, loss_warning};
-
-/// A share that is further than this from its weight gets a warning.
-const SHARE_TOLERANCE: f64 = 0.001;
 
 impl OperationSpec for PackSpec {
     type Result = PackResult;
@@ -155,7 +152,7 @@ impl OperationSpec for PackSpec {
             return Err(no_room());
         }
         check_splits(&splits, context)?;
-        context.warn_all(source_warnings(&sources, too_long));
+        context.warn_all(warnings::of_blend(self, &sources, too_long));
         context.warn_all(self.training_warning());
 
         if !self.dry_run {
@@ -204,29 +201,6 @@ impl OperationSpec for PackSpec {
 fn no_room() -> Error {
     let detail = "No whole document fits in the budget. Raise `pack.tokens` or `max_epochs`.";
     Code::NoDocuments.error(detail).at("/pack/tokens")
-}
-
-fn source_warnings(sources: &[SourceStats], too_long: u64) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let miss = |source: &&SourceStats| source.weight - source.share;
-    if let Some(worst) = sources.iter().max_by(|a, b| miss(a).total_cmp(&miss(b)))
-        && sources.iter().any(|source| miss(&source).abs() > SHARE_TOLERANCE)
-    {
-        warnings.push(format!(
-            "`{}` has {:.2}% of the tokens, for a weight of {:.2}%. Only whole documents are taken, \
-             and it has too few that fit in its part of the budget.",
-            worst.name,
-            100.0 * worst.share,
-            100.0 * worst.weight
-        ));
-    }
-    if too_long > 0 {
-        warnings.push(format!(
-            "`fim` left {too_long} documents as they are, since they are longer than a row. Set \
-             `fim.split_long` to make several examples of each."
-        ));
-    }
-    warnings
 }
 
 fn check_splits(splits: &BTreeMap<Split, PackStats>, context: &mut Context) -> Result<()> {

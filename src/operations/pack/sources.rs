@@ -13,9 +13,10 @@ use super::entries::Entry;
 use super::survey::{MAX_SOURCES, Survey, too_many_sources};
 use crate::error::{Code, Error, Result};
 use crate::expression::wrong_type_warning;
+use crate::measure::MISSING_GROUP;
 use crate::operations::shared::Context;
 use crate::pack::Split;
-use crate::pack::blend::{Draw, Pool, PoolSize, Quotas, Supply, WHOLE};
+use crate::pack::blend::{Balance, Draw, Pool, PoolSize, Quotas, Supply, WHOLE};
 
 /// An entry of this much text is encoded whole, which takes no longer than another round would.
 const SMALL_BYTES: u64 = 8 << 20;
@@ -130,7 +131,13 @@ impl Sources {
             let has = |split: Split| {
                 own.clone().any(|(_, pools)| pools[split as usize].size.documents > 0)
             };
+            let is_undivided = own.clone().all(|(source, _)| source.label == MISSING_GROUP);
             let cause = match (has(Split::Train), has(Split::Validation)) {
+                (true, _) if is_undivided => {
+                    let detail = format!("`by` is NULL for every document of `{name}`.");
+                    let detail = [&detail].into_iter().chain(&self.field_warnings).join(" ");
+                    return Err(Error::invalid("/pack", detail));
+                }
                 (true, _) => continue,
                 (_, true) => "All fell in the validation split: lower `pack.validation_fraction`.",
                 _ => "It is empty, or `where` and `repeat` leave nothing.",
@@ -260,11 +267,14 @@ impl Sources {
         };
         let more =
             short.len().checked_sub(6).map(|more| format!("{} more sources are short. ", more + 1));
+        let shortfalls = match self.stage.spec.balance {
+            // UniMax takes from any source what another lacks.
+            Some(Balance::Unimax) => "The sources together are short. ".into(),
+            _ => short.iter().take(5).map(describe).join(" ") + " " + &more.unwrap_or_default(),
+        };
         let detail = format!(
-            "{} {}The largest budget that fits is {} tokens. Lower `pack.tokens` to that, raise \
-             `max_epochs`, or change the weights.",
-            short.iter().take(5).map(describe).join(" "),
-            more.unwrap_or_default(),
+            "{shortfalls}The largest budget that fits is {} tokens. Lower `pack.tokens` to that, or \
+             raise `max_epochs`.",
             quotas.largest_budget
         );
         Error::invalid("/pack/tokens", detail)

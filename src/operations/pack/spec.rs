@@ -255,6 +255,22 @@ impl PackSpec {
         })
     }
 
+    fn check_sentinels_are_free(&self) -> Result<()> {
+        for (pointer, fim) in self.fims() {
+            let roles = self.roles();
+            let is_sentinel = |token: &str| fim.tokens().iter().any(|sentinel| *sentinel == token);
+            if let Some((role, token)) = roles.named().find(|(_, token)| is_sentinel(token)) {
+                let detail = format!(
+                    "`{}` is both a sentinel of `fim` and the `{role}`. Give each its own token. In \
+                     `train.special_tokens`, list the sentinels after the EOS and pad tokens.",
+                    excerpt(token, 60)
+                );
+                return Err(Error::invalid(pointer, detail));
+            }
+        }
+        Ok(())
+    }
+
     /// `id_of` looks a token up, and `place` tells the user where it looked.
     fn resolve_tokens(
         &mut self,
@@ -281,6 +297,7 @@ impl PackSpec {
             );
             Error::invalid("/pack/eos_token", detail)
         })?;
+        self.check_sentinels_are_free()?;
         Ok(RoleIds {
             eos,
             pad: id("pad_token", &self.pad_token)?.unwrap_or(eos),

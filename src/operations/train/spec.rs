@@ -214,7 +214,7 @@ impl TrainSpec {
         } else if self.mix.is_some() && self.max_bytes.is_none() {
             return Err(Error::invalid(
                 "/max_bytes",
-                "A `mix` needs the number of bytes that its corpora are to share.",
+                "A `mix` needs `max_bytes`, the number of bytes that its corpora are to share.",
             ));
         }
         check_within("thinning", self.thinning.unwrap_or(1), 1..=MAX_THINNING)?;

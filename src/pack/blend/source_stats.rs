@@ -23,6 +23,10 @@ pub struct SourceStats {
     pub is_estimated: bool,
     /// How many of its `documents` were rearranged for fill-in-the-middle.
     pub fim_documents: u64,
+    /// The tokens of those documents.
+    pub fim_tokens: u64,
+    /// The tokens of the longest of its `documents`.
+    pub longest_document: u64,
     pub validation: SourceValidation,
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::plural::several;
 use crate::cli::run::input_report::InputTotals;
 use crate::operations::{JobResult, JobSpec};
-use crate::pack::{PackStats, Strategy};
+use crate::pack::{PackStats, Split, Strategy};
 use crate::pages::parts::{count, decimal, percent, size, word};
 
 pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> String {
@@ -92,9 +92,9 @@ pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> Stri
         .filter(|_| spec.pack.as_ref().is_some_and(|pack| pack.is_blend() || pack.dry_run))
     {
         let verb = if pack.dataset.is_some() { "Packed" } else { "Would pack" };
-        let PackStats { tokens, sequences, .. } = pack.total;
+        let PackStats { tokens, sequences, .. } = pack.splits[&Split::Train];
         lines.push(format!(
-            "{verb} {} into {}. The train split has:",
+            "{verb} {} into {} for the train split:",
             several(tokens, "token"),
             several(sequences, "sequence")
         ));
