@@ -26,6 +26,8 @@ class Case:
     # The file that is sent, in the corpus's folder.
     file: str = "mix.jsonl"
     flags: tuple[str, ...] = ()
+    # A list of addresses, which is uploaded before the clock starts.
+    addresses: str | None = None
 
 
 @dataclass
@@ -50,6 +52,10 @@ def step(name: str, **settings: object) -> Callable[[Service, Path], object]:
 
 def upload(service: Service, file: Path) -> object:
     return service.upload("out", file)
+
+
+def upload_extracted(service: Service, file: Path) -> object:
+    return service.upload("out", file, "?extract=true")
 
 
 def recipe(service: Service, file: Path) -> object:
@@ -98,6 +104,13 @@ CASES = {
     "replace": Case(None, step("replace", pattern=r"(?m)^Copyright.*\n")),
     "profile": Case(None, job(profile={"by": "source"})),
     "profile-scored": Case(None, job(profile={}), SCORED),
+    "extract": Case("extract-trafilatura", step("extract"), "pages.jsonl"),
+    "extract-against-resiliparse": Case("extract-resiliparse", step("extract"), "pages.jsonl"),
+    "upload-warc": Case(None, upload, "pages.warc.gz"),
+    "upload-warc-extract": Case(None, upload_extracted, "pages.warc.gz"),
+    "url-filter": Case(
+        None, step("url_filter", blocklist="domains-5000000"), "pages.jsonl", addresses="domains-5000000.txt"
+    ),
     "train": Case("bpe-ffbpe", job(train={})),
     "train-gpt2": Case("bpe-gigabpe", job(train={"pre_tokenizer": "gpt2"})),
     "wordpiece": Case("wordpiece-hf", job(train={"algorithm": "wordpiece", "pre_tokenizer": "bert"}), "small.jsonl"),
@@ -163,10 +176,12 @@ def row(name: str, args: argparse.Namespace, data_dir: Path) -> str:
     peer = None if args.no_peers else case.peer
     file = args.corpus / case.file
     if not ensure_form(file):
-        return f"| `{name}` | skipped: set TEST_DATA to a folder with C4 samples | | | | | |"
-    if case.run not in (upload, recipe):
+        return f"| `{name}` | skipped: set TEST_DATA to a folder with the public samples | | | | | |"
+    if case.run not in (upload, upload_extracted, recipe):
         with serve(args.binary, data_dir) as service:
             service.upload(file.stem, file)
+            if case.addresses and ensure_form(addresses := args.corpus / case.addresses):
+                service.upload(addresses.stem, addresses, "?documents=line")
     for _ in range(args.runs):
         ours.append(time_ours(case, args, data_dir))
         if peer:

@@ -61,7 +61,27 @@ def tokenizers() -> list[bytes]:
     ]
 
 
+PAGE = b"""<!doctype html><meta charset=gbk><title>T</title><nav><a href=#a>Home</a></nav><h1>Head</h1><p>Some <b>text,
+10<sup>6</sup><br><br><ol start=2><li>a<pre class=lang-c><span class=ln>1</span>  b</pre></ol><blockquote><code>c</code>
+<table><tr><th>a<td colspan=2>b</table><script type="math/tex; mode=display">x</script><img class=latex alt=y>
+<span hidden><math><mfrac><mi>a</mi><msup><mn>1</mn><mo>+</mo></msup></mfrac></math></span><svg><template>"""
+
+
+def crawls() -> list[bytes]:
+    packed = gzip.compress(PAGE)
+    messages = [
+        b"\r\n" + PAGE,
+        b"Content-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(packed), packed),
+        b"Content-Encoding: deflate\r\n\r\n" + packed[10:-8],
+        b"Content-Encoding: br\r\n\r\n\x30\x00\x10<p>a\x03",
+    ]
+    blocks = [b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n" + message for message in messages]
+    record = b"WARC/1.0\r\nWARC-Type: %s\r\nWARC-Target-URI: <a>\r\nContent-Length: %d\r\n\r\n%s\r\n\r\n"
+    return [record % (b"warcinfo", 1, b"a") + record % (b"response", len(block), block) for block in blocks]
+
+
 SEEDS = {
+    "warc": crawls(),
     "json": [RECORDS, b'[{"text": "a"}, {"content": "b"}]', b'{"data": [{"text": "a"}]}'],
     "table": [b'id,text\r\n1,"a ""b""\nc"\r\n', b"sep=;\ntitle\n\nb;text\n1;x\n", b"id\ttext\n1\ta\n"],
     "text": [PROSE, b"a<|>b\n\nc", b"WARC/1.0\r\nWARC-Type: conversion\r\nContent-Length: 3\r\n\r\nabc\r\n\r\n" * 2],
@@ -78,7 +98,7 @@ EXPRESSIONS = [
 
 def main() -> None:
     chosen = {name: [bytes([choice]) + seed for seed in seeds for choice in range(12)] for name, seeds in SEEDS.items()}
-    for name, seeds in {**chosen, "tokenizer": tokenizers(), "expression": EXPRESSIONS}.items():
+    for name, seeds in {**chosen, "tokenizer": tokenizers(), "expression": EXPRESSIONS, "extract": [PAGE]}.items():
         folder = Path(__file__).with_name("corpus") / name
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds):

@@ -1,6 +1,7 @@
 //! Fits the parts of the model in turn.
 
 use corpusmill::internal::html::model::features::Features;
+use corpusmill::internal::html::model::vocabulary::{Vocabularies, Vocabulary};
 use corpusmill::internal::html::model::{Model, context};
 use itertools::{Itertools, izip};
 
@@ -23,10 +24,14 @@ fn out_of_fold<M, T>(
 
 pub fn fit(examples: &[&Example]) -> Model {
     let (first_trees, second_trees) = (knob("T1", 150.0) as usize, knob("T2", 150.0) as usize);
+    let no_words = Vocabulary::default();
     let mut features = out_of_fold(
         examples,
         |pages| words::fit(&pages.into_iter().map(|index| examples[index]).collect_vec()),
-        |vocabularies, index| Features::of(&examples[index].page, vocabularies),
+        |Vocabularies { markup, text }, index| {
+            let Example { page, is_foreign, .. } = examples[index];
+            Features::of(page, markup, if *is_foreign { &no_words } else { text })
+        },
     );
     let boost = |pages: Vec<usize>, features: &[Features], trees| {
         let pages = pages.into_iter().map(|index| (examples[index], &features[index]));

@@ -49,6 +49,7 @@ impl WordTree {
 }
 
 pub fn fit(examples: &[&Example]) -> Vocabularies {
+    let examples = &examples.iter().copied().filter(|example| example.is_original).collect_vec();
     Vocabularies {
         markup: fit_one(examples, |example| &example.markup, knob("MRATE", 0.1), knob("MDAMP", 0.05)),
         text: fit_one(examples, |example| &example.text, knob("TRATE", 0.3), knob("TDAMP", 0.005)),

@@ -5,6 +5,7 @@ mod adapt;
 mod api_memory;
 mod blend;
 mod clean;
+mod crawl;
 mod curate;
 mod dedup;
 mod evaluate;

@@ -121,7 +121,7 @@ def test_plain_text(service):
         assert texts(upload(service, path, **options)[1]) == [expected], path
 
 
-def test_wet_and_warc(service):
+def test_wet(service):
     for path in samples("*/*.wet", "*/*.wet.gz", "*/*.warc.txt"):
         parts = [
             re.split(rb"\r?\n\r?\n", part, maxsplit=1) for part in re.split(rb"(?m)^WARC/1.0", decompressed(path))[1:]
@@ -131,9 +131,6 @@ def test_wet_and_warc(service):
         assert [text.rstrip() for text in texts(records)] == expected and all("url" in record for record in records), (
             path
         )
-    for path in samples("*/*.warc.gz"):
-        with pytest.raises(RuntimeError, match="WET"):
-            upload(service, path)
 
 
 ROWS = [

@@ -128,6 +128,19 @@ def test_curating_and_blending_two_corpora_gives_the_local_result(data, corpus, 
     assert outcomes[0] == outcomes[1]
 
 
+def test_a_crawl_gives_the_local_result(data, tmp_path):
+    crawl = optional("TEST_DATA", "format-warc/warcfile.warc.gz")
+    steps = [{"url_filter": {"blocklist": "list"}}, {"extract": {}}]
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, *flags) as service:
+            service.upload("crawl", crawl)
+            service.open("PUT", "/v1/corpora/list/files/domains", b"live-radsport.ch")
+            service.run(corpus="crawl", output="out", clean={"steps": steps})
+            outcomes.append([service.open("GET", f"/v1/corpora/out/{route}").read() for route in ("export", "removed")])
+    assert outcomes[0] == outcomes[1] and outcomes[0][1].count(b"blocked_domain") == 2
+
+
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):
     with serve(BINARY, data, *SLURM) as service:
         with held(service, data, corpus) as job:

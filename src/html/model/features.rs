@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Page;
 use super::outline::{LANDMARKS, Totals};
 use super::text::{Characters, opening_words};
-use super::vocabulary::{Vocabularies, Vocabulary, markup_words, text_scale};
+use super::vocabulary::{Vocabulary, markup_words, text_scale};
 use crate::html::layout::Kind;
 
 /// A table with a column for each feature, and a row for each block.
@@ -79,7 +79,7 @@ impl Features {
         }
     }
 
-    pub fn of(page: &Page, vocabularies: &Vocabularies) -> Self {
+    pub fn of(page: &Page, markup: &Vocabulary, text: &Vocabulary) -> Self {
         let blocks = &page.layout.blocks;
         let values = Vec::with_capacity(160 * blocks.len());
         let mut features = Self { names: Vec::new(), blocks: blocks.len(), values };
@@ -91,8 +91,8 @@ impl Features {
             .map(|(length, linked)| (length * (1.0 - linked) - 40.0).clamp(0.0, 600.0))
             .collect_vec();
         features.add_text(page, &link_shares);
-        let (wording, title) = features.add_words(page, &vocabularies.text);
-        let markup = features.add_markup(page, &vocabularies.markup);
+        let (wording, title) = features.add_words(page, text);
+        let markup = features.add_markup(page, markup);
         let amounts = Amounts {
             length: Totals::of(page.lengths.iter().copied()),
             linked: Totals::of(izip!(&page.lengths, &link_shares).map(|(all, share)| all * share)),

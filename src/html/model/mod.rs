@@ -26,6 +26,7 @@ use super::layout::{Kind, Layout};
 
 /// On a page with no likely block, the least unlikely ones are not content either.
 const MIN_THRESHOLD: f32 = 0.15;
+const MAX_NOTICE_LENGTH: f32 = 300.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Model {
@@ -70,12 +71,15 @@ impl Model {
         let threshold = threshold(&probabilities, &page.lengths);
         let mut is_content: Vec<_> = probabilities.iter().map(|p| *p >= threshold).collect();
         keep_figures(&page, &mut is_content);
+        if is_only_a_notice(&page, &is_content) {
+            is_content.fill(false);
+        }
         is_content
     }
 
     /// Returns what the second set of trees reads.
     pub fn features(&self, page: &Page) -> Features {
-        let mut features = Features::of(page, &self.vocabularies);
+        let mut features = Features::of(page, &self.vocabularies.markup, &self.vocabularies.text);
         context::add(page, &self.first.probabilities(&features), &mut features);
         features
     }
@@ -96,6 +100,18 @@ fn threshold(probabilities: &[f32], lengths: &[f32]) -> f32 {
         threshold = (kept_content / (kept + content)).max(MIN_THRESHOLD);
     }
     threshold
+}
+
+/// Returns whether all that was chosen is a few links, or a plea to turn scripts on.
+fn is_only_a_notice(page: &Page, is_content: &[bool]) -> bool {
+    let Page { layout, outline, lengths, .. } = page;
+    let mut chosen = (0..is_content.len()).filter(|at| is_content[*at]);
+    chosen.clone().map(|at| lengths[at]).sum::<f32>() < MAX_NOTICE_LENGTH
+        && chosen.all(|at| {
+            let block = &layout.blocks[at];
+            outline.containers[outline.owners[at]].is_in_noscript()
+                || 2 * block.counts.link_bytes > layout.text(block).len()
+        })
 }
 
 /// Keeps the code and the formulas that follow content, and all of a table of which most is kept.

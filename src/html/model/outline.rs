@@ -37,6 +37,14 @@ pub struct Container {
     tags: u64,
 }
 
+const NOSCRIPT_BIT: u16 = 14;
+
+impl Container {
+    pub fn is_in_noscript(&self) -> bool {
+        self.landmarks >> NOSCRIPT_BIT & 1 == 1
+    }
+}
+
 fn landmarks(element: &Element) -> u16 {
     let by_role = match element.attribute(local_name!("role")) {
         Some("navigation" | "menu") => Some("nav"),
@@ -60,7 +68,7 @@ fn landmarks(element: &Element) -> u16 {
         "td" | "th" => Some(11),
         "blockquote" => Some(12),
         "b" | "strong" | "i" | "em" => Some(13),
-        "noscript" => Some(14),
+        "noscript" => Some(NOSCRIPT_BIT),
         _ => None,
     };
     bit.map_or(0, |bit| 1 << bit) | u16::from(is_hidden(element)) << 15

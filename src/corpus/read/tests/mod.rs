@@ -4,6 +4,7 @@ mod json;
 mod properties;
 mod tables;
 mod text;
+mod warc;
 mod write;
 
 use serde_json::Value;

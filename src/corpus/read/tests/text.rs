@@ -91,8 +91,8 @@ fn wet_keeps_its_headers_and_survives_editing() {
     edited.assert_notes(&[], &["`Content-Length`"]);
     assert_refused("a.wet", &body[..body.len() - 6], "cut short");
     assert_refused(
-        "a.warc",
+        "a.warc?format=wet",
         [warc("warcinfo", "", ""), warc("request", "", "GET /")].concat(),
-        "WET",
+        "`format=warc`",
     );
 }

@@ -126,12 +126,10 @@ fn halves(batch: &RecordBatch) -> [RecordBatch; 2] {
     [batch.slice(0, middle), batch.slice(middle, batch.num_rows() - middle)]
 }
 
-pub fn warc(kind: &str, headers: &str, body: &str) -> Vec<u8> {
-    format!(
-        "WARC/1.0\r\nWARC-Type: {kind}\r\n{headers}Content-Length: {}\r\n\r\n{body}\r\n\r\n",
-        body.len()
-    )
-    .into()
+pub fn warc(kind: &str, headers: &str, block: impl AsRef<[u8]>) -> Vec<u8> {
+    let length = block.as_ref().len();
+    let header = format!("WARC/1.0\r\nWARC-Type: {kind}\r\n{headers}Content-Length: {length}\r\n\r\n");
+    [header.as_bytes(), block.as_ref(), b"\r\n\r\n"].concat()
 }
 
 /// A member whose name ends in `@` is a symbolic link.
