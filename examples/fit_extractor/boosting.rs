@@ -5,9 +5,16 @@ use corpusmill::internal::html::model::trees::{DEPTH, LEAF_UNIT, LEAVES, Tree, T
 use itertools::{Itertools, izip};
 use rayon::prelude::*;
 
-use crate::{Example, knob};
+use crate::example::Example;
 
 const BINS: usize = 32;
+const TREES: usize = 150;
+const LEARNING_RATE: f32 = 0.07;
+/// A leaf needs about this many pages' worth of evidence to move half as far as that asks.
+const RIDGE: f32 = 3.0;
+/// Each tree sees this share of the pages, and each of its levels this share of the features.
+const PAGE_SHARE: f32 = 0.6;
+const FEATURE_SHARE: f32 = 0.25;
 
 /// One feature of all blocks, cut at its quantiles.
 struct Column {
@@ -34,18 +41,18 @@ struct Row {
     derivatives: [f32; 2],
 }
 
-pub fn fit(pages: &[(&Example, &Features)], trees: usize) -> Trees {
+pub fn fit(pages: &[(&Example, &Features)]) -> Trees {
     let labels = pages.iter().flat_map(|(example, _)| example.labels.clone()).collect_vec();
     let weights = pages.iter().flat_map(|(example, _)| example.weights.clone()).collect_vec();
     let mut rng = fastrand::Rng::with_seed(0);
-    let sample = (0..labels.len()).filter(|row| rng.f32() < 0.02 + 10.0 * weights[*row]).collect_vec();
+    let sample =
+        (0..labels.len()).filter(|row| rng.f32() < 0.02 + 10.0 * weights[*row]).collect_vec();
     let tables = pages.iter().map(|(_, features)| *features).collect_vec();
     let column = |feature| {
         let values = tables.iter().flat_map(|features| features.column(feature));
         Column::new(values.copied().collect(), &sample)
     };
     let columns: Vec<_> = (0..tables[0].names.len()).into_par_iter().map(column).collect();
-    let (rate, ridge, share_pages, share_features) = (knob("RATE", 0.07), knob("RIDGE", 3.0), knob("PAGES", 0.6), knob("FEATURES", 0.25));
 
     let mut log_odds = vec![0.0; labels.len()];
     let mut leaves = vec![0_u8; labels.len()];
@@ -54,7 +61,7 @@ pub fn fit(pages: &[(&Example, &Features)], trees: usize) -> Trees {
         let mut rows = Vec::new();
         let mut start = 0;
         for (example, _) in pages {
-            let is_drawn = rng.f32() < share_pages;
+            let is_drawn = rng.f32() < PAGE_SHARE;
             for index in (start..start + example.labels.len()).filter(|_| is_drawn) {
                 let p = sigmoid(log_odds[index]);
                 let derivatives = [labels[index] - p, p * (1.0 - p)].map(|d| d * weights[index]);
@@ -69,11 +76,11 @@ pub fn fit(pages: &[(&Example, &Features)], trees: usize) -> Trees {
         }
         leaves.fill(0);
         let tests = std::array::from_fn(|level| {
-            let features = (0..columns.len()).filter(|_| rng.f32() < share_features).collect_vec();
+            let features = (0..columns.len()).filter(|_| rng.f32() < FEATURE_SHARE).collect_vec();
             let (_, feature, bin) = features
                 .into_par_iter()
                 .map(|feature| {
-                    let (gain, bin) = best_split(&columns[feature], &rows, level, ridge);
+                    let (gain, bin) = best_split(&columns[feature], &rows, level);
                     (gain, feature, bin)
                 })
                 .max_by(|first, second| first.partial_cmp(second).expect("gains are finite"))
@@ -86,11 +93,13 @@ pub fn fit(pages: &[(&Example, &Features)], trees: usize) -> Trees {
         });
         let mut sums = [[0.0; 2]; LEAVES];
         rows.iter().for_each(|row| add(&mut sums[row.leaf as usize], row.derivatives));
-        let values = sums.map(|[slope, curve]| (rate * slope / (curve + ridge) / LEAF_UNIT).round());
-        izip!(&mut log_odds, &leaves).for_each(|(sum, leaf)| *sum += values[*leaf as usize] * LEAF_UNIT);
+        let values = sums
+            .map(|[slope, curve]| (LEARNING_RATE * slope / (curve + RIDGE) / LEAF_UNIT).round());
+        izip!(&mut log_odds, &leaves)
+            .for_each(|(sum, leaf)| *sum += values[*leaf as usize] * LEAF_UNIT);
         Tree { tests, leaves: values.map(|value| value as i16).into() }
     };
-    Trees((0..trees).map(&mut fit_tree).collect())
+    Trees((0..TREES).map(&mut fit_tree).collect())
 }
 
 fn add(sum: &mut [f32; 2], more: [f32; 2]) {
@@ -98,13 +107,13 @@ fn add(sum: &mut [f32; 2], more: [f32; 2]) {
 }
 
 /// Returns the best gain from splitting every leaf of a `level` by this feature, and the border.
-fn best_split(column: &Column, rows: &[Row], level: usize, ridge: f32) -> (f32, usize) {
+fn best_split(column: &Column, rows: &[Row], level: usize) -> (f32, usize) {
     let mut histograms = [[[0.0; 2]; BINS]; 1 << (DEPTH - 1)];
     for row in rows {
         let bin = column.bins[row.index as usize];
         add(&mut histograms[row.leaf as usize][bin as usize], row.derivatives);
     }
-    let gain = |[slope, curve]: [f32; 2]| slope * slope / (curve + ridge);
+    let gain = |[slope, curve]: [f32; 2]| slope * slope / (curve + RIDGE);
     let mut gains = vec![0.0; column.borders.len()];
     for histogram in &histograms[..1 << level] {
         let mut all = [0.0; 2];

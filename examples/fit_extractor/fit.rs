@@ -5,7 +5,8 @@ use corpusmill::internal::html::model::vocabulary::{Vocabularies, Vocabulary};
 use corpusmill::internal::html::model::{Model, context};
 use itertools::{Itertools, izip};
 
-use crate::{Example, boosting, knob, words};
+use crate::example::Example;
+use crate::{boosting, words};
 
 const INNER_FOLDS: u64 = 4;
 
@@ -23,7 +24,6 @@ fn out_of_fold<M, T>(
 }
 
 pub fn fit(examples: &[&Example]) -> Model {
-    let (first_trees, second_trees) = (knob("T1", 150.0) as usize, knob("T2", 150.0) as usize);
     let no_words = Vocabulary::default();
     let mut features = out_of_fold(
         examples,
@@ -33,15 +33,15 @@ pub fn fit(examples: &[&Example]) -> Model {
             Features::of(page, markup, if *is_foreign { &no_words } else { text })
         },
     );
-    let boost = |pages: Vec<usize>, features: &[Features], trees| {
+    let boost = |pages: Vec<usize>, features: &[Features]| {
         let pages = pages.into_iter().map(|index| (examples[index], &features[index]));
-        boosting::fit(&pages.collect_vec(), trees)
+        boosting::fit(&pages.collect_vec())
     };
     let all = || (0..examples.len()).collect();
-    let first = boost(all(), &features, first_trees);
+    let first = boost(all(), &features);
     let probabilities = out_of_fold(
         examples,
-        |pages| boost(pages, &features, first_trees),
+        |pages| boost(pages, &features),
         |trees, index| trees.probabilities(&features[index]),
     );
     for (example, probabilities, features) in izip!(examples, probabilities, &mut features) {
@@ -51,6 +51,6 @@ pub fn fit(examples: &[&Example]) -> Model {
         feature_names: features[0].names.iter().map(|name| (*name).into()).collect(),
         vocabularies: words::fit(examples),
         first,
-        second: boost(all(), &features, second_trees),
+        second: boost(all(), &features),
     }
 }

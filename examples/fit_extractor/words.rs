@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use corpusmill::internal::html::model::Page;
 use corpusmill::internal::html::model::trees::sigmoid;
 use corpusmill::internal::html::model::vocabulary::{
     Vocabularies, Vocabulary, markup_words, opening_words, text_scale,
 };
 use itertools::{Itertools, izip};
 
-use crate::{Example, knob};
+use crate::example::Example;
 
 /// A word needs this many sites, so that no weight stands for one site.
 const MIN_SITES: usize = 5;
@@ -27,7 +28,7 @@ pub struct WordTree {
 }
 
 impl WordTree {
-    pub fn of_markup(page: &corpusmill::internal::html::model::Page) -> Self {
+    pub fn of_markup(page: &Page) -> Self {
         let mut words = Vec::new();
         markup_words(page, |place, word| words.push((word.to_owned(), place, 1.0)));
         let parents = page.outline.containers.iter().map(|container| container.parent).collect();
@@ -49,10 +50,10 @@ impl WordTree {
 }
 
 pub fn fit(examples: &[&Example]) -> Vocabularies {
-    let examples = &examples.iter().copied().filter(|example| example.is_original).collect_vec();
+    let examples = &examples.iter().copied().filter(|example| !example.is_variant).collect_vec();
     Vocabularies {
-        markup: fit_one(examples, |example| &example.markup, knob("MRATE", 0.1), knob("MDAMP", 0.05)),
-        text: fit_one(examples, |example| &example.text, knob("TRATE", 0.3), knob("TDAMP", 0.005)),
+        markup: fit_one(examples, |example| &example.markup, 0.1, 0.05),
+        text: fit_one(examples, |example| &example.text, 0.3, 0.005),
     }
 }
 
@@ -96,7 +97,8 @@ fn fit_one<'a>(
             (1..parents.len()).rev().for_each(|node| errors[parents[node]] += errors[node]);
             for uses in known.chunk_by(|first, next| first.0 == next.0) {
                 let word = uses[0].0;
-                let gradient: f32 = uses.iter().map(|(_, node, factor)| errors[*node] * factor).sum();
+                let gradient: f32 =
+                    uses.iter().map(|(_, node, factor)| errors[*node] * factor).sum();
                 squares[word] += gradient * gradient;
                 weights[word] += rate * gradient / squares[word].sqrt();
             }

@@ -63,7 +63,10 @@ pub fn extract(html: &str, format: TextFormat) -> Result<Extracted, NoText> {
 /// a page without content.
 pub fn is_html(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim();
-    if text.is_empty() || text.starts_with('<') {
+    let is_tag = |name: &str| {
+        name.starts_with(|first: char| first.is_ascii_alphabetic() || "!?/".contains(first))
+    };
+    if text.is_empty() || text.strip_prefix('<').is_some_and(is_tag) {
         return true;
     }
     let head = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].to_ascii_lowercase();

@@ -93,7 +93,9 @@ fn markdown(layout: &Layout, blocks: &[&Block], continues: bool) -> String {
     let block = blocks[0];
     match &block.kind {
         Kind::Paragraph => inline(layout, block).split('\n').map(escape_start).join("\n"),
-        Kind::Heading(level) => format!("{} {}", "#".repeat(*level as usize), inline(layout, block)),
+        Kind::Heading(level) => {
+            format!("{} {}", "#".repeat(*level as usize), inline(layout, block))
+        }
         Kind::Formula => layout.text(block).into(),
         Kind::Code { language } => {
             let code = layout.text(block);
@@ -138,7 +140,8 @@ fn inline(layout: &Layout, block: &Block) -> String {
             _ => escape(text),
         };
         line += before;
-        line += &if is_row && style != Style::CellBorder { marked.replace('|', r"\|") } else { marked };
+        line +=
+            &if is_row && style != Style::CellBorder { marked.replace('|', r"\|") } else { marked };
         line += &after[text.len()..];
     }
     line

@@ -37,7 +37,10 @@ fn blocks_keep_their_lines_and_white_space_collapses() {
     assert_written(
         Text,
         &[
-            ("<p> a\n <b>b</b>c&nbsp;d&shy;e </p>f<div>g<br>h<br> <br>i</div>", "a bc de\nf\ng\nh\ni"),
+            (
+                "<p> a\n <b>b</b>c&nbsp;d&shy;e </p>f<div>g<br>h<br> <br>i</div>",
+                "a bc de\nf\ng\nh\ni",
+            ),
             ("<ul><li>a<ol start=9><li>b<li><p>c</ol><li>d</ul>", "- a\n  9. b\n  10. c\n- d"),
             ("<table><tr><th>a<th>b<th>c<tr><td><td><p>1<br>2<td>3", "a | b | c\n| 1 2 | 3"),
             ("<table><tr><td>menu<td><h1>a</h1><p>b</table>", "menu\na\nb"),
@@ -54,7 +57,10 @@ fn code_keeps_its_indentation() {
         Text,
         &[
             ("<pre>\n\n  if a:\r\n\t<b>b</b>  # c\n\n  d\n</pre>", "  if a:\n\tb  # c\n\n  d"),
-            ("<pre><div>a</div><div>  b</div>c<br>  d<button>Copy</button></pre>", "a\n  b\nc\n  d"),
+            (
+                "<pre><div>a</div><div>  b</div>c<br>  d<button>Copy</button></pre>",
+                "a\n  b\nc\n  d",
+            ),
             ("<pre><span class=linenos>1</span>a\n<span class=linenos>2</span>  b</pre>", "a\n  b"),
             ("<table><tr><td class=gutter><pre>1\n2</pre><td><pre>a\n  b</pre></table>", "a\n  b"),
             ("<ul><li>a<pre>b\n  c</pre></ul>", "- a\nb\n  c"),
@@ -102,7 +108,10 @@ fn markdown_has_the_structure_and_text_stays_text() {
         &[
             ("<h2>a</h2><p><b>b </b><i>c</i> <code>d`</code>", "## a\n\n**b** *c* `` d` ``"),
             ("<blockquote><p>a<p>b</blockquote>c", "> a\n>\n> b\n\nc"),
-            ("<ol><li>a<pre class=lang-c>b\n\n```</pre>", "1. a\n\n   ````c\n   b\n\n   ```\n   ````"),
+            (
+                "<ol><li>a<pre class=lang-c>b\n\n```</pre>",
+                "1. a\n\n   ````c\n   b\n\n   ```\n   ````",
+            ),
             ("<table><tr><th>a<tr><td>b|c<td>d", "| a | |\n| --- | --- |\n| b\\|c | d |"),
             ("<p># a *b* &lt;i> 2 * 3 c_d", r"\# a \*b\* \<i> 2 * 3 c_d"),
         ],
@@ -140,11 +149,16 @@ fn the_weights_were_fitted_on_these_features() {
 
 #[test]
 fn depth_is_limited_and_the_text_below_the_limit_is_kept() {
-    for tag in ["div", "b", "blockquote", "table><td", "ul><li", "svg><foreignObject", "sup", "math"] {
+    for tag in
+        ["div", "b", "blockquote", "table><td", "ul><li", "svg><foreignObject", "sup", "math"]
+    {
         let dom = Dom::parse(&(format!("<{tag}>").repeat(3000) + "deep")).unwrap();
         let text = dom.descendants(DOCUMENT).find(|id| dom.text(*id) == Some("deep")).unwrap();
         let ancestors = std::iter::successors(Some(text), |id| Some(dom.parent(*id)));
-        assert!(ancestors.take_while(|id| *id != DOCUMENT).count() < MAX_DEPTH as usize + 8, "{tag}");
+        assert!(
+            ancestors.take_while(|id| *id != DOCUMENT).count() < MAX_DEPTH as usize + 8,
+            "{tag}"
+        );
     }
     assert_eq!(extract(&("<div>".repeat(3000) + PROSE), Text).unwrap().text, PROSE);
 }
@@ -181,7 +195,8 @@ fn text_that_only_mentions_tags_is_not_html() {
     for html in ["\u{feff} <p>a", "Warning: x<br><html><body>a</html>", "a <b>b</b>", " "] {
         assert!(is_html(html), "{html}");
     }
-    for text in ["a < b\nand b > c", "Use <html> and </html> like so.", "vector<int>", "<- a", "<3"] {
+    for text in ["a < b\nand b > c", "Use <html> and </html> like so.", "vector<int>", "<- a", "<3"]
+    {
         assert!(!is_html(text), "{text}");
     }
 }
@@ -191,7 +206,7 @@ fn tag_soup(tags: &'static str) -> impl Strategy<Value = (String, Vec<String>)> 
     let tags = tags.split(' ').collect_vec();
     prop::collection::vec((select(tags), 0..4), 0..80).prop_map(|parts| {
         let mut words = Vec::new();
-        let part = |(tag, kind)| match kind {
+        let part = |(tag, kind): (&str, i32)| match kind {
             0 => format!("</{tag}>"),
             1 => {
                 words.push(format!("w{}", words.len()));

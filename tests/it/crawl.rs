@@ -28,7 +28,10 @@ fn upload_list(server: &Server, name: &str, lines: &str) {
 
 fn removed(server: &Server, corpus: &str) -> Value {
     let removals = server.all(&format!("/v1/corpora/{corpus}/removed"));
-    removals.iter().map(|entry| json!([entry["position"], entry["reason"], entry["matched"]])).collect()
+    removals
+        .iter()
+        .map(|entry| json!([entry["position"], entry["reason"], entry["matched"]]))
+        .collect()
 }
 
 #[test]
@@ -67,7 +70,10 @@ fn a_crawl_is_filtered_deduplicated_and_extracted_with_a_reason_for_each_loss() 
     assert_eq!(warnings.matches("`not an entry`").count(), 1, "{warnings}");
 
     let preview = server.post("/v1/preview", json!({"corpus": "raw", "clean": clean})).expect(200);
-    assert_eq!((&preview["changed"][0]["after"], &preview["documents_out"]), (&json!(text), &json!(1)));
+    assert_eq!(
+        (&preview["changed"][0]["after"], &preview["documents_out"]),
+        (&json!(text), &json!(1))
+    );
 }
 
 #[test]

@@ -159,7 +159,9 @@ fn without_rust_types(message: String) -> String {
         "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative",
         "f32" | "f64" => "a number",
         "string or map" => "a name, or an object with one key",
-        _ if expected.starts_with("struct ") => "an object of settings, where `{}` means the defaults",
+        _ if expected.starts_with("struct ") => {
+            "an object of settings, where `{}` means the defaults"
+        }
         _ => expected,
     };
     format!("{found}, expected {expected}")

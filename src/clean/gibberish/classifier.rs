@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 use super::logistic::{dense, sigmoid};
 use super::windows::windows;
-use super::{Models, Weights, ngram};
+use super::{Weights, ngram};
+use crate::clean::Models;
 use crate::error::Result;
 
 const NGRAM_WINDOWS: usize = 8;

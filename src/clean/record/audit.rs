@@ -72,7 +72,10 @@ pub fn audit_steps(
     let of_step = |(tally, missing): (&StepTally, &MissingFields)| {
         let wrong_types = wrong_type_warning(&tally.step, &tally.wrong_types);
         let not_html = (tally.not_html > 0).then(|| {
-            format!("`{}` left {} documents as they are: they are not HTML.", tally.step, tally.not_html)
+            format!(
+                "`{}` left {} documents as they are: they are not HTML.",
+                tally.step, tally.not_html
+            )
         });
         missing.warnings(&tally.step, documents).into_iter().chain(wrong_types).chain(not_html)
     };

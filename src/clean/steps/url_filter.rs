@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::addresses::{Address, AddressList, Words};
-use crate::clean::{Against, Judge, Page, Rejection, Settings, StepContext, Verdict, page_by_page};
+use crate::clean::{Against, Judge, Page, Rejection, Settings, StepContext, page_by_page};
 use crate::error::{Error, Result};
 use crate::expression::{Expression, FieldExpression};
 use crate::name::Name;
@@ -39,7 +39,12 @@ impl UrlFilter {
         blocklist.or(self.allowlist.as_ref().map(|list| ("allowlist", list)))
     }
 
-    fn rules(&self, page: &Page, list: Option<&AddressList>, words: &Words) -> Result<(), Rejection> {
+    fn rules(
+        &self,
+        page: &Page,
+        list: Option<&AddressList>,
+        words: &Words,
+    ) -> Result<(), Rejection> {
         let is_allowlist = self.allowlist.is_some();
         let value = self.field.evaluate(&page.row);
         let Some(address) = value.and_then(|value| Address::parse(value.as_text()?)) else {

@@ -172,7 +172,8 @@ async fn execute(
     for named in &plan.named {
         reports.extend(upload::upload_files(client, named, &redactor, progress).await?.1);
     }
-    let (totals, own_reports) = upload::upload_files(client, &plan.own, &redactor, progress).await?;
+    let (totals, own_reports) =
+        upload::upload_files(client, &plan.own, &redactor, progress).await?;
     reports.splice(..0, own_reports);
 
     if plan.is_own_server {

@@ -25,8 +25,11 @@ pub fn name_files(spec: &mut Value, is_own_server: bool) -> Result<Vec<Upload>> 
     let mut uploads = Vec::new();
     let mut name = |source: &mut Value| -> Result<Option<String>> {
         // A server that has just been started has no corpora, so there a bare name may be a file's.
-        let is_path = |path: &&str| path.contains('/') || (is_own_server && Path::new(path).exists());
-        let Some(path) = source.as_str().filter(is_path).map(PathBuf::from) else { return Ok(None) };
+        let is_path =
+            |path: &&str| path.contains('/') || (is_own_server && Path::new(path).exists());
+        let Some(path) = source.as_str().filter(is_path).map(PathBuf::from) else {
+            return Ok(None);
+        };
         let stem = stem(&path);
         let files = inputs::find(&[path], false)?;
         let corpus = format!("{stem}-{}", &sha256(&serde_json::to_vec(&files.inputs)?)[..12]);

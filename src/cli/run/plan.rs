@@ -74,7 +74,8 @@ impl Plan {
         let given_spec = spec.clone();
         settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
-        let fingerprints = fingerprints_on_server(&resolved_spec, &tokenizers, &named, server).await?;
+        let fingerprints =
+            fingerprints_on_server(&resolved_spec, &tokenizers, &named, server).await?;
         let key = hashed_name("run", json!([spec, fingerprints]).to_string());
         let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
         if spec["output"].is_null() {

@@ -172,8 +172,10 @@ impl<B: std::ops::Deref<Target = Builder>> Feeder<B> {
         let name = wanted_attribute(&self.tag_name, &self.attribute_name)
             .filter(|name| self.attributes.iter().all(|earlier| earlier.name.local != *name));
         if let Some(name) = name {
-            let is_prose =
-                matches!(name, local_name!("alt") | local_name!("alttext") | local_name!("content"));
+            let is_prose = matches!(
+                name,
+                local_name!("alt") | local_name!("alttext") | local_name!("content")
+            );
             if !is_prose {
                 self.attribute_value.truncate(MAX_CLASS_BYTES);
             }

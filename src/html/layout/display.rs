@@ -33,10 +33,10 @@ pub enum Display {
 impl Display {
     pub fn of(element: &Element) -> Self {
         let by_tag = match &**element.tag() {
-            "div" | "p" | "section" | "article" | "main" | "header" | "footer" | "nav" | "aside"
-            | "body" | "address" | "center" | "details" | "summary" | "dialog" | "dl" | "dt"
-            | "dd" | "fieldset" | "legend" | "figure" | "figcaption" | "form" | "hgroup" | "hr"
-            | "caption" | "search" | "noscript" => Self::Block,
+            "div" | "p" | "section" | "article" | "main" | "header" | "footer" | "nav"
+            | "aside" | "body" | "address" | "center" | "details" | "summary" | "dialog" | "dl"
+            | "dt" | "dd" | "fieldset" | "legend" | "figure" | "figcaption" | "form" | "hgroup"
+            | "hr" | "caption" | "search" | "noscript" => Self::Block,
             "a" if element.attribute(local_name!("href")).is_some() => Self::Link,
             "li" => Self::Item,
             "ul" | "ol" | "menu" | "dir" => Self::List,
@@ -72,10 +72,7 @@ impl Display {
 
     pub fn is_block(self) -> bool {
         use Display::*;
-        matches!(
-            self,
-            Block | Heading(_) | Preformatted | Quote | List | Item | Table | Row | Cell
-        )
+        matches!(self, Block | Heading(_) | Preformatted | Quote | List | Item | Table | Row | Cell)
     }
 }
 
@@ -102,13 +99,21 @@ pub fn is_only_spoken(element: &Element) -> bool {
     })
 }
 
+/// Returns whether a `<code>` stands alone and has several lines. A style sheet then keeps them.
+pub fn is_listing(dom: &Dom, code: NodeId) -> bool {
+    let is_blank = |id: NodeId| dom.text(id).is_some_and(|text| text.trim_ascii().is_empty());
+    dom.children(dom.parent(code)).all(|id| id == code || is_blank(id))
+        && dom.texts(code).flat_map(|text| text.matches('\n')).nth(1).is_some()
+}
+
 /// Returns whether the element holds nothing but the numbers that a highlighter puts beside code.
 pub fn is_line_numbers(dom: &Dom, id: NodeId, element: &Element) -> bool {
     let is_named_so = |class: &str| {
         matches!(class, "ln" | "lnt")
             || ["lineno", "linenum", "line-num", "gutter"].iter().any(|name| class.contains(name))
     };
-    let is_digits = |text: &str| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'\n'));
+    let is_digits =
+        |text: &str| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'\n'));
     element.classes().any(is_named_so) && dom.texts(id).all(is_digits)
 }
 

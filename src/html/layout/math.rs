@@ -39,8 +39,13 @@ impl Formula {
                 };
                 let source = element.attribute(local_name!("src")).unwrap_or("");
                 let is_formula = element.classes().any(is_named_so)
-                    || ["latex?", "latex.php?", "tex.cgi?"].iter().any(|name| source.contains(name));
-                Some(Self::new(element.attribute(local_name!("alt")).filter(|_| is_formula)?, false))
+                    || ["latex?", "latex.php?", "tex.cgi?"]
+                        .iter()
+                        .any(|name| source.contains(name));
+                Some(Self::new(
+                    element.attribute(local_name!("alt")).filter(|_| is_formula)?,
+                    false,
+                ))
             }
             _ => None,
         }
@@ -74,5 +79,8 @@ fn tex_options(script: &Element) -> Option<&str> {
 pub fn is_drawing(dom: &Dom, id: NodeId, element: &Element) -> bool {
     let following = std::iter::successors(dom.next_sibling(id), |id| dom.next_sibling(*id));
     element.classes().any(|class| class.starts_with("MathJax") || class == "MJXc-display")
-        && following.take(4).filter_map(|id| dom.element(id)).any(|next| tex_options(next).is_some())
+        && following
+            .take(4)
+            .filter_map(|id| dom.element(id))
+            .any(|next| tex_options(next).is_some())
 }

@@ -31,7 +31,8 @@ fn convert(dom: &Dom, id: NodeId, depth: usize) -> String {
         _ => {}
     }
     let is_part = |id: &NodeId| dom.text(*id).is_none_or(|text| !text.trim().is_empty());
-    let parts = dom.children(id).filter(is_part).map(|id| convert(dom, id, depth + 1)).collect_vec();
+    let parts =
+        dom.children(id).filter(is_part).map(|id| convert(dom, id, depth + 1)).collect_vec();
     match (tag, &parts[..]) {
         ("mfrac", [above, below]) => format!(r"\frac{{{above}}}{{{below}}}"),
         ("msqrt", _) => format!(r"\sqrt{{{}}}", parts.concat()),

@@ -36,7 +36,9 @@ pub fn holds_data(dom: &Dom, table: NodeId) -> bool {
                     bytes = 0;
                     breaks = 0;
                 }
-                display => breaks += usize::from(display.is_block() || display == Display::LineBreak),
+                display => {
+                    breaks += usize::from(display.is_block() || display == Display::LineBreak)
+                }
             },
             Data::Text(text) => bytes += text.trim_ascii().len(),
             Data::Document => {}

@@ -82,7 +82,14 @@ impl Walk<'_> {
         match self.dom.data(id) {
             Data::Element(element) => {
                 self.writer.block.counts.elements += 1;
-                let display = Display::of(element);
+                let display = match Display::of(element) {
+                    Display::Styled(Style::Code)
+                        if self.inherited().code.is_none() && display::is_listing(self.dom, id) =>
+                    {
+                        Display::Preformatted
+                    }
+                    display => display,
+                };
                 let has_content = !self.write_whole(id, element, display);
                 if has_content {
                     self.open(id, element, display);

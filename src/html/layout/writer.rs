@@ -68,7 +68,8 @@ impl Writer {
             }
             let Some(character) = text.chars().next() else { return };
             text = &text[character.len_utf8()..];
-            let starts_line = self.gap == Gap::Line || (style == Style::Code && self.text().is_empty());
+            let starts_line =
+                self.gap == Gap::Line || (style == Style::Code && self.text().is_empty());
             if character == '\u{a0}' && starts_line {
                 self.indent += 1;
             } else if !is_invisible(character) {
@@ -127,7 +128,8 @@ impl Writer {
         let blank = &text[..text.len() - text.trim_start().len()];
         let range = start + blank.rfind('\n').map_or(0, |at| at + 1)..start + text.len();
         let end = self.layout.text.len();
-        let block = std::mem::replace(&mut self.block, Block { range: end..end, ..Block::default() });
+        let block =
+            std::mem::replace(&mut self.block, Block { range: end..end, ..Block::default() });
         self.layout.blocks.push(Block { kind, range, ..block });
         self.layout.blocks.last_mut()
     }

@@ -23,7 +23,8 @@ pub fn add(page: &Page, probabilities: &[f32], features: &mut Features) {
     let certainty: f32 = izip!(probabilities, &amounts).map(|(p, amount)| p * amount).sum();
     features.add("page's certainty", |_| share(certainty, content.all()));
     features.add("share of content before", |at| share(content.sum(&(0..at)), content.all()));
-    features.add("share of content after", |at| share(content.sum(&(at + 1..count)), content.all()));
+    features
+        .add("share of content after", |at| share(content.sum(&(at + 1..count)), content.all()));
 
     let paths = outline.paths();
     let sections = section_headings(page).into_iter().map(|heading| heading as u64).collect_vec();

@@ -110,7 +110,8 @@ impl Features {
     fn add_text(&mut self, page: &Page, link_shares: &[f32]) {
         let Page { layout, lengths, .. } = page;
         let blocks = &layout.blocks;
-        let characters = blocks.iter().map(|block| Characters::of(layout.text(block))).collect_vec();
+        let characters =
+            blocks.iter().map(|block| Characters::of(layout.text(block))).collect_vec();
         self.add_neighbours("length", lengths, &[0, -1, 1, -2, 2]);
         self.add_neighbours("link share", link_shares, &[0, -1, 1]);
         self.add("links", |at| blocks[at].counts.links as f32);
@@ -266,15 +267,19 @@ impl Features {
             credit[wider] += prose / 2.0;
             credit[containers[wider].wider] += prose / 4.0;
         }
-        let center = greatest(izip!(credit, markup).map(|(credit, markup)| {
-            credit * (0.1 + super::trees::sigmoid(*markup))
-        }));
+        let center = greatest(
+            izip!(credit, markup)
+                .map(|(credit, markup)| credit * (0.1 + super::trees::sigmoid(*markup))),
+        );
         let central = &containers[center].blocks;
         self.add("blocks past the center", |at| distance(at, central));
-        self.add("center's share of prose", |_| share(amounts.prose.sum(central), amounts.prose.all()));
+        self.add("center's share of prose", |_| {
+            share(amounts.prose.sum(central), amounts.prose.all())
+        });
         self.add("markup below the center", |at| markup[center] - markup[outline.owners[at]]);
 
-        let sibling_keys = containers.iter().map(|each| each.name ^ each.parent as u64).collect_vec();
+        let sibling_keys =
+            containers.iter().map(|each| each.name ^ each.parent as u64).collect_vec();
         let siblings = sums_by(&sibling_keys, std::iter::repeat(1.0));
         let cards = outline.hand_down(0.0, |place, above| {
             let is_card = containers[place].blocks.len() > 1 && siblings[place] > 1.0;
@@ -286,7 +291,8 @@ impl Features {
         let quadrupled = outline.doubled(&doubled);
         for places in [groups, doubled, quadrupled, outline.branches(center)] {
             let blocks = |at: usize| &containers[places[at]].blocks;
-            let mean = |totals: &Totals, at: usize| totals.sum(blocks(at)) / blocks(at).len() as f32;
+            let mean =
+                |totals: &Totals, at: usize| totals.sum(blocks(at)) / blocks(at).len() as f32;
             let Amounts { length, linked, prose, images, controls, wording } = amounts;
             self.add("container's blocks", |at| blocks(at).len() as f32);
             self.add("container's share of prose", |at| share(prose.sum(blocks(at)), prose.all()));

@@ -8,6 +8,7 @@
 pub mod context;
 pub mod features;
 pub mod outline;
+mod rules;
 mod text;
 pub mod trees;
 pub mod vocabulary;
@@ -22,11 +23,10 @@ use trees::Trees;
 use vocabulary::Vocabularies;
 
 use super::dom::Dom;
-use super::layout::{Kind, Layout};
+use super::layout::Layout;
 
 /// On a page with no likely block, the least unlikely ones are not content either.
 const MIN_THRESHOLD: f32 = 0.15;
-const MAX_NOTICE_LENGTH: f32 = 300.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Model {
@@ -70,10 +70,7 @@ impl Model {
         let probabilities = self.second.probabilities(&self.features(&page));
         let threshold = threshold(&probabilities, &page.lengths);
         let mut is_content: Vec<_> = probabilities.iter().map(|p| *p >= threshold).collect();
-        keep_figures(&page, &mut is_content);
-        if is_only_a_notice(&page, &is_content) {
-            is_content.fill(false);
-        }
+        rules::apply(&page, &mut is_content);
         is_content
     }
 
@@ -100,39 +97,4 @@ fn threshold(probabilities: &[f32], lengths: &[f32]) -> f32 {
         threshold = (kept_content / (kept + content)).max(MIN_THRESHOLD);
     }
     threshold
-}
-
-/// Returns whether all that was chosen is a few links, or a plea to turn scripts on.
-fn is_only_a_notice(page: &Page, is_content: &[bool]) -> bool {
-    let Page { layout, outline, lengths, .. } = page;
-    let mut chosen = (0..is_content.len()).filter(|at| is_content[*at]);
-    chosen.clone().map(|at| lengths[at]).sum::<f32>() < MAX_NOTICE_LENGTH
-        && chosen.all(|at| {
-            let block = &layout.blocks[at];
-            outline.containers[outline.owners[at]].is_in_noscript()
-                || 2 * block.counts.link_bytes > layout.text(block).len()
-        })
-}
-
-/// Keeps the code and the formulas that follow content, and all of a table of which most is kept.
-/// Labels leave these out too often for the trees to learn it, and text reads badly without them.
-fn keep_figures(page: &Page, is_content: &mut [bool]) {
-    let mut start = 0;
-    let is_one_table = |first: &Kind, next: &Kind| matches!(first, Kind::Row { .. }) && first == next;
-    for blocks in page.layout.blocks.chunk_by(|first, next| is_one_table(&first.kind, &next.kind)) {
-        let range = start..start + blocks.len();
-        let is_kept = match blocks[0].kind {
-            Kind::Row { .. } => {
-                let rows = izip!(&is_content[range.clone()], &page.lengths[range.clone()]);
-                rows.map(|(is_kept, length)| if *is_kept { *length } else { -length }).sum::<f32>()
-                    >= 0.0
-            }
-            _ if page.layout.is_technical(&blocks[0]) => {
-                is_content[start] || (start > 0 && is_content[start - 1])
-            }
-            _ => is_content[start],
-        };
-        start = range.end;
-        is_content[range].fill(is_kept);
-    }
 }

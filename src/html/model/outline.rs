@@ -10,9 +10,22 @@ use crate::html::layout::{Layout, is_hidden};
 
 /// The kinds of element in which it matters that a block lies. Each has a bit in `landmarks`.
 pub const LANDMARKS: [&str; 16] = [
-    "in main", "in article", "in nav", "in header", "in footer", "in aside", "in form",
-    "in figure", "in caption", "in control", "in list", "in cell", "in quote", "in emphasis",
-    "in noscript", "hidden",
+    "in main",
+    "in article",
+    "in nav",
+    "in header",
+    "in footer",
+    "in aside",
+    "in form",
+    "in figure",
+    "in caption",
+    "in control",
+    "in list",
+    "in cell",
+    "in quote",
+    "in emphasis",
+    "in noscript",
+    "hidden",
 ];
 
 pub struct Outline {

@@ -71,7 +71,8 @@ fn element_words(element: &Element, buffer: &mut String, mut visit: impl FnMut(&
 fn words_of_name(name: &str) -> impl Iterator<Item = &str> {
     let is_one_word = |first: &u8, next: &u8| {
         first.is_ascii_alphabetic()
-            && (next.is_ascii_lowercase() || (next.is_ascii_uppercase() && first.is_ascii_uppercase()))
+            && (next.is_ascii_lowercase()
+                || (next.is_ascii_uppercase() && first.is_ascii_uppercase()))
     };
     name.as_bytes().chunk_by(is_one_word).filter_map(|word| std::str::from_utf8(word).ok())
 }

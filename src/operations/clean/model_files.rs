@@ -34,7 +34,8 @@ impl ModelFiles {
         for (index, blob) in &self.fitted {
             models.fitted.insert(*index, FrameReader::open(store, blob)?.read()?);
         }
-        for (index, corpus) in self.address_lists.iter().filter(|(index, _)| range.contains(index)) {
+        for (index, corpus) in self.address_lists.iter().filter(|(index, _)| range.contains(index))
+        {
             let Step::UrlFilter(step) = &steps[*index] else { continue };
             let Some((setting, name)) = step.list() else { continue };
             let list = AddressList::read(store, corpus)?;

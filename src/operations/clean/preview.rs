@@ -66,7 +66,9 @@ impl CleanSpec {
                 let bytes = named.iter().map(|(_, benchmark)| benchmark.totals().text_bytes);
                 bytes.sum::<u64>() * INDEX_BYTES_PER_TEXT_BYTE
             }
-            Step::UrlFilter(_) => named.iter().map(|(_, list)| AddressList::memory_bytes(list)).sum(),
+            Step::UrlFilter(_) => {
+                named.iter().map(|(_, list)| AddressList::memory_bytes(list)).sum()
+            }
             _ if step.embeds() => EMBEDDING_MODEL_BYTES,
             _ => 0,
         };

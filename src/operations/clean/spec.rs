@@ -86,7 +86,11 @@ impl CleanSpec {
 fn check_step(step: &Step, corpora: &[InputRef]) -> Result<()> {
     step.check()?;
     let against = step.settings().against().map(|against| against.with_pointers("against"));
-    match against.into_iter().flatten().find(|(_, name)| corpora.iter().any(|own| own.name == **name)) {
+    match against
+        .into_iter()
+        .flatten()
+        .find(|(_, name)| corpora.iter().any(|own| own.name == **name))
+    {
         Some((pointer, name)) => Err(Error::invalid(
             pointer,
             format!(

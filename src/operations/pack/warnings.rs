@@ -59,7 +59,9 @@ fn fim(sources: &[SourceStats], too_long: u64) -> Option<String> {
 
 fn balance(spec: &PackSpec, sources: &[SourceStats]) -> Option<String> {
     let warning = match spec.balance? {
-        _ if sources.len() == 1 => "`balance` does nothing with one source. Set `by`, or give a `mix`.",
+        _ if sources.len() == 1 => {
+            "`balance` does nothing with one source. Set `by`, or give a `mix`."
+        }
         Balance::Unimax if spec.tokens.is_none() => {
             "Without `tokens`, `unimax` takes all that each source has, and so balances nothing."
         }

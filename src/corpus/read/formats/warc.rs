@@ -29,7 +29,8 @@ fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
                 let body = response.body(block, sink.meter)?;
                 let bytes = body.as_ref().map_or(0, |body| body.bytes.len());
                 sink.submit(record.header_bytes + bytes, move |batch| {
-                    batch.record(number, |batch| keep(&record, block_bytes, &response, body?, batch))
+                    batch
+                        .record(number, |batch| keep(&record, block_bytes, &response, body?, batch))
                 })?;
             }
             Ok(_) => {
@@ -75,9 +76,9 @@ fn html_response(record: &Record, head: &[u8]) -> Result<Response, String> {
 
 fn pass_over(record: &Record, kind: &str, batch: &mut Batch) {
     // Every page has its request and its metadata, which would crowd out the other examples.
-    let example = url(record).filter(|_| !matches!(kind, "request" | "metadata")).map(|url| {
-        format!("`{}` gave no page: {}", excerpt(url, 200), excerpt(kind, 60))
-    });
+    let example = url(record)
+        .filter(|_| !matches!(kind, "request" | "metadata"))
+        .map(|url| format!("`{}` gave no page: {}", excerpt(url, 200), excerpt(kind, 60)));
     batch.pass_over_kind(record.number, kind, example);
 }
 
@@ -110,7 +111,8 @@ fn keep(
         ("content_type", Some(content_type.unwrap_or("text/html"))),
         ("truncated", record.headers.get("WARC-Truncated").or(is_short.then_some("unspecified"))),
     ];
-    let field = |(key, value): (&'static str, Option<&str>)| Some((key.into(), quoted(value?).into()));
+    let field =
+        |(key, value): (&'static str, Option<&str>)| Some((key.into(), quoted(value?).into()));
     let fields = Fields(values.into_iter().filter_map(field).collect());
     record::keep(&text, fields, record.number, batch)?;
     batch.remark_if(block_bytes != record.stated_length, Remark::WrongLength);

@@ -19,7 +19,8 @@ impl Batch<'_> {
             self.push(id, page, meta);
             return Ok(());
         }
-        let reservation = self.memory.reserve_buffer(html::MEMORY_COST.of(page), "Its largest page");
+        let reservation =
+            self.memory.reserve_buffer(html::MEMORY_COST.of(page), "Its largest page");
         let _reservation = reservation.map_err(|error| error.detail)?;
         let mut fields = Fields::parse(meta).map_err(|error| error.to_string())?;
         let extracted = html::extract(page, TextFormat::Text);

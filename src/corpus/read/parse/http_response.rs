@@ -48,7 +48,8 @@ impl Response {
         loop {
             let rest = &block[body_start..];
             let status_line = lines(rest.strip_prefix(b"HTTP/")?).next()?;
-            let status = status_line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).nth(1)?;
+            let status =
+                status_line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).nth(1)?;
             let status = std::str::from_utf8(status).ok()?.parse().ok()?;
             let (headers, length) = Headers::parse(rest)?;
             body_start += length;
@@ -75,7 +76,10 @@ impl Response {
                     return Ok(Err("its body is over 64 MiB long".into()));
                 }
                 Some(body) if body.is_cut && body.bytes.is_empty() => {
-                    return Ok(Err(format!("its `{}` body is damaged", excerpt(coding.trim(), 20))));
+                    return Ok(Err(format!(
+                        "its `{}` body is damaged",
+                        excerpt(coding.trim(), 20)
+                    )));
                 }
                 Some(body) => {
                     is_cut |= body.is_cut;
@@ -113,7 +117,8 @@ fn decoder<'a>(coding: &str, bytes: &'a [u8]) -> Option<Box<dyn Read + 'a>> {
     // Raw deflate and Brotli have no magic bytes, but neither looks like text.
     let head = &bytes[..bytes.len().min(64)];
     let is_markup = head.contains(&b'<') || head.trim_ascii().is_empty();
-    let is_decoded = is_markup && head.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
+    let is_decoded =
+        is_markup && head.iter().all(|byte| *byte >= b' ' || byte.is_ascii_whitespace());
     Some(match (coding, bytes) {
         ("gzip" | "x-gzip", [0x1f, 0x8b, ..]) => Box::new(MultiGzDecoder::new(bytes)),
         ("zstd", [0x28, 0xb5, 0x2f, 0xfd, ..]) => Box::new(zstd::Decoder::with_buffer(bytes).ok()?),

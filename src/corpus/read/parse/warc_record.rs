@@ -133,7 +133,9 @@ fn next_record(bytes: &[u8]) -> Option<usize> {
 fn block_length(bytes: &[u8], stated: usize, ended: bool) -> Option<usize> {
     match bytes.get(stated..).map(<[u8]>::trim_ascii_start) {
         Some(after) if begins_record(after) || (after.is_empty() && ended) => return Some(stated),
-        after if !ended && after.is_none_or(|after| after.len() < VERSION_LINE_BYTES) => return None,
+        after if !ended && after.is_none_or(|after| after.len() < VERSION_LINE_BYTES) => {
+            return None;
+        }
         _ => {}
     }
     match next_record(bytes) {

@@ -22,7 +22,8 @@ fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 fn chunked(body: &[u8], size: usize) -> Vec<u8> {
-    let chunk = |data: &[u8]| [format!("{:X};a=b\r\n", data.len()).as_bytes(), data, b"\r\n"].concat();
+    let chunk =
+        |data: &[u8]| [format!("{:X};a=b\r\n", data.len()).as_bytes(), data, b"\r\n"].concat();
     body.chunks(size).chain([&[][..]]).flat_map(chunk).collect()
 }
 
@@ -122,7 +123,10 @@ fn extract_stores_the_main_content_from_any_format() {
     let text = "It rained all day, and so we stayed at home.";
     let file = [response(200, HTML, PAGE), response(200, HTML, "<script>go()</script>")];
     let crawl = read("a.warc?extract=true", file.concat());
-    assert_eq!((&crawl.texts[..], &crawl.metas[0]["title"]), (&[text.to_owned()][..], &json!("Rain")));
+    assert_eq!(
+        (&crawl.texts[..], &crawl.metas[0]["title"]),
+        (&[text.to_owned()][..], &json!("Rain"))
+    );
     crawl.assert_notes(&[":2 `http://a.org/` gave no text: no_content"], &[]);
 
     let lines = [json!({"text": PAGE, "title": "Old"}), json!({"text": "plain\n  text"})];

@@ -128,7 +128,8 @@ fn halves(batch: &RecordBatch) -> [RecordBatch; 2] {
 
 pub fn warc(kind: &str, headers: &str, block: impl AsRef<[u8]>) -> Vec<u8> {
     let length = block.as_ref().len();
-    let header = format!("WARC/1.0\r\nWARC-Type: {kind}\r\n{headers}Content-Length: {length}\r\n\r\n");
+    let header =
+        format!("WARC/1.0\r\nWARC-Type: {kind}\r\n{headers}Content-Length: {length}\r\n\r\n");
     [header.as_bytes(), block.as_ref(), b"\r\n\r\n"].concat()
 }
 
