@@ -250,7 +250,7 @@ impl<B: std::ops::Deref<Target = Builder>> Emitter for Feeder<B> {
         self.flush_attribute();
         self.flush_text();
         self.skips_text = false;
-        let name = LocalName::from(&*String::from_utf8_lossy(&self.tag_name));
+        let name = LocalName::from(std::str::from_utf8(&self.tag_name).unwrap_or("unknown"));
         if self.tag_kind == TagKind::EndTag {
             let _ = self.feed_tag(TagKind::EndTag, name);
             return None;

@@ -110,7 +110,9 @@ pub fn is_listing(dom: &Dom, code: NodeId) -> bool {
 pub fn is_line_numbers(dom: &Dom, id: NodeId, element: &Element) -> bool {
     let is_named_so = |class: &str| {
         matches!(class, "ln" | "lnt")
-            || ["lineno", "linenum", "line-num", "gutter"].iter().any(|name| class.contains(name))
+            || ["lineno", "linenos", "linenumber", "line-number", "line-numbers", "gutter"]
+                .iter()
+                .any(|name| class.ends_with(name))
     };
     let is_digits =
         |text: &str| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ' | b'\n'));

@@ -13,17 +13,16 @@ pub fn length(text: &str) -> f32 {
 
 /// Calls `visit` on the text's first words, in lower case. Each number is `0`.
 pub fn opening_words(text: &str, mut visit: impl FnMut(&str)) {
-    let mut buffer = [0; MAX_WORD_BYTES];
+    let mut lower = String::new();
     let words = text.split(|character: char| !character.is_alphanumeric() && character != '©');
     for word in words.filter(|word| !word.is_empty()).take(MAX_WORDS) {
         if word.as_bytes()[0].is_ascii_digit() {
             visit("0");
         } else {
-            let word = &word[..word.floor_char_boundary(MAX_WORD_BYTES)];
-            let lower = &mut buffer[..word.len()];
-            lower.copy_from_slice(word.as_bytes());
+            lower.clear();
+            lower.push_str(&word[..word.floor_char_boundary(MAX_WORD_BYTES)]);
             lower.make_ascii_lowercase();
-            visit(std::str::from_utf8(lower).unwrap_or(word));
+            visit(&lower);
         }
     }
 }

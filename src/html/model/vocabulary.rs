@@ -74,7 +74,11 @@ fn words_of_name(name: &str) -> impl Iterator<Item = &str> {
             && (next.is_ascii_lowercase()
                 || (next.is_ascii_uppercase() && first.is_ascii_uppercase()))
     };
-    name.as_bytes().chunk_by(is_one_word).filter_map(|word| std::str::from_utf8(word).ok())
+    let mut end = 0;
+    name.as_bytes().chunk_by(is_one_word).filter_map(move |word| {
+        end += word.len();
+        name.get(end - word.len()..end)
+    })
 }
 
 /// Returns the factor by which each of a block's `words` counts.

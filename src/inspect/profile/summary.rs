@@ -124,6 +124,7 @@ pub struct Summaries {
 impl Summaries {
     /// `records` must be sorted.
     pub fn read(records: impl Iterator<Item = Result<Record>>) -> Result<Self> {
+        #[expect(clippy::result_large_err, reason = "`coalesce` takes the pair back as an error")]
         let merged = itertools::Itertools::coalesce(records, |a, b| match (a, b) {
             (Ok(a), Ok(b)) if a.key == b.key && a.item == b.item => {
                 Ok(Ok(Record { documents: a.documents + b.documents, ..a }))
