@@ -42,7 +42,9 @@ def write_pages(file: Path) -> bool:
         for page in pages:
             headers = StatusAndHeaders("200 OK", [("Content-Type", "text/html; charset=utf-8")], "HTTP/1.1")
             body = io.BytesIO(page["html"].encode())
-            writer.write_record(writer.create_warc_record(page.get("url") or "", "response", body, http_headers=headers))
+            writer.write_record(
+                writer.create_warc_record(page.get("url") or "", "response", body, http_headers=headers)
+            )
     return True
 
 
@@ -50,7 +52,10 @@ def write_domains(file: Path, count: int) -> None:
     """Random domains, of about the length that those of UT1's lists have."""
     rng = random.Random(0)
     with file.open("w") as out:
-        out.writelines(f"{rng.randbytes(rng.randint(4, 12)).hex()}.{rng.choice(['com', 'net', 'blogspot.com'])}\n" for _ in range(count))
+        out.writelines(
+            f"{rng.randbytes(rng.randint(4, 12)).hex()}.{rng.choice(['com', 'net', 'blogspot.com'])}\n"
+            for _ in range(count)
+        )
 
 
 def sample(source: Path, file: Path, size: int) -> None:

@@ -1,5 +1,7 @@
 //! Corrects the model's choice where its labels do not teach what a reader needs.
 
+use std::ops::Range;
+
 use itertools::izip;
 
 use super::Page;
@@ -8,6 +10,8 @@ use crate::html::layout::Kind;
 const MAX_NOTICE_LENGTH: f32 = 300.0;
 /// A byline may lie between a headline and its text, so the text may be this many blocks ahead.
 const HEADLINE_REACH: usize = 2;
+/// A caption and a heading may lie between a table and the text around it.
+const TABLE_REACH: usize = 3;
 
 pub fn apply(page: &Page, is_content: &mut [bool]) {
     keep_figures(page, is_content);
@@ -42,8 +46,13 @@ fn is_only_a_notice(page: &Page, is_content: &[bool]) -> bool {
         })
 }
 
-/// Keeps the code and the formulas that follow content, and all of a table of which most is kept.
-/// Text reads badly without them.
+fn is_among_content(is_content: &[bool], blocks: &Range<usize>) -> bool {
+    is_content[..blocks.start].iter().rev().take(TABLE_REACH).any(|is_kept| *is_kept)
+        && is_content[blocks.end..].iter().take(TABLE_REACH).any(|is_kept| *is_kept)
+}
+
+/// Keeps the code and the formulas that follow content, and all of a table that is mostly kept or
+/// lies among content. Text reads badly without them.
 fn keep_figures(page: &Page, is_content: &mut [bool]) {
     let mut start = 0;
     let is_one_table =
@@ -55,6 +64,7 @@ fn keep_figures(page: &Page, is_content: &mut [bool]) {
                 let rows = izip!(&is_content[range.clone()], &page.lengths[range.clone()]);
                 rows.map(|(is_kept, length)| if *is_kept { *length } else { -length }).sum::<f32>()
                     >= 0.0
+                    || is_among_content(is_content, &range)
             }
             _ if page.layout.is_technical(&blocks[0]) => {
                 is_content[start] || (start > 0 && is_content[start - 1])
