@@ -51,6 +51,8 @@ codes! {
     UnknownInput 422 "An input does not exist",
     UnreadableFile 422 "The file cannot be read",
     InvalidTokenizer 422 "The tokenizer cannot be used",
+    InvalidModel 422 "The model cannot be used",
+    StepFailed 422 "An external step failed",
     NoDocuments 422 "There are no documents to work on",
     IdempotencyMismatch 422 "The idempotency key belongs to another request",
     Busy 429 "The server is too busy",

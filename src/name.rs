@@ -48,13 +48,14 @@ impl fmt::Display for Name {
     }
 }
 
-/// The namespaces. A corpus, a tokenizer and a dataset may have the same name.
+/// The namespaces. Resources of different kinds may have the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Corpus,
     Tokenizer,
     Dataset,
+    Model,
 }
 
 impl Kind {
@@ -63,6 +64,7 @@ impl Kind {
             Kind::Corpus => "corpus",
             Kind::Tokenizer => "tokenizer",
             Kind::Dataset => "dataset",
+            Kind::Model => "model",
         }
     }
 }

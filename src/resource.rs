@@ -1,4 +1,4 @@
-//! What is recorded about corpora, tokenizers and datasets. Their bulk is in the store.
+//! What is recorded about corpora, tokenizers, datasets and models. Their bulk is in the store.
 //!
 //! These types are stored as JSON, so a new field needs a default.
 
@@ -12,6 +12,7 @@ use crate::BUILD;
 use crate::corpus::read::FileReport;
 use crate::corpus::{Corpus, Totals};
 use crate::error::Result;
+use crate::models::ModelInfo;
 use crate::name::{Kind, Name};
 use crate::pack::blend::SourceStats;
 use crate::pack::{DatasetFormat, PackStats, Split, StoredType, Strategy};
@@ -27,7 +28,7 @@ pub struct Lineage {
     /// The job's resolved spec.
     #[schema(value_type = Option<Object>)]
     pub spec: Option<serde_json::Value>,
-    /// For a tokenizer from the Hub, `repository@commit`.
+    /// For a tokenizer or a model from the Hub, `repository@commit`.
     pub hub: Option<String>,
     /// For a tokenizer that was kept from the job's sweep, its `point`.
     pub sweep_point: Option<usize>,
@@ -96,7 +97,7 @@ impl Pin {
         }
     }
 
-    /// Pins a tokenizer or a dataset.
+    /// Pins anything but a corpus.
     pub fn object(object: ObjectId, fingerprint: String) -> Self {
         Self {
             objects: vec![object],
@@ -175,6 +176,26 @@ impl Contents for DatasetContents {
             text_bytes: self.files.iter().map(|file| file.bytes).sum(),
             ..Pin::object(object, self.fingerprint.clone())
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelContents {
+    pub info: ModelInfo,
+    pub files: Vec<FileEntry>,
+}
+
+impl ModelContents {
+    pub fn fingerprint(&self) -> String {
+        FileEntry::fingerprint(&self.files)
+    }
+}
+
+impl Contents for ModelContents {
+    const KIND: Kind = Kind::Model;
+
+    fn pin(&self, object: ObjectId) -> Pin {
+        Pin::object(object, self.fingerprint())
     }
 }
 

@@ -10,6 +10,7 @@ mod datasets;
 mod detach;
 mod http;
 mod jobs;
+mod models;
 mod openapi;
 mod resources;
 mod router;

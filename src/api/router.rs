@@ -22,7 +22,7 @@ use super::app::App;
 use super::http::access::{self, Access};
 use super::http::{admission, extract, memory, problem};
 use super::service::prometheus;
-use super::{corpora, dashboard, datasets, jobs, openapi, service, tokenizers};
+use super::{corpora, dashboard, datasets, jobs, models, openapi, service, tokenizers};
 use crate::error::Error;
 
 pub fn router(app: App, access: Access) -> Router {
@@ -31,6 +31,7 @@ pub fn router(app: App, access: Access) -> Router {
         .merge(jobs::routes())
         .merge(tokenizers::routes())
         .merge(datasets::routes())
+        .merge(models::routes())
         .merge(service::routes())
         .split_for_parts();
     let no_query = map_request_with_state(

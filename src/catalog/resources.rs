@@ -1,4 +1,4 @@
-//! Finds and deletes resources of any kind.
+//! Adds, finds and deletes resources of any kind.
 
 use crate::commit_point::CommitPoint;
 use crate::db;
@@ -6,7 +6,7 @@ use crate::db::resources::{Holder, Resource};
 use crate::error::{Code, Result};
 use crate::jobs::{Jobs, work_folder};
 use crate::name::{Kind, Name};
-use crate::resource::Contents;
+use crate::resource::{Contents, NewResource};
 use crate::store::ObjectId;
 
 #[derive(Clone)]
@@ -34,6 +34,38 @@ impl Catalog {
     /// Returns the object and the contents of anything but an uploaded corpus.
     pub async fn contents<C: Contents>(&self, name: &Name) -> Result<(ObjectId, C)> {
         self.get(C::KIND, name).await?.contents()
+    }
+
+    /// Gives a staged object its name, unless the name has a resource that `is_same`.
+    pub(super) async fn add(
+        &self,
+        new: &NewResource,
+        is_same: impl FnOnce(&Resource) -> Result<bool>,
+    ) -> Result<Added<Resource>> {
+        let added = self.record(new, is_same).await;
+        self.jobs.discard(&new.object).await;
+        added
+    }
+
+    async fn record(
+        &self,
+        new: &NewResource,
+        is_same: impl FnOnce(&Resource) -> Result<bool>,
+    ) -> Result<Added<Resource>> {
+        self.jobs.check_room().await?;
+        let mut transaction = self.jobs.db.write().await?;
+        let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await?;
+        if let Holder::Resource(existing) = holder
+            && is_same(&existing)?
+        {
+            return Ok(Added { item: *existing, is_new: false });
+        }
+        db::resources::check_free(&mut transaction, new.kind, &new.name).await?;
+        self.jobs.admit(&mut transaction, std::slice::from_ref(&new.object)).await?;
+        db::resources::publish(&mut transaction, new).await?;
+        let stored = db::resources::get(&mut transaction, new.kind, &new.name).await?;
+        transaction.commit().await?;
+        Ok(Added { item: stored, is_new: true })
     }
 
     /// Removes the resource from the database, and then frees its disk.

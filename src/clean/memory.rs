@@ -17,6 +17,9 @@ pub fn step_memory_cost(step: &Step) -> TextCost {
         NearDedup(step) if step.shingle_unit == ShingleUnit::Character => TextCost::new(30, 0),
         NearDedup(_) => TextCost::new(5, 10),
         GopherQuality(_) | GopherRepetition(_) | Fineweb(_) | Signals(_) => COUNTING_WORDS,
+        // One long word has a row for each of its subwords.
+        Classify(_) | Language(_) if step.settings().model().is_some() => TextCost::new(40, 0),
+        External(_) => TextCost::new(12, 10),
         Extract(_) => html::MEMORY_COST,
         _ => TextCost::new(5, 0),
     }

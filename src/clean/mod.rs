@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod dedup;
+pub mod external;
 pub mod gibberish;
 mod memory;
 mod models;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::addresses::AddressList;
+use super::external::Processes;
 use super::gibberish::{SHIPPED, Weights};
 use crate::error::{Error, Result};
-use crate::models::Embedder;
+use crate::models::{Embedder, Model};
 
 /// What steps need beyond their settings.
 #[derive(Default)]
@@ -18,6 +19,10 @@ pub struct Models {
     pub fitted: BTreeMap<usize, Weights>,
     /// The list of each `url_filter` in the pass, by the index of its step.
     pub address_lists: BTreeMap<usize, AddressList>,
+    /// The model of each step in the pass that names one, by the index of its step.
+    pub named: BTreeMap<usize, Model>,
+    /// The program of each `external` step in the pass, by the index of its step.
+    pub programs: BTreeMap<usize, Processes>,
     embedder: OnceLock<Result<Embedder>>,
 }
 
@@ -30,6 +35,14 @@ impl Models {
     /// own.
     pub(super) fn weights(&self, index: usize) -> &Weights {
         self.fitted.get(&index).unwrap_or(&SHIPPED)
+    }
+
+    pub(super) fn model(&self, index: usize) -> Result<&Model> {
+        self.named.get(&index).ok_or_else(|| Error::internal("A step's model was not loaded."))
+    }
+
+    pub(super) fn processes(&self, index: usize) -> Result<&Processes> {
+        self.programs.get(&index).ok_or_else(|| Error::internal("A step's command is not known."))
     }
 
     /// Returns the sentence transformer. It is loaded on first use, since many shards have no

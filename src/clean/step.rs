@@ -3,6 +3,7 @@
 use super::{Against, Models, Page, Step, StepTally, Verdict};
 use crate::error::{Error, Result};
 use crate::expression::Expression;
+use crate::models::ModelInfo;
 use crate::name::Name;
 
 /// A step's settings, as the spec gives them.
@@ -38,6 +39,15 @@ pub trait Settings {
     /// Returns whether the step can remove a document, if only by leaving it blank.
     fn can_remove(&self) -> bool {
         true
+    }
+
+    fn model(&self) -> Option<&Name> {
+        None
+    }
+
+    /// Checks the settings against the step's `model`.
+    fn check_model(&self, _: &ModelInfo) -> Result<()> {
+        Ok(())
     }
 
     /// Returns the other corpora with which the step compares documents.

@@ -10,6 +10,7 @@ use tracing_subscriber::EnvFilter;
 
 use super::server::{DEFAULT_HUB_ENDPOINT, DEFAULT_LEASE_SECONDS, Role, Server, Settings};
 use super::{access, executor, limits, runtime, s3};
+use crate::clean::external::StepCommand;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,6 +54,9 @@ pub struct Args {
     /// A folder with all-MiniLM-L6-v2, for `gibberish` [default: fetched from the Hub on first use]
     #[arg(long, env = "CORPUSMILL_EMBEDDING_MODEL", value_name = "DIR")]
     embedding_model: Option<PathBuf>,
+    /// Lets jobs run this program as the step `external` of this name. It may be repeated.
+    #[arg(long = "step", value_name = "NAME=COMMAND", value_parser = StepCommand::parse)]
+    steps: Vec<StepCommand>,
     /// The form of the log, which goes to standard error. `RUST_LOG` sets its level.
     #[arg(long, env = "CORPUSMILL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -82,6 +86,7 @@ impl Args {
             lease: Duration::from_secs(self.lease_seconds),
             hub_endpoint: self.hub_endpoint,
             embedding_model: self.embedding_model,
+            steps: self.steps,
             limits: self.limits.limits(),
             slurm: self.execution.slurm()?,
             s3: self.s3.settings(),

@@ -15,6 +15,7 @@ use url::Url;
 use super::limits::Limits;
 use crate::BUILD;
 use crate::api::{self, Access, App, Connections};
+use crate::clean::external::{StepCommand, StepCommands};
 use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::{Config, Jobs, Runner};
@@ -44,6 +45,7 @@ pub struct Settings {
     pub hub_endpoint: Url,
     /// Without a folder, the model is fetched from the Hub on first use.
     pub embedding_model: Option<PathBuf>,
+    pub steps: Vec<StepCommand>,
     pub limits: Limits,
     /// Without Slurm, tasks run in child processes.
     pub slurm: Option<SlurmExecutor>,
@@ -81,6 +83,7 @@ impl Server {
             lease,
             hub_endpoint,
             embedding_model,
+            steps,
             limits,
             slurm,
             s3,
@@ -119,6 +122,7 @@ impl Server {
             max_queued_jobs: limits.max_queued_jobs,
             hub: Hub { endpoint: hub_endpoint, token: variable("HF_TOKEN") },
             embedding_model: EmbeddingFiles::new(embedding_model),
+            step_commands: StepCommands::new(steps)?,
             memory,
             api_memory: MemoryPool::for_requests(limits.api_memory()?, limits.stall),
         };

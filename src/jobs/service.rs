@@ -7,6 +7,7 @@ use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::disk::QueuePause;
+use crate::clean::external::StepCommands;
 use crate::corpus::ImportRoots;
 use crate::corpus::read::FileLimits;
 use crate::db::jobs::{JobRow, JobState};
@@ -31,6 +32,7 @@ pub struct Config {
     pub max_queued_jobs: u64,
     pub hub: Hub,
     pub embedding_model: EmbeddingFiles,
+    pub step_commands: StepCommands,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
     /// All that requests hold in memory draws on this.
@@ -78,6 +80,7 @@ impl Jobs {
             s3: s3.clone(),
             file_limits: *file_limits,
             embedding_model,
+            step_commands: self.config.step_commands.clone(),
             memory: *memory,
             retries: 0,
         })

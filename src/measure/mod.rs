@@ -2,6 +2,7 @@
 
 mod groups;
 mod metrics;
+mod ranking_quality;
 mod ratio;
 mod summary;
 pub mod sweep;
@@ -11,6 +12,7 @@ mod words;
 
 pub use groups::{GroupTallies, MISSING_GROUP, group_documents};
 pub use metrics::{Figures, Metrics};
+pub use ranking_quality::{PrecisionRecall, auc_and_curve};
 pub use ratio::ratio;
 pub use summary::{Evaluation, Measured, Notes, Summary, Unused};
 pub use tally::{Tallier, Tally};

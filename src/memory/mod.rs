@@ -2,10 +2,12 @@
 
 mod allocator;
 mod pool;
+mod prefetch;
 mod text_cost;
 
 pub use allocator::limit_kept_memory;
 pub use pool::{MemoryConsumer, MemoryFlag, MemoryPool, Reservation};
+pub use prefetch::prefetch;
 pub use text_cost::TextCost;
 
 #[cfg(test)]

@@ -1,13 +1,9 @@
 //! The sentence transformer, which turns a short text into a vector.
 
 use std::fmt::Display;
-use std::fs;
 use std::path::Path;
 
-use ndarray::Axis;
-use tokenizers::{Tokenizer, TruncationParams};
-
-use super::bert::{Bert, Config};
+use super::bert::{Bert, Config, Pooling};
 use crate::error::{Code, Error, Result};
 
 pub const MODEL_REPOSITORY: &str = "sentence-transformers/all-MiniLM-L6-v2";
@@ -18,25 +14,15 @@ const LAYERS: usize = 6;
 /// Gibberish breaks into many tokens, and this many show it as well as more would.
 const MAX_TOKENS: usize = 96;
 
-pub struct Embedder {
-    model: Bert,
-    tokenizer: Tokenizer,
-}
+pub struct Embedder(Bert);
 
 impl Embedder {
     pub fn load(folder: &Path) -> Result<Self> {
-        let load = || -> tokenizers::Result<Self> {
-            let [config, tokenizer, weights] = MODEL_FILES.map(|file| {
-                fs::read(folder.join(file)).map_err(|error| format!("{file}: {error}"))
-            });
-            let config: Config = serde_json::from_slice(&config?)?;
-            if (config.hidden_size, config.num_hidden_layers) != (EMBEDDING_DIMENSIONS, LAYERS) {
-                return Err("it holds another model".into());
-            }
-            let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() };
-            let mut tokenizer = Tokenizer::from_bytes(tokenizer?)?;
-            tokenizer.with_padding(None).with_truncation(Some(truncation))?;
-            Ok(Self { model: Bert::load(&config, &weights?)?, tokenizer })
+        let load = || {
+            let config = Config::read(folder)?;
+            let shape = (config.hidden_size, config.num_hidden_layers);
+            anyhow::ensure!(shape == (EMBEDDING_DIMENSIONS, LAYERS), "it holds another model");
+            Bert::load(folder, &config, MAX_TOKENS).map(Self)
         };
         load().map_err(|error| {
             Self::unavailable(format!("The folder {} cannot be used ({error}).", folder.display()))
@@ -52,14 +38,18 @@ impl Embedder {
         ))
     }
 
-    /// Returns the mean of the text's token vectors, at unit length. Texts go one at a time, so
-    /// that a result never depends on what else was in its batch.
+    /// Returns the mean of the text's token vectors, at unit length.
     pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        let embed = || -> tokenizers::Result<Vec<f32>> {
-            let encoding = self.tokenizer.encode_fast(text, true)?;
-            let sum = self.model.forward(encoding.get_ids())?.sum_axis(Axis(0));
-            Ok((&sum / sum.dot(&sum).sqrt()).to_vec())
-        };
-        embed().map_err(|error| Error::internal(format!("The embedding model failed: {error}")))
+        Ok(self.embed_all(&[text])?.remove(0))
+    }
+
+    pub fn embed_all(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let failed = |error| Error::internal(format!("The embedding model failed: {error}"));
+        let mut vectors = self.0.pooled(texts, Pooling::Mean).map_err(failed)?;
+        for vector in &mut vectors {
+            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+            vector.iter_mut().for_each(|value| *value /= length);
+        }
+        Ok(vectors)
     }
 }

@@ -1,10 +1,13 @@
 //! Fetches tokenizers and models from the Hugging Face Hub. The operator alone chooses the host.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use reqwest::header::{LOCATION, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, Url};
+use tokio::io::{AsyncWriteExt, BufWriter};
 
+use super::unpack::{MAX_MODEL_BYTES, model_too_large};
 use crate::error::{Code, Error, Result};
 use crate::tokenizer::{CONFIG_FILES, MODEL_FILES, TOKENIZER_FILE, TokenizerFolder};
 
@@ -34,7 +37,7 @@ pub struct HubTokenizer {
 
 pub struct HubFile {
     pub bytes: Vec<u8>,
-    commit: Option<String>,
+    pub(super) commit: Option<String>,
 }
 
 /// Why one try at a file gave none.
@@ -66,21 +69,23 @@ fn asked_pause(response: &Response) -> Option<Duration> {
     seconds.trim().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()))
 }
 
+pub(super) fn check_names(repository: &str, revision: &str) -> Result<()> {
+    let is_part = |part: &str| crate::name::Name::try_from(part.to_owned()).is_ok();
+    if repository.split('/').count() > 2 || !repository.split('/').all(is_part) {
+        return Err(Error::invalid(
+            "/hub",
+            "`hub` must be a repository's name, such as `openai-community/gpt2`.",
+        ));
+    }
+    if !revision.split('/').all(is_part) {
+        return Err(Error::invalid("/revision", "`revision` must be a branch, a tag or a commit."));
+    }
+    Ok(())
+}
+
 impl Hub {
     pub async fn tokenizer(&self, repository: &str, revision: &str) -> Result<HubTokenizer> {
-        let is_part = |part: &str| crate::name::Name::try_from(part.to_owned()).is_ok();
-        if repository.split('/').count() > 2 || !repository.split('/').all(is_part) {
-            return Err(Error::invalid(
-                "/hub",
-                "`hub` must be a repository's name, such as `openai-community/gpt2`.",
-            ));
-        }
-        if !revision.split('/').all(is_part) {
-            return Err(Error::invalid(
-                "/revision",
-                "`revision` must be a branch, a tag or a commit.",
-            ));
-        }
+        check_names(repository, revision)?;
         let mut file = None;
         for name in MODEL_FILES {
             if file.is_none() {
@@ -111,6 +116,27 @@ impl Hub {
         revision: &str,
         file: &str,
     ) -> Result<Option<HubFile>> {
+        self.fetch_to(repository, revision, file, None).await
+    }
+
+    /// Does the same, but writes the file to `path`, and returns none of its bytes.
+    pub(super) async fn save(
+        &self,
+        repository: &str,
+        revision: &str,
+        file: &str,
+        path: &Path,
+    ) -> Result<Option<HubFile>> {
+        self.fetch_to(repository, revision, file, Some(path)).await
+    }
+
+    async fn fetch_to(
+        &self,
+        repository: &str,
+        revision: &str,
+        file: &str,
+        path: Option<&Path>,
+    ) -> Result<Option<HubFile>> {
         // The client is made only now, so that a machine without certificates can still do
         // everything else.
         let client = Client::builder()
@@ -127,13 +153,14 @@ impl Hub {
             .map_err(not_http)?
             .pop_if_empty()
             .extend(repository.split('/'))
-            .extend(["resolve", revision, file]);
+            .extend(["resolve", revision])
+            .extend(file.split('/'));
 
         let started = Instant::now();
         let mut tries = 1;
         loop {
             let (error, max_tries, pause) =
-                match self.try_fetch(&client, url.clone(), repository).await {
+                match self.try_fetch(&client, url.clone(), repository, path).await {
                     Ok(file) => return Ok(file),
                     Err(Failure::Lasting(error)) => return Err(error),
                     Err(Failure::Temporary(error, max_tries, pause)) => (error, max_tries, pause),
@@ -157,6 +184,7 @@ impl Hub {
         client: &Client,
         mut url: Url,
         repository: &str,
+        path: Option<&Path>,
     ) -> Result<Option<HubFile>, Failure> {
         let mut commit = None;
         for _ in 0..=MAX_REDIRECTS {
@@ -171,7 +199,11 @@ impl Hub {
             match header(&response, LOCATION.as_str()).and_then(|to| url.join(to).ok()) {
                 Some(next) if status.is_redirection() => url = next,
                 _ if status.is_success() => {
-                    return Ok(Some(HubFile { bytes: read(response).await?, commit }));
+                    let bytes = match path {
+                        Some(path) => write(response, path).await.map(|()| Vec::new())?,
+                        None => read(response).await?,
+                    };
+                    return Ok(Some(HubFile { bytes, commit }));
                 }
                 _ => return self.explain(&response, repository).map_or(Ok(None), Err),
             }
@@ -214,6 +246,21 @@ async fn read(mut response: Response) -> Result<Vec<u8>, Failure> {
         }
     }
     Ok(bytes)
+}
+
+async fn write(mut response: Response, path: &Path) -> Result<(), Failure> {
+    let unwritten = |error: std::io::Error| Failure::Lasting(error.into());
+    let file = tokio::fs::File::create(path).await.map_err(unwritten)?;
+    let mut file = BufWriter::with_capacity(1 << 20, file);
+    let mut bytes = 0;
+    while let Some(chunk) = response.chunk().await? {
+        bytes += chunk.len() as u64;
+        if bytes > MAX_MODEL_BYTES {
+            return Err(Failure::Lasting(model_too_large()));
+        }
+        file.write_all(&chunk).await.map_err(unwritten)?;
+    }
+    file.flush().await.map_err(unwritten)
 }
 
 fn unreachable(error: reqwest::Error) -> Error {

@@ -24,7 +24,8 @@ impl Hub {
         }
         let [weights, beside @ ..] = FOLDER_FILES;
         if file.is_none_or(|file| file == weights)
-            && let Some(found) = self.save(repository, revision, weights, &folder.join(weights)).await?
+            && let Some(found) =
+                self.save(repository, revision, weights, &folder.join(weights)).await?
         {
             // The branch may move between two requests.
             let pinned = found.commit.as_deref().unwrap_or(revision);
@@ -34,7 +35,9 @@ impl Hub {
             return Ok(found.commit);
         }
         for name in file.map_or(FASTTEXT_NAMES.into(), |file| vec![file]) {
-            if let Some(found) = self.save(repository, revision, name, &folder.join(FASTTEXT_FILE)).await? {
+            if let Some(found) =
+                self.save(repository, revision, name, &folder.join(FASTTEXT_FILE)).await?
+            {
                 return Ok(found.commit);
             }
         }

@@ -12,7 +12,7 @@ mod unpack;
 pub use embedder::{EMBEDDING_DIMENSIONS, Embedder};
 pub use embedding_files::EmbeddingFiles;
 pub use hub::{Hub, HubTokenizer, MAX_FILE_BYTES};
-pub use model::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, Model, ModelInfo, ModelKind};
+pub use model::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, Model, ModelInfo, ModelKind, best};
 pub use unpack::{MAX_MODEL_BYTES, model_too_large, unpack};
 
 /// Maps a model's file, with all of its pages at once.

@@ -57,6 +57,11 @@ enum Network {
     Bert(Box<BertClassifier>),
 }
 
+/// Returns the index of the highest score, and of the last such, as fastText does.
+pub fn best(scores: &[f32]) -> usize {
+    itertools::Itertools::position_max_by(scores.iter(), |a, b| a.total_cmp(b)).unwrap_or(0)
+}
+
 /// Makes the error for a model that cannot be loaded or run. `cause` is a clause.
 pub fn invalid_model(cause: impl std::fmt::Display) -> Error {
     Code::InvalidModel.error(format!("The model cannot be used: {cause:#}."))
@@ -97,7 +102,9 @@ impl Model {
     /// Returns, for each text, each label's probability or a regression's value.
     pub fn scores(&self, texts: &[&str], scratch: &mut Scratch) -> error::Result<Vec<Vec<f32>>> {
         let scores: Vec<_> = match &self.network {
-            Network::FastText(model) => texts.iter().map(|text| model.probabilities(text, scratch)).collect(),
+            Network::FastText(model) => {
+                texts.iter().map(|text| model.probabilities(text, scratch)).collect()
+            }
             Network::Bert(model) => model.scores(texts).map_err(invalid_model)?,
         };
         match scores.iter().flatten().all(|score| score.is_finite()) {

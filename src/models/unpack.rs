@@ -37,7 +37,9 @@ pub fn unpack(body: &mut dyn Read, scratch: &Path) -> Result<PathBuf> {
     } else if head.starts_with(b"version https://git-lfs") {
         Err(invalid_model("it is only Git LFS's pointer to the file"))
     } else {
-        Err(invalid_model("it is neither a fastText `.bin` or `.ftz`, nor a tar of a model's folder"))
+        Err(invalid_model(
+            "it is neither a fastText `.bin` or `.ftz`, nor a tar of a model's folder",
+        ))
     };
     if body.limit() == 0 { Err(model_too_large()) } else { folder }
 }
@@ -50,7 +52,9 @@ fn with_head(mut input: impl Read) -> Result<(Vec<u8>, impl Read)> {
 
 /// An error of ours, such as that of a broken connection, stays what it is.
 fn unreadable(error: io::Error) -> Error {
-    error.downcast::<Error>().unwrap_or_else(|error| invalid_model(format!("it is damaged ({error})")))
+    error
+        .downcast::<Error>()
+        .unwrap_or_else(|error| invalid_model(format!("it is damaged ({error})")))
 }
 
 fn save(input: &mut impl Read, path: &Path) -> Result<()> {
@@ -82,7 +86,9 @@ fn unpack_tar(tar: &mut impl Read, scratch: &Path) -> Result<PathBuf> {
             save(&mut entry, &folder.join(name))?;
         }
     }
-    let has_weights = |folder: &PathBuf| [WEIGHTS_FILE, FASTTEXT_FILE].iter().any(|file| folder.join(file).exists());
+    let has_weights = |folder: &PathBuf| {
+        [WEIGHTS_FILE, FASTTEXT_FILE].iter().any(|file| folder.join(file).exists())
+    };
     folders.into_values().find(has_weights).ok_or_else(|| {
         invalid_model("the tar has no model.safetensors. `save_pretrained` writes one")
     })

@@ -151,7 +151,10 @@ impl JobSpec {
         let (with_corpus, without): (Vec<_>, Vec<_>) =
             self.operations().into_iter().partition(reads_corpus);
         if let Some(name) = with_corpus.first().map(|operation| operation.as_str()) {
-            if without.iter().all(|operation| *operation >= Operation::Pack) {
+            let may_read_others = |operation: &Operation| {
+                *operation >= Operation::Pack || *operation == Operation::TrainClassifier
+            };
+            if without.iter().all(may_read_others) {
                 return if self.corpora.is_some() { Ok(()) } else { self.corpus().map(drop) };
             }
             let detail = format!(
@@ -159,6 +162,11 @@ impl JobSpec {
                  job of its own."
             );
             return Err(Error::invalid(format!("/{name}"), detail));
+        }
+        if without == [Operation::TrainClassifier] && !self.input_corpora().is_empty() {
+            let detail = "`train_classifier` names both of its corpora, so nothing reads the job's \
+                          own. Remove that, or remove `negative`.";
+            return Err(Error::invalid("/corpus", detail));
         }
         if self.corpora.is_some() {
             return Err(Error::invalid(

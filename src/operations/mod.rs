@@ -14,6 +14,7 @@ mod registry;
 mod shared;
 mod sweep;
 mod train;
+mod train_classifier;
 
 pub use clean::{CleanResult, CleanSpec, Preview};
 pub use evaluate::EvaluateResult;
@@ -22,6 +23,7 @@ pub use job::OperationOutput;
 pub use pack::PackResult;
 pub use profile::ProfileResult;
 pub use registry::{JobResult, JobSpec, Operation, run_stage};
-pub use shared::{Environment, Existing, InputRef, Inputs, input_corpora};
+pub use shared::{Environment, Existing, InputRef, Inputs, NamedModels, input_corpora};
 pub use sweep::SweepResult;
 pub use train::TrainResult;
+pub use train_classifier::TrainClassifierResult;

@@ -37,7 +37,8 @@ macro_rules! operations {
             /// The tokenizer for `evaluate` and `pack` when there is no `train`. The job waits for
             /// it as it does for `corpus`.
             pub tokenizer: Option<Name>,
-            /// Names the corpus, tokenizer and dataset that are made. The default is the job's id.
+            /// Names the corpus, tokenizer, dataset and model that are made. The default is the job's
+            /// id.
             pub output: Option<Name>,
             $(pub $module: Option<$spec>,)*
         }
@@ -99,6 +100,7 @@ macro_rules! operations {
 // The order here is the order in which a job runs them.
 operations! {
     Import => import::{ImportSpec, ImportResult},
+    TrainClassifier => train_classifier::{TrainClassifierSpec, TrainClassifierResult},
     Clean => clean::{CleanSpec, CleanResult},
     Profile => profile::{ProfileSpec, ProfileResult},
     Train => train::{TrainSpec, TrainResult},

@@ -11,7 +11,7 @@ use std::io::Write;
 use serde::Serialize;
 
 use super::blob::{Blob, BlobWriter};
-use super::digest::{FileEntry, sha256};
+use super::digest::{Digesting, FileEntry, sha256};
 use super::directory::Store;
 use super::file_system::{link_or_copy, rename};
 use super::object_id::ObjectId;
@@ -99,6 +99,19 @@ impl NewObject {
     pub fn link(&mut self, name: &str, blob: &Blob) -> Result<Blob> {
         link_or_copy(&self.store.path(&blob.path), &self.prepare_path(name)?)?;
         Ok(blob.named(name))
+    }
+
+    /// Adds a file from a scratch folder by a hard link, and syncs it.
+    pub fn adopt(&mut self, name: &str, file: &std::path::Path) -> Result<FileEntry> {
+        link_or_copy(file, &self.prepare_path(name)?)?;
+        let mut file = Digesting::new(File::open(self.store.path(&self.path(name)))?);
+        std::io::copy(
+            &mut std::io::BufReader::with_capacity(1 << 20, &mut file),
+            &mut std::io::sink(),
+        )?;
+        let (file, entry) = file.finish(name);
+        file.sync_all()?;
+        Ok(entry)
     }
 
     /// Makes the object durable. The caller must then admit or remove it.

@@ -68,6 +68,10 @@ pub async fn show(State(app): State<App>, Path(id): Path<Name>) -> PageResult {
             .as_ref()
             .map(|train| (format!("/ui/playground?tokenizer={}", train.tokenizer), "Tokenizer")),
         result.dataset().map(|dataset| (format!("/ui/datasets/{dataset}"), "Dataset")),
+        result
+            .train_classifier
+            .as_ref()
+            .map(|it| (format!("/v1/models/{}/archive", it.model), "Model")),
     ];
     let subheader = html! {
         p {

@@ -15,12 +15,14 @@ use crate::clean::Step;
 use crate::corpus::{Concatenation, Corpus};
 use crate::error::{Code, Error, Result, check_within};
 use crate::jobs::blocking;
+use crate::models::ModelKind;
 use crate::name::Name;
-use crate::operations::{CleanSpec, InputRef, Preview, input_corpora};
+use crate::operations::{CleanSpec, InputRef, NamedModels, Preview, input_corpora};
+use crate::resource::ModelContents;
 
 const DEFAULT_DOCUMENTS: usize = 1000;
 const MAX_DOCUMENTS: usize = 10_000;
-/// Embedding takes a good part of a second for each document.
+/// A BERT model takes a good part of a second for each document.
 const MAX_EMBEDDED_DOCUMENTS: usize = 25;
 
 /// The cleaning to try, and the corpus to sample.
@@ -83,22 +85,32 @@ pub async fn preview_cleaning(
     for input in clean.named_corpora() {
         named.extend([open(&app, input).await?]);
     }
+    let mut models = NamedModels::new();
+    for InputRef { name, pointer, .. } in clean.named_models() {
+        let found = app.catalog.contents::<ModelContents>(&name).await;
+        let (object, contents) = found.map_err(|error| as_input(error, pointer))?;
+        if contents.info.kind != ModelKind::Fasttext {
+            wanted = wanted.min(MAX_EMBEDDED_DOCUMENTS);
+        }
+        models.insert(name, object);
+    }
     let environment = app.jobs.environment(clean.steps().iter().any(Step::embeds)).await?;
     let permit = app.capacity.previews.acquire().await;
     blocking(move || {
         let _permit = permit;
-        let preview = clean.preview(&app.store, environment, &memory, &named, &input, wanted)?;
+        let preview =
+            clean.preview(&app.store, environment, &memory, (&named, &models), &input, wanted)?;
         Ok(Json(CleaningPreview { clean, preview }))
     })
     .await
 }
 
-/// Opens a corpus that the body names. It is an input, as in a job, so a missing one is a 422.
 async fn open(app: &App, InputRef { name, pointer, .. }: InputRef) -> Result<(Name, Corpus)> {
-    match documents::open(app, &name).await {
-        Err(error) if error.code == Code::NotFound => {
-            Err(Code::UnknownInput.error(error).at(pointer))
-        }
-        opened => Ok((name, opened?)),
-    }
+    let corpus = documents::open(app, &name).await.map_err(|error| as_input(error, pointer))?;
+    Ok((name, corpus))
+}
+
+/// What the body names is an input, as in a job, so a missing one is a 422.
+fn as_input(error: Error, pointer: String) -> Error {
+    if error.code == Code::NotFound { Code::UnknownInput.error(error).at(pointer) } else { error }
 }

@@ -23,6 +23,7 @@ use crate::error::Code;
         (name = "jobs", description = "Cleaning, training, evaluating and packing."),
         (name = "tokenizers", description = "Tokenizers, trained or imported."),
         (name = "datasets", description = "Packed token sequences."),
+        (name = "models", description = "Classifiers, trained or imported."),
         (name = "service", description = "Probes and metrics."),
     )
 )]

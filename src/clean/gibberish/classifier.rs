@@ -46,11 +46,9 @@ impl Classifier<'_> {
         if self.method == Method::Ngram || !(is_doubtful || self.embed_all) {
             return Ok(by_ngrams);
         }
-        let embedder = self.models.embedder()?;
-        mean(
-            windows(text, EMBEDDING_WINDOWS)
-                .map(|window| Ok(self.weights.embedding.logit(&dense(embedder.embed(window)?)))),
-        )
+        let windows: Vec<_> = windows(text, EMBEDDING_WINDOWS).collect();
+        let vectors = self.models.embedder()?.embed_all(&windows)?;
+        mean(vectors.into_iter().map(|vector| Ok(self.weights.embedding.logit(&dense(vector)))))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::corpus::MAX_FIELD_DEPTH;
 const MAX_CHARS: usize = 200;
 
 /// A metadata field's name, with dots for a nested one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(example = "reason")]
 pub struct FieldName(String);

@@ -1,5 +1,6 @@
 //! Removes text that is in no language. `clean::gibberish` has the classifiers.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -75,9 +76,17 @@ impl Settings for Gibberish {
 
     fn judge<'a>(&'a self, context: StepContext<'a>) -> Judge<'a> {
         let classifier = self.classifier(context);
-        page_by_page(move |page| match self.lines {
-            true => self.judge_lines(&classifier, page.text),
-            false => self.judge_whole(&classifier, page.text),
+        let judge = move |text: &str| match self.lines {
+            true => self.judge_lines(&classifier, text),
+            false => self.judge_whole(&classifier, text),
+        };
+        if self.method == Method::Ngram {
+            return page_by_page(move |page| judge(page.text));
+        }
+        // Embedding is so slow that even one shard is worth all threads.
+        Box::new(move |pages, _| {
+            let texts: Vec<_> = pages.iter().map(|page| page.text).collect();
+            texts.into_par_iter().map(&judge).collect()
         })
     }
 }

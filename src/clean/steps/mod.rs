@@ -2,8 +2,10 @@
 
 mod ascii;
 mod c4;
+mod classify;
 mod decontaminate;
 mod exact_dedup;
+mod external;
 mod extract;
 mod filter;
 mod fineweb;
@@ -91,6 +93,8 @@ steps! {
     replace::Replace,
     extract::Extract,
     url_filter::UrlFilter,
+    classify::Classify,
+    external::External,
 }
 
 impl Step {

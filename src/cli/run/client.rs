@@ -52,6 +52,7 @@ pub fn collection(kind: Kind) -> &'static str {
         Kind::Corpus => "corpora",
         Kind::Tokenizer => "tokenizers",
         Kind::Dataset => "datasets",
+        Kind::Model => "models",
     }
 }
 

@@ -17,7 +17,7 @@ use crate::store::FileEntry;
 
 pub const REPORT_FILE: &str = "report.html";
 
-/// Holds the part of a dataset's or a tokenizer's description that lists its files.
+/// Holds the part of a resource's description that lists its files.
 #[derive(Deserialize)]
 struct FileList {
     files: Vec<FileEntry>,
@@ -35,6 +35,9 @@ pub async fn fetch(client: &Client, job: &Job, folder: &Path, progress: Progress
             let export = ["corpora", clean.corpus.as_str(), "export"];
             client.save(&export, folder, "corpus.jsonl", drop).await?;
         }
+    }
+    if let Some(trained) = &result.train_classifier {
+        save_files(client, Kind::Model, &trained.model, folder, progress).await?;
     }
     // A dataset's files include those of its tokenizer.
     if let Some(dataset) = result.dataset() {
@@ -55,7 +58,7 @@ async fn save_ledger(client: &Client, corpus: &Name, list: &str, folder: &Path) 
     Ok(lines.flush()?)
 }
 
-/// Saves the files of a dataset or a tokenizer, and checks each against its checksum.
+/// Saves the files of a resource, and checks each against its checksum.
 async fn save_files(
     client: &Client,
     kind: Kind,

@@ -36,10 +36,11 @@ impl Job {
     /// Returns whether all that the job made is still there, and not replaced by another job's
     /// output of the same name.
     pub async fn has_its_outputs(&self, client: &Client) -> Result<bool> {
-        let JobResult { clean, train, .. } = &self.result;
+        let JobResult { clean, train, train_classifier, .. } = &self.result;
         let outputs = [
             clean.as_ref().map(|clean| (Kind::Corpus, &clean.corpus)),
             train.as_ref().map(|train| (Kind::Tokenizer, &train.tokenizer)),
+            train_classifier.as_ref().map(|trained| (Kind::Model, &trained.model)),
             self.result.dataset().map(|dataset| (Kind::Dataset, dataset)),
         ];
         for (kind, name) in outputs.into_iter().flatten() {

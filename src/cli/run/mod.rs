@@ -12,6 +12,7 @@ mod input_report;
 mod inputs;
 mod job;
 mod named_files;
+mod named_models;
 mod own_server;
 mod plan;
 mod settings;
@@ -29,6 +30,7 @@ use self::folder::Folder;
 use self::plan::Plan;
 use super::limits::parse_size;
 use super::{access, runtime};
+use crate::clean::external::StepCommand;
 use crate::db::jobs::JobState;
 use crate::error::Error;
 use crate::name::Name;
@@ -84,6 +86,9 @@ struct ServerArgs {
     /// Memory, as in `8GiB` [default: three quarters of the machine's]
     #[arg(long, value_name = "SIZE", conflicts_with = "server", value_parser = parse_size)]
     memory_limit: Option<u64>,
+    /// Lets jobs run this program as the step `external` of this name. It may be repeated.
+    #[arg(long = "step", value_name = "NAME=COMMAND", value_parser = StepCommand::parse, conflicts_with = "server")]
+    steps: Vec<StepCommand>,
 }
 
 /// Parses a URL. An address without a scheme means HTTP, as it does for curl.
@@ -114,7 +119,9 @@ async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
     let Args { files, out, quiet, settings, server: server_args } = args;
     let named_client = server_args.named_client()?;
     let found = inputs::find(&files, settings.read_options()?.hidden)?;
-    let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref()).await?;
+    let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref())
+        .await?
+        .with_steps(&server_args.steps);
     let Some(folder) = Folder::open(&out, [&plan.key, &plan.earlier_key])
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {
@@ -127,8 +134,13 @@ async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
     let client = match named_client {
         Some(client) => client,
         None => {
-            let (started, client) =
-                own_server::start(&folder, server_args.threads, server_args.memory_limit).await?;
+            let (started, client) = own_server::start(
+                &folder,
+                server_args.threads,
+                server_args.memory_limit,
+                server_args.steps,
+            )
+            .await?;
             server = Some(started);
             client
         }
@@ -167,6 +179,7 @@ async fn execute(
     progress: Progress,
 ) -> Result<String> {
     upload::import_tokenizers(client, plan).await?;
+    named_models::import_models(client, &plan.models).await?;
     let redactor = plan.resolved_spec.redactor();
     let mut reports = Vec::new();
     for named in &plan.named {

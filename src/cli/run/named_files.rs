@@ -39,8 +39,11 @@ pub fn name_files(spec: &mut Value, is_own_server: bool) -> Result<Vec<Upload>> 
         }
         Ok(Some(stem))
     };
-    if let Some(clean) = spec.get_mut("clean") {
-        for source in named_corpora(clean) {
+    for (operation, keys) in [
+        ("train_classifier", &["positive", "negative"][..]),
+        ("clean", &["against", "blocklist", "allowlist"]),
+    ] {
+        for source in spec.get_mut(operation).into_iter().flat_map(|it| settings_named(it, keys)) {
             name(source)?;
         }
     }
@@ -58,19 +61,20 @@ pub fn name_files(spec: &mut Value, is_own_server: bool) -> Result<Vec<Upload>> 
     Ok(uploads)
 }
 
-/// Returns each value by which the settings of `clean` name a corpus.
-fn named_corpora(settings: &mut Value) -> Vec<&mut Value> {
+/// Returns the value of each setting that has one of the `keys`, or the items of its list.
+pub fn settings_named<'a>(settings: &'a mut Value, keys: &[&str]) -> Vec<&'a mut Value> {
     match settings {
-        Value::Array(items) => items.iter_mut().flat_map(named_corpora).collect(),
+        Value::Array(items) => {
+            items.iter_mut().flat_map(|item| settings_named(item, keys)).collect()
+        }
         Value::Object(members) => members
             .iter_mut()
             .flat_map(|(key, value)| match (key.as_str(), value) {
-                ("fields", _) => Vec::new(),
-                ("against" | "blocklist" | "allowlist", Value::Array(names)) => {
-                    names.iter_mut().collect()
-                }
-                ("against" | "blocklist" | "allowlist", name) => vec![name],
-                (_, value) => named_corpora(value),
+                // The keys within these are the user's own.
+                ("fields" | "settings", _) => Vec::new(),
+                (key, Value::Array(items)) if keys.contains(&key) => items.iter_mut().collect(),
+                (key, value) if keys.contains(&key) => vec![value],
+                (_, value) => settings_named(value, keys),
             })
             .collect(),
         _ => Vec::new(),
@@ -78,7 +82,7 @@ fn named_corpora(settings: &mut Value) -> Vec<&mut Value> {
 }
 
 /// Returns the start of the file's name, if that can be a name on the server.
-fn stem(path: &Path) -> String {
+pub fn stem(path: &Path) -> String {
     let prefix = path.file_prefix().unwrap_or_default().to_string_lossy();
     let stem: String = prefix.chars().take(MAX_STEM_CHARS).collect();
     if Name::try_from(stem.clone()).is_ok() { stem } else { "files".into() }

@@ -12,6 +12,7 @@ use url::Url;
 use super::client::Client;
 use super::folder::Folder;
 use crate::api::{Access, Token};
+use crate::clean::external::StepCommand;
 use crate::cli::limits::{Limits, parse_size};
 use crate::cli::server::{DEFAULT_HUB_ENDPOINT, DEFAULT_LEASE_SECONDS, Role, Server, Settings};
 use crate::s3::S3;
@@ -25,6 +26,7 @@ pub async fn start(
     folder: &Folder,
     threads: Option<NonZeroUsize>,
     memory_bytes: Option<u64>,
+    steps: Vec<StepCommand>,
 ) -> Result<(Server, Client)> {
     let token = uuid::Uuid::new_v4().to_string();
     let hub_endpoint = parse_variable("CORPUSMILL_HUB_ENDPOINT", Url::parse)?;
@@ -40,6 +42,7 @@ pub async fn start(
         lease: Duration::from_secs(DEFAULT_LEASE_SECONDS),
         hub_endpoint: hub_endpoint.unwrap_or(Url::parse(DEFAULT_HUB_ENDPOINT)?),
         embedding_model: embedding_model.map(PathBuf::from),
+        steps,
         limits: limits(threads, memory_bytes)?,
         slurm: None,
         s3: S3::default(),

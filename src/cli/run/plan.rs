@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::inputs::FoundFiles;
 use super::named_files::{Upload, name_files};
+use super::named_models::{ModelImport, name_models};
 use super::settings;
+use crate::clean::external::StepCommand;
 use crate::error::Code;
 use crate::name::{Kind, Name};
 use crate::operations::{InputRef, JobResult, JobSpec};
@@ -27,6 +29,7 @@ pub struct Plan {
     /// The files that the spec names.
     pub named: Vec<Upload>,
     pub tokenizers: Vec<TokenizerImport>,
+    pub models: Vec<ModelImport>,
     /// The job is submitted with this JSON, which an idempotency key requires to stay the same.
     pub spec: Value,
     /// Holds the same spec with its defaults filled in.
@@ -61,6 +64,7 @@ impl Plan {
         let read_options = settings.read_options()?;
         let tokenizers = name_tokenizers(&mut spec, is_own_server)?;
         let named = name_files(&mut spec, is_own_server)?;
+        let models = name_models(&mut spec)?;
         let corpus_identity = (&files.inputs, settings.read_options_to_hash());
         let corpus = hashed_name("files", serde_json::to_vec(&corpus_identity)?);
         match spec.get_mut("corpora") {
@@ -75,7 +79,7 @@ impl Plan {
         settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
         let fingerprints =
-            fingerprints_on_server(&resolved_spec, &tokenizers, &named, server).await?;
+            fingerprints_on_server(&resolved_spec, &tokenizers, &named, &models, server).await?;
         let key = hashed_name("run", json!([spec, fingerprints]).to_string());
         let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
         if spec["output"].is_null() {
@@ -87,10 +91,20 @@ impl Plan {
             own: Upload { corpus, files, read_options },
             named,
             tokenizers,
+            models,
             spec,
             resolved_spec,
             is_own_server,
         })
+    }
+
+    /// Makes the run differ from one in which the steps had other commands.
+    pub fn with_steps(mut self, steps: &[StepCommand]) -> Self {
+        for StepCommand { name, words, .. } in steps {
+            self.key = hashed_name("run", json!([self.key, name, words]).to_string());
+            self.earlier_key.clone_from(&self.key);
+        }
+        self
     }
 }
 
@@ -156,6 +170,7 @@ async fn fingerprints_on_server(
     spec: &JobSpec,
     imports: &[TokenizerImport],
     named: &[Upload],
+    models: &[ModelImport],
     server: Option<&Client>,
 ) -> Result<Vec<Option<String>>> {
     let mut fingerprints = Vec::new();
@@ -163,6 +178,7 @@ async fn fingerprints_on_server(
         let is_sent = match kind {
             Kind::Corpus if named.iter().any(|upload| upload.corpus == name.as_str()) => true,
             Kind::Corpus => spec.input_corpora().last().is_some_and(|files| files.name == name),
+            Kind::Model => models.iter().any(|import| import.name == name.as_str()),
             _ => imports.iter().any(|import| import.name == name.as_str()),
         };
         if is_sent {

@@ -186,7 +186,7 @@ pub async fn delete(conn: &mut Conn, kind: Kind, name: &Name) -> Result<()> {
     let dependents = match kind {
         Kind::Corpus => Some("DELETE FROM corpus_files WHERE corpus = $1"),
         Kind::Tokenizer => Some("DELETE FROM metrics WHERE tokenizer = $1"),
-        Kind::Dataset => None,
+        Kind::Dataset | Kind::Model => None,
     };
     if let Some(sql) = dependents {
         query(sql).bind(name.as_str()).execute(&mut *conn).await?;

@@ -22,7 +22,8 @@ pub struct Encoder {
 impl Encoder {
     pub fn load(config: &Config, weights: &Weights) -> Result<Self> {
         let Config { hidden_size: hidden, intermediate_size: intermediate, .. } = *config;
-        let table = |name: &str, rows| weights.matrix(&format!("embeddings.{name}.weight"), rows, hidden);
+        let table =
+            |name: &str, rows| weights.matrix(&format!("embeddings.{name}.weight"), rows, hidden);
         let norm = |name: &str| weights.layer_norm(name, hidden, config.layer_norm_eps);
         let layer = |index| {
             let name = |part: &str| format!("encoder.layer.{index}.{part}");
@@ -31,7 +32,11 @@ impl Encoder {
                 query: weights.linear(&name("attention.self.query"), hidden, hidden)?,
                 key: weights.linear(&name("attention.self.key"), hidden, hidden)?,
                 value: weights.linear(&name("attention.self.value"), hidden, hidden)?,
-                attention_output: weights.linear(&name("attention.output.dense"), hidden, hidden)?,
+                attention_output: weights.linear(
+                    &name("attention.output.dense"),
+                    hidden,
+                    hidden,
+                )?,
                 attention_norm: norm(&name("attention.output.LayerNorm"))?,
                 intermediate: weights.linear(&name("intermediate.dense"), hidden, intermediate)?,
                 output: weights.linear(&name("output.dense"), intermediate, hidden)?,
@@ -50,11 +55,19 @@ impl Encoder {
 
     /// Returns the last layer's states, and the rows that each sequence has among them. With
     /// `only_first`, that layer is computed for each sequence's first token alone.
-    pub fn forward(&self, sequences: &[Vec<u32>], only_first: bool) -> Result<(Matrix, Vec<Range<usize>>)> {
+    pub fn forward(
+        &self,
+        sequences: &[Vec<u32>],
+        only_first: bool,
+    ) -> Result<(Matrix, Vec<Range<usize>>)> {
         let ids = sequences.iter().flatten().map(|id| *id as usize).collect_vec();
         ensure!(ids.iter().all(|id| *id < self.tokens.nrows()), "a token has no embedding");
-        let positions = sequences.iter().flat_map(|ids| (self.first_position..).take(ids.len())).collect_vec();
-        ensure!(positions.iter().all(|at| *at < self.positions.nrows()), "it has too few positions");
+        let positions =
+            sequences.iter().flat_map(|ids| (self.first_position..).take(ids.len())).collect_vec();
+        ensure!(
+            positions.iter().all(|at| *at < self.positions.nrows()),
+            "it has too few positions"
+        );
         let rows = sequences.iter().scan(0, |end, ids| {
             *end += ids.len();
             Some(*end - ids.len()..*end)

@@ -12,7 +12,11 @@ pub enum Kernel<'a> {
     /// Applies to each row of this width.
     Softmax(usize),
     /// Applies to each row as wide as the weight.
-    LayerNorm { weight: &'a [f32], bias: &'a [f32], epsilon: f32 },
+    LayerNorm {
+        weight: &'a [f32],
+        bias: &'a [f32],
+        epsilon: f32,
+    },
 }
 
 impl Kernel<'_> {
@@ -45,7 +49,8 @@ impl WithSimd for Work<'_> {
                     let width = row.len() as f32;
                     let mean = reduce(row, 0.0, |sum, value| sum + value, |a, b| a + b) / width;
                     let squares = |sum, value: f32| sum + (value - mean) * (value - mean);
-                    let scale = (reduce(row, 0.0, squares, |a, b| a + b) / width + epsilon).sqrt().recip();
+                    let scale =
+                        (reduce(row, 0.0, squares, |a, b| a + b) / width + epsilon).sqrt().recip();
                     for ((value, weight), bias) in row.iter_mut().zip(weight).zip(bias) {
                         *value = (*value - mean) * scale * weight + bias;
                     }

@@ -76,7 +76,13 @@ impl Layer {
                 let all = s![rows.clone(), start..start + head_size];
                 general_mat_mul(scale, &queries.slice(own), &keys.slice(all).t(), 0.0, &mut scores);
                 Kernel::Softmax(rows.len()).apply(values(&mut scores));
-                general_mat_mul(1.0, &scores, &token_values.slice(all), 0.0, &mut mixed.slice_mut(own));
+                general_mat_mul(
+                    1.0,
+                    &scores,
+                    &token_values.slice(all),
+                    0.0,
+                    &mut mixed.slice_mut(own),
+                );
             }
         }
 

@@ -133,7 +133,8 @@ impl Bert {
 
     /// Returns a vector for each text. It does not depend on the other texts, or on the threads.
     pub fn pooled(&self, texts: &[&str], pooling: Pooling) -> Result<Vec<Vec<f32>>> {
-        let sequences: Vec<_> = texts.par_iter().map(|text| self.tokenize(text)).collect::<Result<_>>()?;
+        let sequences: Vec<_> =
+            texts.par_iter().map(|text| self.tokenize(text)).collect::<Result<_>>()?;
         let mut tokens = 0;
         let batches = sequences.chunk_by(|last, next| {
             tokens += last.len();
@@ -143,7 +144,8 @@ impl Bert {
         });
         let run = |batch: &[Vec<u32>]| {
             let (states, rows) = self.encoder.forward(batch, pooling == Pooling::FirstToken)?;
-            let mean = |rows| states.slice(s![rows, ..]).mean_axis(Axis(0)).map(|mean| mean.to_vec());
+            let mean =
+                |rows| states.slice(s![rows, ..]).mean_axis(Axis(0)).map(|mean| mean.to_vec());
             Ok(rows.into_iter().filter_map(mean).collect_vec())
         };
         let batches = batches.collect_vec().into_par_iter().with_max_len(1);

@@ -17,7 +17,8 @@ impl<'a> Weights<'a> {
     /// A model with a head keeps its encoder under a prefix, and old ones have TensorFlow's names.
     fn tensor(&self, name: &str) -> Result<TensorView<'a>> {
         let old = name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta");
-        let names = ["", "bert.", "roberta."].map(|prefix| [name, &old].map(|name| format!("{prefix}{name}")));
+        let names = ["", "bert.", "roberta."]
+            .map(|prefix| [name, &old].map(|name| format!("{prefix}{name}")));
         let found = names.as_flattened().iter().find_map(|name| self.0.tensor(name).ok());
         found.with_context(|| format!("it has no `{name}`"))
     }

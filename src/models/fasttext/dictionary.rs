@@ -55,7 +55,8 @@ impl WordIndex {
     }
 
     pub fn find(&self, word: &[u8], hash: u32) -> Option<u32> {
-        let is_same = |(other, number): &(u32, u32)| *other == hash && self.word(*number as usize) == word;
+        let is_same =
+            |(other, number): &(u32, u32)| *other == hash && self.word(*number as usize) == word;
         self.table.find(widen(hash), is_same).map(|(_, number)| *number)
     }
 
@@ -139,7 +140,9 @@ impl Dictionary {
         }
         let pair = |_| anyhow::Ok((cursor.count32()? as u32, cursor.count32()? as u32));
         Ok(Self {
-            kept_buckets: (kept_count >= 0).then(|| (0..kept_count).map(pair).try_collect()).transpose()?,
+            kept_buckets: (kept_count >= 0)
+                .then(|| (0..kept_count).map(pair).try_collect())
+                .transpose()?,
             entries,
             word_count: word_count as u32,
             labels,
@@ -153,7 +156,8 @@ impl Dictionary {
     /// Returns how many rows the input matrix must have.
     pub fn row_count(&self) -> usize {
         let kept = |kept: &HashMap<_, u32>| kept.values().max().map_or(0, |last| last + 1);
-        self.word_count as usize + self.kept_buckets.as_ref().map_or(self.ngrams.buckets, kept) as usize
+        self.word_count as usize
+            + self.kept_buckets.as_ref().map_or(self.ngrams.buckets, kept) as usize
     }
 
     pub fn push_bucket(&self, bucket: u32, rows: &mut Vec<u32>) {
@@ -162,7 +166,12 @@ impl Dictionary {
     }
 
     /// Appends the rows of a word and its subwords, and returns its hash. A label has neither.
-    pub fn push_word(&self, word: &[u8], cache: &mut SubwordCache, rows: &mut Vec<u32>) -> Option<u32> {
+    pub fn push_word(
+        &self,
+        word: &[u8],
+        cache: &mut SubwordCache,
+        rows: &mut Vec<u32>,
+    ) -> Option<u32> {
         let hash = hash(word);
         if let Some(cached) = cache.words.find(word, hash) {
             rows.extend(&cache.rows[cache.ranges[cached as usize].clone()]);

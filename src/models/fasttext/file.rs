@@ -104,7 +104,8 @@ impl Header {
     /// not read have fastText's defaults.
     pub fn write(out: &mut Vec<u8>, dimensions: i32, word_ngrams: i32, buckets: i32) {
         let (window, epochs, min_count, negatives, update_rate) = (5, 5, 1, 5, 100);
-        let values = [MAGIC, VERSION, dimensions, window, epochs, min_count, negatives, word_ngrams];
+        let values =
+            [MAGIC, VERSION, dimensions, window, epochs, min_count, negatives, word_ngrams];
         let more = [SOFTMAX, SUPERVISED as i32, buckets, 0, 0, update_rate];
         out.extend(values.into_iter().chain(more).flat_map(i32::to_le_bytes));
         out.extend(1e-4_f64.to_le_bytes());

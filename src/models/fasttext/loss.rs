@@ -36,7 +36,8 @@ fn huffman_tree(counts: &[i64]) -> Vec<[usize; 2]> {
     let mut next_inner = labels;
     let join = |_| {
         let pair = [(); 2].map(|()| {
-            let is_rarer = |leaf: &usize| counts.get(next_inner).is_none_or(|inner| counts[*leaf] < *inner);
+            let is_rarer =
+                |leaf: &usize| counts.get(next_inner).is_none_or(|inner| counts[*leaf] < *inner);
             leaves.next_if(is_rarer).unwrap_or_else(|| {
                 next_inner += 1;
                 next_inner - 1
@@ -52,7 +53,8 @@ impl Output {
     pub fn new(loss: Loss, rows: Vec<f32>, label_counts: &[i64]) -> Self {
         let width = rows.len() / label_counts.len();
         let column = |column| rows[column..].iter().step_by(width).copied().collect();
-        let children = if loss == Loss::Hierarchical { huffman_tree(label_counts) } else { Vec::new() };
+        let children =
+            if loss == Loss::Hierarchical { huffman_tree(label_counts) } else { Vec::new() };
         Self { loss, columns: (0..width).map(column).collect(), children }
     }
 
@@ -72,7 +74,9 @@ impl Output {
                 let stepped = |logit: f32| match logit {
                     _ if logit < -MAX_LOGIT => 0.0,
                     _ if logit > MAX_LOGIT => 1.0,
-                    _ => sigmoid(((logit + MAX_LOGIT) * STEPS_PER_UNIT).floor() / STEPS_PER_UNIT - MAX_LOGIT),
+                    _ => sigmoid(
+                        ((logit + MAX_LOGIT) * STEPS_PER_UNIT).floor() / STEPS_PER_UNIT - MAX_LOGIT,
+                    ),
                 };
                 logits.into_iter().map(|logit| stepped(logit) + EPSILON).collect()
             }

@@ -25,7 +25,10 @@ enum Values {
     InFile(Range<usize>),
     Expanded(Vec<f32>),
     /// A row may have been divided by its norm, which is then quantized by itself.
-    Quantized { directions: Codes, norms: Option<Codes> },
+    Quantized {
+        directions: Codes,
+        norms: Option<Codes>,
+    },
 }
 
 /// Each row is cut into parts of `part_size` columns, and each part is one of 256 centroids.
@@ -47,7 +50,8 @@ impl Codes {
                 && Some(codes.len()) == rows.checked_mul(parts),
             "its quantizer does not fit its matrix"
         );
-        let centroids = bytemuck::pod_collect_to_vec(&cursor.file[cursor.skip(columns * CENTROIDS, 4)?]);
+        let centroids =
+            bytemuck::pod_collect_to_vec(&cursor.file[cursor.skip(columns * CENTROIDS, 4)?]);
         Ok(Self { codes, parts, part_size, centroids })
     }
 
@@ -55,7 +59,9 @@ impl Codes {
         let codes = &file[self.codes.start + row * self.parts..][..self.parts];
         for (part, (sum, code)) in sum.chunks_mut(self.part_size).zip(codes).enumerate() {
             let start = part * CENTROIDS * self.part_size + usize::from(*code) * sum.len();
-            sum.iter_mut().zip(&self.centroids[start..]).for_each(|(sum, value)| *sum += scale * value);
+            sum.iter_mut()
+                .zip(&self.centroids[start..])
+                .for_each(|(sum, value)| *sum += scale * value);
         }
     }
 }
@@ -66,12 +72,17 @@ impl Matrix {
         let rows = cursor.count64()?;
         ensure!(cursor.count64()? == columns, "a matrix has the wrong width");
         if !is_quantized {
-            return Ok(Self { rows, columns, values: Values::InFile(cursor.skip(rows, 4 * columns)?) });
+            return Ok(Self {
+                rows,
+                columns,
+                values: Values::InFile(cursor.skip(rows, 4 * columns)?),
+            });
         }
         let code_count = cursor.count32()?;
         let codes = cursor.skip(code_count, 1)?;
         let directions = Codes::read(cursor, codes, rows, columns)?;
-        let read_norms = || cursor.skip(rows, 1).and_then(|codes| Codes::read(cursor, codes, rows, 1));
+        let read_norms =
+            || cursor.skip(rows, 1).and_then(|codes| Codes::read(cursor, codes, rows, 1));
         let norms = has_norms.then(read_norms).transpose()?;
         Ok(Self { rows, columns, values: Values::Quantized { directions, norms } })
     }
@@ -101,7 +112,9 @@ impl Matrix {
             Values::Quantized { directions, norms } => {
                 for row in rows {
                     let mut norm = [f32::from(norms.is_none())];
-                    norms.iter().for_each(|norms| norms.add_row(file, *row as usize, 1.0, &mut norm));
+                    norms
+                        .iter()
+                        .for_each(|norms| norms.add_row(file, *row as usize, 1.0, &mut norm));
                     directions.add_row(file, *row as usize, norm[0], sum);
                 }
                 return;

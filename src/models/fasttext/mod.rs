@@ -15,8 +15,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use dictionary::{Dictionary, SubwordCache};
-use file::{Cursor, Header};
 pub use file::has_magic;
+use file::{Cursor, Header};
 use loss::Output;
 use matrix::Matrix;
 use memmap2::Mmap;

@@ -25,7 +25,9 @@ fn open(bytes: &[u8]) -> Result<FastText> {
 #[test]
 fn bigrams_tell_word_order_and_the_file_gives_the_trainers_probabilities() {
     let trained = trained(2);
-    assert!(trained.probability("dog bites man") > 0.9 && trained.probability("man bites dog") < 0.1);
+    assert!(
+        trained.probability("dog bites man") > 0.9 && trained.probability("man bites dog") < 0.1
+    );
     let model = open(&trained.to_bytes()).unwrap();
     assert_eq!(model.labels(), training::LABELS);
     proptest!(seeded(100), |(text in tricky_text(20))| {

@@ -70,7 +70,9 @@ impl Examples {
                 rows.extend(numbers.iter().map(|number| *number as usize));
                 hashes.clear();
                 hashes.extend(rows.iter().map(|row| self.hashes[*row]));
-                ngrams.for_each_bucket(&hashes, |bucket| rows.push(self.words.len() + bucket as usize));
+                ngrams.for_each_bucket(&hashes, |bucket| {
+                    rows.push(self.words.len() + bucket as usize)
+                });
                 let logit = rows.iter().map(|row| table[*row][0]).sum::<f32>() / rows.len() as f32;
                 let error = f32::from(*is_positive) - 1.0 / (1.0 + libm::expf(-logit));
                 let gradient = error / rows.len() as f32;
@@ -117,7 +119,10 @@ impl Trained {
         let mut entry = |word: &[u8], count: i64, is_label: bool| {
             file.extend([word, &[0], &count.to_le_bytes(), &[is_label.into()]].concat());
         };
-        counts.iter().enumerate().for_each(|(number, count)| entry(words.word(number), *count, false));
+        counts
+            .iter()
+            .enumerate()
+            .for_each(|(number, count)| entry(words.word(number), *count, false));
         for (label, is_positive) in LABELS.into_iter().zip([true, false]) {
             let count = texts.iter().filter(|(_, other)| *other == is_positive).count();
             entry(format!("{LABEL_PREFIX}{label}").as_bytes(), count as i64, true);
@@ -126,7 +131,9 @@ impl Trained {
         for column in [&self.weights[..], &[0.5, -0.5]] {
             let is_quantized = false;
             file.push(is_quantized.into());
-            file.extend([column.len() as i64, DIMENSIONS as i64].into_iter().flat_map(i64::to_le_bytes));
+            file.extend(
+                [column.len() as i64, DIMENSIONS as i64].into_iter().flat_map(i64::to_le_bytes),
+            );
             file.extend(column.iter().flat_map(|value| [*value, 0.0]).flat_map(f32::to_le_bytes));
         }
         file

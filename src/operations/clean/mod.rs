@@ -39,7 +39,7 @@ impl OperationSpec for CleanSpec {
     }
 
     fn named_inputs(&self) -> Vec<InputRef> {
-        self.named_corpora()
+        [self.named_corpora(), self.named_models()].concat()
     }
 
     fn needs_embedding_model(&self) -> bool {
@@ -51,6 +51,7 @@ impl OperationSpec for CleanSpec {
     }
 
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
+        self.model_files(&existing.store, &existing.environment, &existing.models())?;
         let memory = existing.environment.memory;
         for (index, step) in self.steps().iter().enumerate() {
             let Step::Decontaminate(step) = step else { continue };
@@ -77,7 +78,11 @@ impl OperationSpec for CleanSpec {
             input: &input,
             steps: self.steps(),
             named: self.steps().iter().map(open_named).collect::<Result<_>>()?,
-            embedding_model: folder.clone(),
+            models: self.model_files(
+                context.stages.store,
+                context.environment,
+                &context.models(),
+            )?,
             memory: context.environment.memory,
             is_preview: false,
         };

@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::clean::addresses::AddressList;
+use crate::clean::external::{Processes, StepCommand};
 use crate::clean::{Models, Step};
 use crate::corpus::Corpus;
 use crate::error::{Code, Result};
+use crate::models::Model;
 use crate::shuffle::FrameReader;
-use crate::store::{Blob, Store};
+use crate::store::{Blob, ObjectId, Store};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ModelFiles {
@@ -19,6 +21,10 @@ pub struct ModelFiles {
     pub fitted: Vec<(usize, Blob)>,
     /// Holds the index of each `url_filter` that has a list, and that list.
     pub address_lists: Vec<(usize, Corpus)>,
+    /// Holds the index of each step that names a model, and that model.
+    pub named: Vec<(usize, ObjectId)>,
+    /// Holds the index of each `external` step, and its command.
+    pub commands: Vec<(usize, StepCommand)>,
 }
 
 impl ModelFiles {
@@ -49,6 +55,20 @@ impl ModelFiles {
             warnings.extend(unusable.map(|lines| format!("In the {setting} {name}, {lines}.")));
             models.address_lists.insert(*index, list);
         }
+        for (index, object) in self.named.iter().filter(|(index, _)| range.contains(index)) {
+            models.named.insert(*index, Model::open(&store.path(&object.folder()))?);
+        }
+        for (index, command) in &self.commands {
+            models.programs.insert(*index, Processes::new(command.clone()));
+        }
         Ok((models, warnings))
+    }
+
+    /// Estimates the memory that the named models take together.
+    pub fn memory_bytes(&self, store: &Store) -> u64 {
+        self.named
+            .iter()
+            .map(|(_, object)| Model::memory_bytes(&store.path(&object.folder())))
+            .sum()
     }
 }

@@ -1,7 +1,5 @@
 //! Runs a list of steps over a corpus: passes, with the decisions of one step between each two.
 
-use std::path::PathBuf;
-
 use super::apply_steps::ApplySteps;
 use super::corpus_steps::{self, Collected, Plan};
 use super::gibberish::Fit;
@@ -23,7 +21,7 @@ pub struct Passes<'a> {
     pub steps: &'a [Step],
     /// Holds, for each step, the corpora that its settings name.
     pub named: Vec<Vec<(Name, Corpus)>>,
-    pub embedding_model: Option<PathBuf>,
+    pub models: ModelFiles,
     pub memory: u64,
     pub is_preview: bool,
 }
@@ -112,7 +110,7 @@ impl Passes<'_> {
 
     /// Fits each step that names examples, and checks each list of addresses.
     fn models(&self, stages: &mut Coordinator) -> Result<ModelFiles> {
-        let mut models = ModelFiles { folder: self.embedding_model.clone(), ..Default::default() };
+        let mut models = self.models.clone();
         for (index, (step, named)) in self.steps.iter().zip(&self.named).enumerate() {
             if let (Step::Gibberish(_), [(_, clean), (_, gibberish)]) = (step, &named[..]) {
                 let examples = [clean.clone(), gibberish.clone()];

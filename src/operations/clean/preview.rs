@@ -16,7 +16,7 @@ use crate::corpus::{Concatenation, Corpus, Origins, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::memory::{MemoryConsumer, MemoryFlag, TextCost};
 use crate::name::Name;
-use crate::operations::shared::{Environment, StageRunner};
+use crate::operations::shared::{Environment, NamedModels, StageRunner};
 use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
 use crate::store::{BlobWriter, Store};
 
@@ -75,13 +75,13 @@ impl CleanSpec {
         self.steps().iter().zip(named).map(of_step).max().unwrap_or(0)
     }
 
-    /// `corpora` holds those that the steps name.
+    /// `corpora` and `models` hold those that the steps name.
     pub fn preview(
         &self,
         store: &Store,
         environment: Environment,
         consumer: &MemoryConsumer,
-        corpora: &HashMap<Name, Corpus>,
+        (corpora, models): (&HashMap<Name, Corpus>, &NamedModels),
         input: &Concatenation,
         documents: usize,
     ) -> Result<Preview> {
@@ -101,7 +101,8 @@ impl CleanSpec {
                 .map(|(_, name)| (name.clone(), corpora[name].head(max_bytes)))
                 .collect()
         });
-        let Environment { embedding_model, memory, .. } = environment;
+        let models = self.model_files(store, &environment, models)?;
+        let memory = environment.memory;
         let named: Vec<Vec<_>> = named.collect();
         let cost = memory_cost(self.steps());
         let own = sample.iter().map(|document| cost.of(&document.text));
@@ -110,7 +111,10 @@ impl CleanSpec {
         let others = named.iter().flatten();
         let others = others.map(|(_, other)| plain_cost.at_most(other.largest_shard_bytes()));
         let for_tasks = TABLE_BYTES + own.chain(others).max().unwrap_or(0);
-        let bytes = for_tasks + 3 * corpus.largest_shard_bytes() + self.model_memory(&named);
+        let bytes = for_tasks
+            + 3 * corpus.largest_shard_bytes()
+            + self.model_memory(&named)
+            + models.memory_bytes(store);
         let _reservation = consumer.reserve_briefly(bytes, "The preview")?;
         let executor = ThisThread { memory: for_tasks };
         let monitor = Monitor::default();
@@ -124,7 +128,7 @@ impl CleanSpec {
             input: &sampled,
             steps: self.steps(),
             named,
-            embedding_model,
+            models,
             memory,
             is_preview: true,
         };

@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::adjustments::{Adjustments, Overrides};
+use super::model_files::ModelFiles;
 use crate::clean::{Preset, Step};
 use crate::error::{Error, Result};
-use crate::operations::shared::InputRef;
+use crate::models::ModelInfo;
+use crate::operations::shared::{Environment, InputRef, NamedModels};
+use crate::store::Store;
 
 /// A document's outcome has a bit for each step.
 const MAX_STEPS: usize = u64::BITS as usize;
@@ -42,6 +45,37 @@ impl CleanSpec {
             }
         }
         inputs
+    }
+
+    pub fn named_models(&self) -> Vec<InputRef> {
+        let input = |(index, step): (usize, &Step)| {
+            Some(InputRef::model(step.settings().model()?, self.pointer_to(index) + "/model"))
+        };
+        self.steps().iter().enumerate().filter_map(input).collect()
+    }
+
+    /// Checks the steps against the server's commands, and against those of their models that are
+    /// among `models`. Returns where tasks find both.
+    pub(super) fn model_files(
+        &self,
+        store: &Store,
+        environment: &Environment,
+        models: &NamedModels,
+    ) -> Result<ModelFiles> {
+        let mut files =
+            ModelFiles { folder: environment.embedding_model.clone(), ..Default::default() };
+        for (index, step) in self.steps().iter().enumerate() {
+            let within = |error: Error| error.within(&self.pointer_to(index));
+            if let Some(object) = step.settings().model().and_then(|name| models.get(name)) {
+                step.settings().check_model(&ModelInfo::read(store, object)?).map_err(within)?;
+                files.named.push((index, object.clone()));
+            }
+            if let Step::External(step) = step {
+                let command = environment.step_commands.find(&step.name).map_err(within)?;
+                files.commands.push((index, command.clone()));
+            }
+        }
+        Ok(files)
     }
 
     /// Returns the pointer to where the request has the settings of the step at `index`.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::environment::Environment;
-use super::inputs::{InputRef, PinnedInput};
+use super::inputs::{InputRef, NamedModels, PinnedInput};
 use super::mix::{MixPart, WeightedCorpus};
 use super::upstream::Upstream;
 use crate::BUILD;
@@ -136,6 +136,11 @@ impl<'a> Context<'a, '_> {
     pub fn tokenizers(&self) -> Vec<(Name, ObjectId)> {
         let tokenizers = self.reads.iter().filter(|input| input.kind == Kind::Tokenizer);
         tokenizers.map(|input| (input.name.clone(), input.pin.objects[0].clone())).collect()
+    }
+
+    pub fn models(&self) -> NamedModels {
+        let models = self.reads.iter().filter(|input| input.kind == Kind::Model);
+        models.map(|input| (input.name.clone(), input.pin.objects[0].clone())).collect()
     }
 
     pub fn lineage(&self) -> Lineage {

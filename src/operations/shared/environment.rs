@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, NamedModels};
+use crate::clean::external::StepCommands;
 use crate::corpus::read::FileLimits;
 use crate::corpus::{Corpus, ImportRoots};
 use crate::error::Result;
@@ -18,6 +19,7 @@ pub struct Environment {
     pub file_limits: FileLimits,
     /// Holds the sentence transformer's folder, if the operation needs it.
     pub embedding_model: Option<PathBuf>,
+    pub step_commands: StepCommands,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
     /// Counts the times that the user has retried the job.
@@ -37,6 +39,11 @@ impl Existing {
     pub fn corpus(&self, name: &Name) -> Result<Option<Corpus>> {
         let pin = self.inputs.get(&(Kind::Corpus, name.clone()));
         pin.map(|pin| pin.open_corpus(&self.store)).transpose()
+    }
+
+    pub fn models(&self) -> NamedModels {
+        let models = self.inputs.iter().filter(|((kind, _), _)| *kind == Kind::Model);
+        models.map(|((_, name), pin)| (name.clone(), pin.objects[0].clone())).collect()
     }
 
     pub fn tokenizer(&self, name: &Name) -> Option<&ObjectId> {

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use crate::error::{Error, Result};
 use crate::name::{Kind, Name};
 use crate::resource::Pin;
+use crate::store::ObjectId;
 
 const OUTPUT_POINTER: &str = "/output";
 const LIST_POINTER: &str = "/corpora";
@@ -14,6 +15,9 @@ const MAX_CORPORA: usize = 256;
 
 /// A job's inputs, as they were when it was submitted or when they were made.
 pub type Inputs = BTreeMap<(Kind, Name), Pin>;
+
+/// The object of each model that an operation names.
+pub type NamedModels = BTreeMap<Name, ObjectId>;
 
 /// A resource that a job reads, and where its spec names it.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +40,10 @@ impl InputRef {
 
     pub fn tokenizer(name: &Name, pointer: impl Into<String>) -> Self {
         Self { kind: Kind::Tokenizer, name: name.clone(), pointer: pointer.into() }
+    }
+
+    pub fn model(name: &Name, pointer: impl Into<String>) -> Self {
+        Self { kind: Kind::Model, name: name.clone(), pointer: pointer.into() }
     }
 
     /// Refers to what an earlier operation of the same job makes.

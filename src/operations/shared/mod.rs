@@ -13,7 +13,7 @@ mod upstream;
 
 pub use context::{Context, Products};
 pub use environment::{Environment, Existing};
-pub use inputs::{InputRef, Inputs, input_corpora};
+pub use inputs::{InputRef, Inputs, NamedModels, input_corpora};
 pub use large_documents::{COPYING, READING, reserve_by_text, reserve_for_documents};
 pub use mix::{Mix, MixPart, WeightedCorpus, check_mix, check_mix_entries};
 pub use operation_spec::OperationSpec;

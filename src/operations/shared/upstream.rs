@@ -31,6 +31,8 @@ impl Upstream {
             Kind::Corpus => self.corpora = vec![made],
             Kind::Tokenizer => self.tokenizer = Some(made),
             Kind::Dataset => self.dataset = Some(made),
+            // A step names its model.
+            Kind::Model => {}
         }
     }
 

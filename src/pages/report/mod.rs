@@ -1,5 +1,6 @@
 //! A job's report: a section for each operation that has finished.
 
+mod classifier;
 mod cleaning;
 mod profile;
 mod tokenizers;
@@ -48,6 +49,7 @@ pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
         }
         @for warning in &job.warnings { p.notice { (message(warning)) } }
         @if let Some(import) = &result.import { (imported(import)) }
+        @if let Some(trained) = &result.train_classifier { (classifier::section(trained)) }
         @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
         @if let Some(fields) = &result.profile { (profile::section(fields)) }
         @if let Some(train) = &result.train { (tokenizers::trained(train)) }

@@ -13,8 +13,8 @@ use wide::i32x4;
 
 use super::ranks::Ranks;
 use crate::error::Result;
+use crate::memory::prefetch;
 use crate::tokenizer::Ids;
-use crate::tokenizer::tables::prefetch;
 
 /// A rank is a merge's index, shifted left to leave bits for a position, so that one minimum finds
 /// both.

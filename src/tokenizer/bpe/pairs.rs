@@ -9,8 +9,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::memory::prefetch;
 use crate::tokenizer::Counts;
-use crate::tokenizer::tables::{HugePageArray, prefetch};
+use crate::tokenizer::tables::HugePageArray;
 
 pub type PairId = u32;
 

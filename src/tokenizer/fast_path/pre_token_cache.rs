@@ -11,8 +11,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::model::Model;
 use crate::error::Result;
+use crate::memory::prefetch;
 use crate::tokenizer::split::Span;
-use crate::tokenizer::tables::{HugePageArray, LONG_KEY, hash_key, prefetch, short_key};
+use crate::tokenizer::tables::{HugePageArray, LONG_KEY, hash_key, short_key};
 use crate::tokenizer::{IdType, Ids};
 
 /// This many pre-tokens are probed together, so that their reads from memory overlap.

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use hashbrown::HashTable;
 
 use super::counts::MAX_PRE_TOKEN_BYTES;
+use crate::memory::prefetch;
 use crate::tokenizer::split::Span;
-use crate::tokenizer::tables::{LONG_KEY, key_bytes, prefetch, short_key};
+use crate::tokenizer::tables::{LONG_KEY, key_bytes, short_key};
 
 /// Counts the pre-tokens of the texts given to it.
 #[derive(Default)]

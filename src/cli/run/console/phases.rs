@@ -10,6 +10,7 @@ const FINDING_DUPLICATES: &str = "Finding duplicates";
 pub fn of_operation(operation: Operation) -> &'static str {
     match operation.as_str() {
         "import" => "Importing files",
+        "train_classifier" => "Training the classifier",
         "clean" => "Cleaning",
         "profile" => "Profiling",
         "train" => "Training the tokenizer",
@@ -51,7 +52,8 @@ pub fn finished(result: &JobResult) -> Vec<&'static str> {
 
 pub fn activity(stage: &str) -> &'static str {
     match stage {
-        "fit" => "fitting the classifier",
+        "gather_examples" => "sampling examples",
+        "fit" | "learn_classifier" => "fitting the classifier",
         "project" => "embedding examples",
         "apply_steps" => "filtering documents",
         "key_against" => "hashing the other corpus",

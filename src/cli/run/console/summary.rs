@@ -22,6 +22,15 @@ pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> Stri
             several(inputs.refused_files, "file")
         ));
     }
+    if let Some(classifier) = &result.train_classifier {
+        let documents = classifier.trained.positive + classifier.trained.negative;
+        let auc = classifier.auc.map(|auc| format!(", with an AUC of {auc:.3} on held-out ones"));
+        lines.push(format!(
+            "Trained model.bin on {}{}.",
+            several(documents, "document"),
+            auc.unwrap_or_default()
+        ));
+    }
     if let Some(clean) = &result.clean {
         let reasons = clean
             .steps
