@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import struct
 import lzma
 import tarfile
 import zipfile
@@ -80,6 +81,24 @@ def crawls() -> list[bytes]:
     return [record % (b"warcinfo", 1, b"a") + record % (b"response", len(block), block) for block in blocks]
 
 
+def classifiers() -> list[bytes]:
+    """fastText models of one dimension, with each loss, as floats and quantized."""
+    entries = [(b"a", 0), (b"__label__x", 1), (b"__label__y", 1)]
+    words = struct.pack("<3i2q", 3, 1, 2, 9, -1) + b"".join(word + struct.pack("<xqb", 5, kind) for word, kind in entries)
+
+    def floats(rows: int) -> bytes:
+        return struct.pack(f"<b2q{rows}f", 0, rows, 1, *range(rows))
+
+    def codes(rows: int) -> bytes:
+        return struct.pack(f"<2b2qi{rows}b4i256f", 1, 0, rows, 1, rows, *range(rows), 1, 1, 1, 1, *range(256))
+
+    return [
+        struct.pack("<14id", 793712314, 12, 1, 5, 5, 1, 5, 2, loss, 3, 4, 1, 3, 100, 0) + words + matrix(5) + matrix(2)
+        for loss in range(1, 5)
+        for matrix in (floats, codes)
+    ]
+
+
 SEEDS = {
     "warc": crawls(),
     "json": [RECORDS, b'[{"text": "a"}, {"content": "b"}]', b'{"data": [{"text": "a"}]}'],
@@ -98,7 +117,8 @@ EXPRESSIONS = [
 
 def main() -> None:
     chosen = {name: [bytes([choice]) + seed for seed in seeds for choice in range(12)] for name, seeds in SEEDS.items()}
-    for name, seeds in {**chosen, "tokenizer": tokenizers(), "expression": EXPRESSIONS, "extract": [PAGE]}.items():
+    plain = {"tokenizer": tokenizers(), "expression": EXPRESSIONS, "extract": [PAGE], "fasttext": classifiers()}
+    for name, seeds in {**chosen, **plain}.items():
         folder = Path(__file__).with_name("corpus") / name
         folder.mkdir(parents=True, exist_ok=True)
         for index, seed in enumerate(seeds):

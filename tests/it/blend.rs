@@ -135,3 +135,26 @@ fn a_mistake_in_a_blend_is_refused_at_its_place() {
         );
     }
 }
+
+#[test]
+fn a_blend_that_is_not_what_it_seems_gets_a_warning_or_an_error() {
+    let server = server_with_corpora(Server::start());
+    server.run(json!({"corpus": "small", "output": "t", "train": train()}));
+    let spec = |pack| json!({"corpus": "web", "tokenizer": "t", "pack": pack});
+    for (pack, mention) in [
+        (json!({"fim": {}, "sequence_length": 64}), "`fim.split_long`"),
+        (json!({"balance": "unimax"}), "with one source"),
+        (json!({"balance": "unimax", "mix": [{}, {"corpus": "small"}]}), "balances nothing"),
+    ] {
+        let job = server.run(spec(pack));
+        assert!(job["warnings"].to_string().contains(mention), "{job}");
+    }
+    let sentinel = spec(json!({"fim": {"middle_token": "<|endoftext|>"}}));
+    let problem = server.post("/v1/jobs", sentinel).problem(422, "invalid_request", "endoftext");
+    assert_eq!(problem["pointer"], "/pack/fim/middle_token");
+    let misspelled = server.submit(spec(json!({"by": "m", "balance": {"temperature": 3}})));
+    let job = server.ended(&misspelled, "failed");
+    assert!(job["error"]["detail"].as_str().unwrap().contains("`m`"), "{job}");
+    let job = server.run(spec(json!({"tokens": 2e4, "dry_run": true})));
+    assert_eq!(job["spec"]["pack"]["tokens"], 20_000);
+}

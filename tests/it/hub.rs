@@ -41,6 +41,9 @@ async fn hub(request: Request) -> Response {
         "/ids/resolve/refs%2Fpr%2F1/config.json" => {
             json!({"eos_token_id": [2, 1], "pad_token_id": 0}).to_string().into_response()
         }
+        "/org/lid/resolve/v3/small/lid.ftz" => "<html>".into_response(),
+        "/org/t5/resolve/main/model.safetensors" => "weights".into_response(),
+        "/org/t5/resolve/main/config.json" => r#"{"model_type": "t5"}"#.into_response(),
         "/org/down/resolve/main/tokenizer.json" => {
             (StatusCode::BAD_GATEWAY, at_once).into_response()
         }
@@ -75,6 +78,18 @@ fn an_embedding_model_that_has_changed_on_the_hub_is_not_used() {
     let clean = json!({"steps": [{"gibberish": {"method": "embedding"}}]});
     let preview = server.post("/v1/preview", json!({"corpus": "web", "clean": clean}));
     preview.problem(503, "model_unavailable", "config.json is not the known one");
+}
+
+#[test]
+fn a_repository_without_a_usable_model_says_why() {
+    let (server, _runtime) = with_hub();
+    let import = |hub, file: Option<&str>, revision: Option<&str>| {
+        server.post("/v1/models", json!({"name": "a", "hub": hub, "file": file, "revision": revision}))
+    };
+    import("org/lid", None, None).problem(422, "unknown_input", "path in `file`");
+    import("org/lid", Some("small/lid.ftz"), Some("v3")).problem(422, "invalid_model", "fastText");
+    import("org/lid", Some("../x"), None).problem(422, "invalid_request", "`file`");
+    import("org/t5", None, None).problem(422, "invalid_model", "`external`");
 }
 
 #[test]

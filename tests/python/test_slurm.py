@@ -2,14 +2,16 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from conftest import BINARY, optional
+from conftest import BINARY, ROOT, optional
 from helpers import JOB, eventually
 from service import serve
 
@@ -139,6 +141,20 @@ def test_a_crawl_gives_the_local_result(data, tmp_path):
             service.run(corpus="crawl", output="out", clean={"steps": steps})
             outcomes.append([service.open("GET", f"/v1/corpora/out/{route}").read() for route in ("export", "removed")])
     assert outcomes[0] == outcomes[1] and outcomes[0][1].count(b"blocked_domain") == 2
+
+
+def test_a_trained_model_and_an_external_step_give_the_local_result(data, corpus, tmp_path):
+    steps = [{"classify": {"model": "out", "field": "kind"}}, {"external": {"name": "digits", "settings": {"max_share": 0}}}]
+    step = "digits=" + shlex.join([sys.executable, str(ROOT / "examples/steps/max_digits.py")])
+    paths = ("corpora/out/export", "corpora/out/removed", "models/out/files/model.bin")
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, "--step", step, *flags) as service:
+            service.upload("web", corpus)
+            service.upload("docs", ROOT / "docs/cleaning.md", "?documents=paragraph")
+            service.run(corpus="web", output="out", train_classifier={"positive": "docs"}, clean={"steps": steps})
+            outcomes.append([service.open("GET", f"/v1/{path}").read() for path in paths])
+    assert outcomes[0] == outcomes[1] and b"digits" in outcomes[0][1]
 
 
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):

@@ -72,9 +72,9 @@ pub fn settings_named<'a>(settings: &'a mut Value, keys: &[&str]) -> Vec<&'a mut
             .flat_map(|(key, value)| match (key.as_str(), value) {
                 // The keys within these are the user's own.
                 ("fields" | "settings", _) => Vec::new(),
-                (key, Value::Array(items)) if keys.contains(&key) => items.iter_mut().collect(),
-                (key, value) if keys.contains(&key) => vec![value],
-                (_, value) => settings_named(value, keys),
+                (key, value) if !keys.contains(&key) => settings_named(value, keys),
+                (_, Value::Array(items)) => items.iter_mut().collect(),
+                (_, value) => vec![value],
             })
             .collect(),
         _ => Vec::new(),
