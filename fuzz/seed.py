@@ -84,7 +84,9 @@ def crawls() -> list[bytes]:
 def classifiers() -> list[bytes]:
     """fastText models of one dimension, with each loss, as floats and quantized."""
     entries = [(b"a", 0), (b"__label__x", 1), (b"__label__y", 1)]
-    words = struct.pack("<3i2q", 3, 1, 2, 9, -1) + b"".join(word + struct.pack("<xqb", 5, kind) for word, kind in entries)
+    words = struct.pack("<3i2q", 3, 1, 2, 9, -1) + b"".join(
+        word + struct.pack("<xqb", 5, kind) for word, kind in entries
+    )
 
     def floats(rows: int) -> bytes:
         return struct.pack(f"<b2q{rows}f", 0, rows, 1, *range(rows))

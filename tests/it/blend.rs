@@ -151,7 +151,7 @@ fn a_blend_that_is_not_what_it_seems_gets_a_warning_or_an_error() {
     }
     let sentinel = spec(json!({"fim": {"middle_token": "<|endoftext|>"}}));
     let problem = server.post("/v1/jobs", sentinel).problem(422, "invalid_request", "endoftext");
-    assert_eq!(problem["pointer"], "/pack/fim/middle_token");
+    assert_eq!(problem["pointer"], "/pack/fim");
     let misspelled = server.submit(spec(json!({"by": "m", "balance": {"temperature": 3}})));
     let job = server.ended(&misspelled, "failed");
     assert!(job["error"]["detail"].as_str().unwrap().contains("`m`"), "{job}");

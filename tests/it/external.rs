@@ -114,7 +114,8 @@ fn a_program_serves_many_batches_ends_with_its_worker_and_is_resumed_with_the_sa
         hung.display()
     );
     let job = server.submit(spec(json!({"before": before})));
-    let pid = eventually("the program to hang", || fs::read_link(&hung).ok()?.to_str()?.parse().ok());
+    let pid =
+        eventually("the program to hang", || fs::read_link(&hung).ok()?.to_str()?.parse().ok());
     rustix::process::kill_process(*server.workers().last().unwrap(), Signal::KILL).unwrap();
     eventually("the program to end", || {
         let is_zombie = |stat: String| stat.contains(") Z ");

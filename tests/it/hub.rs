@@ -84,7 +84,10 @@ fn an_embedding_model_that_has_changed_on_the_hub_is_not_used() {
 fn a_repository_without_a_usable_model_says_why() {
     let (server, _runtime) = with_hub();
     let import = |hub, file: Option<&str>, revision: Option<&str>| {
-        server.post("/v1/models", json!({"name": "a", "hub": hub, "file": file, "revision": revision}))
+        server.post(
+            "/v1/models",
+            json!({"name": "a", "hub": hub, "file": file, "revision": revision}),
+        )
     };
     import("org/lid", None, None).problem(422, "unknown_input", "path in `file`");
     import("org/lid", Some("small/lid.ftz"), Some("v3")).problem(422, "invalid_model", "fastText");

@@ -72,7 +72,7 @@ fn a_model_is_uploaded_previewed_pinned_and_deleted() {
 
     let spec = json!({"corpus": "cats", "clean": {"steps": [{"classify": {"model": "pets"}}]}});
     let preview = server.post("/v1/preview", spec.clone()).expect(200);
-    assert_eq!(preview["annotated"][0]["meta"]["pets"], "negative", "{preview}");
+    assert!(preview["annotated"][0]["after"].as_str().unwrap().contains(r#""pets":"negative""#));
     let id = server.run(spec.clone())["id"].take();
     let path = format!("/v1/corpora/{}", id.as_str().unwrap());
     assert!(server.all(&format!("{path}/documents"))[0]["meta"]["pets_score"].as_f64() > Some(0.5));

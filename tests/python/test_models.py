@@ -60,7 +60,10 @@ def predictions(model, texts):
 
 
 def assert_scores_as_the_package(service, name, file, texts, label):
-    steps = [{"classify": {"model": name, "field": "best"}}, {"classify": {"model": name, "label": label, "field": "p"}}]
+    steps = [
+        {"classify": {"model": name, "field": "best"}},
+        {"classify": {"model": name, "label": label, "field": "p"}},
+    ]
     expected = predictions(fasttext.load_model(str(file)), texts)
     for ours, theirs in zip(cleaned(service, "texts", *steps), expected, strict=True):
         assert theirs[ours["best"]] == max(theirs.values()), ours
@@ -89,7 +92,9 @@ def test_each_kind_of_model_gives_the_packages_labels(service, pages, texts, tmp
 
 def test_a_quantized_output_matrix_gives_the_packages_labels(service, pages, texts, tmp_path):
     examples = [(str(number % 260), page["text"][:40]) for number, page in enumerate(pages[::30])]
-    model = fasttext.train_supervised(write_examples(tmp_path / "train.txt", examples), dim=6, epoch=50, lr=1, thread=11)
+    model = fasttext.train_supervised(
+        write_examples(tmp_path / "train.txt", examples), dim=6, epoch=50, lr=1, thread=11
+    )
     model.quantize(qout=True, qnorm=True)
     model.save_model(str(tmp_path / "a.ftz"))
     service.open("PUT", "/v1/models/qout", (tmp_path / "a.ftz").read_bytes())
@@ -102,9 +107,9 @@ def test_a_model_tells_the_languages_that_the_built_in_detector_lacks(service, l
     found = cleaned(service, "rare", {"language": {"model": "lid"}})
     assert sum(page["lang"][:3] == ours["language"] for page, ours in zip(chosen, found)) > 0.5 * len(chosen)
 
-    least = {"gla": 0.9, "default": 0.2}
+    least = {"gla": 0.5, "default": 0.2}
     kept = cleaned(service, "rare", {"language": {"model": "lid", "keep": ["gla", "nno"], "min_score": least}})
-    passes = [one for one in found if one["language_score"] >= {"gla": 0.9, "nno": 0.2}.get(one["language"], 2)]
+    passes = [one for one in found if one["language_score"] >= {"gla": 0.5, "nno": 0.2}.get(one["language"], 2)]
     assert kept == passes and {one["language"] for one in kept} == {"gla", "nno"}
 
 

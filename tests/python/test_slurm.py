@@ -144,7 +144,10 @@ def test_a_crawl_gives_the_local_result(data, tmp_path):
 
 
 def test_a_trained_model_and_an_external_step_give_the_local_result(data, corpus, tmp_path):
-    steps = [{"classify": {"model": "out", "field": "kind"}}, {"external": {"name": "digits", "settings": {"max_share": 0}}}]
+    steps = [
+        {"classify": {"model": "out", "field": "kind"}},
+        {"external": {"name": "digits", "settings": {"max_share": 0}}},
+    ]
     step = "digits=" + shlex.join([sys.executable, str(ROOT / "examples/steps/max_digits.py")])
     paths = ("corpora/out/export", "corpora/out/removed", "models/out/files/model.bin")
     outcomes = []

@@ -17,7 +17,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::StepCommand;
 use crate::corpus::MAX_DOCUMENT_BYTES;
 
-const KEPT_ERROR_BYTES: usize = 2000;
+/// With the cause, this fits in an error's `detail`, whose end would be cut off.
+const KEPT_ERROR_BYTES: usize = 1200;
 /// Escapes can make a text six times as long.
 const MAX_LINE_BYTES: u64 = 8 * MAX_DOCUMENT_BYTES as u64;
 /// A program has this long to end once its input has ended, and to say why it failed.

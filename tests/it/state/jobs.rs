@@ -59,6 +59,7 @@ fn validating_fills_in_every_default_and_stores_nothing() {
         "tokenizer": null,
         "output": "o",
         "import": null,
+        "train_classifier": null,
         "profile": null,
         "clean": {
             "preset": "code",
