@@ -66,6 +66,7 @@ def recipe(service: Service, file: Path) -> object:
 
 
 SCORED = "scored-10000000.jsonl"
+NEMO_SETTINGS = {"shingle_unit": "character", "bands": 20, "rows": 13, "verify": False}
 ONE_GIB = ("--memory-limit", "1GiB")
 SWEEP_BYTES = [58_000_000 * step for step in range(1, 6)]
 SWEEP_SIZES = [8192 * step for step in range(1, 9)]
@@ -95,6 +96,11 @@ CASES = {
             "templated-100000",
         )
     },
+    "near-dedup-characters": Case(None, step("near_dedup", **NEMO_SETTINGS)),
+    "line-dedup": Case("paragraphs-dolma", steps("line_dedup")),
+    "line-dedup-large": Case(None, steps("line_dedup"), "large.jsonl"),
+    "substring-dedup": Case("suffix-array-divsufsort", steps("substring_dedup")),
+    "substring-dedup-large": Case(None, steps("substring_dedup"), "large.jsonl"),
     "filter": Case("filter-duckdb", step("filter", where=FILTER)),
     "quantile": Case("quantile-duckdb", step("quantile", field="score", keep_top=0.1, by="language"), SCORED),
     "quantile-one-group": Case(None, step("quantile", field="score", keep_top=0.1), SCORED),
@@ -134,7 +140,7 @@ CASES = {
 
 def time_ours(case: Case, args: argparse.Namespace, data_dir: Path, *flags: str) -> Timing:
     """A fresh server for each run, so that its peak is this run's own."""
-    with serve(args.binary, data_dir, *case.flags, *flags) as service:
+    with serve(args.binary, data_dir, *case.flags, *args.server_flag, *flags) as service:
         os.sync()
         with PeakMemory(service.pid) as memory:
             start = time.perf_counter()
@@ -204,6 +210,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--stages", action="store_true", help="also time each stage, on every core and on one thread")
+    parser.add_argument("--server-flag", action="append", default=[], help="as in --server-flag=--device=gpu")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")

@@ -65,6 +65,10 @@ class Service:
             with OPENER.open(request) as response:
                 return json.load(response)
 
+    def upload_folder(self, model: str, folder: Path) -> Any:
+        tar = subprocess.check_output(["tar", "ch", "."], cwd=folder)
+        return json.load(self.open("PUT", f"/v1/models/{model}", tar))
+
     def run(self, **spec: object) -> Any:
         """Runs a job, which must succeed."""
         job = self.call("POST", "/v1/jobs?wait=3600", spec)

@@ -4,8 +4,8 @@ import bz2
 import gzip
 import io
 import json
-import struct
 import lzma
+import struct
 import tarfile
 import zipfile
 from pathlib import Path

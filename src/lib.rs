@@ -55,7 +55,7 @@ pub mod internal {
         pub use crate::html::*;
     }
     pub use crate::memory::{MemoryFlag, MemoryPool};
-    pub use crate::models::{Embedder, fasttext};
+    pub use crate::models::{Device, Embedder, fasttext};
     pub use crate::pack::{Layout, Piece, Strategy};
     pub use crate::store::{FORMAT_VERSION, sha256};
     pub use crate::tokenizer::{

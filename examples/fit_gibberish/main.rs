@@ -89,7 +89,7 @@ fn main() -> Result<()> {
     std::fs::write(args.out.join("ngram.weights"), by_ngrams.to_bytes())?;
 
     let Some(folder) = &args.model else { return Ok(()) };
-    let embedder = Embedder::load(folder)?;
+    let embedder = Embedder::load(folder, corpusmill::internal::Device::Cpu)?;
     let example = |(window, is_gibberish): (String, bool)| {
         Ok(Example {
             features: corpusmill::internal::logistic::dense(embedder.embed(&window)?),

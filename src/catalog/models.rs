@@ -5,7 +5,7 @@ use std::path::Path;
 use super::resources::{Added, Catalog};
 use crate::db::resources::Resource;
 use crate::error::Result;
-use crate::models::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, Model};
+use crate::models::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, ModelInfo};
 use crate::name::Name;
 use crate::resource::{Lineage, ModelContents, NewResource};
 use crate::store::{NewObject, Store};
@@ -16,7 +16,7 @@ pub struct StagedModel(NewResource);
 impl StagedModel {
     /// Takes the files from `folder`, which must be in the store. It blocks.
     pub fn new(store: &Store, name: Name, folder: &Path, lineage: Lineage) -> Result<Self> {
-        let info = Model::open(folder)?.info;
+        let info = ModelInfo::of_folder(folder)?;
         let mut object = NewObject::create(store)?;
         let mut files = Vec::new();
         for file in FOLDER_FILES.into_iter().chain([FASTTEXT_FILE]) {

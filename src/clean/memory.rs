@@ -19,6 +19,8 @@ pub fn step_memory_cost(step: &Step) -> TextCost {
         GopherQuality(_) | GopherRepetition(_) | Fineweb(_) | Signals(_) => COUNTING_WORDS,
         // One long word has a row for each of its subwords.
         Classify(_) | Language(_) if step.settings().model().is_some() => TextCost::new(40, 0),
+        // A line of one letter has a cut of its own.
+        LineDedup(_) => TextCost::new(5, 16),
         External(_) => TextCost::new(12, 10),
         Extract(_) => html::MEMORY_COST,
         _ => TextCost::new(5, 0),

@@ -8,7 +8,7 @@ use super::addresses::AddressList;
 use super::external::Processes;
 use super::gibberish::{SHIPPED, Weights};
 use crate::error::{Error, Result};
-use crate::models::{Embedder, Model};
+use crate::models::{Device, Embedder, Model};
 
 /// What steps need beyond their settings.
 #[derive(Default)]
@@ -23,6 +23,7 @@ pub struct Models {
     pub named: BTreeMap<usize, Model>,
     /// The program of each `external` step in the pass, by the index of its step.
     pub programs: BTreeMap<usize, Processes>,
+    pub device: Device,
     embedder: OnceLock<Result<Embedder>>,
 }
 
@@ -53,6 +54,7 @@ impl Models {
                 self.folder
                     .as_deref()
                     .ok_or_else(|| Embedder::unavailable("No folder was given."))?,
+                self.device,
             )
         };
         self.embedder.get_or_init(load).as_ref().map_err(Error::clone)

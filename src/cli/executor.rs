@@ -46,6 +46,9 @@ pub struct Args {
         value_parser = parse_size
     )]
     slurm_memory: u64,
+    /// A worker's GPUs, in the stages that use one.
+    #[arg(long, env = "CORPUSMILL_SLURM_GPUS", value_name = "N")]
+    slurm_gpus: Option<NonZeroUsize>,
     /// The most workers for one stage.
     #[arg(long, env = "CORPUSMILL_SLURM_WORKERS", default_value = "16", value_name = "N")]
     slurm_workers: NonZeroUsize,
@@ -90,6 +93,7 @@ impl Args {
             workers: self.slurm_workers.get(),
             resources: WorkerResources { threads, memory: memory / 4 * 3, memory_flag },
             memory_mib: per_cpu.is_none().then_some(memory >> 20),
+            gpus: self.slurm_gpus,
             clusters: Clusters(clusters.map(String::from).or(inherited)),
             arguments: options.chain(self.slurm_arg).collect(),
             site: Default::default(),

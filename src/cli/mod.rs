@@ -1,6 +1,7 @@
 //! Parses the command line, and runs the command that it names.
 
 mod access;
+mod device;
 mod executor;
 mod limits;
 mod run;

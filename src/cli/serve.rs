@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::{ValueEnum, value_parser};
 use tracing_subscriber::EnvFilter;
 
+use super::device::DeviceChoice;
 use super::server::{DEFAULT_HUB_ENDPOINT, DEFAULT_LEASE_SECONDS, Role, Server, Settings};
 use super::{access, executor, limits, runtime, s3};
 use crate::clean::external::StepCommand;
@@ -51,12 +52,15 @@ pub struct Args {
         value_name = "URL"
     )]
     hub_endpoint: url::Url,
-    /// A folder with all-MiniLM-L6-v2, for `gibberish` [default: fetched from the Hub on first use]
+    /// A folder with all-MiniLM-L6-v2, for the steps that embed [default: fetched from the Hub on first use]
     #[arg(long, env = "CORPUSMILL_EMBEDDING_MODEL", value_name = "DIR")]
     embedding_model: Option<PathBuf>,
     /// Lets jobs run this program as the step `external` of this name. It may be repeated.
     #[arg(long = "step", value_name = "NAME=COMMAND", value_parser = StepCommand::parse)]
     steps: Vec<StepCommand>,
+    /// Where `near_dedup` and BERT models compute.
+    #[arg(long, env = "CORPUSMILL_DEVICE", default_value = "auto")]
+    device: DeviceChoice,
     /// The form of the log, which goes to standard error. `RUST_LOG` sets its level.
     #[arg(long, env = "CORPUSMILL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -87,6 +91,7 @@ impl Args {
             hub_endpoint: self.hub_endpoint,
             embedding_model: self.embedding_model,
             steps: self.steps,
+            device: self.device,
             limits: self.limits.limits(),
             slurm: self.execution.slurm()?,
             s3: self.s3.settings(),

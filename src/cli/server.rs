@@ -12,6 +12,7 @@ use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 use url::Url;
 
+use super::device::{DeviceChoice, check_gpu};
 use super::limits::Limits;
 use crate::BUILD;
 use crate::api::{self, Access, App, Connections};
@@ -20,7 +21,7 @@ use crate::corpus::ImportRoots;
 use crate::db::{self, Db};
 use crate::jobs::{Config, Jobs, Runner};
 use crate::memory::MemoryPool;
-use crate::models::{EmbeddingFiles, Hub};
+use crate::models::{Device, EmbeddingFiles, Hub};
 use crate::s3::S3;
 use crate::stages::{Executor, LocalExecutor, SlurmExecutor};
 use crate::store::{Store, is_unsupported, network_file_system};
@@ -46,6 +47,7 @@ pub struct Settings {
     /// Without a folder, the model is fetched from the Hub on first use.
     pub embedding_model: Option<PathBuf>,
     pub steps: Vec<StepCommand>,
+    pub device: DeviceChoice,
     pub limits: Limits,
     /// Without Slurm, tasks run in child processes.
     pub slurm: Option<SlurmExecutor>,
@@ -84,11 +86,16 @@ impl Server {
             hub_endpoint,
             embedding_model,
             steps,
+            device,
             limits,
             slurm,
             s3,
         } = settings;
 
+        let device = device.device(slurm.as_ref().is_some_and(|slurm| slurm.gpus.is_some()))?;
+        if device == Device::Gpu && role != Role::Api && slurm.is_none() {
+            check_gpu().context("--device gpu needs a GPU")?;
+        }
         let cannot_open = || format!("cannot open the data directory {}", data_dir.display());
         let store = Store::open(&data_dir).with_context(cannot_open)?;
         let url = database_url.unwrap_or_else(|| Db::default_url(store.root()));
@@ -123,6 +130,7 @@ impl Server {
             hub: Hub { endpoint: hub_endpoint, token: variable("HF_TOKEN") },
             embedding_model: EmbeddingFiles::new(embedding_model),
             step_commands: StepCommands::new(steps)?,
+            device,
             memory,
             api_memory: MemoryPool::for_requests(limits.api_memory()?, limits.stall),
         };

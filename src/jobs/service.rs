@@ -14,7 +14,7 @@ use crate::db::jobs::{JobRow, JobState};
 use crate::db::{self, Db};
 use crate::error::{Error, Result};
 use crate::memory::MemoryPool;
-use crate::models::{EmbeddingFiles, Hub};
+use crate::models::{Device, EmbeddingFiles, Hub};
 use crate::name::Name;
 use crate::operations::Environment;
 use crate::s3::S3;
@@ -33,6 +33,7 @@ pub struct Config {
     pub hub: Hub,
     pub embedding_model: EmbeddingFiles,
     pub step_commands: StepCommands,
+    pub device: Device,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
     /// All that requests hold in memory draws on this.
@@ -81,6 +82,7 @@ impl Jobs {
             file_limits: *file_limits,
             embedding_model,
             step_commands: self.config.step_commands.clone(),
+            device: self.config.device,
             memory: *memory,
             retries: 0,
         })

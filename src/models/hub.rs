@@ -250,6 +250,7 @@ async fn read(mut response: Response) -> Result<Vec<u8>, Failure> {
 
 async fn write(mut response: Response, path: &Path) -> Result<(), Failure> {
     let unwritten = |error: std::io::Error| Failure::Lasting(error.into());
+    tokio::fs::create_dir_all(path.with_file_name("")).await.map_err(unwritten)?;
     let file = tokio::fs::File::create(path).await.map_err(unwritten)?;
     let mut file = BufWriter::with_capacity(1 << 20, file);
     let mut bytes = 0;

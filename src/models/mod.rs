@@ -1,18 +1,20 @@
-//! Models that judge text: fastText and BERT, and the client that fetches them from the Hub.
+//! Models that judge text: fastText, BERT and model2vec, and the client that fetches them from the Hub.
 
 mod bert;
-mod embedder;
-mod embedding_files;
+mod device;
+mod embedding;
 pub mod fasttext;
 mod hub;
 mod hub_model;
 mod model;
+mod truncation;
 mod unpack;
+mod weights;
 
-pub use embedder::{EMBEDDING_DIMENSIONS, Embedder};
-pub use embedding_files::EmbeddingFiles;
+pub use device::Device;
+pub use embedding::{EMBEDDING_DIMENSIONS, Embedder, EmbeddingFiles, EmbeddingModel, normalize};
 pub use hub::{Hub, HubTokenizer, MAX_FILE_BYTES};
-pub use model::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, Model, ModelInfo, ModelKind, best};
+pub use model::{FASTTEXT_FILE, FOLDER_FILES, INFO_FILE, Model, ModelInfo, best};
 pub use unpack::{MAX_MODEL_BYTES, model_too_large, unpack};
 
 /// Maps a model's file, with all of its pages at once.

@@ -3,22 +3,28 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Device;
 use super::bert::{self, BertClassifier, Config};
+use super::embedding::{self, EmbeddingModel};
 use super::fasttext::{FastText, Scratch};
 use crate::error::{self, Code, Error};
 use crate::store::{ObjectId, Store};
 
 pub const FASTTEXT_FILE: &str = "model.bin";
-/// The files of a Hugging Face folder that are kept. The model runs on the first three.
-pub const FOLDER_FILES: [&str; 5] = [
+/// The files of a Hugging Face folder that are kept.
+pub const FOLDER_FILES: [&str; 8] = [
     bert::WEIGHTS_FILE,
+    // It comes before the file with whose name its own ends.
+    embedding::POOLING_FILE,
     bert::CONFIG_FILE,
     bert::TOKENIZER_FILE,
-    "tokenizer_config.json",
+    embedding::TOKENIZER_SETTINGS_FILE,
+    embedding::MODULES_FILE,
+    embedding::SETTINGS_FILE,
     "special_tokens_map.json",
 ];
 /// Holds the [`ModelInfo`] in a model's object, so that a spec is checked without loading it.
@@ -30,6 +36,10 @@ pub enum ModelKind {
     Fasttext,
     /// A sequence classifier of the BERT, RoBERTa or XLM-R architecture.
     Bert,
+    /// A model of the same architectures that embeds texts.
+    SentenceTransformer,
+    /// A static model that embeds texts.
+    Model2vec,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -39,21 +49,57 @@ pub struct ModelInfo {
     pub labels: Vec<String>,
     /// Whether it gives values, and not probabilities.
     pub is_regression: bool,
+    /// The length of its embeddings. A classifier has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dimensions: Option<usize>,
 }
 
 impl ModelInfo {
+    pub fn of_fasttext(labels: Vec<String>) -> Self {
+        Self { kind: ModelKind::Fasttext, labels, is_regression: false, dimensions: None }
+    }
+
+    /// Loads the model in `folder`, whatever its kind, to check and describe it.
+    pub fn of_folder(folder: &Path) -> error::Result<Self> {
+        let is_classifier = |name: &String| name.ends_with("ForSequenceClassification");
+        if folder.join(FASTTEXT_FILE).exists()
+            || Config::read(folder)
+                .is_ok_and(|config| config.architectures.iter().any(is_classifier))
+        {
+            return Ok(Model::open(folder, Device::Cpu)?.info);
+        }
+        let model = EmbeddingModel::open(folder, Device::Cpu)?;
+        let kind = match model {
+            EmbeddingModel::Transformer(..) => ModelKind::SentenceTransformer,
+            EmbeddingModel::Static(_) => ModelKind::Model2vec,
+        };
+        let dimensions = Some(model.embed(&["a"])?[0].len());
+        Ok(Self { kind, labels: Vec::new(), is_regression: false, dimensions })
+    }
+
+    pub fn is_bert(&self) -> bool {
+        matches!(self.kind, ModelKind::Bert | ModelKind::SentenceTransformer)
+    }
+
+    /// The error's pointer is relative to a step's settings.
+    pub fn check_classifies(&self) -> error::Result<()> {
+        let detail = "The model makes embeddings, and has no labels. It suits `semantic_dedup`.";
+        self.dimensions.map_or(Ok(()), |_| Err(Error::invalid("/model", detail)))
+    }
+
     pub fn read(store: &Store, object: &ObjectId) -> error::Result<Self> {
         store.read_json(&object.path(INFO_FILE))
     }
 }
 
+/// A classifier, ready to run.
 pub struct Model {
     pub info: ModelInfo,
     network: Network,
 }
 
 enum Network {
-    FastText(FastText),
+    FastText(Box<FastText>),
     Bert(Box<BertClassifier>),
 }
 
@@ -68,27 +114,23 @@ pub fn invalid_model(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Model {
-    pub fn open(folder: &Path) -> error::Result<Self> {
-        Self::try_open(folder).map_err(invalid_model)
+    pub fn open(folder: &Path, device: Device) -> error::Result<Self> {
+        Self::try_open(folder, device).map_err(invalid_model)
     }
 
-    fn try_open(folder: &Path) -> Result<Self> {
+    fn try_open(folder: &Path, device: Device) -> Result<Self> {
         if folder.join(FASTTEXT_FILE).exists() {
             let model = FastText::open(&folder.join(FASTTEXT_FILE))?;
-            let labels = model.labels().into();
-            let info = ModelInfo { kind: ModelKind::Fasttext, labels, is_regression: false };
-            return Ok(Self { info, network: Network::FastText(model) });
+            let info = ModelInfo::of_fasttext(model.labels().into());
+            return Ok(Self { info, network: Network::FastText(model.into()) });
         }
-        let config = Config::read(folder)?;
-        let is_classifier = |name: &String| name.ends_with("ForSequenceClassification");
-        ensure!(
-            config.architectures.iter().any(is_classifier),
-            "its `architectures` are {:?}, and not a sequence classifier",
-            config.architectures
-        );
-        let model = BertClassifier::load(folder, &config)?;
-        let labels = model.labels.clone();
-        let info = ModelInfo { kind: ModelKind::Bert, labels, is_regression: model.is_regression };
+        let model = BertClassifier::load(folder, &Config::read(folder)?, device)?;
+        let info = ModelInfo {
+            kind: ModelKind::Bert,
+            labels: model.labels.clone(),
+            is_regression: model.is_regression,
+            dimensions: None,
+        };
         Ok(Self { info, network: Network::Bert(model.into()) })
     }
 

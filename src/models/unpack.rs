@@ -78,11 +78,12 @@ fn unpack_tar(tar: &mut impl Read, scratch: &Path) -> Result<PathBuf> {
         if entry.header().entry_type().is_symlink() {
             return Err(invalid_model(format!("its {name} is a link. Pack it with `tar ch`")));
         }
-        let place = (path.components().count(), path.with_file_name(""));
+        let parent = path.ancestors().nth(name.split('/').count()).unwrap_or(&path);
+        let place = (parent.components().count(), parent.into());
         let unused = scratch.join(folders.len().to_string());
         if folders.len() < MAX_FOLDERS || folders.contains_key(&place) {
             let folder = folders.entry(place).or_insert(unused);
-            fs::create_dir_all(&folder)?;
+            fs::create_dir_all(folder.join(name).with_file_name(""))?;
             save(&mut entry, &folder.join(name))?;
         }
     }

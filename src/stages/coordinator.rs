@@ -34,7 +34,12 @@ impl<'a> Coordinator<'a> {
         self.stages_begun += 1;
         let sizes = stage.sizes();
         self.store.create_folder(&folder)?;
-        let work = Work { store: self.store, folder: &folder, tasks: sizes.len() };
+        let work = Work {
+            store: self.store,
+            folder: &folder,
+            tasks: sizes.len(),
+            uses_gpu: stage.uses_gpu(),
+        };
         let unfinished = work.unfinished()?;
         let total: u64 = sizes.iter().sum();
         let started = Instant::now();

@@ -29,6 +29,7 @@ pub struct Work<'a> {
     pub store: &'a Store,
     pub folder: &'a str,
     pub tasks: usize,
+    pub uses_gpu: bool,
 }
 
 impl Work<'_> {

@@ -25,6 +25,11 @@ pub trait Stage: Serialize + DeserializeOwned + Sync {
         0
     }
 
+    /// Returns whether Slurm is to give its workers GPUs.
+    fn uses_gpu(&self) -> bool {
+        false
+    }
+
     /// Loads what all tasks in one process need, and returns the function that runs a task.
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync>;
 }

@@ -56,7 +56,7 @@ fn a_crawl_is_filtered_deduplicated_and_extracted_with_a_reason_for_each_loss() 
     let job = server.run(json!({"corpus": "raw", "output": "out", "clean": clean}));
 
     let text = format!("{PROSE} 10^6");
-    assert_eq!(server.texts("out"), [text.clone()]);
+    assert_eq!(server.texts("out"), [&*text]);
     assert_eq!(server.all("/v1/corpora/out/documents")[0]["meta"]["title"], "A page");
     let expected = json!([
         [1, "blocked_domain", "Bücher.de"],

@@ -100,7 +100,7 @@ fn against_takes_several_corpora_and_a_flag_keeps_the_duplicates() {
 #[test]
 fn a_larger_sample_holds_the_smaller_however_its_size_is_given() {
     let server = Server::start();
-    let record = |n: usize| json!({"id": n, "text": "12345", "side": n % 4 == 0});
+    let record = |n: usize| json!({"id": n, "text": "12345", "side": n.is_multiple_of(4)});
     upload(&server, "web", (0..200).map(record).collect());
     let sample = |settings: Value| {
         let (out, _) = clean(&server, "web", json!([{"sample": settings}]));

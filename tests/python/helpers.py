@@ -1,8 +1,12 @@
+import gzip
+import json
 import tarfile
 import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import zstandard
+from conftest import optional
 from service import Refused
 
 JOB = {"clean": {}, "train": {"vocab_size": 500}, "pack": {"sequence_length": 256}}
@@ -57,3 +61,10 @@ def eventually(probe):
     while not probe():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def read(relative):
+    """The records of a JSONL file under TEST_DATA."""
+    path = optional("TEST_DATA", relative)
+    with {".zst": zstandard.open, ".gz": gzip.open}.get(path.suffix, open)(path, "rb") as file:
+        return [json.loads(line) for line in file.read().splitlines()]

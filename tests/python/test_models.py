@@ -1,6 +1,5 @@
 """Models give the scores of `fasttext` and `transformers`, and the docs' recipes and example steps run."""
 
-import gzip
 import io
 import json
 import random
@@ -12,20 +11,14 @@ from pathlib import Path
 
 import fasttext
 import pytest
-import zstandard
 from classifiers import BERT, auc, jsonl, lid_176, one_line, write_examples
 from conftest import BINARY, ROOT, optional
 from extraction import read_pages
+from helpers import read
 from service import serve
 from warcio import StatusAndHeaders, WARCWriter
 
 ODD = ["a", "12 + 7", "__label__eng hello\tthere\r\nend\0x", "one </s> two", "😀" * 300, "naïve\u00a0café\u2028x"]
-
-
-def read(relative):
-    path = optional("TEST_DATA", relative)
-    with {".zst": zstandard.open, ".gz": gzip.open}.get(path.suffix, open)(path, "rb") as file:
-        return [json.loads(line) for line in file.read().splitlines()]
 
 
 @pytest.fixture(scope="module")

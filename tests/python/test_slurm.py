@@ -10,10 +10,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import BINARY, ROOT, optional
 from helpers import JOB, eventually
+from model2vec import StaticModel
 from service import serve
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 # One task at a time on each node.
 SLURM = [
@@ -158,6 +161,33 @@ def test_a_trained_model_and_an_external_step_give_the_local_result(data, corpus
             service.run(corpus="web", output="out", train_classifier={"positive": "docs"}, clean={"steps": steps})
             outcomes.append([service.open("GET", f"/v1/{path}").read() for path in paths])
     assert outcomes[0] == outcomes[1] and b"digits" in outcomes[0][1]
+
+
+def test_only_the_stage_that_signs_asks_for_a_gpu_and_deduplication_gives_the_local_result(data, corpus, tmp_path):
+    """The binary needs the feature `gpu`."""
+    vectors = np.random.default_rng(0).standard_normal((3, 8), "float32")
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "the": 1, "of": 2}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    StaticModel(vectors, tokenizer).save_pretrained(tmp_path / "static")
+    steps = [
+        {"near_dedup": {"shingle_size": 1, "threshold": 0.35}},
+        {"substring_dedup": {"min_bytes": 20}},
+        {"line_dedup": {}},
+        {"semantic_dedup": {"model": "static", "threshold": 1}},
+    ]
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm", "--slurm-gpus", "1"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, *flags) as service:
+            service.upload("web", corpus)
+            service.upload_folder("static", tmp_path / "static")
+            job = service.run(corpus="web", output="out", clean={"steps": steps})
+            outcomes.append([job["result"]["clean"]["steps"], service.open("GET", "/v1/corpora/out/export").read()])
+            if flags:
+                assert any("Signatures are computed on" in line for line in log(service, job))
+                arrays = [line.split()[3] for line in log(service, job) if line.startswith("Submitted")]
+                requests = [set(squeue("%b", "--states=all", f"--jobs={array}")) for array in arrays]
+                assert ["gpu" in str(request) for request in requests] == [True] + [False] * (len(arrays) - 1)
+    assert outcomes[0] == outcomes[1] and outcomes[0][0][1]["bytes_deleted"] and outcomes[0][0][3]["removed"]
 
 
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):

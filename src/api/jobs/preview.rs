@@ -15,7 +15,6 @@ use crate::clean::Step;
 use crate::corpus::{Concatenation, Corpus};
 use crate::error::{Code, Error, Result, check_within};
 use crate::jobs::blocking;
-use crate::models::ModelKind;
 use crate::name::Name;
 use crate::operations::{CleanSpec, InputRef, NamedModels, Preview, input_corpora};
 use crate::resource::ModelContents;
@@ -73,7 +72,11 @@ pub async fn preview_cleaning(
     clean.resolve_for(&inputs)?;
     let mut wanted = documents.unwrap_or(DEFAULT_DOCUMENTS);
     check_within("documents", wanted, 1..=MAX_DOCUMENTS)?;
-    if clean.steps().iter().any(|step| matches!(step, Step::Gibberish(step) if step.embed_all)) {
+    let embeds_all = |step: &Step| match step {
+        Step::Gibberish(step) => step.embed_all,
+        _ => step.needs_embedding_model(),
+    };
+    if clean.steps().iter().any(embeds_all) {
         wanted = wanted.min(MAX_EMBEDDED_DOCUMENTS);
     }
     let mut parts = Vec::new();
@@ -89,12 +92,13 @@ pub async fn preview_cleaning(
     for InputRef { name, pointer, .. } in clean.named_models() {
         let found = app.catalog.contents::<ModelContents>(&name).await;
         let (object, contents) = found.map_err(|error| as_input(error, pointer))?;
-        if contents.info.kind != ModelKind::Fasttext {
+        if contents.info.is_bert() {
             wanted = wanted.min(MAX_EMBEDDED_DOCUMENTS);
         }
         models.insert(name, object);
     }
-    let environment = app.jobs.environment(clean.steps().iter().any(Step::embeds)).await?;
+    let environment =
+        app.jobs.environment(clean.steps().iter().any(Step::needs_embedding_model)).await?;
     let permit = app.capacity.previews.acquire().await;
     blocking(move || {
         let _permit = permit;

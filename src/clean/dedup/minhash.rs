@@ -34,10 +34,20 @@ impl Signer {
 
     /// Returns one hash for each band of the signature.
     pub fn band_keys(&mut self, shingles: &[u64]) -> impl Iterator<Item = u64> {
-        let Self { arch, banding, multipliers, minima } = self;
+        let Self { arch, multipliers, minima, .. } = self;
         arch.dispatch(Minima { shingles, multipliers, minima });
-        let bands = minima.chunks(banding.rows).take(banding.bands).zip(0..);
+        self.keys_of(&self.minima)
+    }
+
+    /// Returns those hashes for the signature with which `minima` begins.
+    pub(super) fn keys_of(&self, minima: &[u32]) -> impl Iterator<Item = u64> {
+        let bands = minima.chunks(self.banding.rows).take(self.banding.bands).zip(0..);
         bands.map(|(rows, band)| xxh3_64_with_seed(bytemuck::cast_slice(rows), band))
+    }
+
+    #[cfg(feature = "gpu")]
+    pub(super) fn multipliers(&self) -> &[u32] {
+        &self.multipliers[..self.banding.bands * self.banding.rows]
     }
 }
 

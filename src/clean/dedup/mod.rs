@@ -8,6 +8,8 @@ mod buckets;
 mod check;
 mod clusters;
 mod components;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod keep;
 mod minhash;
 mod shingle_set;

@@ -54,6 +54,47 @@ impl Shingler {
     }
 }
 
+/// A GPU is sent a text's units: each character as one value, or each word's hash as two.
+#[cfg(feature = "gpu")]
+impl Shingler {
+    pub(super) fn size(&self) -> usize {
+        self.size
+    }
+
+    pub(super) fn values_per_unit(&self) -> usize {
+        if self.unit == ShingleUnit::Word { 2 } else { 1 }
+    }
+
+    /// Appends the units of `text`, and returns how many whole shingles they make.
+    pub(super) fn append_units(&mut self, text: &str, values: &mut Vec<u32>) -> usize {
+        let start = values.len();
+        match self.unit {
+            ShingleUnit::Word => {
+                self.hashes.clear();
+                hash_words(text, &mut self.hashes);
+                values.extend(bytemuck::cast_slice::<_, u32>(&self.hashes));
+            }
+            ShingleUnit::Character if text.is_ascii() => values.extend(text.bytes().map(u32::from)),
+            ShingleUnit::Character => values.extend(text.chars().map(u32::from)),
+        }
+        let shingles =
+            ((values.len() - start) / self.values_per_unit() + 1).saturating_sub(self.size);
+        if shingles == 0 {
+            values.truncate(start);
+        }
+        shingles
+    }
+
+    pub(super) fn shingles_of_units(&mut self, values: &[u32]) -> &[u64] {
+        self.hashes = match self.unit {
+            ShingleUnit::Word => bytemuck::pod_collect_to_vec(values),
+            ShingleUnit::Character => values.iter().map(|c| absorb(0, c + 1)).collect(),
+        };
+        roll(&mut self.hashes, self.size);
+        &self.hashes
+    }
+}
+
 fn absorb(word: u64, c: u32) -> u64 {
     (word.rotate_left(23) ^ u64::from(c)).wrapping_mul(ODD_MULTIPLIER)
 }

@@ -1,12 +1,15 @@
 //! Keeps what a job's `pii` steps replace out of everything else that the job stores or shows.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::MAX_EXCERPT_CHARS;
 use crate::clean::Step;
 use crate::clean::pii::Masker;
 use crate::corpus::read::Skipped;
+use crate::error::excerpt;
 
 /// This is far more than any quotation takes, since half of an address is not recognized.
 const MAX_REDACTED_BYTES: usize = 32 << 10;
@@ -39,6 +42,21 @@ impl Redactor {
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.0.map_or(text.into(), |pii| pii.mask(text).0)
+    }
+
+    /// Returns a function that quotes parts of `document`. Half of a key is not recognized, so a part
+    /// is shown only if it reads the same in the masked document.
+    pub fn quoter(&self, document: &str) -> impl Fn(&str) -> String {
+        let masked = OnceCell::new();
+        move |part| {
+            let quote = self.redact(start_of(part));
+            let shown: String = quote.chars().take(MAX_EXCERPT_CHARS).collect();
+            match self.is_active() && !masked.get_or_init(|| self.redact(document)).contains(&shown)
+            {
+                true => "<SECRET>".into(),
+                false => excerpt(&quote, MAX_EXCERPT_CHARS),
+            }
+        }
     }
 
     /// Masks the messages about a file, which may quote it.

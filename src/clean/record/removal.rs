@@ -26,8 +26,8 @@ pub struct Removal {
     pub limit: Option<f64>,
     /// The copy that the step kept, or the benchmark's item.
     pub duplicate_of: Option<DocumentRef>,
-    /// The Jaccard similarity to that copy, or the share of the item's n-grams that the document
-    /// holds.
+    /// The Jaccard similarity or the cosine to that copy, or the share of the item's n-grams that
+    /// the document holds.
     pub similarity: Option<f64>,
     /// The entry of `url_filter`'s list, or the word, that the document's address matched.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::ShardLoss;
 use crate::clean::Step;
 use crate::clean::dedup::Clusters;
+use crate::clean::repetition::{RepeatedText, keep_most_repeated};
 use crate::clean::steps::Sample;
 use crate::corpus::Concatenation;
 use crate::error::excerpt;
@@ -23,6 +24,13 @@ pub struct StepTally {
     pub step: String,
     pub removed: u64,
     pub changed: u64,
+    /// How many bytes of text `line_dedup` or `substring_dedup` deleted, those of the documents that
+    /// it left blank included.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub bytes_deleted: u64,
+    /// The ten most repeated of the lines or passages that it deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub most_repeated: Vec<RepeatedText>,
     /// How many documents were removed for each reason.
     pub reasons: BTreeMap<String, u64>,
     /// How many documents' metadata the step changed, not counting flags.
@@ -71,6 +79,8 @@ impl StepTally {
     pub fn add(&mut self, other: &Self) {
         self.removed += other.removed;
         self.changed += other.changed;
+        self.bytes_deleted += other.bytes_deleted;
+        keep_most_repeated(&mut self.most_repeated, &other.most_repeated);
         self.annotated += other.annotated;
         self.skipped += other.skipped;
         self.not_html += other.not_html;

@@ -68,6 +68,7 @@ impl Settings for Classify {
     }
 
     fn check_model(&self, info: &ModelInfo) -> Result<()> {
+        info.check_classifies()?;
         self.output(info).map(drop)
     }
 

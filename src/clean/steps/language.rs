@@ -144,6 +144,7 @@ impl Settings for Language {
     }
 
     fn check_model(&self, info: &ModelInfo) -> Result<()> {
+        info.check_classifies()?;
         let known = LanguageCode::of_labels(&info.labels).map_err(|label| {
             let detail =
                 format!("The model's label `{}` is no language's code.", excerpt(label, 60));

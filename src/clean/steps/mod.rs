@@ -14,6 +14,7 @@ mod gopher_quality;
 mod gopher_repetition;
 mod language;
 mod length;
+mod line_dedup;
 mod near_dedup;
 mod normalize;
 mod pii;
@@ -22,8 +23,10 @@ mod repair;
 mod repeats;
 mod replace;
 mod sample;
+mod semantic_dedup;
 mod set;
 mod signals;
+mod substring_dedup;
 mod url_filter;
 
 use serde::{Deserialize, Serialize};
@@ -95,6 +98,9 @@ steps! {
     url_filter::UrlFilter,
     classify::Classify,
     external::External,
+    line_dedup::LineDedup,
+    substring_dedup::SubstringDedup,
+    semantic_dedup::SemanticDedup,
 }
 
 impl Step {
@@ -142,7 +148,12 @@ impl Step {
         Self::NAMES.contains(&counted.map_or(name, |(name, _)| name))
     }
 
-    /// Returns whether the step needs the sentence transformer.
+    /// Returns whether the step needs all-MiniLM-L6-v2.
+    pub fn needs_embedding_model(&self) -> bool {
+        self.embeds() || matches!(self, Self::SemanticDedup(step) if step.model.is_none())
+    }
+
+    /// Returns whether the step is `gibberish` by embeddings.
     pub fn embeds(&self) -> bool {
         matches!(self, Self::Gibberish(step) if step.method == Method::Embedding)
     }

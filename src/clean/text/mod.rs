@@ -4,6 +4,7 @@ pub mod citations;
 pub mod code;
 pub mod language;
 pub mod language_code;
+pub mod layout;
 pub mod letters;
 pub mod page;
 pub mod script;

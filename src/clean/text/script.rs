@@ -16,6 +16,10 @@ pub fn is_symbol(c: char) -> bool {
     }
 }
 
+pub fn is_mark(c: char) -> bool {
+    is_in(GeneralCategoryGroup::Mark, c)
+}
+
 /// Returns whether `c` is the combining stroke that makes `≠` of `=`.
 pub fn is_negation(c: char) -> bool {
     matches!(c, '\u{337}' | '\u{338}')

@@ -28,6 +28,7 @@ use self::client::Client;
 use self::console::Progress;
 use self::folder::Folder;
 use self::plan::Plan;
+use super::device::DeviceChoice;
 use super::limits::parse_size;
 use super::{access, runtime};
 use crate::clean::external::StepCommand;
@@ -89,6 +90,9 @@ struct ServerArgs {
     /// Lets jobs run this program as the step `external` of this name. It may be repeated.
     #[arg(long = "step", value_name = "NAME=COMMAND", value_parser = StepCommand::parse, conflicts_with = "server")]
     steps: Vec<StepCommand>,
+    /// Where `near_dedup` and BERT models compute [default: auto]
+    #[arg(long, conflicts_with = "server")]
+    device: Option<DeviceChoice>,
 }
 
 /// Parses a URL. An address without a scheme means HTTP, as it does for curl.
@@ -139,6 +143,7 @@ async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
                 server_args.threads,
                 server_args.memory_limit,
                 server_args.steps,
+                server_args.device,
             )
             .await?;
             server = Some(started);

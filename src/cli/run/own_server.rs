@@ -13,6 +13,7 @@ use super::client::Client;
 use super::folder::Folder;
 use crate::api::{Access, Token};
 use crate::clean::external::StepCommand;
+use crate::cli::device::DeviceChoice;
 use crate::cli::limits::{Limits, parse_size};
 use crate::cli::server::{DEFAULT_HUB_ENDPOINT, DEFAULT_LEASE_SECONDS, Role, Server, Settings};
 use crate::s3::S3;
@@ -27,11 +28,14 @@ pub async fn start(
     threads: Option<NonZeroUsize>,
     memory_bytes: Option<u64>,
     steps: Vec<StepCommand>,
+    device: Option<DeviceChoice>,
 ) -> Result<(Server, Client)> {
     let token = uuid::Uuid::new_v4().to_string();
     let hub_endpoint = parse_variable("CORPUSMILL_HUB_ENDPOINT", Url::parse)?;
     let embedding_model =
         std::env::var_os("CORPUSMILL_EMBEDDING_MODEL").filter(|path| !path.is_empty());
+    let inherited_device =
+        parse_variable("CORPUSMILL_DEVICE", |name| clap::ValueEnum::from_str(name, false))?;
     let settings = Settings {
         addresses: vec![SocketAddr::from((Ipv4Addr::LOCALHOST, 0))],
         access: Access { token: Some(Token::new(token.as_bytes())), ..Access::default() },
@@ -43,6 +47,7 @@ pub async fn start(
         hub_endpoint: hub_endpoint.unwrap_or(Url::parse(DEFAULT_HUB_ENDPOINT)?),
         embedding_model: embedding_model.map(PathBuf::from),
         steps,
+        device: device.or(inherited_device).unwrap_or_default(),
         limits: limits(threads, memory_bytes)?,
         slurm: None,
         s3: S3::default(),

@@ -7,8 +7,9 @@ use itertools::Itertools;
 
 use super::kernels::Kernel;
 use super::layers::{Linear, Matrix, values};
-use super::weights::Weights;
 use super::{Bert, Config, Pooling, map_weights};
+use crate::models::Device;
+use crate::models::weights::Weights;
 
 pub struct BertClassifier {
     bert: Bert,
@@ -20,7 +21,7 @@ pub struct BertClassifier {
 }
 
 impl BertClassifier {
-    pub fn load(folder: &Path, config: &Config) -> Result<Self> {
+    pub fn load(folder: &Path, config: &Config, device: Device) -> Result<Self> {
         // `transformers` leaves the labels out of the file if they are its two defaults.
         let labels = match &config.id2label {
             Some(labels) if !labels.is_empty() => labels.values().cloned().collect_vec(),
@@ -37,7 +38,7 @@ impl BertClassifier {
         Ok(Self {
             dense: weights.linear(dense, config.hidden_size, config.hidden_size)?,
             output: weights.linear(output, config.hidden_size, labels.len())?,
-            bert: Bert::load(folder, config, config.max_tokens())?,
+            bert: Bert::load(folder, config, config.max_tokens(), device)?,
             is_regression: problem == Some("regression") || (labels.len() == 1 && !is_multi_label),
             is_multi_label,
             labels,

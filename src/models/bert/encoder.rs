@@ -4,19 +4,23 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use ndarray::Axis;
+use ndarray::{Axis, s};
+use rayon::prelude::*;
 
-use super::Config;
 use super::layers::{Layer, LayerNorm, Matrix};
-use super::weights::Weights;
+use super::{Config, Pooling};
+use crate::models::weights::Weights;
+
+/// Sequences are run together until they have this many tokens. More would not stay in the cache.
+const BATCH_TOKENS: usize = 512;
 
 pub struct Encoder {
-    tokens: Matrix,
-    positions: Matrix,
-    first_position: usize,
-    token_types: Matrix,
-    norm: LayerNorm,
-    layers: Vec<Layer>,
+    pub tokens: Matrix,
+    pub positions: Matrix,
+    pub first_position: usize,
+    pub token_types: Matrix,
+    pub norm: LayerNorm,
+    pub layers: Vec<Layer>,
 }
 
 impl Encoder {
@@ -53,9 +57,27 @@ impl Encoder {
         })
     }
 
+    pub fn pooled(&self, sequences: &[Vec<u32>], pooling: Pooling) -> Result<Vec<Vec<f32>>> {
+        let mut tokens = 0;
+        let batches = sequences.chunk_by(|last, next| {
+            tokens += last.len();
+            let fits = tokens + next.len() <= BATCH_TOKENS;
+            tokens *= usize::from(fits);
+            fits
+        });
+        let run = |batch: &[Vec<u32>]| {
+            let (states, rows) = self.forward(batch, pooling == Pooling::FirstToken)?;
+            let mean =
+                |rows| states.slice(s![rows, ..]).mean_axis(Axis(0)).map(|mean| mean.to_vec());
+            Ok(rows.into_iter().filter_map(mean).collect_vec())
+        };
+        let batches = batches.collect_vec().into_par_iter().with_max_len(1);
+        Ok(batches.map(run).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// Returns the last layer's states, and the rows that each sequence has among them. With
     /// `only_first`, that layer is computed for each sequence's first token alone.
-    pub fn forward(
+    fn forward(
         &self,
         sequences: &[Vec<u32>],
         only_first: bool,

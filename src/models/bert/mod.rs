@@ -1,35 +1,31 @@
-//! BERT, RoBERTa and XLM-R, on the processor.
+//! BERT, RoBERTa and XLM-R.
 //!
-//! A tensor framework would take longer to compile than all the rest of the cleaning code, and
-//! these models need only matrix products.
+//! On the processor they need only matrix products, so the default build has no tensor framework,
+//! which would take longer to compile than all the rest of the cleaning code.
 
 mod classifier;
 mod encoder;
 mod kernels;
-mod layers;
-mod weights;
+pub mod layers;
+#[cfg(feature = "candle")]
+mod on_candle;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 pub use classifier::BertClassifier;
 use encoder::Encoder;
-use itertools::Itertools;
-use ndarray::{Axis, s};
 use rayon::prelude::*;
 use serde::Deserialize;
-use tokenizers::{Tokenizer, TruncationParams};
-use weights::Weights;
+
+use super::Device;
+use super::truncation::TruncatingTokenizer;
+use super::weights::Weights;
 
 pub const CONFIG_FILE: &str = "config.json";
 pub const TOKENIZER_FILE: &str = "tokenizer.json";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
-
-/// Sequences are run together until they have this many tokens. More would not stay in the cache.
-const BATCH_TOKENS: usize = 512;
-/// A long text is first cut to this many bytes for each token that the model takes.
-const BYTES_PER_TOKEN: usize = 8;
 
 /// Holds the fields of `config.json` that shape the model.
 #[derive(Deserialize)]
@@ -96,64 +92,41 @@ pub enum Pooling {
 /// An encoder with its tokenizer.
 pub struct Bert {
     encoder: Encoder,
-    tokenizer: Tokenizer,
-    max_tokens: usize,
+    #[cfg(feature = "candle")]
+    on_gpu: Option<on_candle::CandleEncoder>,
+    tokenizer: TruncatingTokenizer,
 }
 
 impl Bert {
-    pub fn load(folder: &Path, config: &Config, max_tokens: usize) -> Result<Self> {
-        let json = std::fs::read(folder.join(TOKENIZER_FILE)).context(
-            "it has no tokenizer.json. `AutoTokenizer.from_pretrained(…).save_pretrained(…)` writes \
-             one",
-        )?;
-        let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
-        let unusable = |error| anyhow!("its tokenizer.json cannot be used ({error})");
-        let mut tokenizer = Tokenizer::from_bytes(json).map_err(unusable)?;
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(unusable)?;
+    #[cfg_attr(not(feature = "candle"), expect(unused_variables))]
+    pub fn load(folder: &Path, config: &Config, max_tokens: usize, device: Device) -> Result<Self> {
+        let tokenizer = TruncatingTokenizer::load(folder, max_tokens)?;
         let encoder = Encoder::load(config, &Weights::new(&map_weights(folder)?)?)?;
-        Ok(Self { encoder, tokenizer, max_tokens })
+        Ok(Self {
+            #[cfg(feature = "candle")]
+            on_gpu: (device.runs_bert_on_gpu())
+                .then(|| on_candle::CandleEncoder::new(&encoder, candle_core::Device::new_cuda(0)?))
+                .transpose()?,
+            encoder,
+            tokenizer,
+        })
     }
 
-    /// Encodes no more of a long text than the model takes.
-    fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
-        let mut bytes = BYTES_PER_TOKEN * self.max_tokens;
-        loop {
-            let start = &text[..text.floor_char_boundary(bytes)];
-            let encoding = self.tokenizer.encode(start, true).map_err(|error| anyhow!(error))?;
-            // The cut may change the last word's tokens, so those must lie well before it.
-            let last_end = encoding.get_offsets().iter().map(|(_, end)| *end).max().unwrap_or(0);
-            let is_full = encoding.len() == self.max_tokens && last_end + 512 <= start.len();
-            if is_full || start.len() == text.len() {
-                ensure!(!encoding.is_empty(), "its tokenizer adds no special tokens");
-                return Ok(encoding.get_ids().into());
-            }
-            bytes *= 2;
-        }
-    }
-
-    /// Returns a vector for each text. It does not depend on the other texts, or on the threads.
+    /// Returns a vector for each text. On the processor it does not depend on the other texts, or on
+    /// the threads.
     pub fn pooled(&self, texts: &[&str], pooling: Pooling) -> Result<Vec<Vec<f32>>> {
-        let sequences: Vec<_> =
-            texts.par_iter().map(|text| self.tokenize(text)).collect::<Result<_>>()?;
-        let mut tokens = 0;
-        let batches = sequences.chunk_by(|last, next| {
-            tokens += last.len();
-            let fits = tokens + next.len() <= BATCH_TOKENS;
-            tokens *= usize::from(fits);
-            fits
-        });
-        let run = |batch: &[Vec<u32>]| {
-            let (states, rows) = self.encoder.forward(batch, pooling == Pooling::FirstToken)?;
-            let mean =
-                |rows| states.slice(s![rows, ..]).mean_axis(Axis(0)).map(|mean| mean.to_vec());
-            Ok(rows.into_iter().filter_map(mean).collect_vec())
-        };
-        let batches = batches.collect_vec().into_par_iter().with_max_len(1);
-        Ok(batches.map(run).collect::<Result<Vec<_>>>()?.concat())
+        let encode = |text: &&str| self.tokenizer.encode(text, true);
+        let sequences: Vec<_> = texts.par_iter().map(encode).collect::<Result<_>>()?;
+        ensure!(!sequences.iter().any(Vec::is_empty), "its tokenizer adds no special tokens");
+        #[cfg(feature = "candle")]
+        if let Some(on_gpu) = &self.on_gpu {
+            return Ok(on_gpu.pooled(&sequences, pooling)?);
+        }
+        self.encoder.pooled(&sequences, pooling)
     }
 }
 
-fn map_weights(folder: &Path) -> Result<memmap2::Mmap> {
+pub fn map_weights(folder: &Path) -> Result<memmap2::Mmap> {
     super::map(&folder.join(WEIGHTS_FILE))
         .context("it has no model.safetensors. `save_pretrained` writes one")
 }

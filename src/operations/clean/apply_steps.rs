@@ -9,7 +9,7 @@ use super::corpus_steps::{Decisions, Plan};
 use super::model_files::ModelFiles;
 use super::writer::{CleanedWriter, Written};
 use crate::clean::{
-    Batch, CleanedSlice, Models, Observations, Pass, ShardLoss, Step, is_removed_unread,
+    Batch, CleanedSlice, Models, Observations, Pass, Redactor, ShardLoss, Step, is_removed_unread,
     memory_cost,
 };
 use crate::corpus::Origins;
@@ -44,7 +44,7 @@ pub struct PassOutput {
     pub records: Option<PartitionedFile>,
     /// Only the last pass writes documents and the ledger.
     pub written: Written,
-    /// These are about the pass's models, so only the first task gives them.
+    /// Only the first task gives those that are about the pass's models.
     pub warnings: Vec<String>,
 }
 
@@ -55,6 +55,11 @@ impl Stage for ApplySteps {
 
     fn sizes(&self) -> Vec<u64> {
         text_bytes(self.slices.iter().map(|slice| &slice.documents))
+    }
+
+    fn uses_gpu(&self) -> bool {
+        let mut steps = self.range.clone().chain(self.collecting.as_ref().map(Plan::index));
+        steps.any(|index| self.models.uses_gpu(&self.steps, index))
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<PassOutput> + Sync> {
@@ -72,7 +77,7 @@ impl Stage for ApplySteps {
         Ok(move |task: &mut Task| {
             let slices = self.slices.iter().map(|slice| &slice.documents);
             reserve_by_text(task, slices, cost, cost_of)?;
-            let warnings = if task.index == 0 { warnings.clone() } else { Vec::new() };
+            let mut warnings = if task.index == 0 { warnings.clone() } else { Vec::new() };
             let Some((plan, collect)) = &collecting else {
                 let mut writer = CleanedWriter::default();
                 let output = self.pass(&models, task, |task, pass, batch| {
@@ -83,12 +88,14 @@ impl Stage for ApplySteps {
             let mut records = plan.record_writer(task)?;
             let mut outcomes =
                 (plan.index() > 0).then(|| task.create_frames("outcomes")).transpose()?;
+            let mut collector = collect();
             let output = self.pass(&models, task, |_, pass, batch| {
                 pass.collect(plan.index(), batch, |pages| {
-                    collect(pages, plan.first_own, &mut records)
+                    collector.collect(pages, plan.first_own, &mut records)
                 })?;
                 outcomes.as_mut().map_or(Ok(()), |file| file.write(&batch.outcomes))
             })?;
+            warnings.extend(collector.finish(&mut records)?);
             let outcomes = outcomes.map(|file| file.finish()).transpose()?;
             Ok(PassOutput { outcomes, records: records.finish()?, warnings, ..output })
         })
@@ -109,8 +116,9 @@ impl ApplySteps {
         pass.recorder.examples_wanted = self.examples;
         pass.recorder.sources = self.sources.as_ref();
         if let Some((plan, files)) = &self.applying {
-            let budget = task.budget.divided_by(2);
-            let decisions = Decisions { store, files, slice: task.index, budget };
+            let budget = task.budget.divided_by(2).for_long_sort();
+            let redactor = Redactor::new(&self.steps);
+            let decisions = Decisions { store, files, slice: task.index, budget, redactor };
             pass.begin_with(plan.index(), plan.phases().apply(plan, decisions)?);
         }
         let mut counted = vec![0; self.steps.len()];

@@ -43,7 +43,7 @@ impl OperationSpec for CleanSpec {
     }
 
     fn needs_embedding_model(&self) -> bool {
-        self.steps().iter().any(Step::embeds)
+        self.steps().iter().any(Step::needs_embedding_model)
     }
 
     fn resolve(&mut self, upstream: &Upstream) -> Result<()> {

@@ -9,8 +9,8 @@ use crate::clean::addresses::AddressList;
 use crate::clean::external::{Processes, StepCommand};
 use crate::clean::{Models, Step};
 use crate::corpus::Corpus;
-use crate::error::{Code, Result};
-use crate::models::Model;
+use crate::error::{Code, Error, Result};
+use crate::models::{Device, EmbeddingModel, Model};
 use crate::shuffle::FrameReader;
 use crate::store::{Blob, ObjectId, Store};
 
@@ -25,6 +25,9 @@ pub struct ModelFiles {
     pub named: Vec<(usize, ObjectId)>,
     /// Holds the index of each `external` step, and its command.
     pub commands: Vec<(usize, StepCommand)>,
+    pub device: Device,
+    /// Holds the index of each step whose named model is a BERT.
+    pub berts: Vec<usize>,
 }
 
 impl ModelFiles {
@@ -56,12 +59,31 @@ impl ModelFiles {
             models.address_lists.insert(*index, list);
         }
         for (index, object) in self.named.iter().filter(|(index, _)| range.contains(index)) {
-            models.named.insert(*index, Model::open(&store.path(&object.folder()))?);
+            models.named.insert(*index, Model::open(&store.path(&object.folder()), self.device)?);
         }
         for (index, command) in &self.commands {
             models.programs.insert(*index, Processes::new(command.clone()));
         }
+        models.device = self.device;
         Ok((models, warnings))
+    }
+
+    /// Loads the model of the `semantic_dedup` at `index`.
+    pub fn embedding_model(&self, store: &Store, index: usize) -> Result<EmbeddingModel> {
+        match (self.named.iter().find(|(other, _)| *other == index), &self.folder) {
+            (Some((_, object)), _) => {
+                EmbeddingModel::open(&store.path(&object.folder()), self.device)
+            }
+            (None, Some(folder)) => EmbeddingModel::open_default(folder, self.device),
+            (None, None) => Err(Error::internal("The embedding model was not fetched.")),
+        }
+    }
+
+    /// Returns whether the step at `index` needs a GPU to judge documents, or to collect from them.
+    pub fn uses_gpu(&self, steps: &[Step], index: usize) -> bool {
+        let runs_bert = steps[index].needs_embedding_model() || self.berts.contains(&index);
+        (runs_bert && self.device.runs_bert_on_gpu())
+            || (matches!(steps[index], Step::NearDedup(_)) && self.device.signs_on_gpu())
     }
 
     /// Estimates the memory that the named models take together.

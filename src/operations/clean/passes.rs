@@ -1,5 +1,7 @@
 //! Runs a list of steps over a corpus: passes, with the decisions of one step between each two.
 
+use itertools::Itertools;
+
 use super::apply_steps::ApplySteps;
 use super::corpus_steps::{self, Collected, Plan};
 use super::gibberish::Fit;
@@ -74,7 +76,8 @@ impl Passes<'_> {
             stage.range = range;
             stage.collecting = next.map(|index| {
                 let steps = self.steps[..=index].to_vec();
-                Plan::new(steps, self.input.origins.clone(), &slices, self.against(index))
+                let origins = self.input.origins.clone();
+                Plan::new(steps, origins, &slices, self.against(index), self.models.clone())
             });
             let mut records = Vec::new();
             for (output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {
@@ -101,6 +104,7 @@ impl Passes<'_> {
         let Observations { tallies, missing_fields, .. } = &sum.observations;
         let documents = if self.is_preview { "no document of the sample" } else { "no document" };
         sum.warnings.extend(audit_steps(tallies, missing_fields, documents));
+        sum.warnings = sum.warnings.into_iter().unique().collect();
         Ok(sum)
     }
 

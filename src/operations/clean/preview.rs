@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::model_files::ModelFiles;
 use super::passes::{Cleaned, MAX_EXAMPLES, Passes};
 use super::spec::CleanSpec;
 use crate::clean::addresses::AddressList;
@@ -12,9 +13,10 @@ use crate::clean::overlap::INDEX_BYTES_PER_TEXT_BYTE;
 use crate::clean::{
     Change, DocumentRef, Ledger, Observations, Redactor, Removal, Step, StepTally, memory_cost,
 };
-use crate::corpus::{Concatenation, Corpus, Origins, ShardBuilder, Totals};
+use crate::corpus::{Concatenation, Corpus, Document, Origins, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::memory::{MemoryConsumer, MemoryFlag, TextCost};
+use crate::models::Device;
 use crate::name::Name;
 use crate::operations::shared::{Environment, NamedModels, StageRunner};
 use crate::stages::{Coordinator, Executor, Monitor, Work, Worker, WorkerResources};
@@ -69,7 +71,7 @@ impl CleanSpec {
             Step::UrlFilter(_) => {
                 named.iter().map(|(_, list)| AddressList::memory_bytes(list)).sum()
             }
-            _ if step.embeds() => EMBEDDING_MODEL_BYTES,
+            _ if step.needs_embedding_model() => EMBEDDING_MODEL_BYTES,
             _ => 0,
         };
         self.steps().iter().zip(named).map(of_step).max().unwrap_or(0)
@@ -87,23 +89,37 @@ impl CleanSpec {
     ) -> Result<Preview> {
         let folder = store.scratch()?;
         let sample = input.corpus.spread(store, documents)?;
-        let mut builder = ShardBuilder::default();
-        sample.iter().for_each(|document| builder.push(document.borrow()));
-        let corpus = Corpus::of(
-            builder.close(BlobWriter::create(store, format!("{}/sample", folder.path))?)?,
-        );
-        let named = self.steps().iter().map(|step| {
-            let is_dedup = matches!(step, Step::ExactDedup(_) | Step::NearDedup(_));
-            let max_bytes = if is_dedup { MAX_AGAINST_BYTES } else { u64::MAX };
-            step.settings()
-                .corpora()
-                .into_iter()
-                .map(|(_, name)| (name.clone(), corpora[name].head(max_bytes)))
-                .collect()
-        });
-        let models = self.model_files(store, &environment, models)?;
+        let store_documents = |documents: &mut dyn Iterator<Item = Document>, name: &str| {
+            let mut builder = ShardBuilder::default();
+            documents.for_each(|document| builder.push(document));
+            let file = BlobWriter::create(store, format!("{}/{name}", folder.path))?;
+            Result::<_>::Ok(Corpus::of(builder.close(file)?))
+        };
+        let corpus = store_documents(&mut sample.iter().map(|it| it.borrow()), "sample")?;
+
+        let mut named = vec![Vec::new(); self.steps().len()];
+        for (index, step) in self.steps().iter().enumerate() {
+            for (number, (_, name)) in step.settings().corpora().into_iter().enumerate() {
+                let part = match (step, corpora[name].shards().next()) {
+                    // Embedding is slow, so this takes no more documents than the sample may have.
+                    (Step::SemanticDedup(_), Some((_, shard))) => {
+                        let mut buffer = Vec::new();
+                        let all = shard.read(store, &mut buffer)?;
+                        store_documents(
+                            &mut all.iter().take(documents),
+                            &format!("{index}-{number}"),
+                        )?
+                    }
+                    _ if step.name().ends_with("_dedup") => corpora[name].head(MAX_AGAINST_BYTES),
+                    _ => corpora[name].clone(),
+                };
+                named[index].push((name.clone(), part));
+            }
+        }
+        // This process is the server, which may have no GPU.
+        let models =
+            ModelFiles { device: Device::Cpu, ..self.model_files(store, &environment, models)? };
         let memory = environment.memory;
-        let named: Vec<Vec<_>> = named.collect();
         let cost = memory_cost(self.steps());
         let own = sample.iter().map(|document| cost.of(&document.text));
         // No other corpus is parsed as HTML.

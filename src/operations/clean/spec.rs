@@ -62,12 +62,14 @@ impl CleanSpec {
         environment: &Environment,
         models: &NamedModels,
     ) -> Result<ModelFiles> {
-        let mut files =
-            ModelFiles { folder: environment.embedding_model.clone(), ..Default::default() };
+        let folder = environment.embedding_model.clone();
+        let mut files = ModelFiles { folder, device: environment.device, ..Default::default() };
         for (index, step) in self.steps().iter().enumerate() {
             let within = |error: Error| error.within(&self.pointer_to(index));
             if let Some(object) = step.settings().model().and_then(|name| models.get(name)) {
-                step.settings().check_model(&ModelInfo::read(store, object)?).map_err(within)?;
+                let info = ModelInfo::read(store, object)?;
+                step.settings().check_model(&info).map_err(within)?;
+                files.berts.extend(info.is_bert().then_some(index));
                 files.named.push((index, object.clone()));
             }
             if let Step::External(step) = step {

@@ -7,6 +7,7 @@ use crate::clean::external::StepCommands;
 use crate::corpus::read::FileLimits;
 use crate::corpus::{Corpus, ImportRoots};
 use crate::error::Result;
+use crate::models::Device;
 use crate::name::{Kind, Name};
 use crate::s3::S3;
 use crate::store::{ObjectId, Store};
@@ -20,6 +21,7 @@ pub struct Environment {
     /// Holds the sentence transformer's folder, if the operation needs it.
     pub embedding_model: Option<PathBuf>,
     pub step_commands: StepCommands,
+    pub device: Device,
     /// Caps the bytes of memory that one job may use.
     pub memory: u64,
     /// Counts the times that the user has retried the job.

@@ -10,7 +10,7 @@ use super::shared::{Context, InputRef, OperationSpec, StageRunner, Upstream};
 use crate::error::{Code, Error, Result, check_fraction, check_within};
 use crate::measure::PrecisionRecall;
 use crate::models::fasttext::training::LABELS;
-use crate::models::{FASTTEXT_FILE, INFO_FILE, ModelInfo, ModelKind};
+use crate::models::{FASTTEXT_FILE, INFO_FILE, ModelInfo};
 use crate::name::{Kind, Name};
 use crate::resource::ModelContents;
 use crate::store::NewObject;
@@ -126,8 +126,7 @@ impl OperationSpec for TrainClassifierSpec {
 
         let store = context.stages.store;
         let mut object = NewObject::create(store)?;
-        let labels = LABELS.map(String::from).into();
-        let info = ModelInfo { kind: ModelKind::Fasttext, labels, is_regression: false };
+        let info = ModelInfo::of_fasttext(LABELS.map(String::from).into());
         let files = vec![object.write(FASTTEXT_FILE, &file.read(store)?)?];
         object.write_json(INFO_FILE, &info)?;
         context.make(object, &ModelContents { info, files })?;

@@ -78,7 +78,7 @@ proptest! {
     fn every_stretch_has_the_shares_and_no_row_has_two_copies(seed: u64) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let document = |n: u32| {
-            let source = u32::from(n % 4 == 0);
+            let source = u32::from(n.is_multiple_of(4));
             let length = rng.u32(1..if source == 0 { 60 } else { 150 });
             (Piece { start: u64::from(n) * 1000, length, source }, 1 + 2 * source)
         };

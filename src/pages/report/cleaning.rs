@@ -38,6 +38,7 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
         @if !clean.sources.is_empty() { (sources(&clean.sources)) }
         @for step in &clean.steps {
             @if step.removed > 0 { (removed(step, examples)) }
+            @if step.bytes_deleted > 0 { (deleted(step)) }
             @if step.flagged > 0 { (flagged(step)) }
             @if !step.groups.is_empty() { (groups(&step.groups)) }
             @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) {
@@ -63,6 +64,15 @@ fn removed(step: &StepTally, examples: &[Removal]) -> Markup {
                 }
             }
         }
+    }
+}
+
+fn deleted(step: &StepTally) -> Markup {
+    let rows = step.most_repeated.iter().map(|one| cells![count(one.count), one.text]);
+    let counted = if step.step.starts_with("line") { ">Documents" } else { ">Copies, at least" };
+    html! {
+        h3 { code { (step.step) } " deleted " (size(step.bytes_deleted)) }
+        (table([counted, "The most repeated"], rows))
     }
 }
 

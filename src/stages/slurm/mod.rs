@@ -7,6 +7,7 @@ mod commands;
 mod logs;
 mod site;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -44,6 +45,8 @@ pub struct SlurmExecutor {
     pub resources: WorkerResources,
     /// Each element asks Slurm for this much, unless `arguments` ask for memory.
     pub memory_mib: Option<u64>,
+    /// Each element of a stage that uses a GPU asks for this many.
+    pub gpus: Option<NonZeroUsize>,
     pub clusters: Clusters,
     /// The operator adds these arguments to `sbatch`.
     pub arguments: Vec<String>,
@@ -173,6 +176,10 @@ impl SlurmExecutor {
         sbatch
     }
 
+    fn gpu_argument(&self) -> Option<String> {
+        self.gpus.map(|count| format!("--gres=gpu:{count}"))
+    }
+
     fn submit(
         &self,
         name: &str,
@@ -186,6 +193,7 @@ impl SlurmExecutor {
         let logs = folder.to_string_lossy().replace('%', "%%");
         let mut sbatch = self.sbatch(&site, site.max_array_elements.min(tasks));
         sbatch
+            .args(self.gpu_argument().filter(|_| work.uses_gpu))
             .args(["--job-name", name, &format!("--output={logs}/%A.%a.log"), "--chdir"])
             .args([&folder, &folder.join("worker.sh"), &self.program])
             .args(work.arguments(self.resources));

@@ -51,7 +51,7 @@ impl SlurmExecutor {
         let trial = |memory_argument: Option<String>| {
             let site = Site { max_array_elements, memory_argument, has_nodes: true };
             let mut sbatch = self.sbatch(&site, max_array_elements);
-            match output(sbatch.args(["--test-only", "--wrap=true"])) {
+            match output(sbatch.args(self.gpu_argument()).args(["--test-only", "--wrap=true"])) {
                 Err(failure) if !failure.message.contains(NO_NODE_FITS) => Err(failure),
                 tried => Ok(Site { has_nodes: tried.is_ok(), ..site }),
             }

@@ -1,7 +1,6 @@
 //! Removes rows of one symbol that are only decoration.
 
 mod decoration;
-mod layout;
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -11,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::decoration::{Edit, edit_within_line, is_decorative_line, is_in_url};
-use self::layout::{fence_after, marks_a_heading};
 use crate::clean::text::code::is_code;
+use crate::clean::text::layout::{fence_after, marks_a_heading};
 use crate::clean::text::script::is_symbol;
 use crate::clean::{DocumentStep, Page, Verdict};
 use crate::error::{Result, check_within};

@@ -30,6 +30,10 @@ pub fn of_stage(operation: Operation, stage: &str) -> &'static str {
         "key_against" | "match_keys" | "bands" | "components" | "gather" | "check" => {
             FINDING_DUPLICATES
         }
+        "match_lines" | "match_spans" | "gather_spans" | "match_windows" => FINDING_DUPLICATES,
+        "fit_centroids" | "assign_clusters" | "compare_embeddings" | "resolve_neighbours" => {
+            FINDING_DUPLICATES
+        }
         _ => of_operation(operation),
     }
 }
@@ -58,10 +62,12 @@ pub fn activity(stage: &str) -> &'static str {
         "apply_steps" => "filtering documents",
         "key_against" => "hashing the other corpus",
         "match_keys" => "matching exact duplicates",
-        "bands" => "finding candidates",
-        "components" => "grouping candidates",
-        "gather" => "collecting candidates",
-        "check" => "comparing candidates",
+        "bands" | "match_spans" => "finding candidates",
+        "components" | "fit_centroids" | "assign_clusters" => "grouping candidates",
+        "gather" | "gather_spans" => "collecting candidates",
+        "check" | "match_windows" | "compare_embeddings" => "comparing candidates",
+        "resolve_neighbours" => "choosing what stays",
+        "match_lines" => "counting lines",
         "judge_overlap" => "finding benchmark overlap",
         "rank" => "ranking documents",
         "count_values" => "counting values",

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Plan;
-use crate::clean::{Judge, Page, Verdict, page_by_page};
+use crate::clean::{Judge, Page, Redactor, StepTally, Verdict};
 use crate::error::Result;
 use crate::shuffle::{MemoryBudget, PartitionWriter, PartitionedFile};
 use crate::stages::Task;
@@ -42,6 +42,7 @@ pub struct Decisions<'a> {
     pub files: &'a [PartitionedFile],
     pub slice: usize,
     pub budget: MemoryBudget,
+    pub redactor: Redactor,
 }
 
 impl<'a> Decisions<'a> {
@@ -51,19 +52,28 @@ impl<'a> Decisions<'a> {
         self,
         mut apply: impl FnMut(&Page, &mut dyn Iterator<Item = D>) -> Verdict + 'a,
     ) -> Result<Judge<'a>> {
-        let Self { store, files, slice, budget } = self;
+        self.judge_and_count(move |page, decisions, _| apply(page, decisions))
+    }
+
+    /// Does the same, and lets `apply` add to the step's tally.
+    pub fn judge_and_count<D: Serialize + DeserializeOwned + 'a>(
+        self,
+        mut apply: impl FnMut(&Page, &mut dyn Iterator<Item = D>, &mut StepTally) -> Verdict + 'a,
+    ) -> Result<Judge<'a>> {
+        let Self { store, files, slice, budget, .. } = self;
         let order = |(position, _): &(u64, D)| *position;
         let mut sorted = PartitionedFile::sorted(store, files, slice, budget, order)?.peekable();
-        Ok(page_by_page(move |page| {
+        let mut judge = move |page: &Page, tally: &mut StepTally| {
             let is_due = |next: &Result<(u64, D)>| {
                 next.as_ref().map_or(true, |(position, _)| *position == page.position)
             };
             sorted.peeking_take_while(is_due).process_results(|own| {
                 let mut decisions = own.map(|(_, decision)| decision);
-                let verdict = apply(page, &mut decisions);
+                let verdict = apply(page, &mut decisions, tally);
                 decisions.for_each(drop);
                 verdict
             })
-        }))
+        };
+        Ok(Box::new(move |pages, tally| pages.iter().map(|page| judge(page, tally)).collect()))
     }
 }

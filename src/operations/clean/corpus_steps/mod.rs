@@ -1,24 +1,30 @@
 //! The steps that need the whole corpus. Each has a folder here, in which it implements
 //! [`CorpusStep`], and a line in the list at the end of this file.
 
+mod collector;
 mod decisions;
 mod decontaminate;
+mod deletions;
 mod duplicates;
 mod exact_dedup;
+mod line_dedup;
 mod near_dedup;
 mod plan;
 mod ranking;
+mod semantic_dedup;
+mod substring_dedup;
 
 use itertools::Itertools;
 
+use collector::{Collect, each_batch};
 pub use decisions::Decisions;
 pub use plan::Plan;
 
 use crate::clean::dedup::Clusters;
-use crate::clean::{CleanedSlice, GroupTally, Judge, Page, Step, steps};
+use crate::clean::{CleanedSlice, GroupTally, Judge, Step, steps};
 use crate::error::Result;
 use crate::operations::shared::StageRunner;
-use crate::shuffle::{PartitionWriter, PartitionedFile};
+use crate::shuffle::PartitionedFile;
 use crate::stages::Coordinator;
 use crate::store::Store;
 
@@ -34,7 +40,7 @@ pub trait CorpusStep {
     /// Returns how many partitions `collect` writes to.
     fn partitions(&self, plan: &Plan) -> usize;
 
-    /// Loads what all tasks of a process need, and returns the function that they collect with.
+    /// Loads what all tasks of a process need, and returns what makes their collectors.
     fn collect<'a>(&'a self, plan: &'a Plan, store: &Store) -> Result<Collect<'a>>;
 
     /// Runs the stages that turn what was collected into decisions about documents.
@@ -49,9 +55,6 @@ pub trait CorpusStep {
     /// text, set fields or remove.
     fn apply<'a>(&'a self, plan: &'a Plan, decisions: Decisions<'a>) -> Result<Judge<'a>>;
 }
-
-/// Writes the records of a batch. A document's number is its position plus the offset given.
-pub type Collect<'a> = Box<dyn Fn(&[Page], u64, &mut PartitionWriter) -> Result<()> + Sync + 'a>;
 
 pub struct Collected {
     pub records: Vec<PartitionedFile>,
@@ -90,4 +93,7 @@ corpus_steps! {
     Decontaminate,
     Quantile,
     Sample,
+    LineDedup,
+    SubstringDedup,
+    SemanticDedup,
 }

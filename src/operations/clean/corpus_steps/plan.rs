@@ -6,6 +6,7 @@ use super::{CorpusStep, phases_of};
 use crate::clean::{CleanedSlice, DocumentRef, Step, is_removed_unread};
 use crate::corpus::{Concatenation, Corpus, Origins};
 use crate::error::Result;
+use crate::operations::clean::model_files::ModelFiles;
 use crate::shuffle::PartitionWriter;
 use crate::stages::Task;
 
@@ -24,6 +25,9 @@ pub struct Plan {
     pub first_own: u64,
     /// Holds the position at which each of the job's slices ends.
     pub slice_ends: Vec<u64>,
+    /// Counts the text of the job's input and of `against`.
+    text_bytes: u64,
+    pub models: ModelFiles,
 }
 
 impl Plan {
@@ -32,9 +36,13 @@ impl Plan {
         origins: Origins,
         slices: &[Corpus],
         against: Concatenation,
+        models: ModelFiles,
     ) -> Self {
         let slice_ends = slices.iter().map(Corpus::end).collect();
-        Self { steps, origins, first_own: against.corpus.end(), against, slice_ends }
+        let corpora = slices.iter().chain([&against.corpus]);
+        let text_bytes = corpora.map(|corpus| corpus.totals().text_bytes).sum();
+        let first_own = against.corpus.end();
+        Self { steps, origins, first_own, against, slice_ends, text_bytes, models }
     }
 
     /// Returns the step's place in the job.
@@ -65,8 +73,26 @@ impl Plan {
 
     /// Returns how many partitions suit this many records for each document.
     pub fn partitions_for(&self, records: u64) -> usize {
-        let wanted = (self.documents() * records).div_ceil(TARGET_RECORDS_PER_PARTITION);
-        wanted.clamp(1, MAX_PARTITIONS) as usize
+        partitions_of(self.documents() * records)
+    }
+
+    /// Returns how many partitions suit a record for every so many `bytes` of text.
+    pub fn partitions_by_text(&self, bytes: u64) -> usize {
+        partitions_of(self.text_bytes / bytes)
+    }
+
+    /// Returns how many partitions the step collects into.
+    pub fn partitions(&self) -> usize {
+        self.phases().partitions(self)
+    }
+
+    pub fn uses_gpu(&self) -> bool {
+        self.models.uses_gpu(&self.steps, self.index())
+    }
+
+    /// Returns the document number at which each of the `slices` ends.
+    pub fn end_numbers(&self, slices: &[CleanedSlice]) -> Vec<u64> {
+        slices.iter().map(|slice| self.first_number(slice) + slice.documents.end()).collect()
     }
 
     /// Returns what is added to a position in `slice` to give the document's number.
@@ -84,6 +110,10 @@ impl Plan {
 
     /// Begins the file that the task collects into.
     pub fn record_writer(&self, task: &mut Task) -> Result<PartitionWriter> {
-        task.create_partitioned("records", self.phases().partitions(self))
+        task.create_partitioned("records", self.partitions())
     }
+}
+
+fn partitions_of(records: u64) -> usize {
+    records.div_ceil(TARGET_RECORDS_PER_PARTITION).clamp(1, MAX_PARTITIONS) as usize
 }

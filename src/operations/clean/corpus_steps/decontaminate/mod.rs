@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::decisions::DecisionWriter;
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
 use crate::clean::overlap::Benchmark;
 use crate::clean::steps::Decontaminate;
 use crate::clean::{Against, Judge, Rejection, Verdict};
@@ -29,7 +29,7 @@ impl CorpusStep for Decontaminate {
 
     fn collect<'a>(&'a self, plan: &'a Plan, store: &Store) -> Result<Collect<'a>> {
         let benchmark = Benchmark::read(store, &plan.against.corpus, self)?;
-        Ok(Box::new(move |pages, _, records| {
+        Ok(each_batch(move |pages, _, records| {
             pages.iter().try_for_each(|page| match benchmark.find(page.text) {
                 found if found.is_empty() => Ok(()),
                 found => records.write(0, &(page.position, found)),

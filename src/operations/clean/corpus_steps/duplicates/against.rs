@@ -39,16 +39,23 @@ impl Stage for CollectAgainst {
         text_bytes(self.slices.iter().map(|slice| &slice.documents))
     }
 
+    fn uses_gpu(&self) -> bool {
+        self.plan.uses_gpu()
+    }
+
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
         let collect = self.plan.phases().collect(&self.plan, store)?;
         Ok(move |task: &mut Task| {
             let slices = self.slices.iter().map(|slice| &slice.documents);
             reserve_for_documents(task, slices, step_memory_cost(self.plan.step()))?;
             let mut records = self.plan.record_writer(task)?;
+            let mut collector = collect();
             self.slices[task.index].scan(store, |_, batch| {
                 task.advance(batch.text_bytes());
-                collect(&batch.pages().collect_vec(), 0, &mut records)
+                collector.collect(&batch.pages().collect_vec(), 0, &mut records)
             })?;
+            // The job's log takes what a worker prints.
+            collector.finish(&mut records)?.inspect(|warning| eprintln!("{warning}"));
             records.finish()
         })
     }

@@ -1,4 +1,4 @@
-//! What `exact_dedup` and `near_dedup` have in common.
+//! What the steps that remove duplicates have in common.
 
 mod against;
 mod findings;
@@ -24,6 +24,7 @@ fn count_field(step: &Step) -> Option<&FieldName> {
     match step {
         Step::ExactDedup(step) => step.count_field.as_ref(),
         Step::NearDedup(step) => step.count_field.as_ref(),
+        Step::SemanticDedup(step) => step.count_field.as_ref(),
         _ => None,
     }
 }

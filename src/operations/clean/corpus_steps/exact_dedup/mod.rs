@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::duplicates::{Clustering, CollectAgainst, Findings, FindingsWriter};
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
 use crate::clean::Judge;
 use crate::clean::dedup::TextKey;
 use crate::clean::steps::ExactDedup;
@@ -26,7 +26,7 @@ impl CorpusStep for ExactDedup {
 
     fn collect<'a>(&'a self, plan: &'a Plan, _: &Store) -> Result<Collect<'a>> {
         let clustering = Clustering::new(plan, &self.keep);
-        Ok(Box::new(move |pages, offset, records| {
+        Ok(each_batch(move |pages, offset, records| {
             pages.iter().try_for_each(|page| {
                 let text = match self.key.as_ref().map(|key| key.evaluate(&page.row)) {
                     None => Cow::from(page.text),
@@ -64,7 +64,7 @@ impl Stage for MatchKeys {
     type Output = Findings;
 
     fn sizes(&self) -> Vec<u64> {
-        vec![1; self.plan.phases().partitions(&self.plan)]
+        vec![1; self.plan.partitions()]
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Findings> + Sync> {

@@ -1,10 +1,12 @@
 //! The phases of `near_dedup`.
 
+#[cfg(feature = "gpu")]
+mod on_gpu;
 mod stages;
 
 use self::stages::{Bands, Check, Connect, Gather};
 use super::duplicates::{Clustering, CollectAgainst, Findings};
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
 use crate::clean::Judge;
 use crate::clean::dedup::{BandKey, Signer};
 use crate::clean::steps::NearDedup;
@@ -28,9 +30,14 @@ impl CorpusStep for NearDedup {
         plan.partitions_for(self.banding().bands as u64)
     }
 
-    fn collect<'a>(&'a self, _: &'a Plan, _: &Store) -> Result<Collect<'a>> {
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    fn collect<'a>(&'a self, plan: &'a Plan, _: &Store) -> Result<Collect<'a>> {
+        #[cfg(feature = "gpu")]
+        if plan.uses_gpu() {
+            return Ok(on_gpu::collect(self));
+        }
         let banding = self.banding();
-        Ok(Box::new(move |pages, offset, records| {
+        Ok(each_batch(move |pages, offset, records| {
             let mut shingler = self.shingler();
             let mut signer = Signer::new(banding);
             pages.iter().try_for_each(|page| {

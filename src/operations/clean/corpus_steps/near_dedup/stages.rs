@@ -30,7 +30,6 @@ pub fn run(
 ) -> Result<Vec<Findings>> {
     let bands = Bands { keys, partitions: step.partitions(plan), first_own: plan.first_own };
     let partitions = slices.len().div_ceil(SLICES_PER_PARTITION).min(MAX_PARTITIONS as usize);
-    let end = |slice: &CleanedSlice| plan.first_number(slice) + slice.documents.end();
     let connect = Connect {
         buckets: SharedBuckets {
             members: stages.run(&bands)?,
@@ -38,7 +37,7 @@ pub fn run(
             partitions,
             verify: step.verify,
         },
-        slice_ends: slices.iter().map(end).collect(),
+        slice_ends: plan.end_numbers(&slices),
     };
     let (Some(members), bucket_counts) = stages.run_one(&connect)? else { return Ok(Vec::new()) };
     let gather = Gather { plan: plan.clone(), step: step.clone(), slices, members, partitions };

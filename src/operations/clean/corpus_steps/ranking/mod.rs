@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::decisions::DecisionWriter;
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
 use crate::clean::ranking::{Loss, Ranking, Record, keep_largest};
 use crate::clean::steps::{Quantile, Sample};
 use crate::clean::{GroupTally, Judge, Rejection, Step, Verdict};
@@ -49,7 +49,7 @@ impl<S: Ranks> CorpusStep for S {
 
     fn collect<'a>(&'a self, plan: &'a Plan, _: &Store) -> Result<Collect<'a>> {
         let ranking = ranking(plan);
-        Ok(Box::new(move |pages, _, records| {
+        Ok(each_batch(move |pages, _, records| {
             ranking.collect(pages, |record| records.write_by_hash(record.group[0], &record))
         }))
     }

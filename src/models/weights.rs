@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use super::layers::{LayerNorm, Linear, Matrix};
+use super::bert::layers::{LayerNorm, Linear, Matrix};
 
 pub struct Weights<'a>(SafeTensors<'a>);
 
@@ -42,15 +42,30 @@ impl<'a> Weights<'a> {
         Ok(Matrix::from_shape_vec((rows, columns), self.values(name, &[rows, columns])?)?)
     }
 
-    fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+    pub fn shape(&self, name: &str) -> Option<Vec<usize>> {
+        Some(self.0.tensor(name).ok()?.shape().into())
+    }
+
+    pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let tensor = self.tensor(name)?;
         ensure!(tensor.shape() == shape, "`{name}` does not have the shape {shape:?}");
-        let halves = || tensor.data().as_chunks().0.iter().copied();
+        let data = tensor.data();
         Ok(match tensor.dtype() {
-            Dtype::F32 => bytemuck::pod_collect_to_vec(tensor.data()),
-            Dtype::F16 => halves().map(|bytes| f16::from_le_bytes(bytes).to_f32()).collect(),
-            Dtype::BF16 => halves().map(|bytes| bf16::from_le_bytes(bytes).to_f32()).collect(),
+            Dtype::F32 => bytemuck::pod_collect_to_vec(data),
+            Dtype::F16 => convert(data, |bytes| f16::from_le_bytes(bytes).to_f32()),
+            Dtype::BF16 => convert(data, |bytes| bf16::from_le_bytes(bytes).to_f32()),
+            Dtype::F64 => convert(data, |bytes| f64::from_le_bytes(bytes) as f32),
+            // A static model may be quantized to bytes, and may map its tokens to rows.
+            Dtype::I8 if name == "embeddings" => {
+                convert(data, |bytes| i8::from_le_bytes(bytes).into())
+            }
+            Dtype::I32 => convert(data, |bytes| i32::from_le_bytes(bytes) as f32),
+            Dtype::I64 => convert(data, |bytes| i64::from_le_bytes(bytes) as f32),
             other => bail!("`{name}` has the type {other}"),
         })
     }
+}
+
+fn convert<const N: usize>(data: &[u8], value: impl Fn([u8; N]) -> f32) -> Vec<f32> {
+    data.as_chunks().0.iter().copied().map(value).collect()
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use tokio::sync::Mutex;
 
-use super::embedder::{MODEL_FILES, MODEL_REPOSITORY};
-use super::{Embedder, Hub};
+use super::embedder::{Embedder, MODEL_FILES, MODEL_REPOSITORY};
 use crate::error::{Error, Result};
+use crate::models::Hub;
 use crate::store::{Store, sha256};
 
 const FOLDER: &str = "models/all-MiniLM-L6-v2";

@@ -1,0 +1,31 @@
+//! Finds the documents whose embeddings are close, without comparing all pairs.
+//!
+//! k-means gives each document a home cluster. It is compared with the preferred documents of that
+//! cluster and of the few next nearest. The pairs that reach the threshold are then gone through in
+//! the order of preference, so that each removed document names one that stays.
+
+mod centroids;
+mod neighbours;
+mod resolve;
+
+use serde::{Deserialize, Serialize};
+
+pub use centroids::Centroids;
+pub use neighbours::{Neighbour, Neighbours};
+pub use resolve::resolve;
+
+use super::dedup::Rank;
+
+/// A document with its embedding, which has unit length or is zero.
+#[derive(Serialize, Deserialize)]
+pub struct Embedded {
+    pub rank: Rank,
+    pub number: u64,
+    /// It stands for this many documents in its cluster's size.
+    pub weight: u64,
+    pub id: String,
+    pub vector: Vec<f32>,
+}
+
+#[cfg(test)]
+mod tests;
