@@ -116,6 +116,12 @@ impl Error {
         Self { pointer: Some(format!("{pointer}{}", self.pointer.unwrap_or_default())), ..self }
     }
 
+    /// Points at `pointer`, unless the error has a place already.
+    pub fn or_at(mut self, pointer: &str) -> Self {
+        self.pointer.get_or_insert_with(|| pointer.into());
+        self
+    }
+
     pub fn at(mut self, pointer: impl Into<String>) -> Self {
         self.pointer = Some(pointer.into());
         self

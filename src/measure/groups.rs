@@ -13,6 +13,11 @@ pub const MISSING_GROUP: &str = "(missing)";
 /// Each group becomes a row for each tokenizer, so a field such as a URL is refused.
 pub const MAX_GROUPS: usize = 1000;
 
+pub fn group_of(document: Document, field: &str) -> Result<String> {
+    let label = Fields::parse(document.meta)?.take(field).and_then(|value| Fields::label(&value));
+    Ok(label.map_or(MISSING_GROUP.into(), |label| excerpt(&label, 500)))
+}
+
 /// Groups the texts of `documents` by their value of `field`. With no field, all are in the group
 /// named `whole`.
 pub fn group_documents<'a>(
@@ -28,10 +33,7 @@ pub fn group_documents<'a>(
     };
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for document in documents {
-        let label =
-            Fields::parse(document.meta)?.take(field).and_then(|value| Fields::label(&value));
-        let label = label.map_or(MISSING_GROUP.into(), |label| excerpt(&label, 500));
-        groups.entry(label).or_default().push(document.text);
+        groups.entry(group_of(document, field)?).or_default().push(document.text);
     }
     check_group_count(groups.len())?;
     Ok(groups)

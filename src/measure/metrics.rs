@@ -39,9 +39,15 @@ pub struct Metrics {
     pub context_gain: Option<f64>,
     /// The group's token count divided by that of `reference_group`.
     pub token_premium: Option<f64>,
-    /// Only the row of the whole corpus has `group_mean`, `morphological_alignment` and
-    /// `cognitive_score`.
+    /// Only the row of the whole corpus has this and the four figures that follow.
     pub group_mean: Option<GroupMean>,
+    /// The Gini coefficient of the groups' tokens per document. On parallel text, 0 means that all
+    /// languages cost the same.
+    #[serde(default)]
+    pub gini: Option<f64>,
+    /// The share of numbers whose digits are grouped as in most numbers of their length.
+    #[serde(default)]
+    pub digit_consistency: Option<f64>,
     pub morphological_alignment: Option<Alignment>,
     pub cognitive_score: Option<CognitiveScore>,
     /// The job that made this measurement.
@@ -117,6 +123,16 @@ impl GroupMean {
     }
 }
 
+/// Returns half of the mean difference between two costs, as a share of the mean cost.
+pub fn gini(mut costs: Vec<f64>) -> Option<f64> {
+    costs.sort_by(f64::total_cmp);
+    let count = costs.len() as f64;
+    let total: f64 = costs.iter().sum();
+    let weighted =
+        costs.iter().zip(0..).map(|(cost, rank)| (f64::from(2 * rank + 1) - count) * cost);
+    (count > 1.0 && total > 0.0).then(|| weighted.sum::<f64>() / (count * total))
+}
+
 fn renyi_efficiency(histogram: &[(u32, u64)]) -> Option<f64> {
     let total = histogram.iter().map(|(_, count)| count).sum::<u64>() as f64;
     let sum: f64 =
@@ -127,7 +143,15 @@ fn renyi_efficiency(histogram: &[(u32, u64)]) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::renyi_efficiency;
+    use super::{gini, renyi_efficiency};
+
+    #[test]
+    fn gini_of_known_costs() {
+        assert_eq!(gini(vec![3.0, 3.0, 3.0]), Some(0.0));
+        assert_eq!(gini(vec![0.0, 8.0, 0.0, 0.0]), Some(0.75));
+        assert_eq!(gini(vec![3.0, 1.0]), Some(0.25));
+        assert_eq!(gini(vec![3.0]), None);
+    }
 
     #[test]
     fn renyi_efficiency_of_known_counts() {

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::groups::GroupTallies;
-use super::metrics::{Figures, GroupMean, Metrics};
+use super::metrics::{Figures, GroupMean, Metrics, gini};
 use super::ratio::ratio;
 use super::tally::Tally;
+use super::untrained::Untrained;
 use super::word_lists::{GoldWord, Stimulus, alignment, cognitive_score};
 use crate::error::{Error, Result};
 use crate::name::Name;
@@ -22,6 +23,9 @@ const MAX_GROUPS_IN_MESSAGE: usize = 20;
 pub struct Notes {
     pub speed_warning: Option<String>,
     pub loss_causes: String,
+    pub digit_consistency: Option<f64>,
+    /// It is `None` if the tokens were not looked into.
+    pub unreachable: Option<Vec<u32>>,
 }
 
 /// A tokenizer that has been measured. It is loaded again only for a word list, since that is slow.
@@ -35,6 +39,7 @@ pub struct Measured {
 pub struct Summary {
     pub metrics: Vec<Metrics>,
     pub unused: Vec<Unused>,
+    pub untrained: Vec<Untrained>,
     pub warnings: Vec<String>,
 }
 
@@ -103,14 +108,28 @@ impl Evaluation<'_> {
             let align = |words: &Vec<GoldWord>| alignment(tokenizer()?, self.options, words);
             let score =
                 |stimuli: &Vec<Stimulus>| cognitive_score(tokenizer()?, self.options, stimuli);
+            let cost = |row: &Metrics| ratio(row.figures.tokens, row.figures.documents);
             summary.metrics.push(Metrics {
                 group_mean: GroupMean::of(&group_rows),
+                gini: gini(group_rows.iter().filter_map(cost).collect()),
+                digit_consistency: notes.digit_consistency,
                 morphological_alignment: self.gold_words.as_ref().map(align).transpose()?,
                 cognitive_score: self.stimuli.as_ref().map(score).transpose()?,
                 ..self.row(index, vocabulary, &pooled)
             });
             summary.metrics.extend(group_rows);
             summary.unused.push(self.unused(index, vocabulary, &pooled[index]));
+            if let Some(unreachable) = &notes.unreachable {
+                let name = self.tokenizers[index].clone();
+                let tally = &pooled[index];
+                summary.untrained.push(Untrained::new(
+                    name,
+                    vocabulary,
+                    unreachable,
+                    tally,
+                    self.list_unused,
+                )?);
+            }
             if let Tally { lossy_documents: lossy @ 1.., documents, .. } = pooled[index] {
                 let name = self.tokenizers[index];
                 summary.warnings.push(loss_warning(name, lossy, documents, &notes.loss_causes));
@@ -140,6 +159,8 @@ impl Evaluation<'_> {
             context_gain: baseline_tokens.and_then(|base| ratio(base, tally.tokens)),
             token_premium: None,
             group_mean: None,
+            gini: None,
+            digit_consistency: None,
             morphological_alignment: None,
             cognitive_score: None,
             job: self.job.clone(),

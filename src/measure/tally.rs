@@ -1,5 +1,7 @@
 //! The sums from which metrics come. They are integers, so the order of adding them cannot matter.
 
+use std::hint::select_unpredictable;
+
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,8 @@ pub struct Tally {
     pub lossy_documents: u64,
     /// Lists each id that was seen with its count, in order of id.
     pub histogram: Vec<(u32, u64)>,
+    /// Lists the ids that only one document has, in order.
+    pub in_one_document: Vec<u32>,
 }
 
 impl Tally {
@@ -34,6 +38,13 @@ impl Tally {
         self.words += count_words(text);
     }
 
+    /// Returns the ids that one document here has, and that `other` lacks.
+    fn alone_beside(&self, other: &Self) -> impl Iterator<Item = u32> {
+        let aligned =
+            self.in_one_document.iter().merge_join_by(&other.histogram, |id, it| id.cmp(&&it.0));
+        aligned.filter_map(EitherOrBoth::just_left).copied()
+    }
+
     pub fn add(&mut self, other: &Tally) {
         self.documents += other.documents;
         self.bytes += other.bytes;
@@ -42,6 +53,7 @@ impl Tally {
         self.tokens += other.tokens;
         self.round_trips += other.round_trips;
         self.lossy_documents += other.lossy_documents;
+        self.in_one_document = self.alone_beside(other).merge(other.alone_beside(self)).collect();
         let aligned = self.histogram.iter().merge_join_by(&other.histogram, |a, b| a.0.cmp(&b.0));
         let sum = |pair: EitherOrBoth<&(u32, u64)>| {
             pair.map_any(|a| *a, |b| *b).reduce(|a, b| (a.0, a.1 + b.1))
@@ -58,7 +70,17 @@ pub struct Tallier<'a> {
     ids: Ids,
     /// Holds a count for each id, and is all zero between calls. The counts are 32-bit so that they
     /// stay in the processor's cache.
-    counts: Vec<u32>,
+    counts: Vec<Count>,
+}
+
+const SEVERAL_DOCUMENTS: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct Count {
+    occurrences: u32,
+    /// Holds the number of the one document that has the id, counted from 1, or else
+    /// [`SEVERAL_DOCUMENTS`].
+    document: u32,
 }
 
 impl<'a> Tallier<'a> {
@@ -69,7 +91,13 @@ impl<'a> Tallier<'a> {
     ) -> Result<Self> {
         let encoder = tokenizer.encoder(expected_bytes)?;
         let ids = Ids::new(tokenizer.id_type());
-        Ok(Self { encoder, tokenizer, options, ids, counts: vec![0; tokenizer.id_limit()] })
+        Ok(Self {
+            encoder,
+            tokenizer,
+            options,
+            ids,
+            counts: vec![Count::default(); tokenizer.id_limit()],
+        })
     }
 
     /// `texts` must come from one shard, so that no 32-bit count can overflow.
@@ -78,7 +106,7 @@ impl<'a> Tallier<'a> {
         let mut seen = Vec::new();
         // With much text, scanning all counts once costs less than recording each id as it is seen.
         let is_dense = texts.iter().map(|text| text.len()).sum::<usize>() > self.counts.len();
-        for text in texts {
+        for (text, document) in texts.iter().zip(1..) {
             if self.encoder.round_trip(text, self.options, &mut self.ids)? {
                 tally.round_trips += 1;
             } else if self.tokenizer.loses(text, &self.ids, 0)? {
@@ -87,7 +115,12 @@ impl<'a> Tallier<'a> {
             let counts = &mut self.counts[..];
             let width = self.ids.width();
             let ids = self.ids.as_bytes();
-            width.for_each(ids, |id| counts[id as usize] += 1);
+            width.for_each(ids, |id| {
+                let count = &mut counts[id as usize];
+                let is_alone = (count.occurrences == 0) | (count.document == document);
+                count.document = select_unpredictable(is_alone, document, SEVERAL_DOCUMENTS);
+                count.occurrences += 1;
+            });
             if !is_dense {
                 width.for_each(ids, |id| seen.push(id));
             }
@@ -95,14 +128,16 @@ impl<'a> Tallier<'a> {
             tally.tokens += self.ids.len() as u64;
         }
         if is_dense {
-            seen.extend(self.counts.iter().positions(|count| *count > 0).map(|id| id as u32));
+            seen.extend(
+                self.counts.iter().positions(|count| count.occurrences > 0).map(|id| id as u32),
+            );
         }
         seen.sort_unstable();
-        tally.histogram = seen
-            .into_iter()
-            .dedup()
-            .map(|id| (id, std::mem::take(&mut self.counts[id as usize]).into()))
-            .collect();
+        for id in seen.into_iter().dedup() {
+            let Count { occurrences, document } = std::mem::take(&mut self.counts[id as usize]);
+            tally.histogram.push((id, occurrences.into()));
+            tally.in_one_document.extend((document != SEVERAL_DOCUMENTS).then_some(id));
+        }
         Ok(tally)
     }
 }

@@ -24,6 +24,7 @@ mod unigram;
 mod wordpiece;
 
 pub use adapt::{Base, transfer_sources};
+pub use bpe::ParityWindow;
 pub use encoding::{
     CachedTokenizer, EncodeOptions, Encoder, EncoderKind, Healed, Segmentation, Tokenizer,
     TokenizerCache, loss_warning,
@@ -38,8 +39,8 @@ pub use import::{
 };
 pub use split::{Normalizer, PreTokenizer, Scratch, Splitter, WIDE_SPACES};
 pub use training::{
-    Algorithm, CountTable, Counter, Counts, MAX_PRE_TOKEN_BYTES, PreTokens, TableStats, Trained,
-    Trainer, check_special_tokens,
+    Algorithm, CountTable, Counter, Counts, MAX_PRE_TOKEN_BYTES, MAX_TABLE_MEMORY, Method,
+    PreTokens, Superword, TableStats, Trained, Trainer, check_special_tokens,
 };
 pub use wordpiece::BERT_TOKENS;
 

@@ -17,6 +17,7 @@ mod inspect;
 mod layers;
 mod limits;
 mod memory;
+mod methods;
 mod models;
 mod pack;
 mod privacy;

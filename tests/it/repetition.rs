@@ -35,7 +35,10 @@ fn what_is_deleted_is_counted_listed_and_shown() {
             (&tally["bytes_deleted"], &tally["reasons"]),
             (&json!(lost), &json!({"empty": 1}))
         );
-        assert_eq!(tally["most_repeated"], json!([{"text": NOTICE, "count": 3}]));
+        assert_eq!(tally["most_repeated"][0]["text"], NOTICE);
+        // A passage's count is a lower bound, and a line's is exact.
+        let least = if tally["step"] == "line_dedup" { 3 } else { 2 };
+        assert!((least..=3).contains(&tally["most_repeated"][0]["count"].as_u64().unwrap()));
         assert_eq!(server.all("/v1/corpora/out/changed")[0]["before"], texts[1]);
         let report = server.get(&format!("/v1/jobs/{}/report", job["id"].as_str().unwrap()));
         assert!(String::from_utf8(report.bytes).unwrap().contains("The most repeated"));

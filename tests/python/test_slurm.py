@@ -190,6 +190,18 @@ def test_only_the_stage_that_signs_asks_for_a_gpu_and_deduplication_gives_the_lo
     assert outcomes[0] == outcomes[1] and outcomes[0][0][1]["bytes_deleted"] and outcomes[0][0][3]["removed"]
 
 
+def test_superbpe_and_parity_give_the_local_tokenizers(data, tmp_path):
+    articles = optional("TEST_DATA", "udhr-parallel/udhr-articles.jsonl")
+    methods = [{"superword": {}}, {"parity": {"group_by": "article", "dev_corpus": "udhr"}}]
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, *flags) as service:
+            service.upload("udhr", articles)
+            jobs = [service.run(corpus="udhr", train={"vocab_size": 400, "holdout": 0, **one}) for one in methods]
+            outcomes.append([service.call("GET", f"/v1/tokenizers/{job['id']}")["fingerprint"] for job in jobs])
+    assert outcomes[0] == outcomes[1]
+
+
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):
     with serve(BINARY, data, *SLURM) as service:
         with held(service, data, corpus) as job:

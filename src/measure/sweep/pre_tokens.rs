@@ -36,7 +36,7 @@ impl PreTokenTable {
             Tally {
                 tokens,
                 histogram: (0..).zip(uses).filter(|(_, uses)| *uses > 0).collect(),
-                ..self.text
+                ..self.text.clone()
             },
             single_tokens,
         ))

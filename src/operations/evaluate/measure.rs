@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::spec::EvaluateSpec;
 use crate::corpus::Sample;
 use crate::error::Result;
-use crate::measure::{GroupTallies, Notes, Tallier, group_documents};
+use crate::measure::{GroupTallies, Notes, Tallier, digit_consistency, group_documents};
 use crate::memory::TextCost;
 use crate::name::Name;
 use crate::operations::shared::{MixSlice, reserve_by_text};
@@ -21,13 +21,14 @@ pub struct Measure {
     pub tokenizers: Vec<(Name, String)>,
     pub sample: Sample,
     pub spec: EvaluateSpec,
+    pub finds_untrained: bool,
 }
 
 impl Stage for Measure {
     const NAME: &'static str = "measure";
     const UNIT: &'static str = "bytes";
-    /// Holds the tallies, and notes on each tokenizer.
-    type Output = (Blob, Vec<Notes>);
+    /// Holds the tallies. The first task also writes its notes on each tokenizer.
+    type Output = (Blob, Option<Blob>);
 
     fn sizes(&self) -> Vec<u64> {
         MixSlice::text_bytes(&self.slices)
@@ -74,12 +75,23 @@ impl Stage for Measure {
                 Ok(())
             })?;
             let notes = |(tokenizer, (name, _)): (&Tokenizer, &(Name, String))| {
-                let speed_warning = tokenizer.speed_warning(name, options);
-                Ok(Notes { speed_warning, loss_causes: tokenizer.loss_causes()? })
+                Ok(Notes {
+                    speed_warning: tokenizer.speed_warning(name, options),
+                    loss_causes: tokenizer.loss_causes()?,
+                    digit_consistency: digit_consistency(tokenizer, options)?,
+                    unreachable: self
+                        .finds_untrained
+                        .then(|| tokenizer.unreachable_tokens())
+                        .transpose()?,
+                })
             };
-            let notes =
-                tokenizers.iter().zip(&self.tokenizers).map(notes).collect::<Result<_>>()?;
-            Ok((task.write_frame("tallies", &groups)?, notes))
+            let mut file = None;
+            if task.index == 0 {
+                drop(talliers);
+                let all = tokenizers.iter().zip(&self.tokenizers).map(notes);
+                file = Some(task.write_frame("notes", &all.collect::<Result<Vec<_>>>()?)?);
+            }
+            Ok((task.write_frame("tallies", &groups)?, file))
         })
     }
 }

@@ -18,6 +18,8 @@ use crate::measure::{MISSING_GROUP, Summary};
 use crate::name::Name;
 use crate::tokenizer::TOKENIZER_FILE;
 
+const MAX_UNTRAINED_SAMPLE_BYTES: f64 = 1e9;
+
 impl OperationSpec for EvaluateSpec {
     type Result = EvaluateResult;
 
@@ -70,8 +72,18 @@ impl OperationSpec for EvaluateSpec {
         let sources = context.sources(context.upstream.training_mix().as_deref())?;
         let tokenizers = context.tokenizers().into_iter();
         let tokenizers = tokenizers.map(|(name, object)| (name, object.path(TOKENIZER_FILE)));
-        let Summary { metrics, unused, warnings } =
-            self.measure(context, &sources, sample, tokenizers.collect())?;
+        let tokenizers: Vec<_> = tokenizers.collect();
+        let Summary { metrics, unused, mut untrained, warnings } =
+            self.measure(context, &sources, sample, tokenizers.clone(), sample == Sample::All)?;
+        if let Sample::Holdout { seed, .. } = sample {
+            // In a holdout most tokens are rare, so the job's own are judged on its training text.
+            let bytes: u64 = sources.iter().map(WeightedCorpus::text_bytes).sum();
+            let fraction = (MAX_UNTRAINED_SAMPLE_BYTES / bytes as f64).min(1.0);
+            let spec = Self { list_unused: self.list_unused, ..Self::default() };
+            let sample = Sample::Holdout { fraction, seed: !seed };
+            untrained =
+                spec.measure(context, &sources, sample, tokenizers[..1].into(), true)?.untrained;
+        }
         context.warn_all(warnings);
         let mut groups = metrics.iter().filter_map(|row| row.group.as_deref());
         if let Some(field) = &self.group_by
@@ -82,7 +94,7 @@ impl OperationSpec for EvaluateSpec {
             ));
         }
         context.products.metrics.clone_from(&metrics);
-        Ok(EvaluateResult { metrics, unused, seconds: context.seconds() })
+        Ok(EvaluateResult { metrics, unused, untrained, seconds: context.seconds() })
     }
 }
 
@@ -94,6 +106,7 @@ impl EvaluateSpec {
         sources: &[WeightedCorpus],
         sample: Sample,
         tokenizers: Vec<(Name, String)>,
+        finds_untrained: bool,
     ) -> Result<Summary> {
         let measured = context.stages.run(&Measure {
             slices: MixSlice::divide(sources, TARGET_TASKS),
@@ -101,6 +114,7 @@ impl EvaluateSpec {
             tokenizers: tokenizers.clone(),
             sample,
             spec: self.clone(),
+            finds_untrained,
         })?;
         let morphology = self.morphology.as_ref().map(|list| context.corpus_named(&list.corpus));
         let cognitive = self.cognitive.as_ref().map(|list| context.corpus_named(&list.corpus));
@@ -113,7 +127,7 @@ impl EvaluateSpec {
             corpus: is_one_corpus.then(|| sources[0].name.clone()),
             holdout: sample != Sample::All,
             tokenizers,
-            notes: measured.first().map(|(_, notes)| notes.clone()).unwrap_or_default(),
+            notes: measured.first().and_then(|(_, notes)| notes.clone()),
             tallies: measured.into_iter().map(|(tallies, _)| tallies).collect(),
             morphology: morphology.transpose()?,
             cognitive: cognitive.transpose()?,

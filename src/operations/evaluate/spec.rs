@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result};
-use crate::measure::{CognitiveSpec, Metrics, MorphologySpec, Unused};
+use crate::measure::{CognitiveSpec, Metrics, MorphologySpec, Untrained, Unused};
 use crate::name::Name;
 use crate::tokenizer::{EncodeOptions, Segmentation};
 
@@ -29,7 +29,7 @@ pub struct EvaluateSpec {
     pub morphology: Option<MorphologySpec>,
     /// A lexical decision task, for the cognitive score.
     pub cognitive: Option<CognitiveSpec>,
-    /// How many of each tokenizer's unused tokens to list.
+    /// How many of each tokenizer's unused tokens to list, and of each kind of untrained ones.
     pub list_unused: usize,
 }
 
@@ -79,5 +79,7 @@ pub struct EvaluateResult {
     /// For each tokenizer, a row for the whole corpus and then one for each group.
     pub metrics: Vec<Metrics>,
     pub unused: Vec<Unused>,
+    #[serde(default)]
+    pub untrained: Vec<Untrained>,
     pub seconds: f64,
 }

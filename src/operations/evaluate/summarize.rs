@@ -21,8 +21,8 @@ pub struct Summarize {
     pub holdout: bool,
     /// Holds each one's name, and the path of its file.
     pub tokenizers: Vec<(Name, String)>,
-    /// It is empty if there was no text.
-    pub notes: Vec<Notes>,
+    /// There are none if there was no text.
+    pub notes: Option<Blob>,
     pub tallies: Vec<Blob>,
     pub morphology: Option<Corpus>,
     pub cognitive: Option<Corpus>,
@@ -39,9 +39,11 @@ impl Stage for Summarize {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Summary> + Sync> {
         Ok(|task: &mut Task| {
+            let read = |file| FrameReader::<Vec<Notes>>::open(store, file)?.read();
+            let notes = self.notes.as_ref().map(read).transpose()?.unwrap_or_default();
             let load = |index: usize| -> Result<Measured> {
                 let json = store.read(&self.tokenizers[index].1)?;
-                let notes = self.notes.get(index).cloned().unwrap_or_default();
+                let notes = notes.get(index).cloned().unwrap_or_default();
                 Ok(Measured { vocabulary: Vocabulary::read(&json)?, json, notes })
             };
             // These two take about equally long, so they run side by side.

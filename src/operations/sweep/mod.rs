@@ -19,11 +19,10 @@ use super::shared::{
     Context, InputRef, Inputs, Mix, OperationSpec, StageRunner, Upstream, WeightedCorpus,
     draw_samples,
 };
-use super::train::{check_sample, count};
+use super::train::Prepared;
 use crate::corpus::NestedSamples;
 use crate::error::Result;
 use crate::measure::sweep::{Recommendation, Saturation, SweepPoint};
-use crate::tokenizer::CountTable;
 
 impl OperationSpec for SweepSpec {
     type Result = SweepResult;
@@ -43,7 +42,9 @@ impl OperationSpec for SweepSpec {
     }
 
     fn named_inputs(&self) -> Vec<InputRef> {
-        self.eval_corpus.iter().map(|name| InputRef::corpus(name, "/sweep/eval_corpus")).collect()
+        let measured =
+            self.eval_corpus.iter().map(|name| InputRef::corpus(name, "/sweep/eval_corpus"));
+        measured.chain(self.parity.iter().map(|parity| parity.input("/sweep"))).collect()
     }
 
     fn resolve(&mut self, upstream: &Upstream) -> Result<()> {
@@ -114,23 +115,21 @@ impl SweepSpec {
         samples: &NestedSamples,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<TrainingRun>> {
-        let memory = context.environment.memory;
         let mut runs = Vec::new();
         for pre_tokenizer in &self.pre_tokenizers {
-            let trainer = |algorithm| self.train(algorithm, pre_tokenizer, 0, None).trainer();
-            let trainers = self.algorithms_for(pre_tokenizer).map(trainer).collect_vec();
-            let counts = count(&mut context.stages, &trainers[0], None, sources, samples)?;
-            let counts = counts.into_iter().zip(self.samples()).collect_vec();
-            for (counted, size) in &counts {
-                let checked = check_sample(counted, sources, *size);
-                warnings.extend(checked.map_err(|error| error.at("/sweep"))?);
-            }
-            for (trainer, (counted, size)) in iproduct!(trainers, counts) {
+            let spec = |algorithm| self.train(algorithm, pre_tokenizer, 0, None);
+            let specs = self.algorithms_for(pre_tokenizer).map(spec).collect_vec();
+            let prepared =
+                specs[0].prepare(context, None, sources, (samples, &self.data_bytes), warnings);
+            let prepared = prepared.map_err(|error| error.or_at("/sweep"))?;
+            for (spec, (Prepared { counted, method, .. }, size)) in
+                iproduct!(specs, prepared.iter().zip(self.samples()))
+            {
                 runs.push(TrainingRun {
-                    trainer,
+                    trainer: spec.trainer(),
                     data_bytes: size.unwrap_or(counted.total_bytes()),
                     training_bytes: counted.total_bytes(),
-                    table: CountTable { runs: counted.runs, thinning: self.thinning, memory },
+                    method: method.clone(),
                 });
             }
         }

@@ -8,8 +8,8 @@ use crate::error::{Error, Result, check_fraction};
 use crate::measure::sweep::{ModelShape, REFERENCE_SIZES};
 use crate::name::Name;
 use crate::operations::shared::MixPart;
-use crate::operations::train::TrainSpec;
-use crate::tokenizer::{Algorithm, Normalizer, PreTokenizer};
+use crate::operations::train::{Parity, TrainSpec};
+use crate::tokenizer::{Algorithm, Normalizer, PreTokenizer, Superword};
 
 const MAX_POINTS: usize = 256;
 /// Each point's file is kept, at about 70 bytes for each token.
@@ -42,6 +42,10 @@ pub struct SweepSpec {
     /// The default is the job's `train.mix`, if it has one.
     pub mix: Option<Vec<MixPart>>,
     pub thinning: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superword: Option<Superword>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parity: Option<Parity>,
 }
 
 impl Default for SweepSpec {
@@ -73,6 +77,8 @@ impl Default for SweepSpec {
             seed,
             mix,
             thinning,
+            superword: None,
+            parity: None,
         }
     }
 }
@@ -95,6 +101,8 @@ impl SweepSpec {
             seed,
             mix,
             thinning,
+            superword,
+            parity,
             ..
         } = self.clone();
         TrainSpec {
@@ -112,6 +120,8 @@ impl SweepSpec {
             thinning,
             base: None,
             keep_marks: false,
+            superword,
+            parity,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::measure::sweep::{Overlap, PointFigures, PreTokenTable, TokenUse};
 use crate::shuffle::FrameReader;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{CountTable, TableStats, Tokenizer, Trainer};
+use crate::tokenizer::{Method, TableStats, Tokenizer, Trainer};
 
 /// Each task trains every vocabulary size on one table, and measures them.
 #[derive(Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct TrainPoints {
 #[derive(Serialize, Deserialize)]
 pub struct TrainingRun {
     pub trainer: Trainer,
-    pub table: CountTable,
+    pub method: Method,
     pub data_bytes: u64,
     pub training_bytes: u64,
 }
@@ -51,7 +51,7 @@ impl Stage for TrainPoints {
     }
 
     fn memory(&self) -> u64 {
-        let largest_table = self.runs.iter().map(|run| run.table.max_memory()).max();
+        let largest_table = self.runs.iter().map(|run| run.method.max_memory()).max();
         largest_table.unwrap_or(0) + self.eval_text.bytes()
     }
 
@@ -59,23 +59,30 @@ impl Stage for TrainPoints {
         Ok(|task: &mut Task| {
             let run = &self.runs[task.index];
             let corpora = &self.eval_text.corpora;
-            let (counts, table) = run.table.read(store)?;
             let mut pre_tokens = Vec::new();
             let mut points = Vec::new();
-            run.trainer.train(counts, &self.vocab_sizes, task.progress, |size, trained| {
-                let file = task.write_bytes("json", &trained.json)?;
-                let tokenizer = Tokenizer::load(trained.json)?;
-                // Every size splits the text alike, so it is split only once.
-                if pre_tokens.is_empty() {
-                    pre_tokens.resize_with(corpora.len(), PreTokenTable::default);
-                    let add = |corpus: usize, text: &str| pre_tokens[corpus].add(&tokenizer, text);
-                    self.eval_text.scan(store, add)?;
-                }
-                let (figures, token_use) = PointFigures::measure(&tokenizer, corpora, &pre_tokens)?;
-                let token_use = task.write_frame("use", &token_use)?;
-                points.push((size, TrainedPoint { file, token_use, figures }));
-                Ok(())
-            })?;
+            let table = run.method.train(
+                &run.trainer,
+                store,
+                &self.vocab_sizes,
+                task.progress,
+                |size, trained| {
+                    let file = task.write_bytes("json", &trained.json)?;
+                    let tokenizer = Tokenizer::load(trained.json)?;
+                    // Every size splits the text alike, so it is split only once.
+                    if pre_tokens.is_empty() {
+                        pre_tokens.resize_with(corpora.len(), PreTokenTable::default);
+                        let add =
+                            |corpus: usize, text: &str| pre_tokens[corpus].add(&tokenizer, text);
+                        self.eval_text.scan(store, add)?;
+                    }
+                    let (figures, token_use) =
+                        PointFigures::measure(&tokenizer, corpora, &pre_tokens)?;
+                    let token_use = task.write_frame("use", &token_use)?;
+                    points.push((size, TrainedPoint { file, token_use, figures }));
+                    Ok(())
+                },
+            )?;
             points.sort_by_key(|(size, _)| *size);
             Ok(TrainedRun { table, points: points.into_iter().map(|(_, point)| point).collect() })
         })

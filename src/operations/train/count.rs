@@ -1,12 +1,13 @@
 //! The stage that counts pre-tokens. One pass serves every sample.
 
-use std::ops::AddAssign;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use super::base::BaseFile;
 use crate::corpus::NestedSamples;
-use crate::error::Result;
+use crate::error::{Code, Result};
+use crate::measure::group_of;
 use crate::memory::TextCost;
 use crate::operations::shared::{MixSlice, WeightedCorpus, reserve_for_documents};
 use crate::stages::{Coordinator, Stage, Task};
@@ -18,14 +19,23 @@ const COUNTING_TASKS: u64 = 16;
 /// Covers a normalized copy of the text, and the spans of its pre-tokens.
 const SPLITTING: TextCost = TextCost::new(4, 8);
 
+/// Each group has tables of its own in training.
+const MAX_GROUPS: usize = 256;
+
 /// The counts of some text.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Counted {
-    pub runs: Vec<Blob>,
-    pub documents: u64,
+    /// Without `group_by`, all text is in one group.
+    pub groups: BTreeMap<String, Group>,
     /// Counts the bytes from each corpus of the mix.
     pub bytes: Vec<u64>,
     pub cut_pre_tokens: u64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Group {
+    pub runs: Vec<Blob>,
+    pub documents: u64,
 }
 
 impl Counted {
@@ -33,53 +43,79 @@ impl Counted {
         self.bytes.iter().sum()
     }
 
-    fn write(&mut self, task: &mut Task, counter: Counter) -> Result<()> {
+    pub fn documents(&self) -> u64 {
+        self.groups.values().map(|group| group.documents).sum()
+    }
+
+    pub fn all_runs(&self) -> Vec<Blob> {
+        self.groups.values().flat_map(|group| group.runs.clone()).collect()
+    }
+
+    fn group(&mut self, name: &str) -> Result<&mut Group> {
+        if self.groups.len() == MAX_GROUPS && !self.groups.contains_key(name) {
+            let detail = format!("The field `parity.group_by` has over {MAX_GROUPS} values.");
+            return Err(Code::InvalidRequest.error(detail));
+        }
+        Ok(self.groups.entry(name.into()).or_default())
+    }
+
+    fn write(&mut self, group: &str, task: &mut Task, counter: Counter) -> Result<()> {
         self.cut_pre_tokens += counter.cut;
         let mut run = task.create("counts")?;
         counter.write_run(&mut run)?;
-        self.runs.push(run.finish()?);
+        self.group(group)?.runs.push(run.finish()?);
+        Ok(())
+    }
+
+    fn add(&mut self, other: &Self) -> Result<()> {
+        for (name, more) in &other.groups {
+            let group = self.group(name)?;
+            group.runs.extend_from_slice(&more.runs);
+            group.documents += more.documents;
+        }
+        self.bytes.resize(other.bytes.len(), 0);
+        self.bytes.iter_mut().zip(&other.bytes).for_each(|(sum, bytes)| *sum += bytes);
+        self.cut_pre_tokens += other.cut_pre_tokens;
         Ok(())
     }
 }
 
-impl AddAssign<&Self> for Counted {
-    fn add_assign(&mut self, other: &Self) {
-        self.runs.extend_from_slice(&other.runs);
-        self.documents += other.documents;
-        self.bytes.resize(other.bytes.len(), 0);
-        self.bytes.iter_mut().zip(&other.bytes).for_each(|(sum, bytes)| *sum += bytes);
-        self.cut_pre_tokens += other.cut_pre_tokens;
-    }
+/// Says how text is split and counted.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Counting {
+    pub trainer: Trainer,
+    /// Holds the path of the tokenizer that splits the text in the trainer's place.
+    pub base: Option<BaseFile>,
+    /// Each value of this field is counted by itself.
+    pub group_by: Option<String>,
 }
 
-/// Returns the counts of each sample.
-pub fn count(
-    stages: &mut Coordinator,
-    trainer: &Trainer,
-    base: Option<BaseFile>,
-    sources: &[WeightedCorpus],
-    samples: &NestedSamples,
-) -> Result<Vec<Counted>> {
-    let tasks = stages.run(&Count {
-        trainer: trainer.clone(),
-        base,
-        slices: MixSlice::divide(sources, COUNTING_TASKS),
-        sources: sources.len(),
-        samples: samples.clone(),
-    })?;
-    let mut sum = Counted::default();
-    let grown = |sample: usize| {
-        tasks.iter().for_each(|added| sum += &added[sample]);
-        sum.clone()
-    };
-    Ok((0..samples.count()).map(grown).collect())
+impl Counting {
+    /// Returns the counts of each sample.
+    pub fn run(
+        &self,
+        stages: &mut Coordinator,
+        sources: &[WeightedCorpus],
+        samples: &NestedSamples,
+    ) -> Result<Vec<Counted>> {
+        let tasks = stages.run(&Count {
+            counting: self.clone(),
+            slices: MixSlice::divide(sources, COUNTING_TASKS),
+            sources: sources.len(),
+            samples: samples.clone(),
+        })?;
+        let mut sum = Counted::default();
+        let grown = |sample: usize| {
+            tasks.iter().try_for_each(|added| sum.add(&added[sample]))?;
+            Ok(sum.clone())
+        };
+        (0..samples.count()).map(grown).collect()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Count {
-    trainer: Trainer,
-    /// Holds the path of the tokenizer that splits the text in the trainer's place.
-    base: Option<BaseFile>,
+    counting: Counting,
     slices: Vec<MixSlice>,
     sources: usize,
     samples: NestedSamples,
@@ -96,21 +132,20 @@ impl Stage for Count {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
-        let base = self.base.as_ref().map(|file| file.open(store)).transpose()?;
+        let Counting { trainer, base, group_by } = &self.counting;
+        let base = base.as_ref().map(|file| file.open(store)).transpose()?;
         Ok(move |task: &mut Task| {
             let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
             reserve_for_documents(task, self.slices.iter().map(|each| &each.slice), SPLITTING)?;
             let mut split = match &base {
                 Some(base) => base.pre_tokens(),
-                None => self.trainer.pre_tokens()?,
+                None => trainer.pre_tokens()?,
             };
             let mut added = vec![
                 Counted { bytes: vec![0; self.sources], ..Counted::default() };
                 self.samples.count()
             ];
-            let mut counters: Vec<_> = added.iter().map(|_| Counter::default()).collect();
-            // Growing a table, or sorting it, takes as much memory again.
-            let max_memory = (task.budget.bytes / 2 / counters.len()).max(1 << 18);
+            let mut counters = BTreeMap::<(usize, String), Counter>::new();
             slice.scan(store, |start, shard| {
                 for (document, position) in
                     shard.iter().zip(start..).filter(|(document, _)| part.has(*document))
@@ -120,25 +155,29 @@ impl Stage for Count {
                         continue;
                     };
                     let added = &mut added[sample];
-                    let counter = &mut counters[sample];
+                    let group = group_by.as_ref().map(|field| group_of(document, field));
+                    let group = group.transpose()?.unwrap_or_default();
+                    // Growing a table, or sorting it, takes as much memory again.
+                    let max_memory = (task.budget.bytes / 2 / counters.len().max(1)).max(1 << 18);
+                    let counter = counters.entry((sample, group.clone())).or_default();
                     split(document.text, &mut |text, spans| {
                         counter.add(text, spans);
                         if counter.memory() > max_memory {
-                            added.write(task, std::mem::take(counter))
+                            added.write(&group, task, std::mem::take(counter))
                         } else {
                             Ok(())
                         }
                     })?;
-                    added.documents += 1;
+                    added.group(&group)?.documents += 1;
                     added.bytes[*source] += document.text.len() as u64;
                 }
                 task.advance(shard.text_bytes());
                 Ok(())
             })?;
-            for (added, counter) in
-                added.iter_mut().zip(counters).filter(|(_, counter)| counter.memory() > 0)
-            {
-                added.write(task, counter)?;
+            for ((sample, group), counter) in counters {
+                if counter.memory() > 0 {
+                    added[sample].write(&group, task, counter)?;
+                }
             }
             Ok(added)
         })

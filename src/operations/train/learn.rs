@@ -6,7 +6,7 @@ use super::base::BaseFile;
 use crate::error::Result;
 use crate::stages::{Stage, Task};
 use crate::store::{Blob, Store};
-use crate::tokenizer::{CountTable, TableStats, Trained, Trainer};
+use crate::tokenizer::{Method, TableStats, Trained, Trainer};
 
 /// Each step depends on the last, so this is one task.
 #[derive(Serialize, Deserialize)]
@@ -15,7 +15,7 @@ pub struct Learn {
     /// Holds the path of the tokenizer to start from.
     pub base: Option<BaseFile>,
     pub vocab_size: usize,
-    pub table: CountTable,
+    pub method: Method,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,23 +39,28 @@ impl Stage for Learn {
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Learned> + Sync> {
         Ok(|task: &mut Task| {
-            let (counts, table) = self.table.read(store)?;
             let mut trained = None;
             let mut cut_at_marks = 0.0;
-            match &self.base {
-                Some(file) => {
+            let table = match (&self.base, &self.method) {
+                (Some(file), Method::Plain(table)) => {
+                    let (counts, table) = table.read(store)?;
                     let base = file.open(store)?;
                     cut_at_marks = base.share_cut_at_marks(&counts)?;
                     trained =
-                        Some(base.adapt(&self.trainer, counts, self.vocab_size, task.progress)?)
+                        Some(base.adapt(&self.trainer, counts, self.vocab_size, task.progress)?);
+                    table
                 }
-                None => {
-                    self.trainer.train(counts, &[self.vocab_size], task.progress, |_, only| {
+                (_, method) => method.train(
+                    &self.trainer,
+                    store,
+                    &[self.vocab_size],
+                    task.progress,
+                    |_, only| {
                         trained = Some(only);
                         Ok(())
-                    })?
-                }
-            }
+                    },
+                )?,
+            };
             let Trained { json, vocab_size } = trained.expect("there is one for each size");
             Ok(Learned { file: task.write_bytes("json", &json)?, vocab_size, table, cut_at_marks })
         })

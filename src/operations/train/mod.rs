@@ -3,13 +3,14 @@
 mod base;
 mod count;
 mod learn;
+mod methods;
 mod result;
 mod sample_check;
 mod spec;
 
-pub(super) use count::count;
+pub use methods::Parity;
+pub(super) use methods::Prepared;
 pub use result::TrainResult;
-pub(super) use sample_check::check_sample;
 pub use spec::TrainSpec;
 
 use self::count::Count;
@@ -26,7 +27,7 @@ use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::TokenizerContents;
 use crate::store::NewObject;
-use crate::tokenizer::{CONFIG_FILE, CountTable, Roles, TokenizerFiles};
+use crate::tokenizer::{CONFIG_FILE, Roles, TokenizerFiles};
 
 /// A few marks stand alone in any text. More than this share of pre-tokens means cut words.
 const MAX_SHARE_CUT_AT_MARKS: f64 = 0.02;
@@ -52,7 +53,8 @@ impl OperationSpec for TrainSpec {
     }
 
     fn named_inputs(&self) -> Vec<InputRef> {
-        self.base.iter().map(|name| InputRef::tokenizer(name, "/train/base")).collect()
+        let base = self.base.iter().map(|name| InputRef::tokenizer(name, "/train/base"));
+        base.chain(self.parity.iter().map(|parity| parity.input("/train"))).collect()
     }
 
     fn resolve(&mut self, _: &Upstream) -> Result<()> {
@@ -78,18 +80,16 @@ impl OperationSpec for TrainSpec {
             self.check_base(store, object)?;
         }
 
-        let stages = &mut context.stages;
         let sizes = self.max_bytes.as_slice();
-        let samples = draw_samples(stages, &sources, sizes, self.holdout, self.seed)?;
-        let counted = count(stages, &trainer, base_file.clone(), &sources, &samples)?.remove(0);
-        let mut warnings =
-            check_sample(&counted, &sources, self.max_bytes).map_err(|error| error.at("/train"))?;
-
-        let memory = context.environment.memory;
-        let table = CountTable { runs: counted.runs.clone(), thinning: self.thinning, memory };
+        let samples = draw_samples(&mut context.stages, &sources, sizes, self.holdout, self.seed)?;
+        let mut warnings = Vec::new();
+        let prepared =
+            self.prepare(context, base_file.clone(), &sources, (&samples, sizes), &mut warnings);
+        let Prepared { counted, method, superword_bytes } =
+            prepared.map_err(|error| error.or_at("/train"))?.remove(0);
         let learn =
-            Learn { trainer, base: base_file.clone(), vocab_size: self.vocab_size(), table };
-        let learned = stages.run_one(&learn)?;
+            Learn { trainer, base: base_file.clone(), vocab_size: self.vocab_size(), method };
+        let learned = context.stages.run_one(&learn)?;
         warnings.extend(learned.table.warning(self.thinning));
         warnings.extend(size_warning(&learn, &learned));
 
@@ -121,8 +121,9 @@ impl OperationSpec for TrainSpec {
         Ok(TrainResult {
             tokenizer: context.output_name.clone(),
             vocab_size: learned.vocab_size,
-            training_documents: counted.documents,
+            training_documents: counted.documents(),
             training_bytes: counted.total_bytes(),
+            superword_sample_bytes: superword_bytes,
             mix: self.mix.as_ref().map(|_| self.mix_shares(&sources, &counted.bytes)),
             distinct_pre_tokens: learned.table.distinct_pre_tokens,
             cut_pre_tokens: counted.cut_pre_tokens,
@@ -162,7 +163,10 @@ impl TrainSpec {
     ) -> Result<(Option<Metrics>, Option<f64>)> {
         let spec = EvaluateSpec { baseline: self.base.clone(), ..Default::default() };
         let mut measure_on = |sample| -> Result<Metrics> {
-            Ok(spec.measure(context, sources, sample, tokenizers.to_vec())?.metrics.remove(0))
+            Ok(spec
+                .measure(context, sources, sample, tokenizers.to_vec(), false)?
+                .metrics
+                .remove(0))
         };
         let on_holdout = (self.holdout > 0.0).then(|| measure_on(self.holdout())).transpose()?;
         let metrics = on_holdout.filter(|row| row.figures.documents > 0);

@@ -14,6 +14,9 @@ pub struct TrainResult {
     pub vocab_size: usize,
     pub training_documents: u64,
     pub training_bytes: u64,
+    /// With `superword`, the size of the sample from which the merges across spaces were learned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superword_sample_bytes: Option<u64>,
     /// With `mix`, what each corpus was to give, and gave.
     pub mix: Option<Vec<MixShare>>,
     pub distinct_pre_tokens: u64,

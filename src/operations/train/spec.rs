@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::base::BaseFile;
+use super::methods::Parity;
 use super::result::TrainResult;
 use crate::corpus::Sample;
 use crate::error::{Error, Result, check_fraction, check_within};
@@ -12,7 +13,7 @@ use crate::operations::shared::{MixPart, Training, check_mix};
 use crate::store::{ObjectId, Store};
 use crate::tokenizer::{
     Algorithm, BERT_TOKENS, MAX_PRE_TOKEN_BYTES, MAX_VOCAB_SIZE, Normalizer, PreTokenizer,
-    Splitter, TOKENIZER_FILE, Trainer, check_special_tokens,
+    Splitter, Superword, TOKENIZER_FILE, Trainer, check_special_tokens,
 };
 
 /// Every substring up to this length is a candidate, so time and memory grow with it.
@@ -53,6 +54,10 @@ pub struct TrainSpec {
     /// With `base`, change its pattern so that marks, such as vowel signs, stay with their letters.
     /// Text without such marks is cut as before.
     pub keep_marks: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub superword: Option<Superword>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parity: Option<Parity>,
 }
 
 impl Default for TrainSpec {
@@ -72,6 +77,8 @@ impl Default for TrainSpec {
             thinning: None,
             base: None,
             keep_marks: false,
+            superword: None,
+            parity: None,
         }
     }
 }
@@ -167,6 +174,7 @@ impl TrainSpec {
             self.pre_tokenizer = Some(trainer.pre_tokenizer);
             self.special_tokens = Some(trainer.special_tokens);
         }
+        self.resolve_method()?;
         self.check_data()
     }
 

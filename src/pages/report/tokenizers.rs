@@ -5,9 +5,12 @@ use maud::{Markup, html};
 
 use crate::error::excerpt;
 use crate::measure::sweep::{SizeCost, Sizing, SweepPoint};
+use crate::measure::{TokenList, Untrained};
 use crate::operations::{EvaluateResult, SweepResult, TrainResult};
 use crate::pages::parts::{bar, cells, count, decimal, facts, heading, size, table, word};
 use crate::pages::plot::{Axes, Series, Style, plot};
+
+const MAX_SHOWN_TOKENS: usize = 20;
 
 pub fn trained(train: &TrainResult) -> Markup {
     let figures = train.metrics.as_ref().map(|metrics| &metrics.figures);
@@ -20,6 +23,9 @@ pub fn trained(train: &TrainResult) -> Markup {
             ("Bytes per token, held out", decimal(bytes_per_token)),
             ("Tokens per word", decimal(figures.and_then(|figures| figures.fertility))),
         ]))
+        @if let Some(bytes) = train.superword_sample_bytes {
+            p { "Its merges across spaces were learned from a sample of " (size(bytes)) "." }
+        }
         @if let Some(nsl) = train.nsl {
             p { (format!("It needs {:.1}% of its base's tokens.", 100.0 * nsl)) }
         }
@@ -41,9 +47,30 @@ pub fn evaluated(evaluate: &EvaluateResult) -> Markup {
             bar(figure.unwrap_or(0.0), max)
         ]
     });
+    let wholes = evaluate.metrics.iter().filter(|row| row.group.is_none()).map(|row| {
+        cells![row.tokenizer.as_str(), decimal(row.gini), decimal(row.digit_consistency)]
+    });
     html! {
         (heading("Compression", evaluate.seconds))
         (table(["Group", "Tokenizer", "~>Tokens", "~>NSL", ">Bytes/token", ""], rows))
+        (table(["Tokenizer", ">Gini of the groups", ">Digit consistency"], wholes))
+        @for found in &evaluate.untrained { (untrained(found)) }
+    }
+}
+
+fn untrained(found: &Untrained) -> Markup {
+    let row = |(kind, list): (&str, &TokenList)| {
+        let texts = list.tokens.iter().take(MAX_SHOWN_TOKENS).map(|token| excerpt(&token.text, 40));
+        cells![kind, count(list.count), texts.map(|text| format!("{text:?}")).join(" ")]
+    };
+    let lists = [
+        ("No text reaches them", &found.unreachable),
+        ("Nearly always within a longer one", &found.intermediate),
+        ("In only one document", &found.single_document),
+    ];
+    html! {
+        h3 { "Tokens of " code { (found.tokenizer) } " that may stay untrained" }
+        (table(["Kind", ">Tokens", "The first"], lists.map(row)))
     }
 }
 

@@ -18,12 +18,12 @@ use crate::tokenizer::Ids;
 
 /// A rank is a merge's index, shifted left to leave bits for a position, so that one minimum finds
 /// both.
-type Rank = i32;
+pub type Rank = i32;
 const POSITION_BITS: u32 = 6;
 pub const MAX_RULES: usize = (Rank::MAX >> POSITION_BITS) as usize;
-const NO_MERGE: Rank = Rank::MAX;
+pub const NO_MERGE: Rank = Rank::MAX;
 /// Marks two bytes that no merge ever joins. With its sign bit cleared, it is [`NO_MERGE`].
-const BOUNDARY: Rank = -1;
+pub const BOUNDARY: Rank = -1;
 /// Marks a position whose symbol was merged into the one before it.
 const ABSORBED: u32 = u32::MAX;
 
@@ -173,6 +173,27 @@ impl Model {
         SPARE_BATCH.set(batch);
     }
 
+    /// Returns the ids of the bytes, if every text is merged from all of its bytes.
+    pub(super) fn plain_bytes(&self) -> Option<[Option<u32>; 256]> {
+        let is_plain = self.has_all_bytes && self.whole.is_empty() && self.characters.is_none();
+        is_plain.then_some(self.byte_ids)
+    }
+
+    /// Goes on merging `tokens`, each of which comes with the rank of merging it with the next. The
+    /// last must have a [`BOUNDARY`].
+    pub(super) fn merge_tokens(&self, tokens: impl Iterator<Item = (u32, Rank)>, ids: &mut Ids) {
+        let mut batch = SPARE_BATCH.take();
+        for (token, rank) in tokens {
+            batch.symbols.push(token);
+            batch.ranks.push(rank);
+            if batch.symbols.len() >= BATCH_SYMBOLS && rank == BOUNDARY {
+                self.finish(&mut batch, ids, &mut |_| {});
+            }
+        }
+        self.finish(&mut batch, ids, &mut |_| {});
+        SPARE_BATCH.set(batch);
+    }
+
     fn known_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let is_known = |byte: &u8| self.byte_ids[usize::from(*byte)].is_some();
         if self.has_all_bytes || bytes.iter().all(is_known) {
@@ -318,7 +339,7 @@ impl Model {
         }
     }
 
-    fn rank(&self, left: u32, right: u32) -> Rank {
+    pub(super) fn rank(&self, left: u32, right: u32) -> Rank {
         self.ranks.get_or(left, right, NO_MERGE)
     }
 

@@ -53,6 +53,7 @@ pub struct Pairs {
     neighbours: Vec<[PairId; 2]>,
     /// Holds the occurrences that the current merge has formed.
     formed: Vec<(PairId, u32)>,
+    symbols_in_text: u64,
 }
 
 impl Pairs {
@@ -79,12 +80,14 @@ impl Pairs {
         let mut weights = Vec::<(u32, u64)>::new();
         let mut bounds = vec![0u32; pairs.len() + 1];
         let mut position = 1;
+        let mut symbols_in_text = 0;
         for (index, &(bytes, count)) in order.iter().enumerate() {
             if let Some((ahead, _)) = order.get(index + LOOKAHEAD) {
                 prefetch(&ahead[0]);
             }
             word.clear();
             spell(bytes, &mut word);
+            symbols_in_text += count * word.len() as u64;
             if word.len() < 2 {
                 continue;
             }
@@ -130,6 +133,7 @@ impl Pairs {
             lengths,
             neighbours,
             formed: Vec::new(),
+            symbols_in_text,
         })
     }
 
@@ -143,9 +147,21 @@ impl Pairs {
         (count, (left, right))
     }
 
+    /// Returns how many tokens the whole text takes so far.
+    pub fn symbols_in_text(&self) -> u64 {
+        self.symbols_in_text
+    }
+
+    /// Takes the next symbol for a pair that this text does not have.
+    pub fn add_unused_symbol(&mut self, left: u32, right: u32) {
+        self.lengths.push(self.lengths[left as usize] + self.lengths[right as usize]);
+        self.neighbours.push([0; 2]);
+    }
+
     /// Replaces `pair` by the next symbol, left to right, and returns the pairs that this forms.
     pub fn merge(&mut self, pair: PairId) -> Range<PairId> {
-        let Self { cells, weights, pairs, postings, bounds, lengths, neighbours, formed } = self;
+        let Self { cells, weights, pairs, postings, bounds, lengths, neighbours, formed, .. } =
+            self;
         let cells = &mut **cells;
         let Pair { left, right, .. } = pairs[pair as usize];
         let symbol = lengths.len() as u32;
@@ -196,6 +212,7 @@ impl Pairs {
                 groups = &groups[groups.partition_point(|(end, _)| *end <= position)..];
             }
             let weight = groups[0].1;
+            self.symbols_in_text -= weight;
 
             let before = start_before(cells, start);
             if cells[before] != LAST {

@@ -6,6 +6,7 @@ mod heal;
 mod loss;
 mod memory;
 mod options;
+mod reach;
 mod segmenter;
 mod speed;
 mod tokenizer;

@@ -4,6 +4,7 @@ use super::added_tokens::Part;
 use super::model::Model;
 use super::pre_token_cache::{PreTokenCache, added_token_key};
 use super::read::FastPath;
+use super::superwords::SuperwordBuffers;
 use crate::error::Result;
 use crate::tokenizer::normalize::normalize;
 use crate::tokenizer::split::Span;
@@ -20,6 +21,7 @@ pub struct Buffers {
     pub scratch: Scratch,
     spaced: String,
     running_score: RunningScore,
+    superwords: SuperwordBuffers,
 }
 
 /// Holds the cache, and copies of the pre-tokens that wait for it.
@@ -38,6 +40,7 @@ impl Buffers {
             scratch: Scratch::default(),
             spaced: String::new(),
             running_score: RunningScore::default(),
+            superwords: SuperwordBuffers::new(id_type),
         })
     }
 }
@@ -72,7 +75,7 @@ impl FastPath {
         &self,
         text: &str,
         allow_special: bool,
-        Buffers { queue, scratch, spaced, running_score }: &mut Buffers,
+        Buffers { queue, scratch, spaced, running_score, superwords }: &mut Buffers,
         ids: &mut Ids,
     ) -> Result<bool> {
         let is_verbatim = self.parts(text, allow_special, |part| match part {
@@ -85,6 +88,16 @@ impl FastPath {
                 running_score.total = 0.0;
                 self.splitter.split(text, scratch, &mut |text, spans| {
                     match &self.model {
+                        whole if let Some(model) = &self.superwords => {
+                            queue.flush(whole, ids);
+                            model.encode(
+                                whole,
+                                text.as_bytes(),
+                                spans,
+                                (&mut queue.cache, superwords),
+                                ids,
+                            );
+                        }
                         Model::CharacterUnigram(model) if self.as_sentencepiece => {
                             queue.flush(&self.model, ids);
                             spans.iter().for_each(|span| {

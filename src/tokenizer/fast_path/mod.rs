@@ -9,6 +9,7 @@ mod pre_token_cache;
 mod pre_tokenizer;
 mod read;
 mod read_model;
+mod superwords;
 
 pub(super) use added_tokens::Part;
 pub(super) use encode::Buffers;

@@ -9,6 +9,7 @@ use super::decoder::Decoder;
 use super::model::Model;
 use super::pre_tokenizer::{Family, METASPACE, Spaces, take_word_cutter};
 use super::read_model::ModelReader;
+use super::superwords::SuperwordModel;
 use crate::tokenizer::alphabet::unspell;
 use crate::tokenizer::files::schema::{AddedToken, File, Vocab, steps};
 use crate::tokenizer::normalize::{Step, normalize};
@@ -23,6 +24,7 @@ pub struct FastPath {
     pub as_sentencepiece: bool,
     pub splitter: Splitter,
     pub model: Model,
+    pub(super) superwords: Option<SuperwordModel>,
     pub decoder: Option<Decoder>,
     pub added_tokens: Vec<AddedToken>,
     /// The added tokens are in it too.
@@ -77,6 +79,9 @@ impl FastPath {
             }
         };
 
+        let has_long_pre_tokens = is_byte_level && matches!(cuts[..], [] | [Cut::Superwords(..)]);
+        let superwords = if has_long_pre_tokens { reader.superwords(&model)? } else { None };
+
         let mut vocab = reader.vocab;
         let added = file.number_added_tokens(&mut vocab, 0);
         let misdecodes =
@@ -113,6 +118,7 @@ impl FastPath {
             as_sentencepiece,
             splitter: Splitter::chain(cuts),
             model,
+            superwords,
             decoder: Decoder::of(&file, vocab.values().max().map_or(0, |id| *id as usize + 1)),
             added_tokens: file.added_tokens.clone(),
             vocab,

@@ -6,6 +6,7 @@ use tokenizers::normalizers::BertNormalizer;
 use super::Reason;
 use super::model::Model;
 use super::pre_tokenizer::{METASPACE, Spaces};
+use super::superwords::SuperwordModel;
 use crate::tokenizer::alphabet::{byte_of, stand_in, unspell};
 use crate::tokenizer::files::fallback_byte;
 use crate::tokenizer::files::schema::{AddedToken, ModelFields, Vocab};
@@ -56,6 +57,24 @@ impl<'a> ModelReader<'a> {
         std::array::from_fn(|byte| self.id(stand_in(byte as u8).encode_utf8(&mut [0; 4])))
     }
 
+    /// A merge of characters that stand for no byte can never apply, and is left out.
+    fn byte_level_rules(&self) -> Result<Vec<bpe::Rule>, Reason> {
+        self.rules(|left, right| {
+            Some([byte_of(left.chars().next_back()?)?, byte_of(right.chars().next()?)?])
+        })
+    }
+
+    /// Returns the two halves of the byte-level `model`, if it has merges across spaces.
+    pub fn superwords(&self, model: &Model) -> Result<Option<SuperwordModel>, Reason> {
+        let Model::Bpe(whole) = model else { return Ok(None) };
+        let halves = bpe::LateMerges::split(whole, &self.byte_level_rules()?, self.id_limit());
+        let halves = halves.map_err(|error| error.detail)?;
+        Ok(halves.map(|(words, late_merges)| SuperwordModel {
+            words: Model::Bpe(words.into()),
+            late_merges,
+        }))
+    }
+
     pub fn byte_level(&self, cuts_words: bool) -> Result<Model, Reason> {
         let fields = self.fields;
         let index = |prefix: &str| {
@@ -75,10 +94,7 @@ impl<'a> ModelReader<'a> {
                     !(byte_ids.contains(&None) && has_fallback),
                     "it is byte-level, but has a fallback for some bytes",
                 )?;
-                // A merge of characters that stand for no byte can never apply.
-                let rules = self.rules(|left, right| {
-                    Some([byte_of(left.chars().next_back()?)?, byte_of(right.chars().next()?)?])
-                })?;
+                let rules = self.byte_level_rules()?;
                 let whole = self.vocab.iter().filter(|_| fields.ignore_merges == Some(true));
                 let whole = whole.filter_map(|(token, &id)| Some((unspell(token)?, id)));
                 let model = bpe::Model::new(byte_ids, &rules, whole.collect(), self.id_limit());

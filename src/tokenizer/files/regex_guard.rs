@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::schema::File;
 use crate::error::{Code, Result};
-use crate::tokenizer::split::{Regex, WELL_KNOWN};
+use crate::tokenizer::split::{Regex, Superwords, WELL_KNOWN};
 
 const MAX_PATTERNS: usize = 64;
 
@@ -33,7 +33,8 @@ impl RegexGuard {
         let mut open = vec![part];
         let mut patterns = Vec::new();
         while let Some(part) = open.pop() {
-            patterns.extend(part["Regex"].as_str().filter(|pattern| !WELL_KNOWN.contains(pattern)));
+            let is_known = |it: &&str| WELL_KNOWN.contains(it) || Superwords::of(it).is_some();
+            patterns.extend(part["Regex"].as_str().filter(|pattern| !is_known(pattern)));
             open.extend(part.as_array().into_iter().flatten());
             open.extend(part.as_object().into_iter().flat_map(|members| members.values()));
         }

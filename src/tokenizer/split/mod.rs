@@ -8,6 +8,7 @@ mod seams;
 mod simd;
 mod spans;
 mod splitter;
+mod superwords;
 mod wide_spaces;
 
 pub use self::normalizer::Normalizer;
@@ -18,6 +19,7 @@ pub(super) use self::seams::Seams;
 pub(super) use self::spans::{Sink, Span};
 pub(super) use self::splitter::Cut;
 pub use self::splitter::{Scratch, Splitter};
+pub(super) use self::superwords::Superwords;
 pub use self::wide_spaces::WIDE_SPACES;
 
 #[cfg(test)]

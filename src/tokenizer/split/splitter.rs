@@ -1,11 +1,13 @@
 //! Runs a pre-tokenizer, which is a chain of cuts, over a text.
 
 use super::PreTokenizer;
+use super::disputed;
 use super::pre_tokenizer::DEEPSEEK;
 use super::regex::Regex;
 use super::seams::Seams;
 use super::simd::{self, Grammar, Pattern};
 use super::spans::{Sink, Span, cut_at};
+use super::superwords::Superwords;
 use crate::error::Result;
 
 /// A cut is one step of a pre-tokenizer.
@@ -13,6 +15,8 @@ pub enum Cut {
     /// Runs well-known cuts as a vector program, and keeps them for the rare text on which the two
     /// differ.
     Simd(Grammar, Vec<Cut>),
+    /// Has its regex for the same reason.
+    Superwords(Superwords, Regex),
     Regex(Regex),
     /// Drops the text between the matches.
     Matches(Regex),
@@ -31,10 +35,11 @@ pub enum Cut {
 impl Cut {
     /// Isolates the matches of `pattern`.
     pub fn pattern(pattern: &str) -> Result<Self> {
-        let regex = Self::Regex(Regex::new(pattern)?);
-        Ok(match Grammar::of(pattern) {
-            Some(grammar) => Self::Simd(grammar, vec![regex]),
-            None => regex,
+        let regex = Regex::new(pattern)?;
+        Ok(match (Grammar::of(pattern), Superwords::of(pattern)) {
+            (Some(grammar), _) => Self::Simd(grammar, vec![Self::Regex(regex)]),
+            (_, Some(superwords)) => Self::Superwords(superwords, regex),
+            _ => Self::Regex(regex),
         })
     }
 
@@ -55,7 +60,12 @@ impl Cut {
                     None => exact.split(cuts, window, sink),
                 })
             }
-            Self::Regex(regex) => sink(text, regex.split(text, spans)?),
+            Self::Superwords(superwords, _) if !disputed::occur_in(text) => {
+                superwords.split(text, spans, sink)
+            }
+            Self::Regex(regex) | Self::Superwords(_, regex) => {
+                sink(text, regex.split(text, spans)?)
+            }
             Self::Matches(regex) => {
                 spans.clear();
                 regex.for_each_match(text, |start, end| {

@@ -14,6 +14,7 @@ fn grammars() -> Vec<Vec<Option<String>>> {
         .map(String::from)
         .into_iter()
         .chain(WELL_KNOWN.into_iter().filter_map(keeping_marks));
+    let patterns = patterns.chain(Superwords::all().map(Superwords::pattern));
     let mut all: Vec<_> = patterns.map(|pattern| vec![Some(pattern)]).collect();
     all.extend([vec![None, Some(GPT2.into())], vec![None, keeping_marks(GPT2)]]);
     all.push(DEEPSEEK.map(|pattern| Some(pattern.into())).into());
@@ -94,7 +95,8 @@ fn every_code_point_is_classed_alike_as_a_symbol_a_digit_and_a_mark() {
     let characters = ('\0'..='\u{1ffff}').chain('\u{e0000}'..='\u{e01ff}').map(String::from);
     let characters = characters.filter(|c| !disputed::occur_in(c) && !disputed::symbols_in(c));
     let text: String = characters.map(|c| format!("a{c}b  {c}{c}! ")).collect();
-    for patterns in &grammars()[grammars().len() - 2..] {
+    let superwords = vec![Superwords::after(&PreTokenizer::Gpt4).map(Superwords::pattern)];
+    for patterns in grammars()[grammars().len() - 2..].iter().chain([&superwords]) {
         let expected = theirs(&library_chain(patterns), &text);
         let found = pieces(&chain(patterns), &text);
         assert_eq!(found.iter().zip(&expected).find(|(a, b)| a != b), None, "{patterns:?}");

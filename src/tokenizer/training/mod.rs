@@ -2,6 +2,7 @@
 
 mod counter;
 mod counts;
+mod method;
 mod runs;
 mod save;
 mod special_tokens;
@@ -11,8 +12,9 @@ mod trainer;
 
 pub use counter::Counter;
 pub use counts::{Counts, MAX_PRE_TOKEN_BYTES};
+pub use method::{Method, Superword};
 pub use special_tokens::check_special_tokens;
-pub use table::{CountTable, TableStats};
+pub use table::{CountTable, MAX_TABLE_MEMORY, TableStats};
 pub use trainer::{Algorithm, PreTokens, Trained, Trainer};
 #[cfg(test)]
 pub use {counts::max_thinning, runs::merge_runs};

@@ -12,6 +12,8 @@ use crate::store::{Blob, Store};
 
 /// Training takes this many bytes of memory for each byte of a distinct pre-token.
 const MEMORY_PER_BYTE: u64 = 12;
+/// No table may be larger than this much memory holds.
+pub const MAX_TABLE_MEMORY: u64 = MEMORY_PER_BYTE * MAX_TABLE_BYTES as u64;
 /// A pre-token's record takes this many bytes besides its text.
 const RECORD_BYTES: u64 = 2;
 
@@ -48,7 +50,7 @@ impl CountTable {
         self.memory.min(self.run_bytes() * MEMORY_PER_BYTE)
     }
 
-    fn run_bytes(&self) -> u64 {
+    pub fn run_bytes(&self) -> u64 {
         self.runs.iter().map(|run| run.bytes).sum()
     }
 

@@ -26,15 +26,11 @@ impl Trainer {
         let specials = self.special_tokens.len();
         let sizes = vocab_sizes.iter().map(|size| size - specials).sorted().collect_vec();
         let largest = sizes.last().copied().unwrap_or(0);
-        let mut emit = |size: usize, model: ModelFile| emit(size + specials, self.save(model));
+        let mut emit_saved = |size: usize, trained| emit(size + specials, trained);
+        let mut emit = |size: usize, model: ModelFile| emit_saved(size, self.save(model));
         match self.algorithm {
             Algorithm::Bpe => {
-                let trained = bpe::train(self, counts, largest, progress)?;
-                let tokens = trained.symbols.iter().map(|bytes| spell(bytes)).collect_vec();
-                sizes.iter().try_for_each(|&size| {
-                    let tokens = &tokens[..size.min(tokens.len())];
-                    emit(size, ModelFile::Bpe(tokens, &trained.merges[..tokens.len() - 256]))
-                })
+                self.save_sizes(&bpe::train(self, counts, largest, progress)?, &sizes, emit_saved)
             }
             Algorithm::Unigram => {
                 unigram::train(self, &counts, &sizes, progress, |size, pieces| {
@@ -63,5 +59,19 @@ impl Trainer {
                 Ok(())
             }
         }
+    }
+
+    /// Emits the file of each of the `sizes`, which do not count the special tokens.
+    pub(in crate::tokenizer) fn save_sizes(
+        &self,
+        merged: &bpe::Merged,
+        sizes: &[usize],
+        mut emit: impl FnMut(usize, Trained) -> Result<()>,
+    ) -> Result<()> {
+        let tokens = merged.symbols.iter().map(|bytes| spell(bytes)).collect_vec();
+        sizes.iter().try_for_each(|&size| {
+            let tokens = &tokens[..size.min(tokens.len())];
+            emit(size, self.save(ModelFile::Bpe(tokens, &merged.merges[..tokens.len() - 256])))
+        })
     }
 }
