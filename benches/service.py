@@ -29,6 +29,7 @@ class Service:
     url: str
     pid: int
     log: Path
+    token: str | None = None
 
     def stages(self) -> list[tuple[str, float]]:
         """The name and seconds of each stage that has finished."""
@@ -36,8 +37,9 @@ class Service:
         return [(name, float(seconds)) for name, seconds in found]
 
     def open(self, method: str, path: str, body: bytes | IO[bytes] | None = None) -> Any:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         try:
-            return OPENER.open(urllib.request.Request(self.url + path, body, method=method))
+            return OPENER.open(urllib.request.Request(self.url + path, body, headers, method=method))
         except urllib.error.HTTPError as error:
             raise Refused(error.code, f"{method} {path}: {error.read().decode()}") from None
 
@@ -80,7 +82,9 @@ class Service:
 @contextmanager
 def serve(binary: Path, data_dir: Path, *flags: str, within: Sequence[str] = ()) -> Iterator[Service]:
     """`within` is a command that ends by executing its arguments."""
-    command = [*within, str(binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(data_dir), *flags]
+    any_port = [] if "--listen" in flags else ["--listen", "127.0.0.1:0"]
+    token = flags[flags.index("--token") + 1] if "--token" in flags else None
+    command = [*within, str(binary), "serve", *any_port, "--data-dir", str(data_dir), *flags]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("CORPUSMILL_")}
     environment["RUST_LOG"] = "warn,corpusmill=debug"
     with tempfile.NamedTemporaryFile("a") as log, subprocess.Popen(command, stderr=log, env=environment) as server:
@@ -89,6 +93,6 @@ def serve(binary: Path, data_dir: Path, *flags: str, within: Sequence[str] = ())
                 if server.poll() is not None:
                     raise RuntimeError(f"The server ended: {text}")
                 time.sleep(0.02)
-            yield Service(text.split("listening on ")[1].split()[0], server.pid, Path(log.name))
+            yield Service(text.split("listening on ")[1].split()[0], server.pid, Path(log.name), token)
         finally:
             server.terminate()

@@ -1,8 +1,9 @@
 //! Adds, finds and deletes resources of any kind.
 
 use crate::commit_point::CommitPoint;
-use crate::db;
+use crate::db::jobs::JobRow;
 use crate::db::resources::{Holder, Resource};
+use crate::db::{self, Conn};
 use crate::error::{Code, Result};
 use crate::jobs::{Jobs, work_folder};
 use crate::name::{Kind, Name};
@@ -71,25 +72,49 @@ impl Catalog {
     /// Removes the resource from the database, and then frees its disk.
     pub async fn delete(&self, kind: Kind, name: &Name) -> Result<()> {
         let mut transaction = self.jobs.db.write().await?;
-        if let Holder::Job(job) = db::resources::holder(&mut transaction, kind, name).await? {
-            return Err(Code::InUse.error(format!(
-                "Job {job} is making the {kind} `{name}`. Cancel that job instead."
-            )));
-        }
-        let resource = db::resources::get(&mut transaction, kind, name).await?;
-        let objects = match resource.object {
-            Some(object) => vec![object],
-            None => db::corpus_files::objects(&mut transaction, name).await?,
-        };
-        // These jobs can no longer be retried, and their unfinished work has the resource's text.
-        let readers = db::inputs::ended_readers(&mut transaction, kind, name).await?;
-        db::inputs::check_unused(&mut transaction, kind, name).await?;
-        db::resources::delete(&mut transaction, kind, name).await?;
+        let folders = forget(&mut transaction, kind, name).await?;
         transaction.commit().await?;
         CommitPoint::ResourceForgotten.reach();
-        for folder in objects.iter().map(ObjectId::folder).chain(readers.iter().map(work_folder)) {
-            self.jobs.remove_folder(folder).await;
-        }
+        self.remove_folders(folders).await;
         Ok(())
     }
+
+    /// Deletes a job that has ended, and `with_outputs` all that it made or else nothing. Returns
+    /// the job.
+    pub async fn delete_job(&self, id: &Name, with_outputs: bool) -> Result<JobRow> {
+        let mut transaction = self.jobs.db.write().await?;
+        let (job, mut folders) = self.jobs.forget(&mut transaction, id).await?;
+        let name = job.spec.output_name(id);
+        for kind in if with_outputs { job.spec.made(&job.result) } else { Vec::new() } {
+            if db::resources::made_by(&mut transaction, kind, name, id).await?.is_some() {
+                folders.extend(forget(&mut transaction, kind, name).await?);
+            }
+        }
+        transaction.commit().await?;
+        self.remove_folders(folders).await;
+        Ok(job)
+    }
+
+    async fn remove_folders(&self, folders: Vec<String>) {
+        for folder in folders {
+            self.jobs.remove_folder(folder).await;
+        }
+    }
+}
+
+/// Deletes a resource's rows, and returns the folders to remove after the commit.
+async fn forget(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Vec<String>> {
+    if let Holder::Job(job) = db::resources::holder(conn, kind, name).await? {
+        return Err(Code::InUse
+            .error(format!("Job {job} is making the {kind} `{name}`. Cancel that job instead.")));
+    }
+    let objects = match db::resources::get(conn, kind, name).await?.object {
+        Some(object) => vec![object],
+        None => db::corpus_files::objects(conn, name).await?,
+    };
+    // These jobs can no longer be retried, and their unfinished work has the resource's text.
+    let readers = db::inputs::ended_readers(conn, kind, name).await?;
+    db::inputs::check_unused(conn, kind, name).await?;
+    db::resources::delete(conn, kind, name).await?;
+    Ok(objects.iter().map(ObjectId::folder).chain(readers.iter().map(work_folder)).collect())
 }

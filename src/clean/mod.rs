@@ -26,8 +26,8 @@ pub use models::Models;
 pub use pass::{Batch, CleanedSlice, Observations, Pass, Recorder, passes};
 pub use preset::Preset;
 pub use record::{
-    Change, ChangedDocument, DocumentRef, Entry, GroupTally, Ledger, LedgerFile, Redactor, Removal,
-    ShardLoss, SourceTally, StepTally, audit_corpus, audit_files, audit_steps,
+    Change, ChangedDocument, DocumentRef, Entry, GroupTally, Ledger, LedgerFile, LedgerSearch,
+    Redactor, Removal, ShardLoss, SourceTally, StepTally, audit_corpus, audit_files, audit_steps,
 };
 pub use settings::{Against, FieldName, Share, StepOptions};
 pub use step::{DocumentStep, Judge, Settings, StepContext, page_by_page};

@@ -20,6 +20,11 @@ const MIGRATIONS: &[(&str, &str, &str)] = &[
         include_str!("../../migrations/sqlite/0002_versions.sql"),
         include_str!("../../migrations/postgres/0002_versions.sql"),
     ),
+    (
+        "job terms",
+        include_str!("../../migrations/sqlite/0003_job_terms.sql"),
+        include_str!("../../migrations/postgres/0003_job_terms.sql"),
+    ),
 ];
 
 /// Applies the migrations that the database lacks.

@@ -127,7 +127,9 @@ impl Db {
         sqlx::Connection::close(<Conn as sqlx::Connection>::connect(&url).await?).await?;
         let pool = pool.connect(&url).await?;
         migrations::apply(&pool, is_sqlite).await?;
-        Ok(Self { pool, is_sqlite, reserve, write_lock: Arc::default() })
+        let db = Self { pool, is_sqlite, reserve, write_lock: Arc::default() };
+        super::jobs::search::index_older_jobs(&db).await?;
+        Ok(db)
     }
 
     pub fn is_sqlite(&self) -> bool {

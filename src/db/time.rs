@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
-#[derive(Clone, Copy, Debug, PartialEq, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, ToSchema)]
 #[schema(value_type = String, format = DateTime)]
 pub struct Timestamp(pub(super) i64);
 
@@ -28,13 +28,13 @@ impl Timestamp {
     }
 }
 
-/// Shows the time to the minute, for people to read.
+/// Shows the time for people to read: to the minute, or with `{:#}` to the second.
 impl std::fmt::Display for Timestamp {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let time =
             humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(self.0 as u64))
                 .to_string();
-        write!(f, "{} {} UTC", &time[..10], &time[11..16])
+        write!(f, "{} {} UTC", &time[..10], &time[11..if f.alternate() { 19 } else { 16 }])
     }
 }
 

@@ -69,18 +69,14 @@ impl Jobs {
         Ok(job)
     }
 
-    /// Forgets a job that has ended, and its unfinished work. What it made stays.
-    pub async fn delete(&self, id: &Name) -> Result<()> {
-        let mut transaction = self.db.write().await?;
-        let job = db::jobs::get(&mut transaction, id).await?;
+    /// Forgets a job that has ended. Returns it, and the folders to remove after the commit.
+    pub async fn forget(&self, conn: &mut Conn, id: &Name) -> Result<(JobRow, Vec<String>)> {
+        let job = db::jobs::get(conn, id).await?;
         if !job.state.has_ended() {
             return Err(wrong_state(&job, "Cancel it first."));
         }
-        db::jobs::delete(&mut transaction, id).await?;
-        self.commit(transaction).await?;
-        self.remove_folder(work_folder(id)).await;
-        self.remove_folder(ObjectId::of_job(id.as_str()).folder()).await;
-        Ok(())
+        db::jobs::delete(conn, id).await?;
+        Ok((job, vec![work_folder(id), ObjectId::of_job(id.as_str()).folder()]))
     }
 }
 

@@ -59,7 +59,13 @@ impl JobSpec {
         operation.makes().filter(|_| operation.spec(self).is_some_and(|spec| !spec.is_dry_run()))
     }
 
-    fn operations(&self) -> Vec<Operation> {
+    /// Returns the kinds of resource that the operations in `result` have made.
+    pub fn made(&self, result: &JobResult) -> Vec<Kind> {
+        let finished = self.operations().into_iter().filter(|it| it.is_done(result));
+        finished.filter_map(|operation| self.makes(operation)).collect()
+    }
+
+    pub fn operations(&self) -> Vec<Operation> {
         self.remaining(&JobResult::default())
     }
 
@@ -98,6 +104,7 @@ impl JobSpec {
             );
             return Err(Error::invalid("", detail));
         }
+        self.labels.check()?;
         self.check_tokenizer()?;
         if self.export.is_some() && self.pack.as_ref().is_some_and(|pack| pack.dry_run) {
             return Err(Error::invalid("/export", "A dry run of `pack` makes nothing to export."));

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Labels;
 use super::shared::{Context, OperationSpec, StageRunner};
 use crate::error::{Error, Result};
 use crate::name::{Kind, Name};
@@ -40,6 +41,9 @@ macro_rules! operations {
             /// Names the corpus, tokenizer, dataset and model that are made. The default is the job's
             /// id.
             pub output: Option<Name>,
+            /// The caller's own names for the job, by which `GET /v1/jobs` finds it.
+            #[serde(default, skip_serializing_if = "Labels::is_empty")]
+            pub labels: Labels,
             $(pub $module: Option<$spec>,)*
         }
 

@@ -1,28 +1,45 @@
-// Follows unfinished jobs, and loads the page again when one changes its state or finishes an operation.
-// A browser has six connections for a host, so only the tab in view holds any, and only four.
-let sources = [];
+// Keeps the elements with `data-live` up to date, by asking for the same page again each second.
+// The page's own address needs no other sign-in, and one request follows any number of jobs.
+const INTERVAL_MS = 1000;
+const TIMEOUT_MS = 10000;
+const notice = document.getElementById("connection");
+const rendered = new Map([...document.querySelectorAll("[data-live]")].map((it) => [it.id, it.outerHTML]));
 
-function follow(element) {
-  const source = new EventSource(`/v1/jobs/${element.dataset.job}/events`);
-  source.onmessage = ({ data }) => {
-    const { state, result, progress } = JSON.parse(data);
-    if (`${state} ${Object.keys(result).length}` !== element.dataset.step) {
-      source.close();
-      location.reload();
-    } else if (state === "running" && progress) {
-      const left = progress.eta_seconds ? `, ${Math.ceil(progress.eta_seconds)} s left` : "";
-      element.querySelector("progress").value = progress.done / Math.max(progress.total, 1);
-      element.querySelector("span").textContent = `${progress.operation}: ${progress.stage}${left}`;
+function replace(fresh) {
+  const shown = document.getElementById(fresh.id);
+  if (!shown || rendered.get(fresh.id) === fresh.outerHTML) return;
+  rendered.set(fresh.id, fresh.outerHTML);
+  const ticked = [...shown.querySelectorAll("input:checked")].map((box) => box.value);
+  fresh.querySelectorAll("input").forEach((box) => (box.checked = ticked.includes(box.value)));
+  shown.replaceWith(fresh);
+}
+
+// Returns what the reader has to be told, if anything.
+async function refresh() {
+  // `fetch` refuses an address with a password in it, which `location.href` may have.
+  const address = new URL(location.origin + location.pathname + location.search);
+  // The server leaves out a report that has not changed, since drawing it takes time.
+  const version = document.querySelector("[data-version]")?.dataset.version;
+  if (version) address.searchParams.set("shown", version);
+  try {
+    const answer = await fetch(address, { cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (!answer.ok) {
+      return `This page is out of date. ${page.getElementById("cause")?.textContent ?? answer.statusText}`;
     }
-  };
-  return source;
+    page.querySelectorAll("[data-live]").forEach(replace);
+    return "";
+  } catch {
+    return "The server does not answer, so this page may be out of date. It will catch up by itself.";
+  }
 }
 
-function watch() {
-  sources.forEach((source) => source.close());
-  // The oldest are listed last, and run first.
-  sources = document.hidden ? [] : [...document.querySelectorAll("[data-job]")].slice(-4).map(follow);
+async function follow() {
+  if (!document.hidden) {
+    notice.textContent = await refresh();
+    notice.hidden = !notice.textContent;
+  }
+  setTimeout(follow, INTERVAL_MS);
 }
 
-document.addEventListener("visibilitychange", watch);
-watch();
+if (rendered.size) setTimeout(follow, INTERVAL_MS);

@@ -46,6 +46,7 @@ pub fn dashboard(section: &str, title: &str, content: Markup) -> Markup {
                 a href=(path) aria-current=[(name == section).then_some("page")] { (name) }
             }
         } }
+        p #connection.notice role="status" hidden {}
         main { (content) }
         script src=(SCRIPT_PATH) {}
     };

@@ -17,6 +17,10 @@ const COLOURS: [RGBColor; 7] = [
     RGBColor(86, 180, 233),
     RGBColor(60, 60, 60),
 ];
+/// These are the markers, as the legend shows them. Their number has no factor in common
+/// with that of the colours, so neighbours differ in both, and no pair comes twice in a plot.
+const MARKERS: [char; 4] = ['●', '▲', '✕', '□'];
+const MAX_SERIES: usize = COLOURS.len() * MARKERS.len();
 const MAX_TICKS: usize = 7;
 
 pub struct Series {
@@ -100,13 +104,22 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
         .x_desc(axes.x)
         .y_desc(axes.y)
         .draw()?;
-    for (series, colour) in series.iter().zip(COLOURS.iter().cycle()) {
+    for ((series, colour), marker) in
+        series.iter().zip(COLOURS.iter().cycle()).zip(MARKERS.iter().cycle())
+    {
         let points = series.points.iter().copied().map(place);
         chart.draw_series(LineSeries::new(
             points.clone().filter(|_| are_curves),
             colour.stroke_width(2),
         ))?;
-        chart.draw_series(points.map(|point| Circle::new(point, 3, colour.mix(0.8).filled())))?;
+        let (filled, line) = (colour.mix(0.8).filled(), colour.stroke_width(2));
+        let square = |point| EmptyElement::at(point) + Rectangle::new([(-5, -5), (5, 5)], line);
+        match marker {
+            '●' => chart.draw_series(points.map(|point| Circle::new(point, 3, filled))),
+            '▲' => chart.draw_series(points.map(|point| TriangleMarker::new(point, 5, filled))),
+            '✕' => chart.draw_series(points.map(|point| Cross::new(point, 4, line))),
+            _ => chart.draw_series(points.map(square)),
+        }?;
         let ringed = series.points.iter().filter(|(x, _)| Some(*x) == series.ringed);
         chart.draw_series(
             ringed.map(|point| Circle::new(place(*point), 8, colour.stroke_width(2))),
@@ -115,10 +128,15 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
     Ok(area.present()?)
 }
 
+/// Draws as many plots as it takes for each series to look different from the others in its plot.
 pub fn plot(caption: &str, axes: Axes, series: &[Series]) -> Markup {
+    html! { @for series in series.chunks(MAX_SERIES) { (figure(caption, axes, series)) } }
+}
+
+fn figure(caption: &str, axes: Axes, series: &[Series]) -> Markup {
     let mut svg = String::new();
     let drawn = draw(&mut svg, axes, series);
-    let legend = series.iter().zip(COLOURS.iter().cycle());
+    let legend = series.iter().zip(COLOURS.iter().cycle()).zip(MARKERS.iter().cycle());
     html! { figure {
         figcaption { (caption) }
         @if let Err(error) = drawn {
@@ -126,10 +144,10 @@ pub fn plot(caption: &str, axes: Axes, series: &[Series]) -> Markup {
         } @else {
             (PreEscaped(svg))
         }
-        div.legend { @for (series, RGBColor(red, green, blue)) in legend {
+        div.legend { @for ((series, RGBColor(red, green, blue)), marker) in legend {
             span {
-                span style=(format!("color: rgb({red},{green},{blue})")) { "● " }
-                (series.name)
+                span style=(format!("color: rgb({red},{green},{blue})")) { (marker) " " }
+                bdi { (series.name) }
             }
         } }
     } }

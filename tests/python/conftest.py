@@ -93,6 +93,10 @@ def file(tmp_path):
 
 @pytest.fixture
 def postgres():
+    return new_database()
+
+
+def new_database():
     """The flags for a database of its own."""
     optional("TEST_POSTGRES_CTL")
     admin, name = os.environ["TEST_POSTGRES_URL"], f"test_{uuid.uuid4().hex}"

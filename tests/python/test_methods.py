@@ -97,7 +97,7 @@ def test_the_example_trains_a_model_with_each_tokenizer(service, corpora, tmp_pa
     train(service, "small", 300)
     train(service, "large", 1000)
     toy = "--width 16 --layers 1 --context 32 --batch 8 --flops 2e9 --seeds 2 --validation 0.05".split()
-        toy += ["--learning-rate", "0.03"]
+    toy += ["--learning-rate", "0.03"]
     command = [optional("TEST_TRAINER_PYTHON"), ROOT / "examples/compare_tokenizers.py", "web", "small", "large", *toy]
     subprocess.run(command, cwd=tmp_path, env={**os.environ, "CORPUSMILL_SERVER": service.url}, check=True)
     small, large = json.loads((tmp_path / "comparison.json").read_text())

@@ -1,5 +1,7 @@
 //! Lists and exports the documents of a corpus.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderValue;
@@ -49,8 +51,20 @@ pub async fn list_documents(
     Query(query): Query<DocumentsQuery>,
     memory: Memory,
 ) -> Result<Json<DocumentPage>> {
-    let request = blocking(move || PageRequest::try_from(query)).await?;
-    let corpus = open(&app, &name).await?;
+    documents(app, &name, query, memory, SCAN_TIME).await.map(Json)
+}
+
+/// Returns a page of documents, for which a scan may take `time`.
+pub async fn documents(
+    app: App,
+    name: &Name,
+    query: DocumentsQuery,
+    memory: Memory,
+    time: Duration,
+) -> Result<DocumentPage> {
+    let mut request = blocking(move || PageRequest::try_from(query)).await?;
+    request.scan_time = time;
+    let corpus = open(&app, name).await?;
     let permit = match request.is_scan() {
         true => Some(app.capacity.scans.acquire().await),
         false => None,
@@ -58,7 +72,7 @@ pub async fn list_documents(
     let reservation = memory.reserve_briefly(request.memory(&corpus), "The page").await?;
     blocking(move || {
         let _held = (permit, reservation);
-        request.read(&app.store, &corpus).map(Json)
+        request.read(&app.store, &corpus)
     })
     .await
 }

@@ -1,20 +1,21 @@
 //! Lists the documents that cleaning removed from a corpus, and those that it changed.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::State;
-use itertools::Itertools;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::api::App;
 use crate::api::http::extract::{Path, Query};
-use crate::api::http::paging::{Page, Paging};
-use crate::clean::{ChangedDocument, Entry, Ledger, Removal, Step};
+use crate::api::http::paging::{Page, Paging, cursor_for};
+use crate::clean::{ChangedDocument, Entry, Ledger, LedgerSearch, Removal, Step};
 use crate::error::{Code, Result};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RemovedQuery {
@@ -52,18 +53,29 @@ pub async fn list_removed(
     Path(name): Path<Name>,
     Query(query): Query<RemovedQuery>,
 ) -> Result<Json<Page<Removal>>> {
+    removals(app, &name, query, Duration::MAX).await.map(Json)
+}
+
+/// Returns a page of removals, which ends early once it has taken `time`.
+pub async fn removals(
+    app: App,
+    corpus: &Name,
+    query: RemovedQuery,
+    time: Duration,
+) -> Result<Page<Removal>> {
     let RemovedQuery { id, step, reason, source_corpus, limit, cursor } = query;
     check_step(step.as_deref())?;
+    let search = search(Paging { limit, cursor }, &[&id, &step, &reason], time)?;
     let matches = move |removal: &Removal| {
         is_wanted(&id, &removal.id)
             && is_wanted(&step, &removal.step)
             && is_wanted(&reason, &removal.reason)
             && (source_corpus.is_none() || source_corpus == removal.source_corpus)
     };
-    page(app, &name, Paging { limit, cursor }, matches).await
+    page(app, corpus, search, matches).await
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ChangedQuery {
@@ -96,12 +108,23 @@ pub async fn list_changed(
     Path(name): Path<Name>,
     Query(query): Query<ChangedQuery>,
 ) -> Result<Json<Page<ChangedDocument>>> {
+    changes(app, &name, query, Duration::MAX).await.map(Json)
+}
+
+/// Returns a page of changed documents, which ends early once it has taken `time`.
+pub async fn changes(
+    app: App,
+    corpus: &Name,
+    query: ChangedQuery,
+    time: Duration,
+) -> Result<Page<ChangedDocument>> {
     let ChangedQuery { id, step, limit, cursor } = query;
     check_step(step.as_deref())?;
+    let search = search(Paging { limit, cursor }, &[&id, &step], time)?;
     let matches = move |changed: &ChangedDocument| {
         is_wanted(&id, &changed.id) && changed.steps.iter().any(|own| is_wanted(&step, own))
     };
-    page(app, &name, Paging { limit, cursor }, matches).await
+    page(app, corpus, search, matches).await
 }
 
 fn is_wanted(wanted: &Option<String>, value: &str) -> bool {
@@ -114,19 +137,22 @@ fn check_step(step: Option<&str>) -> Result<()> {
     Err(Code::InvalidRequest.error(detail))
 }
 
+fn search(paging: Paging, wanted: &[&Option<String>], time: Duration) -> Result<LedgerSearch> {
+    let strings = wanted.iter().copied().flatten().cloned().collect();
+    Ok(LedgerSearch { from: paging.next_position()?, strings, limit: paging.limit()?, time })
+}
+
 async fn page<E: Entry + Send + 'static>(
     app: App,
     corpus: &Name,
-    paging: Paging,
+    search: LedgerSearch,
     matches: impl Fn(&E) -> bool + Send + 'static,
-) -> Result<Json<Page<E>>> {
-    let limit = paging.limit()?;
-    let first = paging.next_position()?;
+) -> Result<Page<E>> {
     let object = app.catalog.get(Kind::Corpus, corpus).await?.object;
-    let found = blocking(move || {
-        let Some(object) = object else { return Ok(Vec::new()) };
-        let ledger = Ledger::<E>::open(&app.store, &object)?;
-        ledger.entries(&app.store, first).filter_ok(matches).take(limit + 1).collect()
-    });
-    Ok(Json(Page::of(found.await?, limit, E::position)))
+    let (items, next) = blocking(move || {
+        let Some(object) = object else { return Ok((Vec::new(), None)) };
+        Ledger::<E>::open(&app.store, &object)?.search(&app.store, &search, matches)
+    })
+    .await?;
+    Ok(Page { items, next_cursor: next.map(|position| cursor_for(position - 1)) })
 }

@@ -62,6 +62,9 @@ pub struct DocumentPage {
     /// Names the fields of `where` that were missing, or had values of the wrong type.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The share of the corpus that lies before the next page.
+    #[serde(skip)]
+    pub progress: f64,
 }
 
 /// Holds the last position that was read, and where the sample ends, which may have taken a scan.
@@ -96,6 +99,8 @@ pub struct PageRequest {
     limit: usize,
     first: u64,
     sample_end: Option<u64>,
+    /// Each scan may take this long. A sample of a selection needs two.
+    pub scan_time: Duration,
 }
 
 impl TryFrom<DocumentsQuery> for PageRequest {
@@ -133,6 +138,7 @@ impl TryFrom<DocumentsQuery> for PageRequest {
             limit: paging.limit()?,
             first: cursor.as_ref().map_or(0, |cursor| cursor.last.saturating_add(1)),
             sample_end: cursor.and_then(|cursor| cursor.sample_end).filter(|_| sample.is_some()),
+            scan_time: SCAN_TIME,
         })
     }
 }
@@ -164,7 +170,7 @@ impl PageRequest {
     }
 
     pub fn read(&self, store: &Store, corpus: &Corpus) -> Result<DocumentPage> {
-        let time = if self.is_scan() { SCAN_TIME } else { Duration::MAX };
+        let time = if self.is_scan() { self.scan_time } else { Duration::MAX };
         let mut search = Search::new(store, corpus, &self.selection, self.seed, time);
         search.sample_end = self.sample_end;
         if let Some(size) = self.sample.filter(|_| self.sample_end.is_none()) {
@@ -188,6 +194,7 @@ impl PageRequest {
             Some(end) => cursor_for(format!("{}:{end}", next - 1)),
             None => cursor_for(next - 1),
         });
-        Ok(DocumentPage { items, next_cursor, warnings: search.warnings() })
+        let progress = next as f64 / corpus.end().max(1) as f64;
+        Ok(DocumentPage { items, next_cursor, warnings: search.warnings(), progress })
     }
 }

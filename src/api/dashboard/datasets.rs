@@ -1,51 +1,102 @@
 //! Shows datasets, with their rows decoded.
 
 use axum::extract::State;
-use maud::html;
+use axum::response::Response;
+use itertools::izip;
+use maud::{Markup, html};
 
-use super::layout::{PageResult, link, listing, next_link, page};
+use super::address::Address;
+use super::layout::{field, link, listing, page, page_links, tab};
+use super::links::lineage;
 use crate::api::App;
-use crate::api::datasets::dataset::{get_dataset, list_datasets};
-use crate::api::datasets::sequences::{SequencesQuery, list_sequences};
+use crate::api::datasets::dataset::{Dataset, get_dataset, list_datasets};
+use crate::api::datasets::sequences::{Sequence, SequencesQuery, list_sequences};
 use crate::api::http::extract::{Path, Query};
 use crate::api::http::memory::Memory;
-use crate::api::http::paging::Paging;
-use crate::error::excerpt;
+use crate::error::Result;
 use crate::name::Name;
-use crate::pages::parts::{cells, count, facts, size, table, word};
+use crate::pages::parts::{
+    Figures, cells, count, facts, message, records, side_by_side, size, table, word,
+};
 use crate::pages::report;
 
-pub async fn list(app: State<App>, paging: Query<Paging>) -> PageResult {
-    let found = list_datasets(app, paging).await?;
+const ROWS_PER_PAGE: usize = 8;
+const FILES_PER_PAGE: usize = 1000;
+/// In a list of rows, a piece is cut here. A row on its own is whole.
+const MAX_LISTED_PIECE_BYTES: usize = 20_000;
+
+pub async fn list(app: State<App>, address: Address) -> Result<Response> {
+    let found = list_datasets(app, Query(address.query()?)).await?;
     let rows = found.items.iter().map(|dataset| {
-        let name = link(format!("/ui/datasets/{}", dataset.name), &dataset.name);
         cells![
-            name,
+            link(format!("/ui/datasets/{}", dataset.name), &dataset.name),
             count(dataset.total.tokens),
             count(dataset.total.sequences),
             word(&dataset.format),
-            dataset.created_at.to_string()
+            html! { time { (dataset.created_at) } }
         ]
     });
-    listing("Datasets", &found, table(["Name", ">Tokens", "~>Sequences", "Format", "~Made"], rows))
+    let table = table(["Name", ">Tokens", ">Sequences", "Format", "Made"], rows);
+    listing(&address, "Datasets", &found, table)
+}
+
+fn files(address: &Address, dataset: &Dataset) -> Markup {
+    let first = address.get("files").parse().unwrap_or(0usize).min(dataset.files.len());
+    let end = first + FILES_PER_PAGE;
+    let rows = dataset.files.iter().skip(first).take(FILES_PER_PAGE).map(|file| {
+        let path = format!("/v1/datasets/{}/files/{}", dataset.name, file.path);
+        cells![link(path, &file.path), size(file.bytes)]
+    });
+    html! { details open[first > 0] {
+        summary { (count(dataset.files.len() as u64)) " files" }
+        (table(["Path", ">Size"], rows))
+        (page_links(address, "files", &(end < dataset.files.len()).then(|| end.to_string())))
+    } }
+}
+
+fn row(address: &Address, row: &Sequence, is_whole: bool) -> Markup {
+    let used: u32 = row.seq_lengths.iter().sum();
+    let alone =
+        address.with(&[("position", &row.position.to_string()), ("cursor", ""), ("limit", "")]);
+    let max_bytes = if is_whole { usize::MAX } else { MAX_LISTED_PIECE_BYTES };
+    html! {
+        div.faint {
+            b { (link(&alone, format!("Row {}", row.position))) } " · " (count(used.into()))
+            " tokens, " (count((row.input_ids.len() - used as usize) as u64)) " of padding"
+        }
+        div.whole[is_whole] { pre.pieces { @for piece in &row.texts {
+            span { (&piece[..piece.floor_char_boundary(max_bytes)]) }
+            @if piece.len() > max_bytes {
+                a.fold href=(alone) { "This piece is cut here. Open the row for all of it." }
+            }
+        } } }
+        @if let (Some(sources), Some(ids)) = (&row.sources, &row.document_ids) {
+            @let pieces = izip!(ids, sources, &row.seq_lengths);
+            details open[is_whole] {
+                summary { "Its documents" }
+                (table(["Document", "Source", ">Tokens"], pieces.map(|(id, source, tokens)| cells![id, source, tokens])))
+            }
+        }
+    }
 }
 
 pub async fn show(
     app: State<App>,
     Path(name): Path<Name>,
-    Query(query): Query<SequencesQuery>,
+    address: Address,
     memory: Memory,
-) -> PageResult {
+) -> Result<Response> {
     let dataset = get_dataset(app.clone(), Path(name.clone())).await?;
-    let split = query.split.unwrap_or_default().as_str();
-    let query = SequencesQuery { limit: query.limit.or(Some(8)), ..query };
-    let found = list_sequences(app, Path(name.clone()), Query(query), memory).await?;
-    let files = dataset.files.iter().take(200).map(|file| {
-        cells![
-            link(format!("/v1/datasets/{name}/files/{}", file.path), &file.path),
-            size(file.bytes)
-        ]
-    });
+    let (query, _) = address.query_and::<SequencesQuery>("files")?;
+    let split = query.split.unwrap_or_default();
+    let is_one_row = query.position.is_some();
+    let limit = query.limit.or(Some(if is_one_row { 1 } else { ROWS_PER_PAGE }));
+    let query = SequencesQuery { limit, ..query };
+    let found = list_sequences(app.clone(), Path(name.clone()), Query(query), memory).await;
+    let settings = Figures::of_spec(&dataset.lineage.spec.as_ref().map(|spec| &spec["pack"]));
+    let lineage =
+        lineage(&mut *app.db.connection().await?, &dataset.lineage, dataset.created_at).await?;
+    let rows_in_split = dataset.splits.get(&split).map_or(0, |stats| stats.sequences);
     let content = html! {
         h1 { (name) }
         (facts([
@@ -53,37 +104,39 @@ pub async fn show(
             ("Tokens", count(dataset.total.tokens)),
             ("Sequences", count(dataset.total.sequences)),
             ("Sequence length", count(dataset.sequence_length.into())),
+            ("Strategy", word(&dataset.strategy)),
             ("Format", word(&dataset.format)),
+            ("Ids", word(&dataset.id_type)),
         ]))
-        p {
-            @for split in dataset.splits.keys() {
-                (link(format!("?split={}", split.as_str()), split.as_str())) " · "
-            }
-            @if let Some(job) = &dataset.lineage.job {
-                (link(format!("/ui/jobs/{job}"), "Job")) " · "
-            }
-            (link(format!("/v1/datasets/{name}/archive"), "Download as tar"))
+        p { (link(format!("/v1/datasets/{name}/archive"), "Download as tar")) }
+        (report::splits(&dataset.splits))
+        @if !dataset.sources.is_empty() {
+            (report::sources(&dataset.sources))
+            details { summary { "Every figure of each source" } (records(&dataset.sources, &[])) }
         }
-        @if !dataset.sources.is_empty() { (report::sources(&dataset.sources)) }
-        details {
-            summary { (count(dataset.files.len() as u64)) " files" }
-            (table(["Path", ">Size"], files))
+        details { summary { "Settings" } (side_by_side("Setting", &[("Value", settings)], false)) }
+        (files(&address, &dataset))
+        h2 { "Rows" span.faint { " · a colour for each document" } }
+        p.tabs { @for own in dataset.splits.keys() {
+            (tab(format!("?split={}", own.as_str()), own.as_str(), *own == split))
+        } }
+        form.fields {
+            input type="hidden" name="split" value=(split.as_str());
+            (field(&address, "position", "Row number", "from 0"))
+            button { "Show" }
         }
-        h2 { "Rows of " (split) span.faint { " · a colour for each document" } }
-        @for row in &found.items {
-            @let used: u32 = row.seq_lengths.iter().sum();
-            div.faint {
-                b { (row.position) } " · " (count(used.into())) " tokens, "
-                (row.input_ids.len() - used as usize) " of padding"
-                @if let (Some(sources), Some(ids)) = (&row.sources, &row.document_ids) {
-                    @for (source, id) in sources.iter().zip(ids).take(10) {
-                        " · " (excerpt(source, 40)) ": " (excerpt(id, 60))
-                    }
+        @match &found {
+            Ok(found) => {
+                @for own in &found.items { (row(&address, own, is_one_row)) }
+                @if found.items.is_empty() {
+                    p.notice { "This split has " (count(rows_in_split)) " rows, which are numbered from 0." }
                 }
+                (page_links(&address, "cursor", &found.next_cursor))
             }
-            pre.pieces { @for piece in &row.texts { span { (excerpt(piece, 20_000)) } } }
+            Err(error) => p.notice.failed { (message(&error.detail)) },
         }
-        (next_link(&found.next_cursor, &format!("split={split}&")))
+        h2 { "Lineage" }
+        (lineage)
     };
     page("Datasets", name.as_str(), content)
 }

@@ -1,72 +1,83 @@
 //! The parts that the dashboard's pages have in common.
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use maud::{Markup, html};
+use std::time::Duration;
 
+use axum::http::HeaderValue;
+use axum::http::header::REFRESH;
+use axum::response::Response;
+use maud::{Markup, Render, html};
+
+use super::address::Address;
 use crate::api::http::html::html_page;
-use crate::api::http::paging::{Page, Paging};
-use crate::error::Error;
+use crate::api::http::paging::Page;
+use crate::error::{Error, Result};
 use crate::pages;
 
-/// An empty dashboard shows these commands as a way to begin.
-pub const FIRST_COMMANDS: &str = concat!(
-    "curl -T web.jsonl.gz localhost:8080/v1/corpora/web/files/\n",
-    "curl localhost:8080/v1/jobs -d ",
-    r#"'{"corpus": "web", "output": "run1", "clean": {}, "train": {}, "pack": {}}'"#,
-);
+/// A page that scans stops after this long, so that even one with three scans answers in a second.
+pub const SCAN_TIME: Duration = Duration::from_millis(250);
 
-pub type PageResult = Result<Response, ErrorPage>;
-
-/// Shows an error as a page instead of a problem document.
-pub struct ErrorPage(Error);
-
-impl From<Error> for ErrorPage {
-    fn from(error: Error) -> Self {
-        Self(error)
-    }
-}
-
-impl IntoResponse for ErrorPage {
-    fn into_response(self) -> Response {
-        let title = self.0.code.title();
-        let status = StatusCode::from_u16(self.0.code.status()).unwrap_or_default();
-        let content = html! { h1 { (title) } p { (self.0.detail) } };
-        (status, html_page(pages::dashboard("", title, content))).into_response()
-    }
-}
-
-pub fn page(section: &str, title: &str, content: Markup) -> PageResult {
+pub fn page(section: &str, title: &str, content: Markup) -> Result<Response> {
     Ok(html_page(pages::dashboard(section, title, content)))
 }
 
-pub fn with_default_limit(paging: Paging, limit: usize) -> Paging {
-    Paging { limit: paging.limit.or(Some(limit)), ..paging }
+/// Has the browser go on to `next` at once, if that is given.
+pub fn continuing(mut page: Response, next: Option<String>) -> Result<Response> {
+    if let Some(next) = next {
+        let value = HeaderValue::try_from(format!("0; url={next}")).map_err(Error::internal)?;
+        page.headers_mut().insert(REFRESH, value);
+    }
+    Ok(page)
 }
 
-/// Links to the next page, if there is one. The link keeps `query`.
-pub fn next_link(next_cursor: &Option<String>, query: &str) -> Markup {
+/// Shows the commands with which to begin.
+pub fn first_commands(address: &Address) -> Markup {
+    let spec = r#"{"corpus": "web", "output": "run1", "clean": {}, "train": {}, "pack": {}}"#;
     html! {
-        @if let Some(cursor) = next_cursor {
-            p { a href={ "?" (query) "cursor=" (cursor) } { "Next page" } }
+        p { "There are none yet. To begin:" }
+        pre {
+            (address.curl("/v1/corpora/web/files/", "-T web.jsonl.gz")) "\n"
+            (address.curl("/v1/jobs", &format!("-d '{spec}'")))
         }
     }
 }
 
-pub fn link(path: String, name: impl std::fmt::Display) -> Markup {
+/// Links to the first page and to the next, with all else in the query as it is. `parameter`
+/// holds the cursor.
+pub fn page_links(address: &Address, parameter: &str, next: &Option<String>) -> Markup {
+    html! { p.tabs {
+        @if !address.get(parameter).is_empty() { (link(address.with(&[(parameter, "")]), "First page")) }
+        @if let Some(cursor) = next { (link(address.with(&[(parameter, cursor)]), "Next page")) }
+    } }
+}
+
+pub fn link(path: impl Render, name: impl Render) -> Markup {
     html! { a href=(path) { (name) } }
 }
 
+/// Renders one of several links, which is marked if it leads to this page.
+pub fn tab(path: impl Render, name: impl Render, is_current: bool) -> Markup {
+    html! { a href=(path) aria-current=[is_current.then_some("true")] { (name) } }
+}
+
+/// Renders a form's field for the parameter `name`, with the value that it has now.
+pub fn field(address: &Address, name: &str, label: &str, example: &str) -> Markup {
+    html! { label { (label) input name=(name) value=(address.get(name)) placeholder=(example); } }
+}
+
 /// Shows a section's list, or else how to get its first item.
-pub fn listing<T>(section: &str, found: &Page<T>, table: Markup) -> PageResult {
+pub fn listing<T>(
+    address: &Address,
+    section: &str,
+    found: &Page<T>,
+    table: Markup,
+) -> Result<Response> {
     let content = html! {
         h1 { (section) }
-        @if found.items.is_empty() {
-            p { "There are none yet. To begin:" }
-            pre { (FIRST_COMMANDS) }
+        @if found.items.is_empty() && address.get("cursor").is_empty() {
+            (first_commands(address))
         } @else {
             (table)
-            (next_link(&found.next_cursor, ""))
+            (page_links(address, "cursor", &found.next_cursor))
         }
     };
     page(section, section, content)

@@ -13,7 +13,9 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use url::{Host, Url};
 
+use super::html::{accepts_html, is_dashboard};
 use crate::error::{Code, Error, Result, excerpt};
+use crate::pages::SCRIPT_PATH;
 
 /// Only a digest is kept, so that comparing takes the same time for any length, and so that no
 /// secret can reach a log.
@@ -40,14 +42,19 @@ pub struct Access {
 
 /// Returns whether `path` is served without a token.
 pub fn is_open(path: &str) -> bool {
-    matches!(path, "/healthz" | "/readyz" | "/openapi.json" | "/docs") || path.starts_with("/docs/")
+    matches!(path, "/healthz" | "/readyz" | "/openapi.json" | "/docs" | SCRIPT_PATH)
+        || path.starts_with("/docs/")
 }
 
 fn only_reads(method: &Method, path: &str) -> bool {
     let segments: Vec<_> = path.split('/').collect();
     matches!(*method, Method::GET | Method::HEAD)
         || (method == Method::POST
-            && matches!(segments[..], ["", "v1", "tokenizers", _, "encode" | "decode" | "heal"]))
+            && matches!(
+                segments[..],
+                ["", "v1", "tokenizers", _, "encode" | "decode" | "heal"]
+                    | ["", "ui", "playground"]
+            ))
 }
 
 /// Returns the request's token, and whether a browser may have sent it unasked. With Basic
@@ -140,10 +147,7 @@ fn foreign_header(header: &str, value: &str) -> Error {
 pub async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
     let Err(error) = access.check(&request) else { return next.run(request).await };
     // A browser asks its user for the token only if it is offered Basic.
-    let wants_page = request
-        .headers()
-        .get("accept")
-        .is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
+    let wants_page = is_dashboard(request.uri().path()) || accepts_html(request.headers());
     let challenge =
         if wants_page { "Basic realm=\"corpusmill\"" } else { "Bearer realm=\"corpusmill\"" };
     ((error.code == Code::Unauthorized).then_some([(WWW_AUTHENTICATE, challenge)]), error)

@@ -38,7 +38,13 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        Self::parse(parts.uri.query().unwrap_or_default())
+    }
+}
+
+impl<T: DeserializeOwned> Query<T> {
+    pub fn parse(query: &str) -> Result<Self> {
+        let pairs = form_urlencoded::parse(query.as_bytes());
         serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
             .map(Self)
             .map_err(|error| {
@@ -50,6 +56,14 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
                 Code::InvalidRequest.error(format!("{place} is invalid: {}.", error.inner()))
             })
     }
+}
+
+/// Takes every value of the parameter `name` out of `query`, since [`Query`] refuses a repeated one.
+pub fn split_repeated(query: &str, name: &str) -> (Vec<String>, String) {
+    let (repeated, rest): (Vec<_>, Vec<_>) =
+        form_urlencoded::parse(query.as_bytes()).partition(|(own, _)| own == name);
+    let rest = form_urlencoded::Serializer::new(String::new()).extend_pairs(rest).finish();
+    (repeated.into_iter().map(|(_, value)| value.into()).collect(), rest)
 }
 
 /// Refuses a query string on a route that takes none. `routes` has the method and path of each.

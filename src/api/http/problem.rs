@@ -1,11 +1,11 @@
 //! Turns errors into RFC 9457 problem documents.
 
-use axum::Json;
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
+use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -63,7 +63,10 @@ impl IntoResponse for Error {
             tracing::error!(code = self.code.name(), error = self.detail, "request failed");
         }
         let retry = matches!(status.as_u16(), 429 | 503).then_some([(RETRY_AFTER, "5")]);
-        (status, retry, [(CONTENT_TYPE, PROBLEM_JSON)], Json(Problem::from(self))).into_response()
+        // The dashboard finds the error there, and shows it as a page.
+        let error = Extension(self.clone());
+        (status, retry, error, [(CONTENT_TYPE, PROBLEM_JSON)], Json(Problem::from(self)))
+            .into_response()
     }
 }
 
@@ -73,12 +76,9 @@ pub async fn cover_all_errors(request: Request, next: Next) -> Response {
     let uri = request.uri().clone();
     let response = next.run(request).await;
     let status = response.status();
-    if status.as_u16() < 400
-        || response
-            .headers()
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind == PROBLEM_JSON || kind.as_bytes().starts_with(b"text/html"))
-    {
+    let is_described =
+        |kind: &HeaderValue| kind == PROBLEM_JSON || kind.as_bytes().starts_with(b"text/html");
+    if status.as_u16() < 400 || response.headers().get(CONTENT_TYPE).is_some_and(is_described) {
         return response;
     }
     let path = uri.path();

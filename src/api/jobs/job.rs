@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::App;
 use crate::api::detach::detached;
-use crate::api::http::extract::{Path, Query};
+use crate::api::http::extract::{Path, Query, split_repeated};
 use crate::api::http::paging::{Page, Paging};
 use crate::api::http::problem::Problem;
+use crate::db::Timestamp;
+use crate::db::jobs::search::{self, JobFilter};
 use crate::db::jobs::{JobRow, JobState, Progress};
-use crate::db::{self, Timestamp};
 use crate::error::{Code, Result};
 use crate::name::Name;
 use crate::operations::{JobResult, JobSpec};
@@ -96,6 +97,17 @@ impl Wait {
 pub struct JobsQuery {
     /// Only jobs in this state.
     state: Option<JobState>,
+    /// Only jobs with this label: `key=value`, or a key alone for any value. If it is repeated, a
+    /// job must have them all.
+    #[serde(default)]
+    #[param(required = false)]
+    label: Vec<String>,
+    /// Only jobs that read a corpus, tokenizer or model of this name.
+    #[param(value_type = Option<String>)]
+    input: Option<Name>,
+    /// Only jobs with this `output`, and those that import into a corpus of this name.
+    #[param(value_type = Option<String>)]
+    output: Option<Name>,
     limit: Option<usize>,
     cursor: Option<String>,
 }
@@ -110,9 +122,18 @@ pub struct JobsQuery {
 )]
 pub async fn list_jobs(
     State(app): State<App>,
-    Query(JobsQuery { state, limit, cursor }): Query<JobsQuery>,
+    RawQuery(query): RawQuery,
 ) -> Result<Json<Page<Job>>> {
-    page_of_jobs(&app, state, Paging { limit, cursor }).await?.json(|job| Ok(job.into()))
+    let (label, rest) = split_repeated(&query.unwrap_or_default(), "label");
+    let JobsQuery { state, label, input, output, limit, cursor } =
+        JobsQuery { label, ..Query::parse(&rest)?.0 };
+    let filter = JobFilter { state, input, output, ..JobFilter::with_labels(&label)? };
+    let paging = Paging { limit, cursor };
+    let limit = paging.limit()?;
+    let after = paging.after::<String>()?;
+    let mut conn = app.db.connection().await?;
+    let found = search::list(&mut conn, &filter, after.as_deref(), limit + 1).await?;
+    Page::of(found, limit, |job| job.id.clone()).json(|job| Ok(job.into()))
 }
 
 /// Read a job.
@@ -133,29 +154,34 @@ pub async fn get_job(
     Ok(Json(app.jobs.wait(&id, wait.timeout()?).await?.into()))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DeleteQuery {
+    /// Also delete the corpus, tokenizer, dataset and model that it made. Imported files stay.
+    outputs: Option<bool>,
+}
+
 /// Delete a job that has ended.
 ///
-/// What it made stays. Its unfinished work and its idempotency key go.
+/// Its unfinished work and its idempotency key go. What it made stays, unless `outputs` is true.
+/// Then it is a 409, and nothing is deleted, while an unfinished job needs one of those.
 #[utoipa::path(
     delete,
     path = "/v1/jobs/{id}",
     tag = "jobs",
-    params(("id" = String, Path)),
+    params(("id" = String, Path), DeleteQuery),
     responses((status = 204, description = "It is gone."))
 )]
-pub async fn delete_job(State(app): State<App>, Path(id): Path<Name>) -> Result<StatusCode> {
-    detached(async move { app.jobs.delete(&id).await }).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-pub async fn page_of_jobs(
-    app: &App,
-    state: Option<JobState>,
-    paging: Paging,
-) -> Result<Page<JobRow>> {
-    let limit = paging.limit()?;
-    let after = paging.after::<String>()?;
-    let mut conn = app.db.connection().await?;
-    let found = db::jobs::list(&mut conn, state, after.as_deref(), limit + 1).await?;
-    Ok(Page::of(found, limit, |job| job.id.clone()))
+pub async fn delete_job(
+    State(app): State<App>,
+    Path(id): Path<Name>,
+    Query(query): Query<DeleteQuery>,
+) -> Result<StatusCode> {
+    detached(async move {
+        let job = app.catalog.delete_job(&id, query.outputs == Some(true)).await?;
+        app.tokenizer_paths.forget(job.spec.output_name(&id));
+        Ok(StatusCode::NO_CONTENT)
+    })
+    .await
 }

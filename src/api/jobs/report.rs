@@ -12,10 +12,10 @@ use crate::api::http::html::html_page;
 use crate::clean::{Ledger, Removal};
 use crate::db;
 use crate::db::jobs::JobRow;
-use crate::db::resources::Holder;
 use crate::error::Result;
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
+use crate::pages::parts::message;
 use crate::pages::{self, report};
 
 /// Read a job's report.
@@ -33,31 +33,31 @@ use crate::pages::{self, report};
 )]
 pub async fn get_job_report(State(app): State<App>, Path(id): Path<Name>) -> Result<Response> {
     let job = app.jobs.wait(&id, Duration::ZERO).await?;
-    let examples = removed_examples(&app, &job).await?;
-    blocking(move || {
-        Ok(html_page(pages::document(
-            report::title(&job),
-            html! { main { (report::report(&job, &examples, Markup::default())) } },
-        )))
-    })
-    .await
+    let (header, title) = (report::header(&job), report::title(&job).to_owned());
+    let body = html! { main { (header) (sections(&app, job).await?) } };
+    Ok(html_page(pages::document(&title, body)))
 }
 
-/// Returns some of the documents that the job's cleaning removed. There are none if the cleaned
-/// corpus has been deleted, even if its name is in use again.
-pub async fn removed_examples(app: &App, job: &JobRow) -> Result<Vec<Removal>> {
-    let Some(clean) = job.result.clean.clone() else { return Ok(Vec::new()) };
-    let holder =
-        db::resources::holder(&mut *app.db.connection().await?, Kind::Corpus, &clean.corpus)
+/// Renders the report's sections, with some of the documents that the job removed. There are none
+/// of those if the cleaned corpus has been deleted, even if its name is in use again.
+pub async fn sections(app: &App, job: JobRow) -> Result<Markup> {
+    let name = job.spec.output_name(&job.id);
+    let corpus =
+        db::resources::made_by(&mut *app.db.connection().await?, Kind::Corpus, name, &job.id)
             .await?;
-    let object = match holder {
-        Holder::Resource(corpus) if corpus.lineage.job.as_ref() == Some(&job.id) => corpus.object,
-        _ => None,
-    };
     let store = app.store.clone();
     blocking(move || {
-        object.map_or(Ok(Vec::new()), |object| {
+        let cleaned = corpus.and_then(|corpus| corpus.object).zip(job.result.clean.as_ref());
+        let examples = cleaned.map_or(Ok(Vec::new()), |(object, clean)| {
             Ledger::<Removal>::open(&store, &object)?.examples(&store, &clean.steps, 2)
+        });
+        Ok(html! {
+            @if let Err(error) = &examples {
+                p.notice.failed {
+                    "The removed documents cannot be shown. " (message(&error.detail))
+                }
+            }
+            (report::sections(&job, examples.as_deref().unwrap_or_default()))
         })
     })
     .await

@@ -2,11 +2,14 @@
 
 use std::io::{BufRead, BufReader};
 use std::marker::PhantomData;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use memchr::memmem::Finder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::corpus::quoted;
 use crate::error::Result;
 use crate::store::{Blob, NewObject, ObjectId, Store};
 
@@ -25,6 +28,14 @@ pub trait Entry: DeserializeOwned {
 pub struct LedgerFile {
     pub blob: Blob,
     pub last_position: u64,
+}
+
+pub struct LedgerSearch {
+    pub from: u64,
+    /// Every entry that is wanted has all of these values, so a line that lacks one is not parsed.
+    pub strings: Vec<String>,
+    pub limit: usize,
+    pub time: Duration,
 }
 
 pub struct Ledger<E> {
@@ -68,5 +79,41 @@ impl<E: Entry> Ledger<E> {
             .flatten_ok();
         let entries = lines.map(|line| Ok(serde_json::from_str::<E>(&line??)?));
         entries.filter_ok(move |entry| entry.position() >= position)
+    }
+
+    /// Returns the first entries that `search` selects, and the position to go on from unless the
+    /// ledger has ended.
+    pub fn search(
+        &self,
+        store: &Store,
+        search: &LedgerSearch,
+        matches: impl Fn(&E) -> bool,
+    ) -> Result<(Vec<E>, Option<u64>)> {
+        let started = Instant::now();
+        let quoted = search.strings.iter().map(|string| quoted(string)).collect_vec();
+        let finders = quoted.iter().map(Finder::new).collect_vec();
+        let mut found = Vec::new();
+        let mut line = Vec::new();
+        let mut lines = 0u64;
+        for file in self.files.iter().filter(|file| file.last_position >= search.from) {
+            let mut reader = BufReader::with_capacity(1 << 16, file.blob.open(store)?);
+            while reader.read_until(b'\n', &mut line)? > 0 {
+                lines += 1;
+                let is_late = lines.is_multiple_of(1024) && started.elapsed() > search.time;
+                if is_late || finders.iter().all(|finder| finder.find(&line).is_some()) {
+                    let entry: E = serde_json::from_slice(&line)?;
+                    let position = entry.position();
+                    let is_match = position >= search.from && matches(&entry);
+                    if (is_match && found.len() == search.limit)
+                        || (is_late && position > search.from)
+                    {
+                        return Ok((found, Some(position)));
+                    }
+                    found.extend(is_match.then_some(entry));
+                }
+                line.clear();
+            }
+        }
+        Ok((found, None))
     }
 }

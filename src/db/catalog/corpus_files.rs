@@ -78,6 +78,23 @@ pub async fn list(
         .collect()
 }
 
+/// Lists, as [`list`] does, the files that have skipped records or warnings.
+pub async fn list_with_notes(
+    conn: &mut Conn,
+    corpus: &Name,
+    after: &str,
+    limit: usize,
+) -> Result<Vec<FileRow>> {
+    // The two databases have no JSON function in common. Within a string, quotes are escaped.
+    let rows = query(
+        r#"SELECT * FROM corpus_files WHERE corpus = $1 AND name > $2
+           AND NOT (report LIKE '%"skipped":{"count":0,%' AND report LIKE '%"warnings":[]%')
+           ORDER BY name LIMIT $3"#,
+    );
+    let rows = rows.bind(corpus.as_str()).bind(after).bind(limit as i64).fetch_all(conn).await?;
+    rows.iter().map(from_row).collect()
+}
+
 /// Pins the files that the corpus had at `version`, and still has.
 pub async fn pin(conn: &mut Conn, corpus: &Name, version: i64) -> Result<Pin> {
     let rows = query(

@@ -96,6 +96,22 @@ pub async fn holder(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Holder> 
     })
 }
 
+/// Returns the resource if `job` made it, and not whatever has its name now.
+pub async fn made_by(
+    conn: &mut Conn,
+    kind: Kind,
+    name: &Name,
+    job: &Name,
+) -> Result<Option<Resource>> {
+    Ok(match holder(conn, kind, name).await? {
+        // A tokenizer that was kept from a sweep names the job too, but a caller made it.
+        Holder::Resource(it) if it.lineage.sweep_point.is_none() => {
+            Some(*it).filter(|it| it.lineage.job.as_ref() == Some(job))
+        }
+        _ => None,
+    })
+}
+
 pub async fn get(conn: &mut Conn, kind: Kind, name: &Name) -> Result<Resource> {
     let detail = match holder(conn, kind, name).await? {
         Holder::Resource(resource) => return Ok(*resource),
@@ -132,6 +148,15 @@ pub async fn list(conn: &mut Conn, kind: Kind, after: &str, limit: usize) -> Res
     );
     let rows = rows.bind(kind.as_str()).bind(after).bind(limit as i64).fetch_all(conn).await?;
     rows.iter().map(Resource::from_row).collect()
+}
+
+/// Lists the first names in order.
+pub async fn names(conn: &mut Conn, kind: Kind, limit: usize) -> Result<Vec<Name>> {
+    let rows = query(
+        "SELECT name FROM resources WHERE kind = $1 AND reserved_by IS NULL ORDER BY name LIMIT $2",
+    );
+    let rows = rows.bind(kind.as_str()).bind(limit as i64).fetch_all(conn).await?;
+    rows.iter().map(|row| text(row, "name")).collect()
 }
 
 pub async fn reserve(conn: &mut Conn, kind: Kind, name: &Name, job: &Name) -> Result<()> {

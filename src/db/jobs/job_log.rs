@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::name::Name;
 
 /// Caps a job's log. The oldest lines are dropped.
-const MAX_LOG_LINES: i64 = 10_000;
+pub const MAX_LOG_LINES: i64 = 10_000;
 
 #[derive(Serialize, ToSchema)]
 pub struct LogLine {
@@ -64,4 +64,10 @@ pub async fn list(conn: &mut Conn, job: &Name, after: i64, limit: usize) -> Resu
         .iter()
         .map(line)
         .collect()
+}
+
+/// Returns the number of the last line, or 0 if there is none.
+pub async fn last_number(conn: &mut Conn, job: &Name) -> Result<i64> {
+    let last = query("SELECT COALESCE(MAX(number), 0) FROM job_log WHERE job_id = $1");
+    Ok(last.bind(job.as_str()).fetch_one(conn).await?.try_get(0)?)
 }

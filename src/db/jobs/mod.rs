@@ -4,6 +4,7 @@ pub mod imports;
 pub mod inputs;
 pub mod job_log;
 pub mod queue;
+pub mod search;
 
 use serde::{Deserialize, Serialize};
 use sqlx::any::AnyRow;
@@ -143,7 +144,9 @@ pub async fn insert(
         .bind(idempotency_key)
         .bind(request_digest)
         .bind(Timestamp::now().0);
-    JobRow::from_row(&row.fetch_one(conn).await?)
+    let job = JobRow::from_row(&row.fetch_one(&mut *conn).await?)?;
+    search::index(conn, id, spec).await?;
+    Ok(job)
 }
 
 /// Stores a job that was read in the same write transaction.
@@ -187,22 +190,6 @@ pub async fn with_idempotency_key(conn: &mut Conn, key: &str) -> Result<Option<J
     row.as_ref().map(JobRow::from_row).transpose()
 }
 
-/// Lists jobs, newest first, from the one after `after`.
-pub async fn list(
-    conn: &mut Conn,
-    state: Option<JobState>,
-    after: Option<&str>,
-    limit: usize,
-) -> Result<Vec<JobRow>> {
-    let rows = query(
-        "SELECT * FROM jobs WHERE ($1 = '' OR state = $1) AND id < $2 ORDER BY id DESC LIMIT $3",
-    );
-    // `~` sorts after every id.
-    let rows =
-        rows.bind(state.map_or("", JobState::as_str)).bind(after.unwrap_or("~")).bind(limit as i64);
-    rows.fetch_all(conn).await?.iter().map(JobRow::from_row).collect()
-}
-
 pub async fn delete(conn: &mut Conn, id: &Name) -> Result<()> {
     query("DELETE FROM jobs WHERE id = $1").bind(id.as_str()).execute(conn).await?;
     Ok(())
@@ -211,4 +198,9 @@ pub async fn delete(conn: &mut Conn, id: &Name) -> Result<()> {
 pub async fn count(conn: &mut Conn, state: JobState) -> Result<u64> {
     let count = query("SELECT COUNT(*) FROM jobs WHERE state = $1").bind(state.as_str());
     Ok(count.fetch_one(conn).await?.try_get::<i64, _>(0)? as u64)
+}
+
+pub async fn exists(conn: &mut Conn, id: &Name) -> Result<bool> {
+    let find = query("SELECT 1 FROM jobs WHERE id = $1").bind(id.as_str());
+    Ok(find.fetch_optional(conn).await?.is_some())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::query;
+use sqlx::{Row, query};
 
 use super::{JobRow, Progress};
 use crate::db::columns::to_json;
@@ -64,4 +64,10 @@ pub async fn expired(conn: &mut Conn, time: Timestamp) -> Result<Vec<JobRow>> {
 pub async fn expire_all(conn: &mut Conn) -> Result<()> {
     query("UPDATE jobs SET due_at = 0 WHERE state = 'running'").execute(conn).await?;
     Ok(())
+}
+
+/// Counts the queued jobs that were submitted before `job`.
+pub async fn count_ahead(conn: &mut Conn, job: &JobRow) -> Result<u64> {
+    let count = query("SELECT COUNT(*) FROM jobs WHERE state = 'queued' AND id < $1");
+    Ok(count.bind(job.id.as_str()).fetch_one(conn).await?.try_get::<i64, _>(0)? as u64)
 }

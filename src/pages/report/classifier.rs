@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::operations::TrainClassifierResult;
-use crate::pages::parts::{count, decimal, facts, heading};
+use crate::pages::parts::{count, decimal, every_figure, facts, heading};
 use crate::pages::plot::{Axes, Series, Style, plot};
 
 pub fn section(result: &TrainClassifierResult) -> Markup {
@@ -25,5 +25,6 @@ pub fn section(result: &TrainClassifierResult) -> Markup {
                 &[Series::new("positive", points)],
             ))
         }
+        (every_figure(result))
     }
 }

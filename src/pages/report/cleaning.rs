@@ -6,15 +6,14 @@ use maud::{Markup, html};
 use crate::clean::dedup::Clusters;
 use crate::clean::gibberish::Point;
 use crate::clean::{GroupTally, Removal, SourceTally, StepTally};
-use crate::error::excerpt;
 use crate::operations::CleanResult;
 use crate::pages::parts::{
-    bar, cells, count, facts, figure, heading, percent, removal, size, table,
+    bar, cells, count, every_figure, facts, figure, heading, percent, removal, size, table,
 };
 use crate::pages::plot::{Axes, Series, Style, plot};
 
-pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
-    let funnel = clean.steps.iter().scan(clean.documents_in, |left, step| {
+pub fn funnel(clean: &CleanResult) -> Markup {
+    let rows = clean.steps.iter().scan(clean.documents_in, |left, step| {
         *left -= step.removed;
         Some(cells![
             step.step,
@@ -25,6 +24,10 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             bar(*left as f64, clean.documents_in as f64)
         ])
     });
+    table(["Step", ">Changed", ">Annotated", ">Removed", ">Left", ""], rows)
+}
+
+pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
     let kept_share = percent(clean.documents_out, clean.documents_in);
     html! {
         (heading("Cleaning", clean.seconds))
@@ -34,7 +37,7 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             ("Text in", size(clean.bytes_in)),
             ("Text out", size(clean.bytes_out)),
         ]))
-        (table(["Step", "~>Changed", "~>Annotated", ">Removed", ">Left", ""], funnel))
+        (funnel(clean))
         @if !clean.sources.is_empty() { (sources(&clean.sources)) }
         @for step in &clean.steps {
             @if step.removed > 0 { (removed(step, examples)) }
@@ -46,6 +49,7 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             }
         }
         @if let Some(points) = &clean.projection { div.plots { (scatter(points)) } }
+        (every_figure(clean))
     }
 }
 
@@ -59,7 +63,7 @@ fn removed(step: &StepTally, examples: &[Removal]) -> Markup {
                 summary { (reason) ": " (count(*documents)) }
                 @for example in examples {
                     @if example.step == step.step && example.reason == *reason {
-                        (removal(example))
+                        (removal(example, &example.id))
                     }
                 }
             }
@@ -87,7 +91,7 @@ fn sources(sources: &[SourceTally]) -> Markup {
             removed.join(", ")
         ]
     };
-    table(["Corpus", ">Documents in", ">Kept", "~Removed by"], sources.iter().map(row))
+    table(["Corpus", ">Documents in", ">Kept", "Removed by"], sources.iter().map(row))
 }
 
 fn flagged(step: &StepTally) -> Markup {
@@ -102,7 +106,7 @@ fn flagged(step: &StepTally) -> Markup {
 fn groups(groups: &[GroupTally]) -> Markup {
     let row = |group: &GroupTally| {
         cells![
-            excerpt(group.value.as_deref().unwrap_or("–"), 60),
+            group.value.as_deref().unwrap_or("–"),
             count(group.documents),
             count(group.kept),
             group.cutoff.map(figure).unwrap_or_default()
@@ -119,10 +123,8 @@ fn clusters(clusters: &Clusters) -> Markup {
         "clusters",
         clusters.histogram.iter().map(|bin| (bin.size as f64, bin.clusters as f64)),
     );
-    let largest = clusters
-        .largest
-        .iter()
-        .map(|cluster| cells![count(cluster.size), excerpt(&cluster.kept.id, 60)]);
+    let largest =
+        clusters.largest.iter().map(|cluster| cells![count(cluster.size), cluster.kept.id]);
     let axes = Axes { x: "Documents in a cluster", y: "Clusters", style: Style::CurvesBySize };
     html! { div.plots {
         (plot("Duplicate clusters", axes, &[sizes]))

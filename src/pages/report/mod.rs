@@ -5,16 +5,24 @@ mod cleaning;
 mod profile;
 mod tokenizers;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::parts::{bar, cells, count, facts, heading, percent, size, table, word};
+use super::parts::{
+    bar, cells, count, decimal, every_figure, facts, heading, message, percent, share, size, table,
+    word,
+};
 use super::plot::{Axes, Series, Style, plot};
 use crate::clean::Removal;
 use crate::db::jobs::JobRow;
 use crate::operations::{ImportResult, JobSpec, PackResult};
-use crate::pack::LengthBin;
 use crate::pack::blend::SourceStats;
+use crate::pack::{LengthBin, PackStats, Split};
+
+pub use cleaning::funnel;
+pub use profile::fields;
 
 pub fn title(job: &JobRow) -> &str {
     job.spec.output_name(&job.id).as_str()
@@ -30,10 +38,8 @@ pub fn state(job: &JobRow) -> Markup {
     html! { span.state.(job.state.as_str()) { (job.state.as_str()) } }
 }
 
-/// Renders the report. `examples` are some of the documents that cleaning removed, and `subheader`
-/// goes under the heading.
-pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
-    let result = &job.result;
+/// Renders what the job is, with its error and its warnings.
+pub fn header(job: &JobRow) -> Markup {
     html! {
         h1 { (title(job)) " " (state(job)) }
         div.faint {
@@ -42,12 +48,19 @@ pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
                 " on the " (if job.spec.corpora.is_some() { "corpora " } else { "corpus " }) (names)
             }
             ", submitted " (job.created_at)
+            @for label in job.spec.labels.pairs() { " " bdi.label { (label) } }
         }
-        (subheader)
         @if let Some(error) = &job.error {
             p.notice.failed { b { (error.code.name()) ": " } (message(&error.detail)) }
         }
         @for warning in &job.warnings { p.notice { (message(warning)) } }
+    }
+}
+
+/// Renders the results and the spec. `examples` are some of the documents that cleaning removed.
+pub fn sections(job: &JobRow, examples: &[Removal]) -> Markup {
+    let result = &job.result;
+    html! {
         @if let Some(import) = &result.import { (imported(import)) }
         @if let Some(trained) = &result.train_classifier { (classifier::section(trained)) }
         @if let Some(clean) = &result.clean { (cleaning::section(clean, examples)) }
@@ -71,15 +84,6 @@ pub fn report(job: &JobRow, examples: &[Removal], subheader: Markup) -> Markup {
     }
 }
 
-/// Renders a message, with the parts between backticks as code.
-fn message(text: &str) -> Markup {
-    html! {
-        @for (index, part) in text.split('`').enumerate() {
-            @if index % 2 == 1 { code { (part) } } @else { (part) }
-        }
-    }
-}
-
 fn imported(import: &ImportResult) -> Markup {
     html! {
         (heading("Import", import.seconds))
@@ -90,10 +94,38 @@ fn imported(import: &ImportResult) -> Markup {
             ("Records skipped", count(import.skipped_records)),
             ("Files skipped", count(import.skipped_files.count)),
         ]))
-        ul { @for skipped in import.skipped_files.examples.iter().take(10) {
-            li { code { (skipped.file) } ": " (skipped.reason) }
-        } }
+        (skipped_files(import))
+        (every_figure(import))
     }
+}
+
+pub fn skipped_files(import: &ImportResult) -> Markup {
+    let (all, examples) = (import.skipped_files.count, &import.skipped_files.examples);
+    let rows = examples.iter().map(|skipped| cells![skipped.file, message(&skipped.reason)]);
+    html! { @if all > 0 {
+        details open[examples.len() <= 10] {
+            summary {
+                "Files that were skipped"
+                @if all > examples.len() as u64 { ": the first " (examples.len()) " of " (count(all)) }
+            }
+            (table(["File", "Cause"], rows))
+        }
+    } }
+}
+
+pub fn splits(splits: &BTreeMap<Split, PackStats>) -> Markup {
+    let row = |(split, stats): (&Split, &PackStats)| {
+        cells![
+            word(split),
+            count(stats.documents),
+            count(stats.tokens),
+            count(stats.sequences),
+            percent(stats.padding_tokens, stats.tokens + stats.padding_tokens),
+            count(stats.cuts)
+        ]
+    };
+    let headings = ["Split", ">Documents", ">Tokens", ">Sequences", ">Padding", ">Cuts"];
+    table(headings, splits.iter().map(row))
 }
 
 /// Renders what each source gave to the train split.
@@ -103,12 +135,20 @@ pub fn sources(sources: &[SourceStats]) -> Markup {
             source.name,
             count(source.documents),
             count(source.tokens),
-            format!("{:.2}%", 100.0 * source.share),
-            format!("{}{:.3}", if source.is_estimated { "≈ " } else { "" }, source.epochs),
+            share(source.share, 2),
+            format!(
+                "{}{}",
+                if source.is_estimated { "≈ " } else { "" },
+                decimal(Some(source.epochs))
+            ),
+            count(source.validation.tokens),
             bar(source.share, 1.0)
         ]
     };
-    table(["Source", "~>Documents", ">Tokens", ">Share", ">Epochs", ""], sources.iter().map(row))
+    table(
+        ["Source", ">Documents", ">Tokens", ">Share", ">Epochs", ">Validation tokens", ""],
+        sources.iter().map(row),
+    )
 }
 
 fn packed(pack: &PackResult) -> Markup {
@@ -120,15 +160,6 @@ fn packed(pack: &PackResult) -> Markup {
         )
     };
     let axes = |y| Axes { x: "Tokens in a document, up to", y, style: Style::CurvesBySize };
-    let splits = pack.splits.iter().map(|(split, stats)| {
-        cells![
-            word(split),
-            count(stats.documents),
-            count(stats.tokens),
-            count(stats.sequences),
-            count(stats.cuts)
-        ]
-    });
     let lengths = [series("documents", |bin| bin.documents)];
     let cuts = [
         series("best fit", |bin| bin.best_fit_cuts),
@@ -144,11 +175,12 @@ fn packed(pack: &PackResult) -> Markup {
             ("Cuts", count(total.cuts)),
             ("Cuts by concatenation", count(total.concatenation.cuts)),
         ]))
-        (table(["Split", ">Documents", ">Tokens", ">Sequences", "~>Cuts"], splits))
+        (splits(&pack.splits))
         @if !pack.sources.is_empty() { (sources(&pack.sources)) }
         div.plots {
             (plot("Document lengths", axes("Documents"), &lengths))
             (plot("Cuts by document length", axes("Cuts"), &cuts))
         }
+        (every_figure(pack))
     }
 }

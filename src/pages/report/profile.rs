@@ -1,14 +1,14 @@
 //! The report's section on a corpus's fields.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 
 use crate::inspect::profile::{Distribution, FieldProfile, Profile, ValueCount};
 use crate::operations::ProfileResult;
 use crate::pages::parts::{bar, cells, count, facts, figure, heading, percent, table, word};
 use crate::pages::plot::{Axes, Series, Style, plot};
 
-/// A plot has this many colours, of which one is for all documents.
+/// With the curve for all documents, each then has a colour of its own.
 const MAX_PLOTTED_GROUPS: usize = 6;
 
 pub fn section(result: &ProfileResult) -> Markup {
@@ -32,7 +32,7 @@ pub fn section(result: &ProfileResult) -> Markup {
             ("Fields", count(whole.fields.len() as u64)),
             ("Median characters", figure(whole.text_chars.p50)),
         ]))
-        @if !whole.fields.is_empty() { (fields(whole)) }
+        (fields(whole))
         div.plots {
             (quantiles("Characters in a text", result, |profile| Some(&profile.text_chars)))
             @for field in numeric {
@@ -45,8 +45,11 @@ pub fn section(result: &ProfileResult) -> Markup {
         }
         @if !result.groups.is_empty() {
             h3 { "Groups" }
-            p.faint { "Open a group below for its own percentiles." }
-            (table(["Value", ">Documents", "~>Median characters", ""], groups))
+            p.faint {
+                "The plots show the " (MAX_PLOTTED_GROUPS) " largest at most. "
+                "Open a group below for its own percentiles."
+            }
+            (table(["Value", ">Documents", ">Median characters", ""], groups))
             @for group in &result.groups {
                 details { summary { (word(&group.value)) } (fields(&group.profile)) }
             }
@@ -54,23 +57,38 @@ pub fn section(result: &ProfileResult) -> Markup {
     }
 }
 
-fn fields(profile: &Profile) -> Markup {
+/// Renders every figure of the texts' lengths and of each field.
+pub fn fields(profile: &Profile) -> Markup {
     let row = |field: &FieldProfile| {
-        let quantile = |pick: fn(&Distribution) -> f64| {
-            field.quantiles.as_ref().map_or(String::new(), |quantiles| figure(pick(quantiles)))
-        };
+        let range = field.string_range.iter().flatten().map(word).join(" to ");
         cells![
             field.name,
-            field.types.keys().join(", "),
+            field
+                .types
+                .iter()
+                .map(|(name, documents)| format!("{name} {}", count(*documents)))
+                .join(", "),
             percent(field.documents, profile.documents),
             count(field.distinct),
-            quantile(|quantiles| quantiles.p10),
-            quantile(|quantiles| quantiles.p50),
-            quantile(|quantiles| quantiles.p90)
+            range
         ]
     };
-    let headings = ["Field", "~Type", ">Present", "~>Distinct", "~>10%", ">Median", "~>90%"];
-    table(headings, profile.fields.iter().map(row))
+    let numeric = profile.fields.iter().filter_map(|it| Some((&*it.name, it.quantiles.as_ref()?)));
+    let percentiles = [("Characters in a text", &profile.text_chars)]
+        .into_iter()
+        .chain(numeric)
+        .map(|(name, all)| {
+            let figures = [all.mean].into_iter().chain(all.values()).map(|it| figure(it).render());
+            [name.render()].into_iter().chain(figures).collect_vec()
+        });
+    let headings = ["Numbers", ">Mean"].map(String::from).into_iter();
+    let headings = headings.chain(Distribution::PERCENTS.map(|percent| format!(">{percent}%")));
+    html! {
+        @if !profile.fields.is_empty() {
+            (table(["Field", "Types", ">Present", ">Distinct", "Strings"], profile.fields.iter().map(row)))
+        }
+        (table(headings, percentiles))
+    }
 }
 
 /// Plots the value at each percentile. The extremes are left out, since one of them would flatten

@@ -3,11 +3,13 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::error::excerpt;
 use crate::measure::sweep::{SizeCost, Sizing, SweepPoint};
-use crate::measure::{TokenList, Untrained};
+use crate::measure::{Metrics, TokenList, Untrained};
 use crate::operations::{EvaluateResult, SweepResult, TrainResult};
-use crate::pages::parts::{bar, cells, count, decimal, facts, heading, size, table, word};
+use crate::pages::parts::{
+    Figures, bar, cells, count, decimal, every_figure, facts, heading, records, share,
+    side_by_side, size, table, word,
+};
 use crate::pages::plot::{Axes, Series, Style, plot};
 
 const MAX_SHOWN_TOKENS: usize = 20;
@@ -27,8 +29,9 @@ pub fn trained(train: &TrainResult) -> Markup {
             p { "Its merges across spaces were learned from a sample of " (size(bytes)) "." }
         }
         @if let Some(nsl) = train.nsl {
-            p { (format!("It needs {:.1}% of its base's tokens.", 100.0 * nsl)) }
+            p { "It needs " (share(nsl, 1)) " of its base's tokens." }
         }
+        (every_figure(train))
     }
 }
 
@@ -36,32 +39,44 @@ pub fn evaluated(evaluate: &EvaluateResult) -> Markup {
     let max =
         evaluate.metrics.iter().filter_map(|row| row.figures.bytes_per_token).fold(0.0, f64::max);
     let rows = evaluate.metrics.iter().sorted_by_key(|row| &row.group).map(|row| {
-        let group = row.group.as_deref().map_or("All".into(), |group| excerpt(group, 30));
+        let group = row.group.as_deref().unwrap_or("All");
         let figure = row.figures.bytes_per_token;
         cells![
             group,
-            excerpt(row.tokenizer.as_str(), 30),
+            row.tokenizer,
             count(row.figures.tokens),
             decimal(row.nsl),
             decimal(figure),
             bar(figure.unwrap_or(0.0), max)
         ]
     });
-    let wholes = evaluate.metrics.iter().filter(|row| row.group.is_none()).map(|row| {
-        cells![row.tokenizer.as_str(), decimal(row.gini), decimal(row.digit_consistency)]
-    });
+    let (wholes, groups): (Vec<_>, Vec<_>) =
+        evaluate.metrics.iter().partition(|row| row.group.is_none());
+    let column = |row: &'_ Metrics| {
+        let mut figures = Figures::of(row, "");
+        figures.0.retain(|path, _| !matches!(&**path, "tokenizer" | "job"));
+        let unused = evaluate.unused.iter().filter(|unused| unused.tokenizer == row.tokenizer);
+        figures.0.extend(unused.map(|unused| ("unused".into(), unused.count.into())));
+        figures
+    };
+    let columns = wholes.iter().map(|row| (row.tokenizer.as_str(), column(row))).collect_vec();
+    let of_the_job = ["corpus", "holdout", "group_by", "segmentation", "baseline", "job"];
     html! {
         (heading("Compression", evaluate.seconds))
-        (table(["Group", "Tokenizer", "~>Tokens", "~>NSL", ">Bytes/token", ""], rows))
-        (table(["Tokenizer", ">Gini of the groups", ">Digit consistency"], wholes))
+        (table(["Group", "Tokenizer", ">Tokens", ">NSL", ">Bytes/token", ""], rows))
+        h3 { "Every metric" }
+        (side_by_side("Metric", &columns, false))
+        @if !groups.is_empty() {
+            details { summary { "Every metric of each group" } (records(groups, &of_the_job)) }
+        }
         @for found in &evaluate.untrained { (untrained(found)) }
     }
 }
 
 fn untrained(found: &Untrained) -> Markup {
     let row = |(kind, list): (&str, &TokenList)| {
-        let texts = list.tokens.iter().take(MAX_SHOWN_TOKENS).map(|token| excerpt(&token.text, 40));
-        cells![kind, count(list.count), texts.map(|text| format!("{text:?}")).join(" ")]
+        let texts = list.tokens.iter().take(MAX_SHOWN_TOKENS);
+        cells![kind, count(list.count), texts.map(|token| format!("{:?}", token.text)).join(" ")]
     };
     let lists = [
         ("No text reaches them", &found.unreachable),
@@ -89,8 +104,7 @@ pub fn swept(sweep: &SweepResult) -> Markup {
             decimal(Some(point.overlap.weighted_jaccard))
         ]
     });
-    let headings =
-        ["~>Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", "~>Weighted Jaccard"];
+    let headings = [">Point", "Kind", ">Vocabulary", ">Data", ">Bytes/token", ">Weighted Jaccard"];
     html! {
         (heading("Sweep", sweep.seconds))
         div.plots { (over_vocabulary(sweep)) (optima(sweep)) (over_data(sweep)) }
@@ -98,6 +112,7 @@ pub fn swept(sweep: &SweepResult) -> Markup {
             summary { "Every point" }
             (table(headings, rows))
         }
+        details { summary { "Every metric of each point" } (records(&sweep.points, &[])) }
     }
 }
 
@@ -121,6 +136,16 @@ fn over_vocabulary(sweep: &SweepResult) -> Markup {
     } }
 }
 
+/// Returns a caveat for an optimum that is the first or the last size, and so may not be one.
+fn edge(sizing: &Sizing, best: usize) -> &'static str {
+    match sizing.curve.iter().map(|size| size.vocab_size).minmax().into_option() {
+        Some((min, max)) if min == max => ", the only size of the grid",
+        Some((_, max)) if best == max => ", at the grid's edge: a larger size may be better",
+        Some((min, _)) if best == min => ", at the grid's edge: a smaller size may be better",
+        _ => "",
+    }
+}
+
 fn optima(sweep: &SweepResult) -> Markup {
     let Some(found) = &sweep.recommendation else { return Markup::default() };
     let curves = |caption, y, cost: fn(&SizeCost) -> f64, best: fn(&Sizing) -> usize| {
@@ -128,10 +153,11 @@ fn optima(sweep: &SweepResult) -> Markup {
             let sizing = &found.sizing;
             let best = best(sizing);
             let name = format!(
-                "{}, {}: least at {}",
+                "{}, {}: least at {}{}",
                 word(&found.algorithm),
                 word(&found.pre_tokenizer),
-                count(best as u64)
+                count(best as u64),
+                edge(sizing, best)
             );
             Series {
                 ringed: Some(best as f64),

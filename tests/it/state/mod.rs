@@ -4,6 +4,7 @@
 mod corpora;
 #[cfg(debug_assertions)]
 mod crashes;
+mod finding;
 mod import;
 mod jobs;
 mod recovery;

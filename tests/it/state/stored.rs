@@ -49,6 +49,9 @@ fn every_fixture_gives_the_answers_that_it_gave_and_takes_new_work() {
         for (path, then) in &answers {
             assert!(holds(&answer(&server, path), then), "{path}");
         }
+        for (query, jobs) in [("output=run1", 1), ("input=bert", 1), ("input=run1", 0)] {
+            assert_eq!(server.all(&format!("/v1/jobs?{query}")).len(), jobs, "{query}");
+        }
         let job = |state: &str| {
             format!(
                 "/v1/jobs/{}",
