@@ -19,5 +19,5 @@ pub use ranking_quality::{PrecisionRecall, auc_and_curve};
 pub use ratio::ratio;
 pub use summary::{Evaluation, Measured, Notes, Summary, Unused};
 pub use tally::{Tallier, Tally};
-pub use untrained::{TokenList, Untrained};
+pub use untrained::{ListedToken, TokenList, Untrained};
 pub use word_lists::{Alignment, CognitiveScore, CognitiveSpec, MorphologySpec};

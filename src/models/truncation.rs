@@ -20,8 +20,8 @@ pub struct TruncatingTokenizer {
 impl TruncatingTokenizer {
     pub fn load(folder: &Path, max_tokens: usize) -> Result<Self> {
         let json = std::fs::read(folder.join(TOKENIZER_FILE)).context(
-            "it has no tokenizer.json. `AutoTokenizer.from_pretrained(…).save_pretrained(…)` writes \
-             one",
+            "it has no tokenizer.json. `AutoTokenizer.from_pretrained(…).save_pretrained(…)` \
+             writes one",
         )?;
         let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
         let unusable = |error| anyhow!("its tokenizer.json cannot be used ({error})");

@@ -182,9 +182,9 @@ impl JobSpec {
             ));
         }
         if self.corpus.is_some() || self.corpus_fingerprint.is_some() {
-            let detail = "A `mix` names its own corpora, so nothing reads the job's own. Remove the \
-                          job's `corpus` and `corpus_fingerprint`, or leave `corpus` out of one \
-                          entry of `pack.mix`.";
+            let detail = "A `mix` names its own corpora, so nothing reads the job's own. Remove \
+                          the job's `corpus` and `corpus_fingerprint`, or leave `corpus` out of \
+                          one entry of `pack.mix`.";
             return Err(Error::invalid("/corpus", detail));
         }
         Ok(())

@@ -19,7 +19,7 @@ const COLOURS: [RGBColor; 7] = [
 ];
 /// These are the markers, as the legend shows them. Their number has no factor in common
 /// with that of the colours, so neighbours differ in both, and no pair comes twice in a plot.
-const MARKERS: [char; 4] = ['●', '▲', '✕', '□'];
+const MARKERS: [char; 4] = ['●', '□', '✕', '▲'];
 const MAX_SERIES: usize = COLOURS.len() * MARKERS.len();
 const MAX_TICKS: usize = 7;
 
@@ -116,9 +116,9 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
         let square = |point| EmptyElement::at(point) + Rectangle::new([(-5, -5), (5, 5)], line);
         match marker {
             '●' => chart.draw_series(points.map(|point| Circle::new(point, 3, filled))),
-            '▲' => chart.draw_series(points.map(|point| TriangleMarker::new(point, 5, filled))),
+            '□' => chart.draw_series(points.map(square)),
             '✕' => chart.draw_series(points.map(|point| Cross::new(point, 4, line))),
-            _ => chart.draw_series(points.map(square)),
+            _ => chart.draw_series(points.map(|point| TriangleMarker::new(point, 5, filled))),
         }?;
         let ringed = series.points.iter().filter(|(x, _)| Some(*x) == series.ringed);
         chart.draw_series(

@@ -16,7 +16,8 @@ fn a_gpu_gives_the_same_corpus_and_one_that_has_gone_costs_only_a_warning() {
     let deduplicate = |server: &Server, output: &str| {
         let steps = json!([
             {"near_dedup": {"verify": false, "threshold": 0.3}},
-            {"near_dedup": {"shingle_unit": "character", "shingle_size": 5, "bands": 20, "rows": 3, "verify": false}},
+            {"near_dedup": {"shingle_unit": "character", "shingle_size": 5,
+                "bands": 20, "rows": 3, "verify": false}},
         ]);
         let job = server.run(json!({"corpus": "web", "output": output, "clean": {"steps": steps}}));
         let log = json!(server.all(&format!("/v1/jobs/{}/log", job["id"].as_str().unwrap())));

@@ -58,7 +58,9 @@ fn against_comes_first_when_spares_and_flag_keeps_a_blank_document() {
         let server = Server::start();
         server.upload("old", &[format!("Old\n{NOTICE}")]);
         server.upload("web", &[format!("One\n{NOTICE}"), format!("Two\n{NOTICE}"), NOTICE.into()]);
-        let settings = json!({size.0: size.1, "against": "old", "when": "text NOT LIKE 'Two%'", "flag": "why"});
+        let settings = json!({
+            size.0: size.1, "against": "old", "when": "text NOT LIKE 'Two%'", "flag": "why",
+        });
         run(&server, "out", json!([{name: settings}]));
         let kept = server.all("/v1/corpora/out/documents");
         let kept = kept

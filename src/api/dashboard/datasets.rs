@@ -72,9 +72,10 @@ fn row(address: &Address, row: &Sequence, is_whole: bool) -> Markup {
         } } }
         @if let (Some(sources), Some(ids)) = (&row.sources, &row.document_ids) {
             @let pieces = izip!(ids, sources, &row.seq_lengths);
+            @let pieces = pieces.map(|(id, source, tokens)| cells![id, source, tokens]);
             details open[is_whole] {
                 summary { "Its documents" }
-                (table(["Document", "Source", ">Tokens"], pieces.map(|(id, source, tokens)| cells![id, source, tokens])))
+                (table(["Document", "Source", ">Tokens"], pieces))
             }
         }
     }
@@ -129,7 +130,9 @@ pub async fn show(
             Ok(found) => {
                 @for own in &found.items { (row(&address, own, is_one_row)) }
                 @if found.items.is_empty() {
-                    p.notice { "This split has " (count(rows_in_split)) " rows, which are numbered from 0." }
+                    p.notice {
+                        "This split has " (count(rows_in_split)) " rows, which are numbered from 0."
+                    }
                 }
                 (page_links(&address, "cursor", &found.next_cursor))
             }

@@ -45,7 +45,9 @@ pub fn first_commands(address: &Address) -> Markup {
 /// holds the cursor.
 pub fn page_links(address: &Address, parameter: &str, next: &Option<String>) -> Markup {
     html! { p.tabs {
-        @if !address.get(parameter).is_empty() { (link(address.with(&[(parameter, "")]), "First page")) }
+        @if !address.get(parameter).is_empty() {
+            (link(address.with(&[(parameter, "")]), "First page"))
+        }
         @if let Some(cursor) = next { (link(address.with(&[(parameter, cursor)]), "Next page")) }
     } }
 }

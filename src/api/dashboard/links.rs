@@ -44,7 +44,9 @@ pub async fn follow_output(
     let content = html! {
         h1 { (title) }
         p {
-            @if was_made { "The " (kind) " " (name) " of job " (job_link(&id)) " has been deleted." }
+            @if was_made {
+                "The " (kind) " " (name) " of job " (job_link(&id)) " has been deleted."
+            }
             @else { "Job " (job_link(&id)) " has made no " (kind) "." }
             @if let Holder::Resource(_) = db::resources::holder(conn, kind, name).await? {
                 " Another " (kind) " has " (link(path(kind, name), "that name")) " now."

@@ -76,12 +76,17 @@ fn column(tokenizer: &Tokenizer, text: &str) -> Result<Markup> {
         }
         @if is_lossy {
             p.notice.failed {
-                "This tokenizer loses " @if unknowns > 0 { "the text in red" } @else { "some of the text" }
+                "This tokenizer loses " @if unknowns > 0 { "the text in red" }
+                @else { "some of the text" }
                 ", so its count cannot be compared with the others."
             }
         }
         (coloured(text, &ids, offsets, unknown))
-        @if is_lossy { details { summary { "What is left after decoding" } pre.text { (tokenizer.decode(&ids)?) } } }
+        @if is_lossy {
+            details {
+                summary { "What is left after decoding" } pre.text { (tokenizer.decode(&ids)?) }
+            }
+        }
     })
 }
 
@@ -144,12 +149,15 @@ async fn render(app: App, address: &Address, form: Vec<(String, String)>) -> Res
         }
         @if known.len() == MAX_LISTED {
             p.notice {
-                "Only the first " (count(MAX_LISTED as u64)) " tokenizers are listed. For another, add "
-                code { "?tokenizer=NAME" } " to this page's address."
+                "Only the first " (count(MAX_LISTED as u64)) " tokenizers are listed. "
+                "For another, add " code { "?tokenizer=NAME" } " to this page's address."
             }
         }
         @if chosen.len() > MAX_CHOSEN {
-            p.notice { "Only the first " (MAX_CHOSEN) " of the " (chosen.len()) " chosen tokenizers are shown." }
+            p.notice {
+                "Only the first " (MAX_CHOSEN) " of the " (chosen.len())
+                " chosen tokenizers are shown."
+            }
         }
         @if text.len() < whole.len() {
             p.notice {

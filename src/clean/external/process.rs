@@ -92,14 +92,15 @@ impl Process {
         let _ = self.requests.as_ref().map(|requests| requests.send_timeout(request, timeout));
         self.answers.recv_timeout(timeout).map_err(|error| match error {
             RecvTimeoutError::Timeout => format!(
-                "gave no answer in {} s. It must end each answer with a newline and flush it. If it \
-                 is only slow, raise `timeout_seconds`",
+                "gave no answer in {} s. It must end each answer with a newline and flush it. If \
+                 it is only slow, raise `timeout_seconds`",
                 timeout.as_secs()
             ),
             RecvTimeoutError::Disconnected => {
                 self.wait_for_end();
                 self.kill();
-                let status = self.child.wait().map_or_else(|error| error.to_string(), |it| it.to_string());
+                let status =
+                    self.child.wait().map_or_else(|error| error.to_string(), |it| it.to_string());
                 format!("ended before it had answered ({status})")
             }
         })

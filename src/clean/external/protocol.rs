@@ -38,8 +38,8 @@ pub fn verdicts(line: &[u8], pages: &[Page]) -> Result<Vec<Verdict>, Cause> {
     let answers: Vec<Answer> = serde_json::from_slice(line).map_err(|error| {
         let start = String::from_utf8_lossy(&line[..line.len().min(1000)]);
         format!(
-            "wrote a line that is not a list of answers ({error}): {}. Anything else that it prints \
-             must go to its standard error",
+            "wrote a line that is not a list of answers ({error}): {}. Anything else that it \
+             prints must go to its standard error",
             quoted(&excerpt(start.trim_end(), 200))
         )
     })?;

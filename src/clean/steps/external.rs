@@ -50,8 +50,8 @@ impl Settings for External {
             }
             if reasons.len() > MAX_REASONS {
                 return Err(Code::StepFailed.error(format!(
-                    "The step `{}` gave over {MAX_REASONS} different reasons. A reason names a rule, \
-                     such as `too_short`.",
+                    "The step `{}` gave over {MAX_REASONS} different reasons. A reason names a \
+                     rule, such as `too_short`.",
                     self.name
                 )));
             }

@@ -88,7 +88,9 @@ mod tests {
 
     #[test]
     fn every_expression_sees_the_old_fields_and_a_copy_keeps_its_spelling() {
-        let step = json!({"fields": {"a": "b", "b": "a", "o.z": "a * 2", "n.k": 1}, "drop": ["o.x", "gone"]});
+        let step = json!({
+            "fields": {"a": "b", "b": "a", "o.z": "a * 2", "n.k": 1}, "drop": ["o.x", "gone"],
+        });
         assert_eq!(
             meta_after(
                 json!([{"set": step}]),

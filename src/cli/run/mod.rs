@@ -88,7 +88,8 @@ struct ServerArgs {
     #[arg(long, value_name = "SIZE", conflicts_with = "server", value_parser = parse_size)]
     memory_limit: Option<u64>,
     /// Lets jobs run this program as the step `external` of this name. It may be repeated.
-    #[arg(long = "step", value_name = "NAME=COMMAND", value_parser = StepCommand::parse, conflicts_with = "server")]
+    #[arg(long = "step", value_name = "NAME=COMMAND", conflicts_with = "server")]
+    #[arg(value_parser = StepCommand::parse)]
     steps: Vec<StepCommand>,
     /// Where `near_dedup` and BERT models compute [default: auto]
     #[arg(long, conflicts_with = "server")]

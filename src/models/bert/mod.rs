@@ -55,8 +55,8 @@ impl Config {
         let kind = fields["model_type"].as_str().unwrap_or("");
         ensure!(
             ["bert", "roberta", "xlm-roberta"].contains(&kind),
-            "its `model_type` is `{kind}`, and only BERT, RoBERTa and XLM-R run here. An `external` \
-             step can run any other"
+            "its `model_type` is `{kind}`, and only BERT, RoBERTa and XLM-R run here. An \
+             `external` step can run any other"
         );
         let config: Self = serde_json::from_value(fields).context(CONFIG_FILE)?;
         ensure!(config.hidden_act == "gelu", "its `hidden_act` is not `gelu`");

@@ -273,8 +273,8 @@ impl Sources {
             _ => short.iter().take(5).map(describe).join(" ") + " " + &more.unwrap_or_default(),
         };
         let detail = format!(
-            "{shortfalls}The largest budget that fits is {} tokens. Lower `pack.tokens` to that, or \
-             raise `max_epochs`.",
+            "{shortfalls}The largest budget that fits is {} tokens. Lower `pack.tokens` to that, \
+             or raise `max_epochs`.",
             quotas.largest_budget
         );
         Error::invalid("/pack/tokens", detail)

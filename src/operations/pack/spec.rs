@@ -261,8 +261,8 @@ impl PackSpec {
             let is_sentinel = |token: &str| fim.tokens().iter().any(|sentinel| *sentinel == token);
             if let Some((role, token)) = roles.named().find(|(_, token)| is_sentinel(token)) {
                 let detail = format!(
-                    "`{}` is both a sentinel of `fim` and the `{role}`. Give each its own token. In \
-                     `train.special_tokens`, list the sentinels after the EOS and pad tokens.",
+                    "`{}` is both a sentinel of `fim` and the `{role}`. Give each its own token. \
+                     In `train.special_tokens`, list the sentinels after the EOS and pad tokens.",
                     excerpt(token, 60)
                 );
                 return Err(Error::invalid(pointer, detail));

@@ -21,8 +21,8 @@ fn missed_share(sources: &[SourceStats]) -> Option<String> {
     let worst = sources.iter().max_by(|a, b| miss(a).total_cmp(&miss(b)))?;
     sources.iter().any(|source| miss(source).abs() > SHARE_TOLERANCE).then(|| {
         format!(
-            "`{}` has {:.2}% of the tokens, for a weight of {:.2}%. Only whole documents are taken, \
-             and it has too few that fit in its part of the budget.",
+            "`{}` has {:.2}% of the tokens, for a weight of {:.2}%. Only whole documents are \
+             taken, and it has too few that fit in its part of the budget.",
             worst.name,
             100.0 * worst.share,
             100.0 * worst.weight

@@ -58,8 +58,8 @@ impl OperationSpec for ProfileSpec {
         let summaries = self.summarize(context, Scope::Whole { by: self.by.clone() })?;
         if summaries.fields_left_out > 0 {
             context.warn(format!(
-                "`profile` describes the {MAX_FIELDS} fields that most documents have, and left out \
-                 {} more.",
+                "`profile` describes the {MAX_FIELDS} fields that most documents have, and left \
+                 out {} more.",
                 summaries.fields_left_out
             ));
         }

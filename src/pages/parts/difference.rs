@@ -39,7 +39,9 @@ pub fn difference(old: (Markup, &str), new: (Markup, &str)) -> Markup {
     let edits = capture_diff_slices_deadline(Algorithm::Myers, &old_words, &new_words, deadline);
     let side = |is_new: bool| {
         html! { @for (tag, in_old, in_new) in edits.iter().map(|edit| edit.as_tag_tuple()) {
-            @let part = if is_new { new_words[in_new].concat() } else { old_words[in_old].concat() };
+            @let part = if is_new { new_words[in_new].concat() } else {
+                old_words[in_old].concat()
+            };
             @if tag == DiffTag::Equal { (folded(&part)) }
             @else if part.is_empty() {}
             @else if is_new { ins { (part) } }

@@ -57,7 +57,9 @@ pub fn removal_cause(removal: &Removal) -> Markup {
         b { (removal.step) ": " (removal.reason) }
         @if let Some(corpus) = &removal.source_corpus { " · from " (corpus) }
         @if let Some(value) = removal.value { " · " (rounded(value, removal.limit)) }
-        @if let Some(limit) = removal.limit { " against a limit of " (rounded(limit, removal.value)) }
+        @if let Some(limit) = removal.limit {
+            " against a limit of " (rounded(limit, removal.value))
+        }
         @if let Some(original) = &removal.duplicate_of {
             " · copies " bdi { (original.id) } " in " (original.corpus)
         }

@@ -44,7 +44,7 @@ pub fn section(clean: &CleanResult, examples: &[Removal]) -> Markup {
             @if step.bytes_deleted > 0 { (deleted(step)) }
             @if step.flagged > 0 { (flagged(step)) }
             @if !step.groups.is_empty() { (groups(&step.groups)) }
-            @if let Some(found) = step.clusters.as_ref().filter(|found| !found.histogram.is_empty()) {
+            @if let Some(found) = step.clusters.as_ref().filter(|it| !it.histogram.is_empty()) {
                 (clusters(found))
             }
         }

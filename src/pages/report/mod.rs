@@ -106,7 +106,9 @@ pub fn skipped_files(import: &ImportResult) -> Markup {
         details open[examples.len() <= 10] {
             summary {
                 "Files that were skipped"
-                @if all > examples.len() as u64 { ": the first " (examples.len()) " of " (count(all)) }
+                @if all > examples.len() as u64 {
+                    ": the first " (examples.len()) " of " (count(all))
+                }
             }
             (table(["File", "Cause"], rows))
         }

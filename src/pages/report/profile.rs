@@ -85,7 +85,8 @@ pub fn fields(profile: &Profile) -> Markup {
     let headings = headings.chain(Distribution::PERCENTS.map(|percent| format!(">{percent}%")));
     html! {
         @if !profile.fields.is_empty() {
-            (table(["Field", "Types", ">Present", ">Distinct", "Strings"], profile.fields.iter().map(row)))
+            @let headings = ["Field", "Types", ">Present", ">Distinct", "Range of strings"];
+            (table(headings, profile.fields.iter().map(row)))
         }
         (table(headings, percentiles))
     }
@@ -113,5 +114,9 @@ fn commonest(caption: &str, values: &[ValueCount]) -> Markup {
     let row = |ValueCount { value, documents }: &ValueCount| {
         cells![word(value), count(*documents), bar(*documents as f64, values[0].documents as f64)]
     };
-    html! { figure { figcaption { (caption) } (table(["Value", ">Documents", ""], values.iter().map(row))) } }
+    html! {
+        figure {
+            figcaption { (caption) } (table(["Value", ">Documents", ""], values.iter().map(row)))
+        }
+    }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::measure::sweep::{SizeCost, Sizing, SweepPoint};
-use crate::measure::{Metrics, TokenList, Untrained};
+use crate::measure::{ListedToken, Metrics, TokenList, Untrained};
 use crate::operations::{EvaluateResult, SweepResult, TrainResult};
 use crate::pages::parts::{
     Figures, bar, cells, count, decimal, every_figure, facts, heading, records, share,
@@ -73,10 +73,16 @@ pub fn evaluated(evaluate: &EvaluateResult) -> Markup {
     }
 }
 
+/// A token that is part of a character has no text, so it is shown as its file spells it.
+fn quoted(token: &ListedToken) -> String {
+    let is_partial = token.text.contains(char::REPLACEMENT_CHARACTER);
+    if is_partial { token.token.clone() } else { format!("{:?}", token.text) }
+}
+
 fn untrained(found: &Untrained) -> Markup {
     let row = |(kind, list): (&str, &TokenList)| {
         let texts = list.tokens.iter().take(MAX_SHOWN_TOKENS);
-        cells![kind, count(list.count), texts.map(|token| format!("{:?}", token.text)).join(" ")]
+        cells![kind, count(list.count), texts.map(quoted).join(" ")]
     };
     let lists = [
         ("No text reaches them", &found.unreachable),

@@ -84,6 +84,7 @@ fn form(address: &Address) -> Markup {
     let seed = (address.get("seed").parse().unwrap_or(0u64).wrapping_add(1)).to_string();
     let size = DOCUMENTS_PER_PAGE.to_string();
     let is_sample = !address.get("sample").is_empty();
+    let in_order = address.with(&[("sample", ""), ("seed", ""), ("cursor", "")]);
     let sample = address.with(&[("sample", &size), ("seed", &seed), ("cursor", "")]);
     html! {
         form.fields {
@@ -92,7 +93,7 @@ fn form(address: &Address) -> Markup {
             button { "Search" }
         }
         p.tabs {
-            (tab(address.with(&[("sample", ""), ("seed", ""), ("cursor", "")]), "In order", !is_sample))
+            (tab(in_order, "In order", !is_sample))
             (link(sample, if is_sample { "Another random sample" } else { "Random sample" }))
         }
     }
@@ -107,9 +108,14 @@ fn results(address: &Address, corpus: &Name, found: &DocumentPage, limit: usize)
         (filter_steps(address))
         @for document in &found.items { (summary(corpus, document, search.as_ref())) }
         @if found.next_cursor.is_some() && found.items.len() < limit {
-            p.notice { "The search has covered " (share(found.progress, 0)) " of the corpus so far." }
+            p.notice {
+                "The search has covered " (share(found.progress, 0)) " of the corpus so far."
+            }
         } @else if found.items.is_empty() {
-            p { @if address.get("cursor").is_empty() { "No document matches." } @else { "No further document matches." } }
+            p {
+                @if address.get("cursor").is_empty() { "No document matches." }
+                @else { "No further document matches." }
+            }
         }
         (page_links(address, "cursor", &found.next_cursor))
     }
@@ -183,7 +189,9 @@ pub async fn show(
             span { "Document " (position) }
             @if position > 0 { (neighbour(position - 1, "Previous")) }
             @if position + 1 < corpus.documents { (neighbour(position + 1, "Next")) }
-            @if corpus.lineage.job.is_some() { (find_link(&name, &document.id, "What cleaning did to it")) }
+            @if corpus.lineage.job.is_some() {
+                (find_link(&name, &document.id, "What cleaning did to it"))
+            }
         }
         (fields(document.meta.get())?)
         @if parts > 1 {

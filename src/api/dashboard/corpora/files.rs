@@ -55,7 +55,7 @@ fn causes(skipped: &Skipped) -> Markup {
     html! {
         @if !skipped.kinds.is_empty() { (table(["Kind", ">Records"], kinds)) }
         @if !skipped.examples.is_empty() { (table(["Cause", ">Records", "Lines"], rows)) }
-        @if (skipped.examples.len() as u64) < skipped.count - skipped.kinds.values().sum::<u64>().min(skipped.count) {
+        @if skipped.count > skipped.kinds.values().sum::<u64>() + skipped.examples.len() as u64 {
             p.faint { "Only the first " (skipped.examples.len()) " are listed." }
         }
     }

@@ -123,7 +123,9 @@ impl Inputs<'_> {
                     (html! { "The original, " (original) }, &original_text),
                     (html! { "The duplicate, " (copy) }, &copy_text),
                 )),
-                (Some((link, _)), None) => { (text(&removal.excerpt)) p { "Read it whole: " (link) } },
+                (Some((link, _)), None) => {
+                    (text(&removal.excerpt)) p { "Read it whole: " (link) }
+                },
                 (None, _) => { (text(&removal.excerpt)) (input_is_gone()) },
             }
             @if let Some(original) = &removal.duplicate_of {
@@ -142,7 +144,9 @@ impl Inputs<'_> {
                 (size(change.bytes_before)) " to " (size(change.bytes_after)) "."
             }
             @match self.at(change.position, &change.id).await? {
-                Some((link, before)) => (difference((html! { "Before, " (link) }, &before), (after, &kept.text))),
+                Some((link, before)) => {
+                    (difference((html! { "Before, " (link) }, &before), (after, &kept.text)))
+                },
                 None => { (excerpts(change)) (input_is_gone()) },
             }
         })
@@ -150,7 +154,9 @@ impl Inputs<'_> {
 }
 
 fn input_is_gone() -> Markup {
-    html! { p.faint { "The job's input has changed or been deleted, so only this excerpt is left." } }
+    html! {
+        p.faint { "The job's input has changed or been deleted, so only this excerpt is left." }
+    }
 }
 
 /// Tells which of several documents with one id a change belongs to.
@@ -191,7 +197,9 @@ pub async fn show(
     };
     if scans.iter().any(|(_, scan)| scan.is_open()) && removed.items.is_empty() {
         let next = to(Scan::resumed);
-        let content = html! { p.notice { "The corpus is large, and the search " (link(&next, "goes on")) "." } };
+        let content = html! {
+            p.notice { "The corpus is large, and the search " (link(&next, "goes on")) "." }
+        };
         return continuing(corpus_page(&address, &corpus, "", content)?, Some(next));
     }
     let has_more = scans.iter().any(|(_, scan)| scan.next.is_some());
@@ -206,11 +214,14 @@ pub async fn show(
     let content = html! {
         @if matches > 1 { p.notice { "Several documents have this id." } }
         @for document in &kept.items {
-            @if let Some(change) = changed.items.iter().find(|it| matches == 1 || is_change_of(it, document)) {
+            @let is_its = |it: &&ChangedDocument| matches == 1 || is_change_of(it, document);
+            @if let Some(change) = changed.items.iter().find(is_its) {
                 (inputs.changed(change, document).await?)
             } @else {
                 h2 { @if is_cleaned { "Kept" } @else { "Found" } }
-                @if is_cleaned && scans[1].1.next.is_none() { p { "The ledger records no change to its text." } }
+                @if is_cleaned && scans[1].1.next.is_none() {
+                    p { "The ledger records no change to its text." }
+                }
                 (summary(&name, document, None))
             }
         }

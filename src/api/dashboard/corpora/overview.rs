@@ -22,6 +22,7 @@ use crate::error::Result;
 use crate::inspect::histogram::{Histogram, Histograms};
 use crate::jobs::blocking;
 use crate::name::{Kind, Name};
+use crate::operations::Operation;
 use crate::pages::parts::{bar, count, message, percent};
 use crate::pages::report;
 
@@ -46,7 +47,9 @@ fn histogram(corpus: &Name, field: &Histogram, sampled: u64) -> Markup {
     html! { figure.histogram {
         figcaption {
             bdi { (field.name) }
-            @if field.present < sampled { span.faint { " · in " (percent(field.present, sampled)) } }
+            @if field.present < sampled {
+                span.faint { " · in " (percent(field.present, sampled)) }
+            }
         }
         @for own in &field.bars {
             @let threshold = own.threshold.as_deref().unwrap_or_default();
@@ -79,7 +82,9 @@ async fn histograms(app: &App, corpus: &Corpus, memory: Memory) -> Result<Markup
             @if found.has_more_fields { "There are more fields than are shown. " }
             "Click a bar for its documents, and for the step that filters by it."
         }
-        div.plots { @for field in &found.fields { (histogram(&corpus.name, field, found.documents)) } }
+        div.plots {
+            @for field in &found.fields { (histogram(&corpus.name, field, found.documents)) }
+        }
     })
 }
 
@@ -115,7 +120,8 @@ fn exact_profile(
     let makers = writers.iter().filter(|_| corpus.lineage.job.is_some());
     let mut jobs = readers.iter().filter(|job| job.spec.clean.is_none()).chain(makers);
     let spec = format!(r#"-d '{{"corpus": "{}", "profile": {{}}}}'"#, corpus.name);
-    html! { @if let Some((job, profile)) = jobs.find_map(|job| Some((job, job.result.profile.as_ref()?))) {
+    let found = jobs.find_map(|job| Some((job, job.result.profile.as_ref()?)));
+    html! { @if let Some((job, profile)) = found {
         h3 { "Exact figures, from job " (job_link(&job.id)) }
         (report::fields(&profile.whole))
     } @else {
@@ -126,10 +132,14 @@ fn exact_profile(
 
 fn job_notes(job: &JobRow) -> Markup {
     let import = job.result.import.as_ref().filter(|it| it.skipped_files.count > 0);
+    // The warnings of later operations are about something else than the corpus.
+    let is_about_corpus = job.spec.operations().iter().all(|it| *it <= Operation::Profile);
     html! { @if !job.warnings.is_empty() || import.is_some() {
-        h2 { "Warnings of job " (job_link(&job.id)) }
-        @for warning in &job.warnings { p.notice { (message(warning)) } }
-        @if let Some(import) = import { (report::skipped_files(import)) }
+        details open[is_about_corpus || import.is_some()] {
+            summary { "Warnings of job " (job_link(&job.id)) }
+            @for warning in &job.warnings { p.notice { (message(warning)) } }
+            @if let Some(import) = import { (report::skipped_files(import)) }
+        }
     } }
 }
 

@@ -64,10 +64,13 @@ async fn log(conn: &mut Conn, id: &Name, lines: i64) -> Result<Markup> {
     Ok(html! { pre #log data-live {
         @if skipped > 0 {
             (count(skipped as u64)) " earlier lines are "
-            @if lines < MAX_LOG_LINES { (link("?whole_log=true", "not shown")) } @else { "no longer kept" }
+            @if lines < MAX_LOG_LINES { (link("?whole_log=true", "not shown")) }
+            @else { "no longer kept" }
             ".\n"
         }
-        @for line in &log { span.faint { (format!("{:#}", line.created_at)) } " " (line.message) "\n" }
+        @for line in &log {
+            span.faint { (format!("{:#}", line.created_at)) } " " (line.message) "\n"
+        }
         @if log.is_empty() { "It is empty so far." }
     } })
 }

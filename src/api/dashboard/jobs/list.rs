@@ -81,7 +81,9 @@ pub async fn show(State(app): State<App>, address: Address) -> Result<Response> 
         (form(&address, &labels))
         p.tabs {
             (tab(to_state(""), "any state", state.is_none()))
-            @for own in JobState::ALL { (tab(to_state(own.as_str()), own.as_str(), state == Some(own))) }
+            @for own in JobState::ALL {
+                (tab(to_state(own.as_str()), own.as_str(), state == Some(own)))
+            }
             @if is_filtered { (link("/", "Back to all jobs")) }
         }
         form #jobs data-live action="/ui/compare" {

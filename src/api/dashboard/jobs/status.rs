@@ -45,7 +45,9 @@ async fn wait(conn: &mut Conn, job: &JobRow) -> Result<Markup> {
         };
         waits.push(html! {
             "It waits for the " (kind) " " (name)
-            @for maker in makers.iter().filter(|it| **it != job.id) { ", from job " (job_link(maker)) }
+            @for maker in makers.iter().filter(|it| **it != job.id) {
+                ", from job " (job_link(maker))
+            }
             ". "
         });
     }
@@ -75,7 +77,8 @@ pub fn ending(job: &JobRow, address: &Address) -> Markup {
     let last = job.progress.as_ref().filter(|last| unfinished.contains(&last.operation));
     html! {
         p {
-            @if job.state == JobState::Canceled { "A request canceled it on " } @else { "It failed on " }
+            @if job.state == JobState::Canceled { "A request canceled it on " }
+            @else { "It failed on " }
             (time)
             @if job.started_at.is_some() { ", in attempt " (job.attempt.max(1)) ". " }
             @else { ", before it had started. " }

@@ -58,7 +58,8 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("lost: {why}"))));
         let source = format!(
-            "const TILE_SHINGLES = {TILE_SHINGLES}u; const HASHES_PER_GROUP = {HASHES_PER_GROUP}u;\n{}",
+            "const TILE_SHINGLES = {TILE_SHINGLES}u; \
+             const HASHES_PER_GROUP = {HASHES_PER_GROUP}u;\n{}",
             include_str!("signatures.wgsl")
         );
         let source = wgpu::ShaderSource::Wgsl(source.into());
