@@ -5,8 +5,10 @@ import json
 import statistics
 import tempfile
 import time
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +86,8 @@ def parity(service: Service, corpus: Path, data: Path, runs: int) -> None:
     pages = [page for page in read(corpus / "multi.jsonl") if page["source"] in LANGUAGES]
     training = [{"text": page["text"], "lang": LANGUAGES[page["source"]]} for page in pages]
     articles = [one for one in read(data / "udhr-parallel/udhr-articles.jsonl") if one["lang"] in LANGUAGES.values()]
+    # The declaration's Vietnamese has its accents as separate characters, and the training text has not.
+    articles = [{**one, "text": unicodedata.normalize("NFC", one["text"])} for one in articles]
     parallel = [one for one in articles if one["article"] % 2]
     upload(service, "multi", training)
     upload(service, "parallel", parallel)
@@ -95,13 +99,16 @@ def parity(service: Service, corpus: Path, data: Path, runs: int) -> None:
         "hybrid": {**base, "global_merges": 16_000},
         "window": {**base, "window": {}},
     }
-    print("\n| Method | Gini | Tokens | Seconds |\n" + "|---" * 4 + "|")
-    for name, settings in variants.items():
-        seconds, _ = timed_job(service, runs, name, corpus="multi", train={"holdout": 0, "parity": settings})
+    print("\n| Pre-tokenizer | Method | Gini | Tokens | Seconds | Warnings |\n" + "|---" * 6 + "|")
+    for pre_tokenizer, (method, settings) in product(("gpt4", "o200k"), variants.items()):
+        name = f"{pre_tokenizer}-{method}"
+        spec = {"holdout": 0, "pre_tokenizer": pre_tokenizer, "parity": settings}
+        seconds, trained = timed_job(service, runs, name, corpus="multi", train=spec)
         job = service.run(corpus="held-out", tokenizer=name, evaluate={"group_by": "lang"})
         row = job["result"]["evaluate"]["metrics"][0]
-        print(f"| {name} | {row['gini']:.3f} | {row['tokens']:,} | {seconds:.2f} |", flush=True)
-    ours = service.call("GET", "/v1/tokenizers/parity/files/tokenizer.json")
+        cells = f"{row['gini']:.3f} | {row['tokens']:,} | {seconds:.2f} | {len(trained['warnings'])}"
+        print(f"| {pre_tokenizer} | {method} | {cells} |", flush=True)
+    ours = service.call("GET", "/v1/tokenizers/o200k-parity/files/tokenizer.json")
     train, start = oracle(ours, training, parallel), time.perf_counter()
     is_same = train() == ours["model"]["merges"]
     print(f"\nParityBpeTrainer takes {time.perf_counter() - start:.1f} s. The same merges: {is_same}")

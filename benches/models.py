@@ -81,7 +81,7 @@ class Table:
         print(f"| {work} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |", flush=True)
 
 
-def step(corpus: str, name: str, **settings: object) -> dict[str, object]:
+def step(corpus: str, name: str, /, **settings: object) -> dict[str, object]:
     return {"corpus": corpus, "clean": {"steps": [{name: settings}]}}
 
 
@@ -150,6 +150,9 @@ def main() -> None:
 
         seconds = statistics.median(table.seconds(step("mix", "external", name="keep")) for _ in range(args.runs))
         print(f"\n{quality}\n`external` keeps {megabytes / seconds / CORES:.0f} MB/s for each core")
+        embedding = step("pages", "gibberish", method="embedding", embed_all=True)
+        seconds = statistics.median(table.seconds(embedding) for _ in range(args.runs))
+        print(f"`gibberish` with `embed_all` takes {seconds:.1f} s on {pages.name}")
 
 
 if __name__ == "__main__":

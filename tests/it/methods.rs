@@ -98,6 +98,25 @@ fn a_mistake_in_the_settings_or_in_the_languages_says_what_it_is() {
 }
 
 #[test]
+fn a_language_that_no_merge_can_help_gets_a_warning_and_its_remedy_works() {
+    let server = Server::start();
+    let texts = documents(60_000);
+    let corpus = |accented: &str| {
+        let spelled = [("a", "e"), ("b", "y"), ("c", accented)];
+        let record = |(text, (language, letter)): (&String, (&str, &str))| json!({"text": text.replace('e', letter), "language": language});
+        jsonl(texts.iter().cartesian_product(spelled).map(record))
+    };
+    server.put("/v1/corpora/web/files/a.jsonl", corpus("é")).expect(201);
+    server.put("/v1/corpora/parallel/files/a.jsonl", corpus("e\u{301}")).expect(201);
+    for (normalizer, warns) in [(None, true), (Some("nfc"), false)] {
+        let parity = json!({"dev_corpus": "parallel"});
+        let train = json!({"vocab_size": 600, "normalizer": normalizer, "parity": parity});
+        let warnings = server.run(json!({"corpus": "web", "train": train}))["warnings"].to_string();
+        assert_eq!(warnings.contains("of its merges from `c`"), warns, "{warnings}");
+    }
+}
+
+#[test]
 fn evaluate_lists_the_tokens_that_would_stay_untrained() {
     let server = Server::start();
     // `bc` is always merged first, so nothing gives `ab` and `c`. A digit never follows a letter.

@@ -13,7 +13,7 @@ const MAX_CLUSTERS: u64 = 1 << 14;
 const SAMPLE_PER_CLUSTER: usize = 24;
 const ROUNDS: usize = 8;
 /// A document visits this many clusters, its home included.
-const VISITS: usize = 6;
+const VISITS: usize = 8;
 const BLOCK_ROWS: usize = 256;
 
 #[derive(Serialize, Deserialize)]

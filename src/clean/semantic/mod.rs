@@ -1,7 +1,7 @@
 //! Finds the documents whose embeddings are close, without comparing all pairs.
 //!
-//! k-means gives each document a home cluster. It is compared with the preferred documents of that
-//! cluster and of the few next nearest. The pairs that reach the threshold are then gone through in
+//! k-means gives each document a home cluster. Two are compared if the home of one is among the
+//! clusters nearest to the other. The pairs that reach the threshold are then gone through in
 //! the order of preference, so that each removed document names one that stays.
 
 mod centroids;

@@ -1,4 +1,4 @@
-//! Compares the documents that visit a cluster with those whose home it is.
+//! Compares the pairs of a cluster's visitors of which at least one has its home there.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -32,8 +32,41 @@ pub struct Neighbour {
     pub similarity: f64,
 }
 
-/// Holds the members of one cluster so far.
+/// Holds the visitors of one cluster so far.
 pub struct Neighbours {
+    at_home: Members,
+    others: Members,
+}
+
+impl Neighbours {
+    pub fn new(threshold: f64, dimensions: usize, budget: &MemoryBudget) -> Result<Self> {
+        let members = || Members::new(threshold, dimensions, &budget.divided_by(2));
+        Ok(Self { at_home: members()?, others: members()? })
+    }
+
+    /// Emits the neighbours of a block of visitors, each of which comes with whether this is its
+    /// home. All blocks together must be in the order of preference.
+    pub fn visit(
+        &mut self,
+        visitors: &[(Embedded, bool)],
+        mut emit: impl FnMut(Neighbour) -> Result<()>,
+    ) -> Result<()> {
+        self.at_home.visit(
+            visitors,
+            |is_home| Role { is_compared: true, joins: is_home },
+            &mut emit,
+        )?;
+        self.others.visit(visitors, |is_home| Role { is_compared: is_home, joins: !is_home }, emit)
+    }
+}
+
+struct Role {
+    is_compared: bool,
+    joins: bool,
+}
+
+/// Holds the documents with which later ones are compared.
+struct Members {
     threshold: f64,
     /// The number of values in a vector, rounded up to whole words.
     width: usize,
@@ -51,8 +84,8 @@ fn cosine(a: &[f32], b: &[f32]) -> f64 {
     (dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()).min(1.0)
 }
 
-impl Neighbours {
-    pub fn new(threshold: f64, dimensions: usize, budget: &MemoryBudget) -> Result<Self> {
+impl Members {
+    fn new(threshold: f64, dimensions: usize, budget: &MemoryBudget) -> Result<Self> {
         Ok(Self {
             threshold,
             width: dimensions.next_multiple_of(2),
@@ -63,23 +96,24 @@ impl Neighbours {
         })
     }
 
-    /// Emits the neighbours of a block of visitors, each of which comes with whether this is its
-    /// home. All blocks together must be in the order of preference.
-    pub fn visit(
+    fn visit(
         &mut self,
         visitors: &[(Embedded, bool)],
+        role: fn(bool) -> Role,
         mut emit: impl FnMut(Neighbour) -> Result<()>,
     ) -> Result<()> {
         let padded = |(visitor, _): &(Embedded, bool)| {
             visitor.vector.iter().copied().pad_using(self.width, |_| 0.0).collect_vec()
         };
         let rows = visitors.iter().flat_map(padded).collect_vec();
+        let compared = visitors.iter().filter(|(_, is_home)| role(*is_home).is_compared);
+        let compared = compared.flat_map(padded).collect_vec();
         let least = self.threshold as f32 - SLACK;
-        let mut candidates = vec![Vec::new(); visitors.len()];
+        let mut candidates = vec![Vec::new(); compared.len() / self.width];
         let mut buffer = Vec::new();
         for start in (0..self.members).step_by(BLOCK_ROWS) {
             let block = self.read(start, BLOCK_ROWS.min(self.members - start), &mut buffer)?;
-            let products = dot_products(&rows, block, self.width);
+            let products = dot_products(&compared, block, self.width);
             for (candidates, products) in candidates.iter_mut().zip(products.rows()) {
                 let close = products.iter().positions(|product| *product >= least);
                 candidates
@@ -87,21 +121,25 @@ impl Neighbours {
             }
         }
 
-        let within = dot_products(&rows, &rows, self.width);
+        let within = dot_products(&compared, &rows, self.width);
+        let mut found = candidates.into_iter().zip(within.rows());
         // Holds the row and the member's index for each visitor of this block that became one.
-        let mut joined = Vec::new();
-        for (row, ((visitor, is_home), earlier)) in visitors.iter().zip(candidates).enumerate() {
+        let mut joined = Vec::<(usize, usize)>::new();
+        for (row, (visitor, is_home)) in visitors.iter().enumerate() {
+            let Role { is_compared, joins } = role(*is_home);
             let own = &rows[row * self.width..][..self.width];
-            let close = joined.iter().filter(|(other, _)| within[[row, *other]] >= least);
             let mut neighbours = Vec::new();
-            for member in earlier.into_iter().chain(close.map(|it| it.1)).take(MAX_NEIGHBOURS) {
-                let similarity = cosine(own, self.read(member, 1, &mut buffer)?);
-                if similarity >= self.threshold {
-                    neighbours.push(member as u64 * DETAIL_WORDS);
-                    emit(self.neighbour(visitor, member, similarity)?)?;
+            if is_compared && let Some((earlier, products)) = found.next() {
+                let close = joined.iter().filter(|(other, _)| products[*other] >= least);
+                for member in earlier.into_iter().chain(close.map(|it| it.1)).take(MAX_NEIGHBOURS) {
+                    let similarity = cosine(own, self.read(member, 1, &mut buffer)?);
+                    if similarity >= self.threshold {
+                        neighbours.push(member as u64 * DETAIL_WORDS);
+                        emit(self.neighbour(visitor, member, similarity)?)?;
+                    }
                 }
             }
-            if *is_home && let Some(held) = self.make_room(&neighbours)? {
+            if joins && let Some(held) = self.make_room(&neighbours)? {
                 joined.push((row, self.members));
                 self.add(visitor, own, held)?;
             }

@@ -74,7 +74,7 @@ impl OperationSpec for SweepSpec {
         let runs = self.count_runs(context, &sources, &samples, &mut warnings)?;
         let stage = TrainPoints { runs, vocab_sizes: self.vocab_sizes.clone(), eval_text };
         let trained = context.stages.run(&stage)?;
-        warnings.extend(trained.iter().filter_map(|run| run.table.warning(self.thinning)));
+        warnings.extend(trained.iter().flat_map(|run| run.table.warnings(self.thinning)));
         let points = self.compare_points(context, &stage.runs, &trained)?;
 
         let is_short = |point: &&SweepPoint| point.figures.trained_vocab_size < point.vocab_size;

@@ -220,7 +220,7 @@ impl Parity {
             let own = CountTable { runs: runs(&training.groups), ..whole };
             let memory = (per_byte * own.run_bytes() as f64) as u64;
             let measured = CountTable { runs: runs(&parallel.groups), thinning: None, ..whole };
-            [CountTable { memory, ..own }, measured]
+            (name.clone(), [CountTable { memory, ..own }, measured])
         };
         let languages = training.groups.keys().map(tables).collect();
         Method::Parity { global_merges: self.global_merges, window: self.window, languages }

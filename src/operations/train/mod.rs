@@ -90,7 +90,7 @@ impl OperationSpec for TrainSpec {
         let learn =
             Learn { trainer, base: base_file.clone(), vocab_size: self.vocab_size(), method };
         let learned = context.stages.run_one(&learn)?;
-        warnings.extend(learned.table.warning(self.thinning));
+        warnings.extend(learned.table.warnings(self.thinning));
         warnings.extend(size_warning(&learn, &learned));
 
         let mut tokenizers = vec![(context.output_name.clone(), learned.file.path.clone())];

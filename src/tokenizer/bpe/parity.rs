@@ -120,13 +120,14 @@ fn choose(languages: &[Language], window: Option<ParityWindow>) -> Option<usize>
 }
 
 /// Learns up to `size` symbols. The first `global_merges` are the commonest of all languages together.
+/// It also returns how many of the others each language gave.
 pub fn train(
     trainer: &Trainer,
     counts: Vec<LanguageCounts>,
     (global_merges, window): (usize, Option<ParityWindow>),
     size: usize,
     progress: &dyn Fn(u64),
-) -> Result<Merged> {
+) -> Result<(Merged, Vec<usize>)> {
     let mut global = None;
     if global_merges > 0 {
         let mut all = Counts::default();
@@ -145,6 +146,7 @@ pub fn train(
     let mut merged = Merged::of_bytes();
     let mut spellings: Vec<Spelling> = (0..=u8::MAX).map(|id| [id].into()).collect();
     let mut latest = VecDeque::new();
+    let mut taken = vec![0; languages.len()];
     while merged.symbols.len() < size {
         global.take_if(|_| merged.merges.len() == global_merges);
         let chosen = choose(&languages, window).filter(|_| global.is_none());
@@ -163,6 +165,7 @@ pub fn train(
             languages[index].is_exhausted = true;
             continue;
         };
+        chosen.into_iter().for_each(|index| taken[index] += 1);
         spellings.push(spelled(&spellings)(pair).concat().into());
         global.iter_mut().for_each(|global| global.merge(pair, &spellings));
         for language in &mut languages {
@@ -171,5 +174,5 @@ pub fn train(
         }
         progress(1);
     }
-    Ok(merged)
+    Ok((merged, taken))
 }

@@ -1,5 +1,7 @@
 //! The ways of training that need more than one table of counts: SuperBPE and parity-aware BPE.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -57,7 +59,7 @@ pub enum Method {
         global_merges: usize,
         window: Option<ParityWindow>,
         /// Holds each language's training text, and its parallel text.
-        languages: Vec<[CountTable; 2]>,
+        languages: BTreeMap<String, [CountTable; 2]>,
     },
 }
 
@@ -68,7 +70,7 @@ impl Method {
             Self::Plain(table) => table.max_memory(),
             Self::Superword { words, phrases, .. } => words.max_memory().max(phrases.max_memory()),
             Self::Parity { languages, global_merges, .. } => {
-                let tables: u64 = languages.as_flattened().iter().map(CountTable::max_memory).sum();
+                let tables: u64 = languages.values().flatten().map(CountTable::max_memory).sum();
                 if *global_merges > 0 { 2 * tables } else { tables }
             }
         }
@@ -115,19 +117,34 @@ impl Method {
                 Ok(stats)
             }
             Self::Parity { global_merges, window, languages } => {
-                let mut stats = TableStats { distinct_pre_tokens: 0, thinning: 1 };
+                let mut stats =
+                    TableStats { distinct_pre_tokens: 0, thinning: 1, dominant_language: None };
                 let read = |[training, parallel]: &[CountTable; 2]| {
                     let (training, own) = training.read(store)?;
                     stats.distinct_pre_tokens += own.distinct_pre_tokens;
                     stats.thinning = stats.thinning.max(own.thinning);
                     Ok(LanguageCounts { training, parallel: parallel.read(store)?.0 })
                 };
-                let counts = languages.iter().map(read).collect::<Result<_>>()?;
+                let counts = languages.values().map(read).collect::<Result<_>>()?;
                 let largest = sizes.last().copied().unwrap_or(0);
                 let order = (*global_merges, *window);
-                let merged = bpe::train_with_parity(trainer, counts, order, largest, progress)?;
+                let (merged, taken) =
+                    bpe::train_with_parity(trainer, counts, order, largest, progress)?;
+                stats.dominant_language = dominant(languages.keys(), &taken);
                 trainer.save_sizes(&merged, &sizes, emit_plain).map(|()| stats)
             }
         }
     }
+}
+
+/// Finds a language that gave over half of the merges, and over twice an even share. It is a sign
+/// that no merge could make it cheaper.
+fn dominant<'a>(
+    names: impl Iterator<Item = &'a String>,
+    merges: &[usize],
+) -> Option<(String, f64)> {
+    let all: usize = merges.iter().sum();
+    let (name, most) = names.zip(merges).max_by_key(|(_, merges)| **merges)?;
+    let share = *most as f64 / all as f64;
+    (share > f64::max(0.5, 2.0 / merges.len() as f64)).then(|| (name.clone(), share))
 }

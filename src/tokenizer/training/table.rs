@@ -25,22 +25,34 @@ pub struct CountTable {
     pub memory: u64,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TableStats {
     pub distinct_pre_tokens: u64,
     pub thinning: u64,
+    /// With `parity`, it names a language that took most merges from several others, and its share.
+    pub dominant_language: Option<(String, f64)>,
 }
 
 impl TableStats {
-    pub fn warning(&self, asked: Option<u64>) -> Option<String> {
+    pub fn warnings(&self, asked: Option<u64>) -> impl Iterator<Item = String> {
         let thinning = self.thinning;
-        (thinning > asked.unwrap_or(1)).then(|| {
+        let dominant = self.dominant_language.as_ref().map(|(language, share)| {
+            format!(
+                "`parity` took {:.0}% of its merges from `{language}`, which leaves few for the \
+                 other languages. Set `normalizer` to `nfc` if its two corpora spell accents \
+                 differently, use the pre-tokenizer `o200k` if it has vowel signs, or set \
+                 `parity.window`.",
+                100.0 * share
+            )
+        });
+        let thinned = (thinning > asked.unwrap_or(1)).then(|| {
             format!(
                 "The table of counts would not fit in memory, so pre-tokens seen under {thinning} \
                  times were sampled. Set `thinning` to {thinning} to get the same tokenizer under \
                  any limit, or raise `--memory-limit`."
             )
-        })
+        });
+        thinned.into_iter().chain(dominant)
     }
 }
 
@@ -81,7 +93,8 @@ impl CountTable {
                 }
             })?;
             if size <= budget {
-                return Ok((counts, TableStats { distinct_pre_tokens, thinning }));
+                let stats = TableStats { distinct_pre_tokens, thinning, dominant_language: None };
+                return Ok((counts, stats));
             }
             thinning = 1
                 << (0..63)
