@@ -36,7 +36,7 @@ def upload(service: Service, name: str, records: list[Record]) -> None:
     )
 
 
-def oracle(ours: Record, training: list[Record], parallel: list[Record], **settings: object) -> Callable[[], Any]:
+def oracle(ours: Record, training: list[Record], parallel: list[Record], **settings: Any) -> Callable[[], Any]:
     """Returns a function that trains as many merges as the file `ours` has, with `ParityBpeTrainer`."""
     languages = sorted({one["lang"] for one in training})
     texts: list[dict[str, list[str]]] = [defaultdict(list), defaultdict(list)]
@@ -48,8 +48,8 @@ def oracle(ours: Record, training: list[Record], parallel: list[Record], **setti
     trainer = trainers.ParityBpeTrainer(num_merges=len(ours["model"]["merges"]), show_progress=False, **settings)
 
     def train() -> Any:
-        iterators = ([iter(by_language[language]) for language in languages] for by_language in texts)
-        trainer.train_from_iterator(tokenizer, *iterators)
+        own, measured = ([iter(by_language[language]) for language in languages] for by_language in texts)
+        trainer.train_from_iterator(tokenizer, own, measured)
         return json.loads(tokenizer.to_str())["model"]["merges"]
 
     return train
@@ -72,7 +72,8 @@ def superwords(service: Service, corpus: Path, runs: int) -> None:
     )
     for size in (32_768, 200_000):
         plain = None
-        for name, settings in {"bpe": {}, "superword": {"superword": {}}}.items():
+        methods: dict[str, Record] = {"bpe": {}, "superword": {"superword": {}}}
+        for name, settings in methods.items():
             train = {"vocab_size": size, "holdout": 0.05, **settings}
             seconds, job = timed_job(service, runs, f"{name}-{size}", corpus="en", train=train)
             encoding, _ = timed_job(service, runs, "unused", corpus="en", tokenizer=f"{name}-{size}", evaluate={})

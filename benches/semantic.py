@@ -35,7 +35,7 @@ def static_model(folder: Path, dimensions: int, quantized: bool = False) -> Any:
 
 def all_pairs(vectors: np.ndarray, threshold: float) -> set[int]:
     """The documents that reach the threshold with an earlier one that is kept."""
-    is_kept = np.ones(len(vectors), bool)
+    is_kept: np.ndarray = np.ones(len(vectors), bool)
     for start in range(0, len(vectors), 1000):
         for row, close in enumerate(vectors[start : start + 1000] @ vectors[: start + 1000].T >= threshold, start):
             is_kept[row] = not (close[:row] & is_kept[:row]).any()
@@ -59,7 +59,7 @@ def transformer_vectors(texts: list[str]) -> np.ndarray:
     from transformers import AutoModel, AutoTokenizer
 
     model, tokenizer = AutoModel.from_pretrained(MINILM), AutoTokenizer.from_pretrained(MINILM)
-    vectors = np.zeros((len(texts), 384), "float32")
+    vectors: np.ndarray = np.zeros((len(texts), 384), "float32")
     for batch in np.array_split(np.argsort([len(text) for text in texts]), len(texts) // 32 + 1):
         tokens = tokenizer(
             [texts[i] for i in batch], truncation=True, max_length=256, padding=True, return_tensors="pt"

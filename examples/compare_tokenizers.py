@@ -30,7 +30,8 @@ HEAD_WIDTH = 16
 
 
 def request(method: str, path: str, body: object = None) -> Any:
-    url = os.environ.get("CORPUSMILL_SERVER", "http://localhost:8080") + path
+    server = os.environ.get("CORPUSMILL_SERVER", "localhost:8080").rstrip("/")
+    url = (server if "://" in server else f"http://{server}") + path
     token = os.environ.get("CORPUSMILL_TOKEN")
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     data = None if body is None else json.dumps(body).encode()
@@ -119,12 +120,11 @@ def bits(model: Model, tokens: np.ndarray, context: int) -> float:
     return sum(model(row).item() for row in rows) / math.log(2)
 
 
-def measure(tokenizer: str, args: argparse.Namespace) -> dict[str, Any]:
-    vocab_size = json.load(request("GET", f"/v1/tokenizers/{tokenizer}"))["vocab_size"]
+def measure(tokenizer: str, vocab_size: int, args: argparse.Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         training, validation = pack(args, tokenizer, Path(folder))
         # Each document ends with EOS, and so the last token is one.
-        size = text_bytes(tokenizer, validation, validation[-1])
+        size = text_bytes(tokenizer, validation, int(validation[-1]))
         models = (train(training, vocab_size, seed, args) for seed in range(args.seeds))
         steps = step_count(vocab_size, args)
         return {
@@ -168,9 +168,13 @@ def main() -> None:
     args = parser.parse_args()
     if args.seeds < 2:
         parser.error("a spread needs two seeds")
+    if args.width % HEAD_WIDTH:
+        parser.error(f"the width must be a multiple of {HEAD_WIDTH}")
+    # A mistyped name must show before hours of training.
+    sizes = {name: json.load(request("GET", f"/v1/tokenizers/{name}"))["vocab_size"] for name in args.tokenizers}
     results = []
-    for tokenizer in args.tokenizers:
-        results.append(result := measure(tokenizer, args))
+    for tokenizer, vocab_size in sizes.items():
+        results.append(result := measure(tokenizer, vocab_size, args))
         mean, spread = (summary(result["bits_per_byte"]) for summary in (statistics.mean, statistics.stdev))
         print(f"{tokenizer}: {mean:.4f} ± {spread:.4f} bits per byte, after {result['epochs']:.2f} epochs", flush=True)
     Path("comparison.json").write_text(json.dumps(results, indent=2))

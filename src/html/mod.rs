@@ -24,6 +24,8 @@ pub const MEMORY_COST: TextCost = TextCost { per_tag: 1200, ..TextCost::new(8, 0
 
 /// Servers put warnings before a page, but not this many.
 const MAX_PREAMBLE_BYTES: usize = 2048;
+const MAX_TRAILER_BYTES: usize = 100;
+const INLINE_TAGS: [&str; 6] = ["<b>", "<i>", "<em>", "<strong>", "<code>", "<a "];
 
 #[derive(Debug, PartialEq)]
 pub struct Extracted {
@@ -63,13 +65,21 @@ pub fn extract(html: &str, format: TextFormat) -> Result<Extracted, NoText> {
 /// a page without content.
 pub fn is_html(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim();
+    let head = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].to_ascii_lowercase();
+    let has_any = |tags: &[&str]| tags.iter().any(|tag| head.contains(tag));
     let is_tag = |name: &str| {
         name.starts_with(|first: char| first.is_ascii_alphabetic() || "!?/".contains(first))
     };
-    if text.is_empty() || text.strip_prefix('<').is_some_and(is_tag) {
-        return true;
+    let is_closed = text.ends_with('>');
+    if head.strip_prefix('<').is_some_and(is_tag) {
+        // Prose may begin with a word in bold, but a page that was cut short has blocks too.
+        let is_inline = INLINE_TAGS.iter().any(|tag| head.starts_with(tag));
+        return is_closed || !is_inline || has_any(&["<p", "<div", "<br", "<t"]);
     }
-    let head = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].to_ascii_lowercase();
-    let has_page = ["<html", "<body"].iter().any(|tag| head.contains(tag));
-    text.ends_with('>') && (has_page || text.contains("</"))
+    let first_line = head.lines().next().unwrap_or("");
+    // A cache may sign a page after its end.
+    let tail = &text[text.floor_char_boundary(text.len().saturating_sub(MAX_TRAILER_BYTES))..];
+    text.is_empty()
+        || (has_any(&["<!doctype html"]) && tail.contains("</html>"))
+        || (is_closed && (has_any(&["<html", "<body"]) || first_line.contains("</")))
 }

@@ -192,13 +192,26 @@ fn the_charset_comes_from_the_mark_the_transport_the_page_or_the_bytes() {
 
 #[test]
 fn text_that_only_mentions_tags_is_not_html() {
-    for html in ["\u{feff} <p>a", "Warning: x<br><html><body>a</html>", "a <b>b</b>", " "] {
+    let signed = "Warning: x\n<!DOCTYPE html><p>a</p></html>\ncached in 0.1 s";
+    for prose in ["Use this:\n\n<div>hi</div>", "<b>Note</b> this.\n\nA vector<int> is short."] {
+        assert!(!is_html(prose), "{prose}");
+    }
+    for html in ["\u{feff} <p>a", "Warning: x<br><html><body>a</html>", "a <b>b</b>", " ", signed] {
         assert!(is_html(html), "{html}");
     }
     for text in ["a < b\nand b > c", "Use <html> and </html> like so.", "vector<int>", "<- a", "<3"]
     {
         assert!(!is_html(text), "{text}");
     }
+}
+
+#[test]
+fn a_cell_that_spans_rows_leaves_its_column_empty_in_them() {
+    let html = "<table><tr><th>N<th>A<th>B<tr><td rowspan=2>x<td>1<td>2<tr><td rowspan=2>3<td>4\
+                <tr><td>y<td>5<tr><td>z<td>6<td>7</table>";
+    let layout = Layout::of(&Dom::parse(html).ok().unwrap());
+    let text = render::render(&layout, &[true; 5], TextFormat::Text);
+    assert_eq!(text, "N | A | B\nx | 1 | 2\n| 3 | 4\ny | | 5\nz | 6 | 7");
 }
 
 /// Generates start tags, end tags and numbered words, in any order.
@@ -220,9 +233,9 @@ fn tag_soup(tags: &'static str) -> impl Strategy<Value = (String, Vec<String>)> 
 
 const VISIBLE_TAGS: &str = "div p b i a+href=/ ul ol li table tr td th pre code h1 h3 br \
                             blockquote sup sub span img form nav caption dl dd";
-const ALL_TAGS: &str = "div p b a+href=# li ol table tr td+colspan=3 pre code h1 br sup sub math \
-                        math+display=block mfrac mi msup svg template select option button title \
-                        script+type=math/tex span+hidden noscript frameset body xmp textarea";
+const ALL_TAGS: &str = "div p b a+href=# li ol table tr td+colspan=3 th+rowspan=3 pre code h1 br \
+                        sup sub math math+display=block mfrac mi msup svg template select option \
+                        button title script+type=math/tex span+hidden noscript frameset body xmp textarea";
 
 proptest! {
     #![proptest_config(seeded(1000))]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
+use indicatif::HumanCount;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -32,6 +33,8 @@ pub struct Histogram {
     pub present: u64,
     /// It is empty if no value is a number or occurs twice.
     pub bars: Vec<Bar>,
+    /// Counts the values that are no numbers and have no bar, but for long strings.
+    pub other_values: usize,
 }
 
 pub struct Bar {
@@ -146,11 +149,15 @@ impl Values {
 
     fn histogram(mut self, name: String, column: &str) -> Histogram {
         self.numbers.sort_by(f64::total_cmp);
-        let bars = match 2 * self.numbers.len() as u64 > self.present {
-            true => ranges(&self.numbers, column),
-            false => commonest(self.others, column),
+        let distinct = self.others.len();
+        let (bars, other_values) = if 2 * self.numbers.len() as u64 > self.present {
+            (ranges(&self.numbers, column), distinct)
+        } else {
+            let bars = commonest(self.others, column);
+            let other_values = distinct - bars.len();
+            (bars, other_values)
         };
-        Histogram { name, present: self.present, bars }
+        Histogram { name, present: self.present, bars, other_values }
     }
 }
 
@@ -172,6 +179,7 @@ fn commonest(values: HashMap<(String, bool), u64>, column: &str) -> Vec<Bar> {
 /// Counts the `sorted` numbers between round edges. The first and the last bar are open, so that
 /// every document is in one, even if the sample missed it.
 fn ranges(sorted: &[f64], column: &str) -> Vec<Bar> {
+    let are_whole = sorted.iter().all(|number| number.fract() == 0.0);
     let below = |edge: f64| sorted.partition_point(|number| *number < edge) as u64;
     let edges = [None].into_iter().chain(edges(sorted).into_iter().map(Some)).chain([None]);
     let bar = |(low, high): (Option<f64>, Option<f64>)| {
@@ -179,9 +187,12 @@ fn ranges(sorted: &[f64], column: &str) -> Vec<Bar> {
         let under = high.map(|high| format!("{column} < {high}"));
         Bar {
             label: match (low, high) {
-                (Some(low), Some(high)) => format!("{low} to under {high}"),
-                (Some(low), None) => format!("{low} or more"),
-                (None, Some(high)) => format!("under {high}"),
+                (Some(low), Some(high)) if are_whole && high == low + 1.0 => edge_label(low),
+                (Some(low), Some(high)) => {
+                    format!("{} to under {}", edge_label(low), edge_label(high))
+                }
+                (Some(low), None) => format!("{} or more", edge_label(low)),
+                (None, Some(high)) => format!("under {}", edge_label(high)),
                 (None, None) => unreachable!("there is an edge"),
             },
             documents: high.map_or(sorted.len() as u64, below) - low.map_or(0, below),
@@ -191,6 +202,11 @@ fn ranges(sorted: &[f64], column: &str) -> Vec<Bar> {
     };
     let bars = edges.tuple_windows().map(bar);
     bars.skip_while(|bar| bar.documents == 0).collect()
+}
+
+fn edge_label(edge: f64) -> String {
+    let is_large_count = (1e4..1e18).contains(&edge) && edge.fract() == 0.0;
+    if is_large_count { HumanCount(edge as u64).to_string() } else { edge.to_string() }
 }
 
 /// Returns at least one edge. They span all but the outer hundredths, where outliers lie.

@@ -47,7 +47,9 @@ fn the_best_copy_is_kept_across_corpora_and_counts_its_whole_cluster() {
         ]),
     );
     let settings = json!({"keep": {"highest": "date"}, "count_field": "copies"});
-    let clean = json!({"without": ["gibberish"], "with": {"exact_dedup": settings, "near_dedup": settings}});
+    let clean = json!({
+        "without": ["gibberish"], "with": {"exact_dedup": settings, "near_dedup": settings},
+    });
     let job = server.run(json!({"corpora": ["a", "b"], "output": "out", "clean": clean}));
 
     assert_eq!(
@@ -60,8 +62,16 @@ fn the_best_copy_is_kept_across_corpora_and_counts_its_whole_cluster() {
     assert_eq!(
         job["result"]["clean"]["sources"],
         json!([
-            {"source_corpus": "a", "documents_in": 3, "documents_out": 1, "removed": {"exact_dedup": 2}},
-            {"source_corpus": "b", "documents_in": 2, "documents_out": 1, "removed": {"near_dedup": 1}},
+            {
+                "source_corpus": "a", "documents_in": 3, "documents_out": 1, "removed": {
+                    "exact_dedup": 2,
+                },
+            },
+            {
+                "source_corpus": "b", "documents_in": 2, "documents_out": 1, "removed": {
+                    "near_dedup": 1,
+                },
+            },
         ])
     );
     let [removal] = &server.all("/v1/corpora/out/removed?source_corpus=b")[..] else { panic!() };

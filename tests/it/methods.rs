@@ -77,6 +77,10 @@ fn a_mistake_in_the_settings_or_in_the_languages_says_what_it_is() {
         (json!({"superword": {}, "algorithm": "unigram"}), "superword"),
         (json!({"superword": {}, "pre_tokenizer": "identity"}), "pre_tokenizer"),
         (json!({"superword": {}, "parity": parity}), "parity"),
+        (
+            json!({"parity": {"dev_corpus": "parallel", "global_merges": 40_000}}),
+            "parity/global_merges",
+        ),
         (json!({"parity": {"dev_corpus": "absent"}}), "parity/dev_corpus"),
         (
             json!({"parity": {"dev_corpus": "parallel", "window": {"size": 0}}}),
@@ -103,7 +107,11 @@ fn a_language_that_no_merge_can_help_gets_a_warning_and_its_remedy_works() {
     let texts = documents(60_000);
     let corpus = |accented: &str| {
         let spelled = [("a", "e"), ("b", "y"), ("c", accented)];
-        let record = |(text, (language, letter)): (&String, (&str, &str))| json!({"text": text.replace('e', letter), "language": language});
+        let record = |(text, (language, letter)): (&String, (&str, &str))| {
+            json!({
+                "text": text.replace('e', letter), "language": language,
+            })
+        };
         jsonl(texts.iter().cartesian_product(spelled).map(record))
     };
     server.put("/v1/corpora/web/files/a.jsonl", corpus("é")).expect(201);
@@ -114,6 +122,17 @@ fn a_language_that_no_merge_can_help_gets_a_warning_and_its_remedy_works() {
         let warnings = server.run(json!({"corpus": "web", "train": train}))["warnings"].to_string();
         assert_eq!(warnings.contains("of its merges from `c`"), warns, "{warnings}");
     }
+}
+
+#[test]
+fn superwords_before_a_number_are_reachable_and_an_early_transition_gets_a_warning() {
+    let server = Server::start();
+    server.upload("web", &["The act of 1930 and the act of 1931. ".repeat(50)]);
+    let train = json!({"vocab_size": 1000, "holdout": 0, "superword": {}});
+    let job = server.run(json!({"corpus": "web", "output": "t", "train": train}));
+    assert!(job["warnings"].to_string().contains("began to cross spaces at"));
+    let job = server.run(json!({"corpus": "web", "tokenizer": "t", "evaluate": {}}));
+    assert_eq!(job["result"]["evaluate"]["untrained"][0]["unreachable"]["count"], 13);
 }
 
 #[test]

@@ -78,3 +78,11 @@ def test_run_takes_a_crawl_and_a_list_as_files(tmp_path):
     assert len(kept) + len(removed) == len(pages) and all("</" not in page["text"] and page["title"] for page in kept)
     assert run("option", "--extract", "--preset", "web")[0] == kept
     assert run("list", steps=[{"url_filter": {"blocklist": "domains"}}])[1][0]["matched"] == blocked
+
+
+@pytest.mark.parametrize("flags", [[], ["--extract"]])
+def test_run_warns_before_it_packs_raw_html(tmp_path, flags):
+    warc = optional("TEST_DATA", "format-warc/example.warc.gz")
+    command = [BINARY, "run", warc, "--out", tmp_path / "out", "--spec", '{"train": {"vocab_size": 300}}', *flags]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert ("raw HTML" in done.stderr) == (not flags)

@@ -131,6 +131,22 @@ def test_an_id_is_kept_changed_removed_or_unknown(page, job):
     look(page, "changed", "damaged")
 
 
+def test_a_link_leads_to_its_own_document_among_those_with_one_id(page, service):
+    texts = ["Plain one", "cafÃ© one", "Plain two", "Plain one", "cafÃ© two", "Plain six", "Plain two"]
+    upload(service, "twins", [{"id": "same", "text": text} for text in texts])
+    service.run(corpus="twins", output="twins2", clean={"steps": [{"repair": {}}, {"exact_dedup": {}}]})
+    for path, link, verdict, text in [
+        ("documents/4", "What cleaning did to it", "Kept", "Plain six"),
+        ("documents/3", "What cleaning did to it", "Changed", "café two"),
+        ("changed", "same", "Changed", "café two"),
+        ("removed", "same", "Removed", "Plain two"),
+    ]:
+        page.goto(f"/ui/corpora/twins2/{path}")
+        page.get_by_role("link", name=link).last.click()
+        expect(page.locator("h2")).to_have_text([verdict])
+        expect(page.locator("pre.text").last).to_have_text(text)
+
+
 def test_removals_are_counted_and_keep_their_filter_on_the_next_page(page, job):
     page.goto("/ui/corpora/run1/removed")
     removed = job["result"]["clean"]["documents_in"] - job["result"]["clean"]["documents_out"]
@@ -159,11 +175,16 @@ def test_a_dataset_shows_its_settings_and_any_row(page, service, job):
     submit(page, "Row number", "77")
     (row,) = service.call("GET", "/v1/datasets/run1/sequences?position=77&limit=1")["items"]
     assert page.locator("pre.pieces span").all_text_contents() == row["texts"]
+    click(page, row["document_ids"][0])
+    assert page.url.endswith(f"/ui/corpora/run1/documents/{row['document_positions'][0]}")
+    page.go_back()
     submit(page, "Row number", "99999")
     look(page, "dataset-past-end", "rows, which are numbered from 0")
 
     upload(service, "book", [{"text": "A long book. " * 2000}])
-    service.run(corpus="book", output="book", tokenizer="small", pack={"sequence_length": 32768, "validation_fraction": 0})
+    service.run(
+        corpus="book", output="book", tokenizer="small", pack={"sequence_length": 32768, "validation_fraction": 0}
+    )
     page.goto("/ui/datasets/book")
     click(page, "This piece is cut here. Open the row for all of it.")
     assert page.inner_text("pre.pieces").count("A long book.") == 2000
@@ -216,7 +237,7 @@ def test_two_jobs_are_compared(page, service, job):
     for name in ("run1", "run2"):
         page.get_by_label(f"Compare {name}").check()
     click(page, "Compare the two that are ticked", "button")
-    look(page, "compare", "clean.steps.2.length.min_chars", "near_dedup")
+    look(page, "compare", "clean.steps.length.min_chars", "near_dedup")
     marked = page.locator("mark").all_inner_texts()
     assert "clean.documents_out" in marked and "clean.documents_in" not in marked
 

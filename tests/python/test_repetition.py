@@ -98,3 +98,10 @@ def test_a_sentence_transformer_finds_a_paraphrase_and_keeps_the_preferred_one(s
     Path(tmp_path, "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
     service.upload_folder("first", tmp_path)
     assert removals(service, "short", model="first")[2] == (0, pytest.approx(FIRST_TOKEN_COSINE, abs=1e-4))
+
+
+def test_the_default_model_warns_when_it_removes_text_in_a_script_that_it_cannot_read(service):
+    texts = ["የሰው ልጅ ሁሉ ሲወለድ ነጻና እኩል ነው", "ማንም ሰው ቢሆን በባርነት አይገዛም ባርነት ክልክል"]
+    service.open("PUT", "/v1/corpora/amharic/files/a.jsonl", jsonl(texts))
+    job = service.run(corpus="amharic", clean={"steps": [{"semantic_dedup": {}}]})
+    assert "include 1 in another script" in " ".join(job["warnings"])

@@ -7,14 +7,15 @@ use maud::{Markup, html};
 
 use super::address::Address;
 use super::layout::{field, link, listing, page, page_links, tab};
-use super::links::lineage;
+use super::links::{is_unchanged, lineage};
 use crate::api::App;
 use crate::api::datasets::dataset::{Dataset, get_dataset, list_datasets};
 use crate::api::datasets::sequences::{Sequence, SequencesQuery, list_sequences};
 use crate::api::http::extract::{Path, Query};
 use crate::api::http::memory::Memory;
+use crate::db::Conn;
 use crate::error::Result;
-use crate::name::Name;
+use crate::name::{Kind, Name};
 use crate::pages::parts::{
     Figures, cells, count, facts, message, records, side_by_side, size, table, word,
 };
@@ -54,7 +55,35 @@ fn files(address: &Address, dataset: &Dataset) -> Markup {
     } }
 }
 
-fn row(address: &Address, row: &Sequence, is_whole: bool) -> Markup {
+/// Knows in which corpus the documents of each source can still be read.
+struct Sources<'a> {
+    dataset: &'a Dataset,
+    /// Holds each corpus that was packed, and whether it is unchanged.
+    corpora: Vec<(&'a Name, bool)>,
+}
+
+impl<'a> Sources<'a> {
+    async fn of(conn: &mut Conn, dataset: &'a Dataset) -> Result<Self> {
+        let mut corpora = Vec::new();
+        for input in dataset.lineage.inputs.iter().filter(|input| input.kind == Kind::Corpus) {
+            corpora.push((&input.name, is_unchanged(conn, input).await?));
+        }
+        Ok(Self { dataset, corpora })
+    }
+
+    fn link(&self, source: &str, id: &str, position: u64) -> Markup {
+        let mix = self.dataset.lineage.spec.as_ref().and_then(|it| it["pack"]["mix"].as_array());
+        let entry = mix.into_iter().flatten().find(|entry| entry["name"] == source);
+        let name = entry.and_then(|entry| entry["corpus"].as_str()).unwrap_or(source);
+        let is_its = |corpus: &Name| self.corpora.len() == 1 || corpus.as_str() == name;
+        match self.corpora.iter().find(|(corpus, _)| is_its(corpus)) {
+            Some((corpus, true)) => link(format!("/ui/corpora/{corpus}/documents/{position}"), id),
+            _ => html! { (id) },
+        }
+    }
+}
+
+fn row(address: &Address, sources: &Sources, row: &Sequence, is_whole: bool) -> Markup {
     let used: u32 = row.seq_lengths.iter().sum();
     let alone =
         address.with(&[("position", &row.position.to_string()), ("cursor", ""), ("limit", "")]);
@@ -70,12 +99,15 @@ fn row(address: &Address, row: &Sequence, is_whole: bool) -> Markup {
                 a.fold href=(alone) { "This piece is cut here. Open the row for all of it." }
             }
         } } }
-        @if let (Some(sources), Some(ids)) = (&row.sources, &row.document_ids) {
-            @let pieces = izip!(ids, sources, &row.seq_lengths);
-            @let pieces = pieces.map(|(id, source, tokens)| cells![id, source, tokens]);
+        @if let (Some(names), Some(ids)) = (&row.sources, &row.document_ids) {
+            @let positions = row.document_positions.iter().flatten();
+            @let pieces = izip!(names, ids, positions, &row.seq_lengths);
+            @let pieces = pieces.map(|(source, id, position, tokens)| {
+                cells![sources.link(source, id, *position), source, position, tokens]
+            });
             details open[is_whole] {
                 summary { "Its documents" }
-                (table(["Document", "Source", ">Tokens"], pieces))
+                (table(["Document", "Source", ">Position", ">Tokens"], pieces))
             }
         }
     }
@@ -95,8 +127,9 @@ pub async fn show(
     let query = SequencesQuery { limit, ..query };
     let found = list_sequences(app.clone(), Path(name.clone()), Query(query), memory).await;
     let settings = Figures::of_spec(&dataset.lineage.spec.as_ref().map(|spec| &spec["pack"]));
-    let lineage =
-        lineage(&mut *app.db.connection().await?, &dataset.lineage, dataset.created_at).await?;
+    let conn = &mut *app.db.connection().await?;
+    let lineage = lineage(conn, &dataset.lineage, dataset.created_at).await?;
+    let sources = Sources::of(conn, &dataset).await?;
     let rows_in_split = dataset.splits.get(&split).map_or(0, |stats| stats.sequences);
     let content = html! {
         h1 { (name) }
@@ -128,7 +161,7 @@ pub async fn show(
         }
         @match &found {
             Ok(found) => {
-                @for own in &found.items { (row(&address, own, is_one_row)) }
+                @for own in &found.items { (row(&address, &sources, own, is_one_row)) }
                 @if found.items.is_empty() {
                     p.notice {
                         "This split has " (count(rows_in_split)) " rows, which are numbered from 0."

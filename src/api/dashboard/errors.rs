@@ -30,6 +30,8 @@ pub async fn help_lost_readers(request: Request, next: Next) -> Response {
     let Some(Error { code, detail, .. }) = response.extensions().get().filter(|_| is_reader) else {
         return response;
     };
+    let title =
+        if *code == Code::InvalidRequest { "This page cannot be shown" } else { code.title() };
     let content = html! {
         @if *code == Code::Unauthorized {
             h1 { "Sign in" }
@@ -39,9 +41,15 @@ pub async fn help_lost_readers(request: Request, next: Next) -> Response {
             }
             p { a href="" { "Try again" } }
         } @else {
-            h1 { (code.title()) }
+            h1 { (title) }
             p #cause { (message(&excerpt(detail, 2000))) }
             p.tabs {
+                @if path.starts_with("/ui/corpora/") {
+                    a href="/ui/corpora" { "Go to the corpora" }
+                }
+                @if path.starts_with("/ui/datasets/") {
+                    a href="/ui/datasets" { "Go to the datasets" }
+                }
                 @if is_dashboard(path) && !query.is_empty() {
                     a href=(path) { "Open this page without its parameters" }
                 }
@@ -49,7 +57,7 @@ pub async fn help_lost_readers(request: Request, next: Next) -> Response {
             }
         }
     };
-    let mut page = html_page(pages::dashboard("", code.title(), content));
+    let mut page = html_page(pages::dashboard("", title, content));
     let mut problem = response.into_parts().0;
     problem.headers.remove(CONTENT_TYPE);
     problem.headers.remove(CONTENT_LENGTH);

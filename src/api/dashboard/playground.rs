@@ -144,7 +144,10 @@ async fn render(app: App, address: &Address, form: Vec<(String, String)>) -> Res
                     }
                 }
                 button { "Tokenize" }
-                span.faint { " Up to " (MAX_CHOSEN) " at once. Point at a token for its id." }
+                p.faint {
+                    "Choose up to " (MAX_CHOSEN) ". Point at a token for its id. "
+                    "A small number counts the tokens that share the characters before it."
+                }
             }
         }
         @if known.len() == MAX_LISTED {

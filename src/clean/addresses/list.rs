@@ -36,13 +36,21 @@ fn hash(host: &str, path_hash: u64) -> u32 {
     xxh3_64_with_seed(host.as_bytes(), path_hash) as u32
 }
 
-/// Returns a line's entry, without a comment, and without the address that a hosts file puts first.
-fn entry_in(line: &str) -> &str {
-    let line = line.split('#').next().unwrap_or("").trim();
-    match line.split_once([' ', '\t']) {
-        Some((first, host)) if first.parse::<IpAddr>().is_ok() => host.trim_start(),
-        _ => line,
-    }
+/// Returns a line's entries, without a comment. A hosts file has an address first, and then any
+/// number of names.
+fn entries_in(line: &str) -> impl Iterator<Item = &str> {
+    let line = match line.split_once('#') {
+        // Within a path, it begins a fragment.
+        Some((before, _)) if !before.contains('/') || before.ends_with([' ', '\t']) => {
+            before.trim()
+        }
+        _ => line.trim(),
+    };
+    let (whole, hosts) = match line.split_once([' ', '\t']) {
+        Some((first, hosts)) if first.parse::<IpAddr>().is_ok() => ("", hosts),
+        _ => (line, ""),
+    };
+    [whole].into_iter().chain(hosts.split_ascii_whitespace()).filter(|entry| !entry.is_empty())
 }
 
 /// Returns whether the entry is already in the form in which it is compared, as nearly all are.
@@ -56,7 +64,10 @@ fn parse_entry(entry: &str) -> Option<Address> {
         return Some(Address { host: entry.into(), path: String::new() });
     }
     // Other tools need one of these marks to cover a domain's subdomains.
-    let address = Address::parse(entry.trim_start_matches(['*', '.', '|']).trim_end_matches('^'))?;
+    let entry = entry.trim_start_matches(['*', '.', '|']).trim_end_matches('^');
+    let entry = entry.strip_suffix("/*").unwrap_or(entry);
+    // Without its wildcard or its fragment, an entry would match other pages than were meant.
+    let address = Address::parse(entry).filter(|_| !entry.contains(['*', '#']))?;
     (is_plain_domain(&address.host) || address.host.starts_with('[')).then_some(address)
 }
 
@@ -96,7 +107,7 @@ impl AddressList {
     }
 
     pub(super) fn add_lines(&mut self, lines: &str) {
-        for entry in lines.lines().map(entry_in).filter(|entry| !entry.is_empty()) {
+        for entry in lines.lines().flat_map(entries_in) {
             let Some(Address { host, path }) =
                 parse_entry(entry).filter(|_| entry.len() <= MAX_ENTRY_BYTES)
             else {

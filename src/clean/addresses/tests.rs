@@ -56,6 +56,16 @@ fn the_lists_of_other_tools_are_understood_and_other_lines_are_counted() {
 }
 
 #[test]
+fn an_entry_matches_what_was_meant_or_is_counted_as_unusable() {
+    let list = list("a.org/*\nb.org/ads/*\n0.0.0.0 c.org d.org\ne.org#note\nf.org/#/x\ng.org/*/x");
+    for address in ["a.org/x", "b.org/ads/1", "c.org", "d.org", "e.org/x"] {
+        assert!(entry(&list, address).is_some(), "{address}");
+    }
+    assert_eq!([entry(&list, "b.org/x"), entry(&list, "f.org/good")], [None, None]);
+    assert!(list.unusable_lines().unwrap().starts_with("2 lines"));
+}
+
+#[test]
 fn entries_whose_hashes_collide_are_told_apart() {
     // With this many on each side, some twenty pairs have the same 32 bits.
     let list = list(&(0..300_000).map(|number| format!("in{number}.org")).join("\n"));

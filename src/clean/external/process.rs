@@ -68,7 +68,12 @@ impl Process {
             let _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         });
         let spawned = has_started.recv().expect("the thread answers");
-        let mut child = spawned.map_err(|error| format!("cannot be started ({error})"))?;
+        let mut child = spawned.map_err(|error| {
+            format!(
+                "cannot be started ({error}). Its command must begin with a program on the `PATH`, \
+                 as in `python3 step.py`, or with the path of an executable file"
+            )
+        })?;
 
         let errors = Arc::<Mutex<VecDeque<u8>>>::default();
         let (is_open, errors_open) = bounded(0);

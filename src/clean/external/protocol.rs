@@ -37,9 +37,15 @@ struct Answer {
 pub fn verdicts(line: &[u8], pages: &[Page]) -> Result<Vec<Verdict>, Cause> {
     let answers: Vec<Answer> = serde_json::from_slice(line).map_err(|error| {
         let start = String::from_utf8_lossy(&line[..line.len().min(1000)]);
+        let advice = match start.trim_start().starts_with(['[', '{']) {
+            true => {
+                "It must be one JSON list on one line, without `NaN`. An answer has a string `id`, \
+                 and may have `text`, an object `fields`, or a reason as a string in `remove`"
+            }
+            false => "Anything else that it prints must go to its standard error",
+        };
         format!(
-            "wrote a line that is not a list of answers ({error}): {}. Anything else that it \
-             prints must go to its standard error",
+            "wrote a line that is not a list of answers ({error}): {}. {advice}",
             quoted(&excerpt(start.trim_end(), 200))
         )
     })?;

@@ -77,7 +77,16 @@ pub fn audit_steps(
                 tally.step, tally.not_html
             )
         });
-        missing.warnings(&tally.step, documents).into_iter().chain(wrong_types).chain(not_html)
+        let not_latin = (tally.not_latin > 0).then(|| {
+            format!(
+                "The duplicates that `{}` found include {} in another script than Latin. Its \
+                 default model knows only English, and takes such texts for alike. Give it a \
+                 multilingual `model`, or spare them with `when`.",
+                tally.step, tally.not_latin
+            )
+        });
+        let missing = missing.warnings(&tally.step, documents).into_iter();
+        missing.chain(wrong_types).chain(not_html).chain(not_latin)
     };
     tallies.iter().zip(missing).flat_map(of_step).chain(unmasked_fields(tallies)).collect()
 }

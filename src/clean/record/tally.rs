@@ -42,6 +42,10 @@ pub struct StepTally {
     /// How many documents `extract` left as they were, because they are not HTML.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub not_html: u64,
+    /// How many documents `semantic_dedup` took for duplicates with its default model, although they
+    /// are mostly in another script than Latin.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub not_latin: u64,
     /// With `flag`, how many documents were kept that would have been removed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub flagged: u64,
@@ -84,6 +88,7 @@ impl StepTally {
         self.annotated += other.annotated;
         self.skipped += other.skipped;
         self.not_html += other.not_html;
+        self.not_latin += other.not_latin;
         self.flagged += other.flagged;
         add_counts(&mut self.reasons, &other.reasons);
         add_counts(&mut self.flag_reasons, &other.flag_reasons);

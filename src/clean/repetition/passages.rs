@@ -223,7 +223,9 @@ fn is_between_words(text: &str, at: usize) -> bool {
         return true;
     };
     let is_spaced = last.is_whitespace() || next.is_whitespace();
-    is_spaced || ((is_unspaced(last) || is_unspaced(next)) && !is_mark(next))
+    // Tibetan ends each syllable with a dot or a stroke.
+    let is_in_syllable = ('\u{f40}'..='\u{fbc}').contains(&last);
+    is_spaced || (!is_in_syllable && (is_unspaced(last) || is_unspaced(next)) && !is_mark(next))
 }
 
 /// Merges a document's `cuts`, and narrows them to whole words, so that only repeated bytes go.
@@ -245,4 +247,22 @@ pub fn narrow(text: &str, cuts: &mut Vec<Cut>) {
         cut.bytes = start as u32..end as u32;
         start < end
     });
+    *cuts = cuts.drain(..).flat_map(|cut| sparing_a_line_end(text, cut)).flatten().collect();
+}
+
+/// Splits a cut that would join parts of two lines into one that no document had.
+fn sparing_a_line_end(text: &str, cut: Cut) -> [Option<Cut>; 2] {
+    let Range { start, end } = cut.range();
+    let is_line_end = |next: Option<char>| next.is_none_or(|next| matches!(next, '\n' | '\r'));
+    let is_content = |next: &char| !matches!(next, ' ' | '\t');
+    let joins = !is_line_end(text[..start].chars().rfind(is_content))
+        && !is_line_end(text[end..].chars().find(is_content));
+    match text[start..end].rfind('\n').filter(|_| joins) {
+        Some(offset) => {
+            let at = (start + offset) as u32;
+            let rest = Cut { bytes: at + 1..cut.bytes.end, count: 0 };
+            [Some(Cut { bytes: cut.bytes.start..at, ..cut }), Some(rest)]
+        }
+        None => [Some(cut), None],
+    }
 }

@@ -146,6 +146,8 @@ fn a_passage_is_cut_between_words_or_between_characters_without_spaces() {
     for (first, second, expected) in [
         ("unread on and on again", "I spread on and on against it", "I spread  against it"),
         ("x.\nAll rights reserved.\ny", "Hello.\nAll rights reserved.\nBye", "Hello.\nBye"),
+        ("x Share this\nPrint it y", "One Share this\nPrint it two", "One \n two"),
+        ("ཀ་བཅས་ཀྱི་ཐོག", "ཁ་བཅས་ཀྱི་ཐོབ", "ཁ་ཐོབ"),
         ("一人人生而自由七", "丁人人生而自由万", "丁万"),
         ("กินข้าวกัน", "ดินข้าวกี", "ดิกี"),
         ("a-very-long-word1", "a-very-long-word2", "a-very-long-word2"),

@@ -60,6 +60,11 @@ impl InputReport {
         }
     }
 
+    pub fn has_raw_pages(&self) -> bool {
+        let is_extracted = |file: &ReadFile| file.options.get("extract") == Some(&true.into());
+        matches!(self, Self::Read(file) if file.format == "warc" && !is_extracted(file))
+    }
+
     /// Returns what the user should be warned of. Each warning names the file.
     pub fn warnings(&self) -> Vec<String> {
         match self {

@@ -31,6 +31,7 @@ use self::plan::Plan;
 use super::device::DeviceChoice;
 use super::limits::parse_size;
 use super::{access, runtime};
+use crate::clean::Step;
 use crate::clean::external::StepCommand;
 use crate::db::jobs::JobState;
 use crate::error::Error;
@@ -193,6 +194,15 @@ async fn execute(
     }
     let (totals, own_reports) =
         upload::upload_files(client, &plan.own, &redactor, progress).await?;
+    let steps = plan.resolved_spec.clean.as_ref().map_or(&[][..], |clean| clean.steps());
+    if own_reports.iter().any(|report| report.has_raw_pages())
+        && !steps.iter().any(|step| matches!(step, Step::Extract(_)))
+    {
+        console::warn(
+            "The WARC files' pages are used as raw HTML. For their text, add --extract, or use \
+             --preset crawl.",
+        );
+    }
     reports.splice(..0, own_reports);
 
     if plan.is_own_server {

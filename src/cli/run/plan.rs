@@ -186,8 +186,8 @@ async fn fingerprints_on_server(
         }
         let server = server.ok_or_else(|| {
             Code::UnknownInput.error(format!(
-                "--spec names the {kind} `{name}`. Give a file's path in its place, or upload it \
-                 to a server and use --server."
+                "--spec names the {kind} `{name}`, and no file has that path. Give a file's path \
+                 in its place, or upload it to a server and use --server."
             ))
         })?;
         let found = server.resource(kind, &name).await?;

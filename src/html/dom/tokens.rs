@@ -70,6 +70,7 @@ fn wanted_attribute(tag: &[u8], name: &[u8]) -> Option<LocalName> {
         (b"src", b"img") => local_name!("src"),
         (b"start", b"ol") => local_name!("start"),
         (b"colspan", b"td" | b"th") => local_name!("colspan"),
+        (b"rowspan", b"td" | b"th") => local_name!("rowspan"),
         (b"type", b"script" | b"input") => local_name!("type"),
         (b"alttext", b"math") => local_name!("alttext"),
         (b"display", b"math") => local_name!("display"),

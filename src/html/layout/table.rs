@@ -3,12 +3,43 @@
 use html5ever::local_name;
 
 use super::display::Display;
-use crate::html::dom::{Data, Dom, NodeId};
+use crate::html::dom::{Data, Dom, Element, NodeId};
 
 const MAX_CELL_BYTES: usize = 400;
 const MAX_CELL_BREAKS: usize = 6;
 /// Header cells are good evidence of data, and allow this many times more in a cell.
 const ALLOWANCE_WITH_HEADERS: usize = 4;
+
+const MAX_COLUMN_SPAN: usize = 8;
+/// Cells span rows only in this many columns, which bounds the borders that one tag can cause.
+const MAX_SPANNED_COLUMNS: usize = 16;
+
+/// Gives each cell its column.
+#[derive(Default)]
+pub struct Grid {
+    /// Counts, for each column, the rows that an earlier cell still covers.
+    covered_rows: [usize; MAX_SPANNED_COLUMNS],
+    last_column: usize,
+    next_column: usize,
+}
+
+impl Grid {
+    pub fn begin_row(&mut self) {
+        let covered_rows = self.covered_rows.map(|rows| rows.saturating_sub(1));
+        *self = Self { covered_rows, ..Self::default() };
+    }
+
+    /// Returns the number of borders before the row's next cell.
+    pub fn place(&mut self, cell: &Element) -> usize {
+        let span = |name| cell.attribute(name).and_then(|span| span.parse().ok()).unwrap_or(1);
+        let covered = self.covered_rows.iter().skip(self.next_column).take_while(|rows| **rows > 0);
+        let column = self.next_column + covered.count();
+        self.next_column = column + span(local_name!("colspan")).clamp(1, MAX_COLUMN_SPAN);
+        let own = self.covered_rows.iter_mut().take(self.next_column).skip(column);
+        own.for_each(|rows| *rows = span(local_name!("rowspan")));
+        column - std::mem::replace(&mut self.last_column, column)
+    }
+}
 
 /// Returns whether each of the table's rows should be one line.
 pub fn holds_data(dom: &Dom, table: NodeId) -> bool {

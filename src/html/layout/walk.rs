@@ -11,7 +11,6 @@ use crate::html::dom::{DOCUMENT, Data, Dom, Element, NodeId};
 /// An item with more blocks than this, of which the first is short, is a post or a card.
 const MAX_ITEM_BLOCKS: usize = 3;
 const SHORT_BYTES: usize = 40;
-const MAX_COLUMN_SPAN: usize = 8;
 
 /// What an element hands down to those in it.
 #[derive(Clone, Copy, Default)]
@@ -33,8 +32,7 @@ struct OpenElement {
     display: Display,
     inherited: Inherited,
     first_block: usize,
-    /// In a numbered list, this is the next item's number. In a row, it counts the borders to write
-    /// before the next cell.
+    /// In a numbered list, this is the next item's number.
     counter: Option<u32>,
 }
 
@@ -45,6 +43,8 @@ struct Walk<'a> {
     /// How many elements have stayed open since the block's first text.
     open_throughout: usize,
     marker: Option<Marker>,
+    /// A table of data has no table in it, so one is enough.
+    grid: table::Grid,
 }
 
 pub fn lay_out(dom: &Dom) -> Layout {
@@ -55,8 +55,14 @@ pub fn lay_out(dom: &Dom) -> Layout {
         first_block: 0,
         counter: None,
     };
-    let mut walk =
-        Walk { dom, writer: Writer::default(), open: vec![root], open_throughout: 1, marker: None };
+    let mut walk = Walk {
+        dom,
+        writer: Writer::default(),
+        open: vec![root],
+        open_throughout: 1,
+        marker: None,
+        grid: table::Grid::default(),
+    };
     let mut next = dom.first_child(DOCUMENT);
     while !walk.open.is_empty() {
         next = match next {
@@ -163,8 +169,14 @@ impl Walk<'_> {
             Display::Heading(level) => inherited.heading = Some(level),
             Display::Preformatted => inherited.code = Some(id),
             Display::Quote => inherited.is_quoted = true,
-            Display::Table => inherited.data_table = table::holds_data(self.dom, id).then_some(id),
-            Display::Row => inherited.is_in_row = inherited.data_table.is_some(),
+            Display::Table => {
+                inherited.data_table = table::holds_data(self.dom, id).then_some(id);
+                self.grid = table::Grid::default();
+            }
+            Display::Row => {
+                inherited.is_in_row = inherited.data_table.is_some();
+                self.grid.begin_row();
+            }
             Display::List if *element.tag() == local_name!("ol") => {
                 let start = element.attribute(local_name!("start"));
                 counter = Some(start.and_then(|start| start.trim().parse().ok()).unwrap_or(1));
@@ -216,9 +228,7 @@ impl Walk<'_> {
     }
 
     fn cell(&mut self, cell: &Element) {
-        let span = cell.attribute(local_name!("colspan")).and_then(|span| span.parse().ok());
-        let span = span.unwrap_or(1).clamp(1, MAX_COLUMN_SPAN) as u32;
-        for _ in 0..self.parent().counter.replace(span).unwrap_or(0) {
+        for _ in 0..self.grid.place(cell) {
             self.writer.space();
             self.text("|", Some(Style::CellBorder));
             self.writer.space();

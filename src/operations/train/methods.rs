@@ -78,6 +78,11 @@ impl TrainSpec {
                 .and(check_within("sample_bytes", settings.sample_bytes, 1..))
                 .map_err(|error| error.within("/superword"))?;
         }
+        if let Some(parity) = &self.parity {
+            let merges = size.saturating_sub(trainer.min_vocab_size());
+            check_within("global_merges", parity.global_merges, 0..=merges.saturating_sub(1))
+                .map_err(|error| error.within("/parity"))?;
+        }
         if let Some(window) = self.parity.as_ref().and_then(|parity| parity.window) {
             check_within("size", window.size, 1..=1_000_000)
                 .and(check_within("alpha", window.alpha, 1.0..=1000.0))
@@ -180,7 +185,8 @@ impl Parity {
         if shared.len() < 2 {
             return Err(Code::InvalidRequest.error(format!(
                 "`parity` needs two values of the field `{group_by}` that both corpora have. The \
-                 training text has {}, and `{dev_corpus}` has {}.",
+                 training text has {}, and `{dev_corpus}` has {}. Name the right field in \
+                 `parity.group_by`.",
                 listed(training.groups.keys()),
                 listed(parallel.groups.keys())
             )));

@@ -47,7 +47,9 @@ proptest! {
         sources in prop::collection::vec((1..1u64 << 40, 1..1000u32), 1..6),
     ) {
         let supply = |(entry, (size, weight)): (usize, &(u64, u32))| {
-            Supply { epoch_tokens: *size, max_epochs: 1.5, weight: Some((entry, f64::from(*weight) / 1000.0)) }
+            Supply {
+                epoch_tokens: *size, max_epochs: 1.5, weight: Some((entry, f64::from(*weight) / 1000.0))
+            }
         };
         let supplies = sources.iter().enumerate().map(supply).collect_vec();
         let largest = Quotas::new(&supplies, None, None);

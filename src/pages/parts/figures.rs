@@ -38,7 +38,7 @@ impl Figures {
         figures
     }
 
-    /// Lists all settings. The items of a list are numbered, since their order matters.
+    /// Lists all settings.
     pub fn of_spec(spec: &impl Serialize) -> Self {
         let mut settings = Self::default();
         settings.add(String::new(), serde_json::json!(spec), None);
@@ -55,6 +55,19 @@ impl Figures {
                         self.add(within(&key), member, output);
                     }
                 }
+            }
+            // Steps go by name, so that one more step does not make all later ones differ.
+            Value::Array(steps) if output.is_none() && path.ends_with("steps") => {
+                let mut names = Vec::<String>::new();
+                for (name, settings) in steps.iter().filter_map(Value::as_object).flatten() {
+                    names.push(name.clone());
+                    let key = match names.iter().filter(|other| *other == name).count() {
+                        1 => name.clone(),
+                        count => format!("{name}_{count}"),
+                    };
+                    self.add(within(&key), settings.clone(), output);
+                }
+                self.0.insert(path, names.join(", ").into());
             }
             Value::Array(items) if items.iter().all(Value::is_object) => {
                 for (item, number) in items.into_iter().zip(1..) {

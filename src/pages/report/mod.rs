@@ -137,18 +137,18 @@ pub fn sources(sources: &[SourceStats]) -> Markup {
             source.name,
             count(source.documents),
             count(source.tokens),
-            share(source.share, 2),
             format!(
                 "{}{}",
                 if source.is_estimated { "≈ " } else { "" },
                 decimal(Some(source.epochs))
             ),
             count(source.validation.tokens),
+            share(source.share, 2),
             bar(source.share, 1.0)
         ]
     };
     table(
-        ["Source", ">Documents", ">Tokens", ">Share", ">Epochs", ">Validation tokens", ""],
+        ["Source", ">Documents", ">Tokens", ">Epochs", ">Validation tokens", ">Share", ""],
         sources.iter().map(row),
     )
 }

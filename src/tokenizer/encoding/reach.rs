@@ -9,7 +9,8 @@ use crate::tokenizer::{Ids, Token};
 /// A token that only continues a word needs something before it that it does not merge with. These
 /// are rare characters of each class that a pre-tokenizer knows.
 const BEFORE: [&str; 10] = ["", "\n", "q", "ж", "Ж", "7", "\u{e000}", "~", "龘", "a "];
-const AFTER: [&str; 3] = ["", " a", "ж"];
+/// A token that ends in a space needs something after it that does not take that space.
+const AFTER: [&str; 6] = ["", " a", "ж", "7", "~~", " ~~"];
 
 /// Returns whether some UTF-8 text has `bytes`, which may begin and end within characters.
 fn occurs_in_utf8(bytes: &[u8]) -> bool {

@@ -99,6 +99,8 @@ impl Method {
                 let (counts, mut stats) = words.read(store)?;
                 let last_transition = sizes.last().map_or(0, transition);
                 let subwords = bpe::train(trainer, counts, last_transition, progress)?;
+                let reached = subwords.symbols.len();
+                stats.early_transition = (reached < last_transition).then_some(reached + specials);
                 let second = trainer.for_superwords().expect("the spec was checked");
                 for sizes in sizes.chunk_by(|a, b| transition(a) == transition(b)) {
                     let (counts, own) = phrases.read(store)?;
@@ -117,8 +119,7 @@ impl Method {
                 Ok(stats)
             }
             Self::Parity { global_merges, window, languages } => {
-                let mut stats =
-                    TableStats { distinct_pre_tokens: 0, thinning: 1, dominant_language: None };
+                let mut stats = TableStats { thinning: 1, ..TableStats::default() };
                 let read = |[training, parallel]: &[CountTable; 2]| {
                     let (training, own) = training.read(store)?;
                     stats.distinct_pre_tokens += own.distinct_pre_tokens;

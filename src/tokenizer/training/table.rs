@@ -25,12 +25,14 @@ pub struct CountTable {
     pub memory: u64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct TableStats {
     pub distinct_pre_tokens: u64,
     pub thinning: u64,
     /// With `parity`, it names a language that took most merges from several others, and its share.
     pub dominant_language: Option<(String, f64)>,
+    /// With `superword`, it is the size at which the words ran out, if that was before `from_size`.
+    pub early_transition: Option<usize>,
 }
 
 impl TableStats {
@@ -52,7 +54,14 @@ impl TableStats {
                  any limit, or raise `--memory-limit`."
             )
         });
-        thinned.into_iter().chain(dominant)
+        let early = self.early_transition.map(|size| {
+            format!(
+                "The text had no more tokens within words, so merges began to cross spaces at \
+                 {size} tokens, before `from_size`. Many of those phrases are rare. Use more text, \
+                 or a smaller vocabulary."
+            )
+        });
+        thinned.into_iter().chain(dominant).chain(early)
     }
 }
 
@@ -93,7 +102,7 @@ impl CountTable {
                 }
             })?;
             if size <= budget {
-                let stats = TableStats { distinct_pre_tokens, thinning, dominant_language: None };
+                let stats = TableStats { distinct_pre_tokens, thinning, ..TableStats::default() };
                 return Ok((counts, stats));
             }
             thinning = 1

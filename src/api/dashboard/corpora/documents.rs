@@ -7,7 +7,8 @@ use regex::{Regex, RegexBuilder};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{corpus_page, describe, find_link};
+use super::find::{self, List};
+use super::{corpus_page, describe};
 use crate::api::App;
 use crate::api::corpora::documents::documents;
 use crate::api::corpora::search::{Document, DocumentPage, DocumentsQuery};
@@ -76,6 +77,12 @@ fn filter_steps(address: &Address) -> Markup {
         @if !address.get("where").is_empty() && address.get("where") != address.get("threshold") {
             p { "This step keeps only those that meet the condition:" }
             pre { (step("where")) }
+        }
+        @if !address.get("where").is_empty() {
+            p.faint {
+                "A filter also removes the documents that lack its field. To keep them, add "
+                code { "OR FIELD IS NULL" } "."
+            }
         }
     }
 }
@@ -190,7 +197,8 @@ pub async fn show(
             @if position > 0 { (neighbour(position - 1, "Previous")) }
             @if position + 1 < corpus.documents { (neighbour(position + 1, "Next")) }
             @if corpus.lineage.job.is_some() {
-                (find_link(&name, &document.id, "What cleaning did to it"))
+                @let path = find::path(&name, &document.id, List::Kept, position);
+                (link(path, "What cleaning did to it"))
             }
         }
         (fields(document.meta.get())?)

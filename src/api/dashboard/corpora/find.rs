@@ -3,17 +3,17 @@
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::documents::{document_link, read, summary};
 use super::ledger::excerpts;
-use super::{corpus_page, describe, find_link};
+use super::{corpus_page, describe};
 use crate::api::App;
 use crate::api::corpora::corpus::Corpus;
 use crate::api::corpora::documents::documents;
 use crate::api::corpora::ledger::{ChangedQuery, RemovedQuery, changes, removals};
 use crate::api::corpora::search::{Document, DocumentsQuery};
-use crate::api::dashboard::address::Address;
+use crate::api::dashboard::address::{Address, with_query};
 use crate::api::dashboard::layout::{SCAN_TIME, continuing, link};
 use crate::api::dashboard::links::is_unchanged;
 use crate::api::http::extract::Path;
@@ -22,16 +22,53 @@ use crate::api::http::paging::cursor_for;
 use crate::clean::{ChangedDocument, DocumentRef, Removal};
 use crate::error::Result;
 use crate::name::{Kind, Name};
-use crate::pages::parts::{difference, removal_cause, size, text};
+use crate::pages::parts::{count, difference, removal_cause, text, word};
 
 /// Ids may repeat, and this many documents with one id are shown from each list.
 const MAX_MATCHES: usize = 3;
+/// A kept document and its change are paired among this many with their id.
+const MAX_CANDIDATES: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum List {
+    Kept,
+    Changed,
+    Removed,
+}
+
+fn cursor_at(position: u64) -> String {
+    position.checked_sub(1).map(cursor_for).unwrap_or_default()
+}
+
+/// Returns the address of the page for the one document at `position` in `list`.
+pub fn path(corpus: &Name, id: &str, list: List, position: u64) -> String {
+    let (here, end, only) = (cursor_at(position), cursor_at(u64::MAX), word(&list));
+    // A document's position in the input is at least that in the output.
+    let [kept, changed, removed] = match list {
+        List::Kept => [&*here, &here, &end],
+        List::Changed => ["", &here, &end],
+        List::Removed => [&*end, &end, &here],
+    };
+    let cursors = [("kept", kept), ("changed", changed), ("removed", removed)];
+    let query = [("id", id), ("only", &only)].into_iter().chain(cursors);
+    with_query(&format!("/ui/corpora/{corpus}/find"), query)
+}
+
+/// Returns the corpora that were cleaned into this one, in their order.
+pub fn own_inputs(corpus: &Corpus) -> Vec<Name> {
+    let Some(spec) = &corpus.lineage.spec else { return Vec::new() };
+    let names = spec["corpora"].as_array().map_or(std::slice::from_ref(&spec["corpus"]), |all| all);
+    names.iter().flat_map(Name::deserialize).collect()
+}
 
 /// A search of a large corpus takes several requests, so each of its three scans has a cursor.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FindQuery {
     id: Option<String>,
+    /// Only the first match in this list is meant.
+    only: Option<List>,
     kept: Option<String>,
     changed: Option<String>,
     removed: Option<String>,
@@ -51,13 +88,13 @@ impl Scan {
     /// Returns the cursor from which the scan finds its matches again at once, or else goes on.
     fn resumed(&self) -> String {
         match self.first_match {
-            Some(position) => position.checked_sub(1).map(cursor_for).unwrap_or_default(),
+            Some(position) => cursor_at(position),
             None => self.beyond(),
         }
     }
 
     fn beyond(&self) -> String {
-        self.next.clone().unwrap_or(cursor_for(u64::MAX))
+        self.next.clone().unwrap_or(cursor_at(u64::MAX))
     }
 }
 
@@ -93,11 +130,7 @@ impl Inputs<'_> {
 
     /// Returns the document at a ledger's position, which counts through all of the job's `corpora`.
     async fn at(&self, mut position: u64, id: &str) -> Result<Option<(Markup, String)>> {
-        let Some(spec) = &self.corpus.lineage.spec else { return Ok(None) };
-        let names =
-            spec["corpora"].as_array().map_or(std::slice::from_ref(&spec["corpus"]), |all| all);
-        for name in names {
-            let corpus: Name = serde_json::from_value(name.clone())?;
+        for corpus in own_inputs(self.corpus) {
             if !self.is_unchanged(&corpus).await? {
                 break;
             }
@@ -115,6 +148,7 @@ impl Inputs<'_> {
             Some(original) => self.get(original).await?,
             None => None,
         };
+        let has_original = original.is_some();
         Ok(html! {
             h2 { "Removed" }
             p { (removal_cause(removal)) }
@@ -128,8 +162,15 @@ impl Inputs<'_> {
                 },
                 (None, _) => { (text(&removal.excerpt)) (input_is_gone()) },
             }
-            @if let Some(original) = &removal.duplicate_of {
-                p { (find_link(&self.corpus.name, &original.id, "What happened to the original?")) }
+            @if let Some(DocumentRef { corpus, id, .. }) = &removal.duplicate_of {
+                @if !has_original {
+                    p.faint { "The original's corpus, " (corpus) ", has changed or been deleted." }
+                }
+                @if own_inputs(self.corpus).contains(corpus) {
+                    p {
+                        (link(with_query("find", [("id", &**id)]), "What happened to the original?"))
+                    }
+                }
             }
         })
     }
@@ -141,7 +182,7 @@ impl Inputs<'_> {
             h2 { "Changed" }
             p {
                 "It was kept, and changed by " b { (change.steps.join(", ")) } ", from "
-                (size(change.bytes_before)) " to " (size(change.bytes_after)) "."
+                (count(change.bytes_before)) " to " (count(change.bytes_after)) " bytes."
             }
             @match self.at(change.position, &change.id).await? {
                 Some((link, before)) => {
@@ -161,8 +202,10 @@ fn input_is_gone() -> Markup {
 
 /// Tells which of several documents with one id a change belongs to.
 fn is_change_of(change: &ChangedDocument, kept: &Document) -> bool {
+    let quote = change.after.strip_suffix('…').unwrap_or(&change.after);
+    // Without `before`, the job had `pii`, and the quote may have been masked further.
     change.bytes_after == kept.text.len() as u64
-        && kept.text.contains(change.after.strip_suffix('…').unwrap_or(&change.after))
+        && (change.before.is_none() || kept.text.contains(quote))
 }
 
 pub async fn show(
@@ -171,38 +214,51 @@ pub async fn show(
     address: Address,
     memory: Memory,
 ) -> Result<Response> {
-    let FindQuery { id, kept, changed, removed } = address.query()?;
+    let FindQuery { id, only, kept, changed, removed } = address.query()?;
     let corpus = describe(&app, &name).await?;
     let Some(wanted) = id.clone() else {
         return corpus_page(&address, &corpus, "", html! { p { "Enter a document's id above." } });
     };
-    let limit = Some(MAX_MATCHES);
-    let kept = DocumentsQuery { id: id.clone(), limit, cursor: kept, ..Default::default() };
-    let changed = ChangedQuery { id: id.clone(), limit, cursor: changed, step: None };
-    let removed = RemovedQuery { id, limit, cursor: removed, ..Default::default() };
-    let (kept, changed, removed) = tokio::try_join!(
+    let limit = |list| match only {
+        Some(only) if only == list => Some(1),
+        None if list != List::Changed => Some(MAX_MATCHES),
+        _ => Some(MAX_CANDIDATES),
+    };
+    let kept = DocumentsQuery {
+        id: id.clone(),
+        limit: limit(List::Kept),
+        cursor: kept,
+        ..Default::default()
+    };
+    let changed =
+        ChangedQuery { id: id.clone(), limit: limit(List::Changed), cursor: changed, step: None };
+    let removed =
+        RemovedQuery { id, limit: limit(List::Removed), cursor: removed, ..Default::default() };
+    let (mut kept, changed, removed) = tokio::try_join!(
         documents(app.clone(), &name, kept, memory.clone(), 2 * SCAN_TIME),
         changes(app.clone(), &name, changed, 2 * SCAN_TIME),
         removals(app.clone(), &name, removed, 2 * SCAN_TIME),
     )?;
+    if let (Some(List::Changed), [change]) = (only, &changed.items[..]) {
+        kept.items.retain(|document| is_change_of(change, document));
+        kept.items.truncate(1);
+    }
     let scans = [
         ("kept", kept.items.first().map(|it| it.position), kept.next_cursor),
         ("changed", changed.items.first().map(|it| it.position), changed.next_cursor),
         ("removed", removed.items.first().map(|it| it.position), removed.next_cursor),
     ]
     .map(|(name, first_match, next)| (name, Scan { first_match, next }));
-    let to = |cursor: fn(&Scan) -> String| {
-        let cursors = scans.each_ref().map(|(name, scan)| (*name, cursor(scan)));
-        address.with(&cursors.each_ref().map(|(name, cursor)| (*name, &**cursor)))
-    };
     if scans.iter().any(|(_, scan)| scan.is_open()) && removed.items.is_empty() {
-        let next = to(Scan::resumed);
+        let cursors = scans.each_ref().map(|(name, scan)| (*name, scan.resumed()));
+        let next = address.with(&cursors.each_ref().map(|(name, cursor)| (*name, &**cursor)));
         let content = html! {
             p.notice { "The corpus is large, and the search " (link(&next, "goes on")) "." }
         };
         return continuing(corpus_page(&address, &corpus, "", content)?, Some(next));
     }
-    let has_more = scans.iter().any(|(_, scan)| scan.next.is_some());
+    let has_more = scans[0].1.next.is_some() || scans[2].1.next.is_some();
+    let later = address.with(&[("kept", &scans[0].1.beyond()), ("removed", &scans[2].1.beyond())]);
     let is_cleaned = corpus.lineage.job.is_some();
     if let ([only], false, false) = (&kept.items[..], is_cleaned, has_more) {
         let path = format!("/ui/corpora/{name}/documents/{}", only.position);
@@ -214,8 +270,7 @@ pub async fn show(
     let content = html! {
         @if matches > 1 { p.notice { "Several documents have this id." } }
         @for document in &kept.items {
-            @let is_its = |it: &&ChangedDocument| matches == 1 || is_change_of(it, document);
-            @if let Some(change) = changed.items.iter().find(is_its) {
+            @if let Some(change) = changed.items.iter().find(|it| is_change_of(it, document)) {
                 (inputs.changed(change, document).await?)
             } @else {
                 h2 { @if is_cleaned { "Kept" } @else { "Found" } }
@@ -235,7 +290,11 @@ pub async fn show(
                 "files of the corpus to which it was uploaded."
             }
         }
-        @if has_more { p { (link(to(Scan::beyond), "Search on for others with this id")) } }
+        @if only.is_some() {
+            p { (link(with_query("find", [("id", &*wanted)]), "Any others with this id")) }
+        } @else if has_more {
+            p { (link(later, "Search on for others with this id")) }
+        }
     };
     corpus_page(&address, &corpus, "", content)
 }

@@ -4,19 +4,20 @@ use axum::extract::State;
 use axum::response::Response;
 use maud::{Markup, html};
 
-use super::{corpus_page, describe, find_link};
+use super::find::{self, List};
+use super::{corpus_page, describe};
 use crate::api::App;
 use crate::api::corpora::corpus::Corpus;
 use crate::api::corpora::ledger::{ChangedQuery, RemovedQuery, changes, removals};
 use crate::api::dashboard::address::Address;
-use crate::api::dashboard::layout::{SCAN_TIME, continuing, page_links, tab};
+use crate::api::dashboard::layout::{SCAN_TIME, continuing, link, page_links, tab};
 use crate::api::http::extract::Path;
 use crate::api::http::paging::Page;
 use crate::clean::{ChangedDocument, Step, StepTally};
 use crate::db;
 use crate::error::{Code, Result};
 use crate::name::Name;
-use crate::pages::parts::{count, difference, removal, size, text};
+use crate::pages::parts::{count, difference, removal, text};
 
 const ENTRIES_PER_PAGE: usize = 30;
 
@@ -64,6 +65,7 @@ fn ledger_page<E>(
             (title)
             @if !address.get("step").is_empty() { " by " (address.get("step")) }
             @if !address.get("reason").is_empty() { " as " (address.get("reason")) }
+            @if !address.get("source_corpus").is_empty() { " from " (address.get("source_corpus")) }
         }
         (filters)
         @for item in &found.items { (entry(item)) }
@@ -85,6 +87,7 @@ pub async fn removed(
     let query = RemovedQuery { limit: query.limit.or(Some(ENTRIES_PER_PAGE)), ..query };
     let (steps, has_counts) = tallies(&app, &corpus).await?;
     let found = removals(app, &name, query, SCAN_TIME).await?;
+    let sources = find::own_inputs(&corpus);
     let all = steps.iter().map(|step| step.removed).sum();
     let filters = html! {
         p { (filter(&address, "All steps", ["", ""], has_counts.then_some(all))) }
@@ -96,9 +99,20 @@ pub async fn removed(
                 }
             } }
         } }
+        @if !has_counts && corpus.lineage.job.is_some() {
+            p.faint { "The counts and the reasons were the job's, which has been deleted." }
+        }
+        @if sources.len() > 1 { p.tabs {
+            span.faint { "The counts are for all corpora. List those from:" }
+            @for source in [""].into_iter().chain(sources.iter().map(Name::as_str)) {
+                @let path = address.with(&[("source_corpus", source), ("cursor", "")]);
+                @let text = if source.is_empty() { "any" } else { source };
+                (tab(path, text, address.get("source_corpus") == source))
+            }
+        } }
     };
     ledger_page(&address, &corpus, "Removed", filters, &found, |item| {
-        removal(item, find_link(&name, &item.id, &item.id))
+        removal(item, link(find::path(&name, &item.id, List::Removed, item.position), &item.id))
     })
 }
 
@@ -134,8 +148,9 @@ pub async fn changed(
     ledger_page(&address, &corpus, "Changed", filters, &found, |item| {
         html! {
             div.faint {
-                bdi { (find_link(&name, &item.id, &item.id)) } " · " b { (item.steps.join(", ")) }
-                " · " (size(item.bytes_before)) " to " (size(item.bytes_after))
+                @let path = find::path(&name, &item.id, List::Changed, item.position);
+                bdi { (link(path, &item.id)) } " · " b { (item.steps.join(", ")) }
+                " · " (count(item.bytes_before)) " to " (count(item.bytes_after)) " bytes"
             }
             (excerpts(item))
         }

@@ -8,9 +8,9 @@ pub mod overview;
 
 use axum::extract::State;
 use axum::response::Response;
-use maud::{Markup, Render, html};
+use maud::{Markup, html};
 
-use super::address::{Address, with_query};
+use super::address::Address;
 use super::layout::{field, link, listing, page, tab};
 use crate::api::App;
 use crate::api::corpora::corpus::{Corpus, get_corpus, list_corpora};
@@ -22,7 +22,7 @@ use crate::pages::parts::{cells, count, facts, size, table};
 pub async fn list(app: State<App>, address: Address) -> Result<Response> {
     let found = list_corpora(app, Query(address.query()?)).await?;
     let rows = found.items.iter().map(|corpus| {
-        let origin = if corpus.lineage.job.is_some() { "cleaned" } else { "uploaded" };
+        let origin = if corpus.lineage.job.is_some() { "cleaned" } else { "uploaded or imported" };
         cells![
             link(format!("/ui/corpora/{}", corpus.name), &corpus.name),
             count(corpus.documents),
@@ -37,11 +37,6 @@ pub async fn list(app: State<App>, address: Address) -> Result<Response> {
 
 async fn describe(app: &App, name: &Name) -> Result<Corpus> {
     Ok(get_corpus(State(app.clone()), Path(name.clone())).await?.0)
-}
-
-/// Links to the page that says what happened to a document.
-fn find_link(corpus: &Name, id: &str, text: impl Render) -> Markup {
-    link(with_query(&format!("/ui/corpora/{corpus}/find"), [("id", id)]), text)
 }
 
 /// Renders `content` under the corpus's heading, where the tab `current` is marked.

@@ -59,7 +59,11 @@ fn histogram(corpus: &Name, field: &Histogram, sampled: u64) -> Markup {
                 (bar(own.documents as f64, max as f64))
             }
         }
-        @if field.bars.is_empty() { p.faint { "No short value occurs twice." } }
+        @if field.bars.is_empty() {
+            p.faint { "Its values all differ, or are too long to count." }
+        } @else if field.other_values > 0 {
+            div.faint { "Other values that are not shown: " (count(field.other_values as u64)) }
+        }
     } }
 }
 

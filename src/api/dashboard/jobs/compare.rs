@@ -34,7 +34,7 @@ async fn find(conn: &mut Conn, name: &str) -> Result<JobRow> {
 pub async fn show(State(app): State<App>, address: Address) -> Result<Response> {
     let (NoOtherParameter {}, names) = address.query_and("job")?;
     let [first, second] = &names[..] else {
-        let detail = format!("Tick two jobs in the list to compare them, and not {}.", names.len());
+        let detail = "A comparison needs exactly two jobs. Tick them in the list.";
         return Err(Code::InvalidRequest.error(detail));
     };
     let conn = &mut *app.db.connection().await?;

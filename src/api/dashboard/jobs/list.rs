@@ -13,8 +13,8 @@ use crate::api::dashboard::layout::{field, first_commands, link, page, tab};
 use crate::db::jobs::search::{JobFilter, list_unfinished_first};
 use crate::db::jobs::{JobRow, JobState};
 use crate::error::Result;
-use crate::name::Name;
-use crate::operations::Operation;
+use crate::name::{Kind, Name};
+use crate::operations::{JobResult, Operation};
 use crate::pages::parts::{cells, table};
 use crate::pages::report;
 
@@ -30,6 +30,12 @@ struct ListQuery {
     page: Option<u32>,
 }
 
+fn corpora(job: &JobRow) -> String {
+    let inputs = job.spec.needs(&JobResult::default(), &job.id).into_iter();
+    let mut named = inputs.filter(|input| input.kind == Kind::Corpus).map(|input| input.name);
+    report::input(&job.spec).unwrap_or_else(|| named.join(", "))
+}
+
 fn row(job: &JobRow, activity: Markup) -> [Markup; 5] {
     let title = report::title(job);
     let name = html! {
@@ -41,7 +47,7 @@ fn row(job: &JobRow, activity: Markup) -> [Markup; 5] {
     };
     cells![
         name,
-        report::input(&job.spec).unwrap_or("a mix".into()),
+        corpora(job),
         job.spec.operations().into_iter().map(Operation::as_str).join(", "),
         html! { time { (job.created_at) } },
         html! { (report::state(job)) div { (activity) } }

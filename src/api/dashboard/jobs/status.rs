@@ -88,6 +88,7 @@ pub fn ending(job: &JobRow, address: &Address) -> Markup {
         }
         p {
             "A retry keeps the spec and the inputs, and skips the work that is done. "
+            "It is refused if an input that it still needs has been deleted. "
             @if job.error.as_ref().is_some_and(|error| !error.code.retryable()) {
                 "Remove the cause first, or submit a new job if it lies in those."
             }

@@ -8,9 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::stages::{Assign, Compare, FitCentroids, Resolve};
 use super::duplicates::{Clustering, CollectAgainst, Findings};
 use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
-use crate::clean::Judge;
 use crate::clean::semantic::{Centroids, Embedded};
 use crate::clean::steps::SemanticDedup;
+use crate::clean::{Judge, Verdict};
 use crate::error::Result;
 use crate::operations::shared::StageRunner;
 use crate::stages::Coordinator;
@@ -22,6 +22,12 @@ const RECORDS_PER_DOCUMENT: u64 = 64;
 /// Returns a hash that picks a document's partition, and so puts the partitions in a random order.
 fn shuffled(number: u64) -> u64 {
     xxh3_64(&number.to_le_bytes())
+}
+
+/// The model reads only a text's start, so that is what counts.
+fn begins_in_latin(text: &str) -> bool {
+    let letters = text.chars().take(1000).filter(|c| c.is_alphabetic());
+    letters.map(|c| if c.is_ascii() { 1 } else { -1 }).sum::<i32>() >= 0
 }
 
 impl CorpusStep for SemanticDedup {
@@ -72,6 +78,14 @@ impl CorpusStep for SemanticDedup {
     }
 
     fn apply<'a>(&'a self, plan: &'a Plan, decisions: Decisions<'a>) -> Result<Judge<'a>> {
-        Clustering::new(plan, &self.keep).apply("semantic_duplicate", decisions)
+        let mut judge = Clustering::new(plan, &self.keep).apply("semantic_duplicate", decisions)?;
+        Ok(Box::new(move |pages, tally| {
+            let verdicts = judge(pages, tally)?;
+            for (page, verdict) in pages.iter().zip(&verdicts).filter(|_| self.model.is_none()) {
+                let is_removed = matches!(verdict, Verdict::Remove(_));
+                tally.not_latin += u64::from(is_removed && !begins_in_latin(page.text));
+            }
+            Ok(verdicts)
+        }))
     }
 }
