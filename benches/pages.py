@@ -64,7 +64,7 @@ def main() -> None:
             job = fill(service, file)
             paths = ["/", "/?page=20", "/?search=shard-99", "/?label=part=3", f"/ui/jobs/{job}"]
             paths += ["/ui/compare?job=clean&job=shard-1", "/ui/corpora", "/ui/corpora/web", "/ui/corpora/clean"]
-            queries = ["", "?search=nowhere-at-all", "?where=score>11", "?sample=20", "?sample=20&where=score>5"]
+            queries = ["", "?search=nowhere-at-all", "?where=score%3E11", "?sample=20", "?sample=20&where=score%3E5"]
             paths += [f"/ui/corpora/web/documents{query}" for query in [*queries, "/999999"]]
             paths += [f"/ui/corpora/clean/find?id=doc-{number}" for number in (999996, 999997, 999999, "none")]
             paths += [f"/ui/corpora/clean/{end}" for end in ("removed", "removed?reason=none", "changed")]

@@ -28,7 +28,7 @@ pub struct Superword {
 
 impl Default for Superword {
     fn default() -> Self {
-        Self { from_size: None, max_words: 4, sample_bytes: 50_000_000 }
+        Self { from_size: None, max_words: 4, sample_bytes: 32_000_000 }
     }
 }
 
