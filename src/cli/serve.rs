@@ -32,6 +32,9 @@ pub struct Args {
     /// A folder that jobs may import files from. Repeat it, or join several with `:`.
     #[arg(long, env = "CORPUSMILL_IMPORT_ROOT", value_delimiter = ':', value_name = "DIR")]
     import_root: Vec<PathBuf>,
+    /// A folder that jobs may export to. Repeat it, or join several with `:`.
+    #[arg(long, env = "CORPUSMILL_EXPORT_ROOT", value_delimiter = ':', value_name = "DIR")]
+    export_root: Vec<PathBuf>,
     /// What this server does, among several on one Postgres and one data directory.
     #[arg(long, env = "CORPUSMILL_ROLE", default_value = "all")]
     role: Role,
@@ -86,6 +89,7 @@ impl Args {
             data_dir: self.data_dir,
             database_url: self.database_url,
             import_roots: self.import_root,
+            export_roots: self.export_root,
             role: self.role,
             lease: Duration::from_secs(self.lease_seconds),
             hub_endpoint: self.hub_endpoint,

@@ -22,6 +22,7 @@ use crate::db::{self, Db};
 use crate::jobs::{Config, Jobs, Runner};
 use crate::memory::MemoryPool;
 use crate::models::{Device, EmbeddingFiles, Hub};
+use crate::operations::ExportRoots;
 use crate::s3::S3;
 use crate::stages::{Executor, LocalExecutor, SlurmExecutor};
 use crate::store::{Store, is_unsupported, network_file_system};
@@ -41,6 +42,7 @@ pub struct Settings {
     /// Without a URL, the database is a SQLite file in the data directory.
     pub database_url: Option<String>,
     pub import_roots: Vec<PathBuf>,
+    pub export_roots: Vec<PathBuf>,
     pub role: Role,
     pub lease: Duration,
     pub hub_endpoint: Url,
@@ -81,6 +83,7 @@ impl Server {
             data_dir,
             database_url,
             import_roots,
+            export_roots,
             role,
             lease,
             hub_endpoint,
@@ -125,6 +128,7 @@ impl Server {
         let config = Config {
             s3,
             import_roots: ImportRoots::new(&import_roots, store.root())?,
+            export_roots: ExportRoots::new(&export_roots, store.root())?,
             file_limits: limits.files,
             max_queued_jobs: limits.max_queued_jobs,
             hub: Hub { endpoint: hub_endpoint, token: variable("HF_TOKEN") },

@@ -20,8 +20,8 @@ pub use address::parse_address;
 pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
 pub use export::{
-    escape_line_separators, export_jsonl, export_parquet, jsonl_export_memory,
-    parquet_export_memory,
+    Shape, escape_line_separators, export_jsonl, export_parquet, jsonl_export_memory,
+    metadata_shape, parquet_export_memory, write_parquet,
 };
 pub use find::{Found, Glob, ImportRoots, Skip, walk};
 pub use fingerprint::Fingerprint;

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::memory::MemoryPool;
 use crate::models::{Device, EmbeddingFiles, Hub};
 use crate::name::Name;
-use crate::operations::Environment;
+use crate::operations::{Environment, ExportRoots};
 use crate::s3::S3;
 use crate::store::{ObjectId, Store};
 use crate::tokenizer::TokenizerCache;
@@ -27,6 +27,7 @@ pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// Holds what the operator lets jobs use.
 pub struct Config {
     pub import_roots: ImportRoots,
+    pub export_roots: ExportRoots,
     pub s3: S3,
     pub file_limits: FileLimits,
     pub max_queued_jobs: u64,
@@ -78,6 +79,7 @@ impl Jobs {
         };
         Ok(Environment {
             import_roots: import_roots.clone(),
+            export_roots: self.config.export_roots.clone(),
             s3: s3.clone(),
             file_limits: *file_limits,
             embedding_model,

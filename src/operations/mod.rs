@@ -19,6 +19,7 @@ mod train_classifier;
 
 pub use clean::{CleanResult, CleanSpec, Preview};
 pub use evaluate::EvaluateResult;
+pub use export::ExportRoots;
 pub use import::ImportResult;
 pub use job::OperationOutput;
 pub use labels::Labels;

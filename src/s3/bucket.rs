@@ -139,7 +139,7 @@ impl Bucket {
         &self,
         key: &str,
         bytes: u64,
-        fill: impl FnOnce(&mut dyn Write) -> Result<T>,
+        fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
     ) -> Result<T> {
         let writer = BufWriter::with_capacity(self.client.clone(), path(key)?, part_bytes(bytes))
             .with_max_concurrency(PARTS_IN_FLIGHT);

@@ -9,6 +9,7 @@ mod crawl;
 mod curate;
 mod dedup;
 mod evaluate;
+mod export;
 mod external;
 mod gpu;
 mod harm;

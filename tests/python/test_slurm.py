@@ -1,6 +1,7 @@
 """Under scripts/with-slurm. With TEST_MIX, the corpus is the `small.jsonl` beside it."""
 
 import contextlib
+import json
 import os
 import shlex
 import shutil
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from conftest import BINARY, ROOT, optional
 from helpers import JOB, eventually
@@ -200,6 +202,15 @@ def test_superbpe_and_parity_give_the_local_tokenizers(data, tmp_path):
             jobs = [service.run(corpus="udhr", train={"vocab_size": 400, "holdout": 0, **one}) for one in methods]
             outcomes.append([service.call("GET", f"/v1/tokenizers/{job['id']}")["fingerprint"] for job in jobs])
     assert outcomes[0] == outcomes[1]
+
+
+def test_an_export_to_a_folder_has_every_document(data, file, tmp_path):
+    (tmp_path / "made").mkdir()
+    with serve(BINARY, data, "--executor", "slurm", "--export-root", str(tmp_path / "made")) as service:
+        service.upload("web", file)
+        service.run(corpus="web", export={"uri": "web", "format": "parquet"})
+    (part,) = (tmp_path / "made/web").glob("part-*.parquet")
+    assert pq.read_table(part)["text"].to_pylist() == [json.loads(line)["text"] for line in file.open()]
 
 
 def test_a_canceled_element_has_only_its_own_tasks_run_again(data, corpus, tmp_path):

@@ -42,6 +42,7 @@ pub async fn start(
         data_dir: folder.work().join("data"),
         database_url: None,
         import_roots: Vec::new(),
+        export_roots: Vec::new(),
         role: Role::All,
         lease: Duration::from_secs(DEFAULT_LEASE_SECONDS),
         hub_endpoint: hub_endpoint.unwrap_or(Url::parse(DEFAULT_HUB_ENDPOINT)?),

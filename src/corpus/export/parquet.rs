@@ -33,12 +33,31 @@ pub fn export_parquet(
     is_wanted: &dyn Fn(Document) -> bool,
     out: &mut (impl Write + Send),
 ) -> Result<()> {
+    write_parquet(store, corpus, is_wanted, metadata_shape(store, corpus, is_wanted)?, out)
+}
+
+pub fn metadata_shape(
+    store: &Store,
+    corpus: &Corpus,
+    is_wanted: &dyn Fn(Document) -> bool,
+) -> Result<Shape> {
     let mut shape = Shape::Struct(Default::default());
     corpus.scan(store, |_, documents| {
         documents.iter().filter(|document| is_wanted(*document)).try_for_each(|document| {
             metadata(document).map(|fields| shape.add(&fields.to_json(), 0))
         })
     })?;
+    Ok(shape)
+}
+
+/// `shape` must hold the metadata of every document that is wanted.
+pub fn write_parquet(
+    store: &Store,
+    corpus: &Corpus,
+    is_wanted: &dyn Fn(Document) -> bool,
+    mut shape: Shape,
+    out: &mut (impl Write + Send),
+) -> Result<()> {
     shape.narrow();
     let columns = match (&shape, shape.data_type()) {
         (_, DataType::Struct(fields)) => Schema::new(fields),

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use arrow_schema::{DataType, Field};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::corpus::Fields;
@@ -15,7 +16,7 @@ const MAX_KEYS: usize = 256;
 const MAX_COLUMNS: usize = 1024;
 const MAX_DEPTH: usize = 8;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     #[default]
     Null,
@@ -77,6 +78,26 @@ impl Shape {
             }
             _ => Json,
         };
+    }
+
+    /// Returns the shape of the values of both, as if those of `later` had been added to this one.
+    pub fn merged(self, later: Self) -> Self {
+        use Shape::*;
+        match (self, later) {
+            (Null, shape) | (shape, Null) => shape,
+            (Integer { wide: one }, Integer { wide: other }) => Integer { wide: one || other },
+            (Integer { wide: false }, Float) | (Float, Integer { wide: false }) => Float,
+            (List(one), List(other)) => List(Box::new(one.merged(*other))),
+            (Struct(mut members), Struct(others)) => {
+                for (key, other) in others {
+                    let member = members.entry(key).or_default();
+                    *member = std::mem::take(member).merged(other);
+                }
+                if members.len() > MAX_KEYS { Json } else { Struct(members) }
+            }
+            (one, other) if one == other => one,
+            _ => Json,
+        }
     }
 
     fn with_number(self, json: &str) -> Self {
@@ -143,6 +164,38 @@ impl Shape {
             }
             Self::Struct(_) | Self::Json => quoted(json).into(),
             _ => json.into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Shape;
+    use crate::testing::seeded;
+
+    const VALUES: &str = r#"null true 1 9007199254740993 0.5 1e999 "a" [] [1] [0.5] ["a"] {}
+                            {"a":1} {"b":[1],"a":0.5} {"a":null} {"b":"x"}"#;
+
+    proptest! {
+        #![proptest_config(seeded(2000))]
+
+        #[test]
+        fn the_shapes_of_two_parts_merge_into_that_of_the_whole(
+            picks in prop::collection::vec(0..16_usize, 0..5),
+            cut: prop::sample::Index,
+        ) {
+            let shape = |picks: &[usize]| {
+                let mut shape = Shape::Null;
+                for pick in picks {
+                    shape.add(VALUES.split_whitespace().nth(*pick).unwrap(), 1);
+                }
+                shape
+            };
+            let (first, second) = picks.split_at(cut.index(picks.len() + 1));
+            let merged = shape(first).merged(shape(second));
+            prop_assert_eq!(format!("{merged:?}"), format!("{:?}", shape(&picks)));
         }
     }
 }

@@ -1,15 +1,19 @@
-//! `export` sends the job's dataset, or else its corpus, to S3.
+//! `export` sends the job's dataset, or else its corpus, to S3 or to a folder.
 
+mod documents;
+mod folder;
 mod old_files;
 mod send;
 mod spec;
+mod target;
 
+pub use folder::ExportRoots;
 pub use spec::{ExportResult, ExportSpec};
 
+use self::documents::{Encoding, FindColumns};
 use self::old_files::{OpenTarget, RemoveOld};
 use self::send::{Content, SendFiles};
 use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
-use crate::corpus::Corpus;
 use crate::error::Result;
 use crate::name::Kind;
 use crate::pack::{CARD_FILE, LINEAGE_FILE, MANIFEST_FILE, Manifest};
@@ -27,6 +31,7 @@ impl OperationSpec for ExportSpec {
         vec![
             StageRunner::of::<OpenTarget>(),
             StageRunner::of::<RemoveOld>(),
+            StageRunner::of::<FindColumns>(),
             StageRunner::of::<SendFiles>(),
         ]
     }
@@ -39,13 +44,17 @@ impl OperationSpec for ExportSpec {
         upstream.dataset.is_none()
     }
 
+    fn resolve(&mut self, upstream: &Upstream) -> Result<()> {
+        self.check_format(upstream.dataset.is_some())
+    }
+
     fn check(&mut self, _: &Upstream, existing: &Existing) -> Result<()> {
-        self.target(&existing.environment.s3).map(drop)
+        self.target(&existing.environment).map(drop)
     }
 
     fn run(&self, context: &mut Context) -> Result<ExportResult> {
         let store = context.stages.store;
-        let target = self.target(&context.environment.s3)?;
+        let target = self.target(context.environment)?;
         // The mark outlives a build, so a job that starts over is not refused for its own files.
         let mark = context.stages.job_path("export-begun");
         let must_be_empty = !self.overwrite && !store.path(&mark).exists();
@@ -59,12 +68,12 @@ impl OperationSpec for ExportSpec {
 
         let kind = context.main_input().kind;
         let object = context.main_input().pin.objects[0].clone();
-        let files = match kind {
-            Kind::Dataset => dataset_files(store, &object)?,
-            _ => corpus_files(&context.corpus()?),
+        let (files, encoding) = match kind {
+            Kind::Dataset => (dataset_files(store, &object)?, Encoding::default()),
+            _ => self.corpus_files(context)?,
         };
-        let mut sent =
-            context.stages.run(&SendFiles { target: target.clone(), files, after: Vec::new() })?;
+        let send = SendFiles { target: target.clone(), encoding, files, after: Vec::new() };
+        let mut sent = context.stages.run(&send)?;
 
         if self.overwrite {
             let sent = sent.iter().map(|file| file.path.clone()).collect();
@@ -77,7 +86,7 @@ impl OperationSpec for ExportSpec {
             _ => Content::Text(format!("{:#}\n", serde_json::json!({"files": sent}))),
         };
         let files = vec![(MANIFEST_FILE.into(), manifest)];
-        sent.extend(context.stages.run(&SendFiles { target, files, after: sent.clone() })?);
+        sent.extend(context.stages.run(&SendFiles { files, after: sent.clone(), ..send })?);
         Ok(ExportResult {
             uri: self.uri.clone(),
             kind,
@@ -103,11 +112,15 @@ fn text(store: &Store, object: &ObjectId, path: &str) -> Result<Content> {
     Ok(Content::Text(String::from_utf8_lossy(&store.read(&object.path(path))?).into()))
 }
 
-fn corpus_files(corpus: &Corpus) -> Files {
-    let slices = corpus.divide((corpus.totals().text_bytes / FILE_TEXT_BYTES).max(1));
-    let count = slices.len();
-    let file = |(index, slice)| {
-        (format!("part-{index:05}-of-{count:05}.jsonl"), Content::Documents(slice))
-    };
-    slices.into_iter().enumerate().map(file).collect()
+impl ExportSpec {
+    fn corpus_files(&self, context: &mut Context) -> Result<(Files, Encoding)> {
+        let corpus = context.corpus()?;
+        let parts = corpus.divide((corpus.totals().text_bytes / FILE_TEXT_BYTES).max(1));
+        let encoding = Encoding::of(self, &parts, &mut context.stages)?;
+        let (count, extension) = (parts.len(), encoding.extension());
+        let file = |(index, part)| {
+            (format!("part-{index:05}-of-{count:05}.{extension}"), Content::Documents(part))
+        };
+        Ok((parts.into_iter().enumerate().map(file).collect(), encoding))
+    }
 }

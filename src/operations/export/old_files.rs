@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::target::{Files, Target};
 use crate::error::{Code, Result};
 use crate::pack::{CARD_FILE, LINEAGE_FILE, MANIFEST_FILE};
-use crate::s3::{Bucket, Remote};
 use crate::stages::{Stage, Task};
 use crate::store::{FileEntry, Store};
 
@@ -19,7 +19,7 @@ const MAX_MANIFEST_BYTES: u64 = 64 << 20;
 /// export that is there.
 #[derive(Serialize, Deserialize)]
 pub struct OpenTarget {
-    pub target: Remote,
+    pub target: Target,
     pub must_be_empty: bool,
 }
 
@@ -32,8 +32,8 @@ struct OldManifest {
 }
 
 impl OpenTarget {
-    fn old_files(&self, bucket: &Bucket) -> Result<Vec<String>> {
-        let Some(object) = bucket.read(&self.target.location.key_of(MANIFEST_FILE))? else {
+    fn old_files(&self, files: &Files) -> Result<Vec<String>> {
+        let Some(object) = files.read(MANIFEST_FILE)? else {
             return Ok(Vec::new());
         };
         let mut json = Vec::new();
@@ -56,21 +56,19 @@ impl Stage for OpenTarget {
     }
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<String>> + Sync> {
-        let location = &self.target.location;
-        let bucket = Bucket::open(&self.target)?;
+        let target = &self.target;
+        let files = target.open()?;
         Ok(move |_: &mut Task| {
             if !self.must_be_empty {
-                return self.old_files(&bucket);
+                return self.old_files(&files);
             }
-            let mut objects = bucket.list(location.key_of(""));
-            let found = objects.find(|object| !object.as_ref().is_ok_and(|found| found.bytes == 0));
+            let found = files.list().find(|file| !matches!(file, Ok((_, 0))));
             let refusal = match found {
                 None => return Ok(Vec::new()),
                 Some(Err(error)) => error,
-                Some(Ok(object)) => Code::NameTaken.error(format!(
-                    "`{location}` already has objects, such as `{}`. Empty it, choose another, or \
-                     set `overwrite`.",
-                    object.key
+                Some(Ok((path, _))) => Code::NameTaken.error(format!(
+                    "`{target}` already has objects, such as `{path}`. Empty it, choose another, \
+                     or set `overwrite`."
                 )),
             };
             Err(refusal.at("/export/uri"))
@@ -82,7 +80,7 @@ impl Stage for OpenTarget {
 /// would take for more of the same. An export that was interrupted leaves no list of those.
 #[derive(Serialize, Deserialize)]
 pub struct RemoveOld {
-    pub target: Remote,
+    pub target: Target,
     pub old: BTreeSet<String>,
     pub sent: BTreeSet<String>,
 }
@@ -104,16 +102,14 @@ impl Stage for RemoveOld {
     }
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<()> + Sync> {
-        let bucket = Bucket::open(&self.target)?;
-        let folder = self.target.location.key_of("");
+        let files = self.target.open()?;
         let wholes: HashSet<_> = self.sent.iter().map(|path| without_part_number(path)).collect();
         Ok(move |_: &mut Task| {
-            for object in bucket.list(folder.clone()) {
-                let key = object?.key;
-                let path = key.strip_prefix(&folder).unwrap_or_default();
+            for file in files.list() {
+                let path = &file?.0;
                 let is_old = self.old.contains(path) || wholes.contains(&without_part_number(path));
                 if is_old && !self.sent.contains(path) {
-                    bucket.delete(&key)?;
+                    files.delete(path)?;
                 }
             }
             Ok(())

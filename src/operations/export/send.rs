@@ -1,12 +1,14 @@
-//! The stage of `export` that uploads.
+//! The stage of `export` that writes the files.
 
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Corpus, export_jsonl, jsonl_export_memory};
+use super::documents::Encoding;
+use super::target::{Files, Target};
+use crate::corpus::Corpus;
 use crate::error::{Code, Result};
-use crate::s3::{Bucket, Remote};
+use crate::s3::Bucket;
 use crate::stages::{Stage, Task};
 use crate::store::{Digesting, FileEntry, ObjectId, Store, damaged};
 
@@ -28,10 +30,11 @@ impl Content {
     }
 }
 
-/// Uploads each file in a task of its own.
+/// Writes each file in a task of its own.
 #[derive(Serialize, Deserialize)]
 pub struct SendFiles {
-    pub target: Remote,
+    pub target: Target,
+    pub encoding: Encoding,
     pub files: Vec<(String, Content)>,
     /// These were sent earlier, perhaps by another attempt, and each must still be there.
     pub after: Vec<FileEntry>,
@@ -49,7 +52,7 @@ impl Stage for SendFiles {
     fn memory(&self) -> u64 {
         let of_file = |(_, content): &(String, Content)| {
             let lines = if let Content::Documents(slice) = content {
-                jsonl_export_memory(slice)
+                self.encoding.memory(slice)
             } else {
                 0
             };
@@ -59,24 +62,29 @@ impl Stage for SendFiles {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<FileEntry> + Sync> {
-        let location = &self.target.location;
-        let bucket = Bucket::open(&self.target)?;
+        let target = &self.target;
+        let files = target.open()?;
         for FileEntry { path, bytes, .. } in &self.after {
-            if bucket.describe(&location.key_of(path))?.map(|object| object.bytes) != Some(*bytes) {
+            if files.size(path)? != Some(*bytes) {
                 return Err(Code::DamagedData.error(format!(
-                    "`{path}` was removed from `{location}` or changed there. Submit the job again."
+                    "`{path}` was removed from `{target}` or changed there. Submit the job again."
                 )));
             }
         }
+        if let Files::Folder(folder) = &files
+            && !self.after.is_empty()
+        {
+            folder.remove_partial_files()?;
+        }
         Ok(move |task: &mut Task| {
             let (path, content) = &self.files[task.index];
-            bucket.write(&location.key_of(path), content.bytes(), |out| {
+            files.write(path, content.bytes(), |out| {
                 let mut out = Digesting::new(out);
                 match content {
                     Content::Stored(object, _) => {
                         _ = io::copy(&mut store.open_file(&object.path(path))?, &mut out)?
                     }
-                    Content::Documents(slice) => export_jsonl(store, slice, &|_| true, &mut out)?,
+                    Content::Documents(slice) => self.encoding.write(store, slice, &mut out)?,
                     Content::Text(text) => out.write_all(text.as_bytes())?,
                 }
                 match (content, out.finish(path).1) {

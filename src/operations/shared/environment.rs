@@ -9,6 +9,7 @@ use crate::corpus::{Corpus, ImportRoots};
 use crate::error::Result;
 use crate::models::Device;
 use crate::name::{Kind, Name};
+use crate::operations::ExportRoots;
 use crate::s3::S3;
 use crate::store::{ObjectId, Store};
 use crate::tokenizer::TokenizerCache;
@@ -16,6 +17,7 @@ use crate::tokenizer::TokenizerCache;
 /// Holds what the operator has given the server.
 pub struct Environment {
     pub import_roots: ImportRoots,
+    pub export_roots: ExportRoots,
     pub s3: S3,
     pub file_limits: FileLimits,
     /// Holds the sentence transformer's folder, if the operation needs it.
