@@ -112,7 +112,8 @@ fn draw(svg: &mut String, axes: Axes, series: &[Series]) -> Result<(), Box<dyn s
             points.clone().filter(|_| are_curves),
             colour.stroke_width(2),
         ))?;
-        let (filled, line) = (colour.mix(0.8).filled(), colour.stroke_width(2));
+        let filled = colour.mix(0.8).filled();
+        let line = colour.stroke_width(2);
         let square = |point| EmptyElement::at(point) + Rectangle::new([(-5, -5), (5, 5)], line);
         match marker {
             '●' => chart.draw_series(points.map(|point| Circle::new(point, 3, filled))),

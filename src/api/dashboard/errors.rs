@@ -12,7 +12,8 @@ use crate::pages;
 use crate::pages::parts::message;
 
 pub async fn help_lost_readers(request: Request, next: Next) -> Response {
-    let (uri, headers) = (request.uri().clone(), request.headers());
+    let uri = request.uri().clone();
+    let headers = request.headers();
     let path = uri.path();
     let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
     let meant = match path.trim_end_matches('/') {

@@ -33,7 +33,8 @@ use crate::pages::{self, report};
 )]
 pub async fn get_job_report(State(app): State<App>, Path(id): Path<Name>) -> Result<Response> {
     let job = app.jobs.wait(&id, Duration::ZERO).await?;
-    let (header, title) = (report::header(&job), report::title(&job).to_owned());
+    let header = report::header(&job);
+    let title = report::title(&job).to_owned();
     let body = html! { main { (header) (sections(&app, job).await?) } };
     Ok(html_page(pages::document(&title, body)))
 }

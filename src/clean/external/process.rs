@@ -77,7 +77,8 @@ impl Process {
 
         let errors = Arc::<Mutex<VecDeque<u8>>>::default();
         let (is_open, errors_open) = bounded(0);
-        let (mut pipe, tail) = (child.stderr.take().expect("it is piped"), errors.clone());
+        let mut pipe = child.stderr.take().expect("it is piped");
+        let tail = errors.clone();
         thread::spawn(move || {
             let _is_open = is_open;
             let mut buffer = [0; KEPT_ERROR_BYTES];

@@ -17,7 +17,9 @@ pub fn request(pages: &[Page], settings: &Map<String, Value>) -> Vec<u8> {
     let mut line = format!("{{\"settings\":{},\"documents\":[", Value::from(settings.clone()));
     for (index, page) in pages.iter().enumerate() {
         let comma = if index == 0 { "" } else { "," };
-        let (id, text, fields) = (quoted(page.id()), quoted(page.text), page.row.document.meta);
+        let id = quoted(page.id());
+        let text = quoted(page.text);
+        let fields = page.row.document.meta;
         line.extend([comma, "{\"id\":", &id, ",\"text\":", &text, ",\"fields\":", fields, "}"]);
     }
     line += "]}\n";

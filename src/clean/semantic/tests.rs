@@ -32,7 +32,8 @@ fn removed(vectors: &[Vec<f32>], clusters: usize, budget_bytes: usize) -> BTreeM
     let mut found = Vec::new();
     for cluster in 0..clusters {
         let visitor = |number: usize| {
-            let (id, vector) = (number.to_string(), vectors[number].clone());
+            let id = number.to_string();
+            let vector = vectors[number].clone();
             let rank = Rank::default();
             let document = Embedded { rank, number: number as u64, weight: 1, id, vector };
             (document, nearest[number][0] == cluster)

@@ -152,10 +152,16 @@ impl Features {
             opening_words(text.as_deref().unwrap_or(""), |word| _ = words.insert(word.to_owned()));
             words
         });
-        let (mut wording, mut like_title, mut like_description) = (vec![], vec![], vec![]);
-        let (mut all_words, mut known_words) = (0, 0);
+        let mut wording = vec![];
+        let mut like_title = vec![];
+        let mut like_description = vec![];
+        let mut all_words = 0;
+        let mut known_words = 0;
         for block in &layout.blocks {
-            let (mut words, mut score, mut in_title, mut in_description) = (0, 0.0, 0, 0);
+            let mut words = 0;
+            let mut score = 0.0;
+            let mut in_title = 0;
+            let mut in_description = 0;
             opening_words(layout.text(block), |word| {
                 words += 1;
                 if let Some(weight) = vocabulary.0.get(word) {
@@ -192,7 +198,8 @@ impl Features {
     /// Returns each container's score in the vocabulary, summed from the root.
     fn add_markup(&mut self, page: &Page, vocabulary: &Vocabulary) -> Vec<f32> {
         let outline = &page.outline;
-        let (containers, owners) = (&outline.containers, &outline.owners);
+        let containers = &outline.containers;
+        let owners = &outline.owners;
         let mut own = vec![0.0; containers.len()];
         markup_words(page, |place, word| own[place] += vocabulary.0.get(word).unwrap_or(&0.0));
         let summed = outline.hand_down(0.0, |place, above| above + own[place]);

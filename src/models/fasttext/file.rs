@@ -103,7 +103,11 @@ impl Header {
     /// Writes the header of a softmax classifier without subwords. The settings that prediction does
     /// not read have fastText's defaults.
     pub fn write(out: &mut Vec<u8>, dimensions: i32, word_ngrams: i32, buckets: i32) {
-        let (window, epochs, min_count, negatives, update_rate) = (5, 5, 1, 5, 100);
+        let window = 5;
+        let epochs = 5;
+        let min_count = 1;
+        let negatives = 5;
+        let update_rate = 100;
         let values =
             [MAGIC, VERSION, dimensions, window, epochs, min_count, negatives, word_ngrams];
         let more = [SOFTMAX, SUPERVISED as i32, buckets, 0, 0, update_rate];

@@ -42,7 +42,8 @@ struct Codes {
 impl Codes {
     fn read(cursor: &mut Cursor, codes: Range<usize>, rows: usize, columns: usize) -> Result<Self> {
         let [dimensions, parts, part_size, _] = [(); 4].map(|()| cursor.count32());
-        let (parts, part_size) = (parts?, part_size?);
+        let parts = parts?;
+        let part_size = part_size?;
         ensure!(
             dimensions? == columns
                 && part_size > 0

@@ -117,7 +117,8 @@ impl ExportSpec {
         let corpus = context.corpus()?;
         let parts = corpus.divide((corpus.totals().text_bytes / FILE_TEXT_BYTES).max(1));
         let encoding = Encoding::of(self, &parts, &mut context.stages)?;
-        let (count, extension) = (parts.len(), encoding.extension());
+        let count = parts.len();
+        let extension = encoding.extension();
         let file = |(index, part)| {
             (format!("part-{index:05}-of-{count:05}.{extension}"), Content::Documents(part))
         };

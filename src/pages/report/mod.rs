@@ -100,7 +100,8 @@ fn imported(import: &ImportResult) -> Markup {
 }
 
 pub fn skipped_files(import: &ImportResult) -> Markup {
-    let (all, examples) = (import.skipped_files.count, &import.skipped_files.examples);
+    let all = import.skipped_files.count;
+    let examples = &import.skipped_files.examples;
     let rows = examples.iter().map(|skipped| cells![skipped.file, message(&skipped.reason)]);
     html! { @if all > 0 {
         details open[examples.len() <= 10] {

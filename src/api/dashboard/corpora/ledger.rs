@@ -5,6 +5,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::find::{self, List};
+use super::inputs::own_inputs;
 use super::{corpus_page, describe};
 use crate::api::App;
 use crate::api::corpora::corpus::Corpus;
@@ -87,7 +88,7 @@ pub async fn removed(
     let query = RemovedQuery { limit: query.limit.or(Some(ENTRIES_PER_PAGE)), ..query };
     let (steps, has_counts) = tallies(&app, &corpus).await?;
     let found = removals(app, &name, query, SCAN_TIME).await?;
-    let sources = find::own_inputs(&corpus);
+    let sources = own_inputs(&corpus);
     let all = steps.iter().map(|step| step.removed).sum();
     let filters = html! {
         p { (filter(&address, "All steps", ["", ""], has_counts.then_some(all))) }

@@ -3,6 +3,7 @@
 pub mod documents;
 mod files;
 pub mod find;
+mod inputs;
 pub mod ledger;
 pub mod overview;
 
