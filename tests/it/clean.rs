@@ -229,6 +229,7 @@ fn a_setting_out_of_range_is_pointed_at() {
         (json!({"length": {"min_chars": -1}}), "length/min_chars", "-1"),
         (json!({"repeats": {"min_length": 2}}), "repeats/min_length", "at least 4"),
         (json!({"language": {"keep": ["eng", "de"]}}), "language/keep/1", "deu (German)"),
+        (json!({"language": {"keep": ["en-GB"]}}), "language/keep/0", "mean `eng`"),
         (json!({"gibberish": {"embed_all": true}}), "gibberish/embed_all", "embedding"),
         (
             json!({"gibberish": {"examples": {"clean": "web", "gibberish": "absent"}}}),

@@ -92,14 +92,13 @@ impl Language {
         let Some((pointer, code)) = named.find(|(_, code)| !is_known(code)) else { return Ok(()) };
         let language = code.split(['_', '-']).next().unwrap_or("").to_lowercase();
         let longer = isolang::Language::from_639_1(&language).map(|it| it.to_639_3());
-        let shown = excerpt(code, 20);
-        let detail = match Some(longer.unwrap_or(&language)).filter(|meant| is_known(meant)) {
-            Some(meant) => format!("`{shown}` is not among the ISO 639-3 codes. Write `{meant}`."),
-            None => format!(
-                "`{shown}` is not among the ISO 639-3 codes that can be told: {}.",
-                listed()
-            ),
-        };
+        let meant = Some(longer.unwrap_or(&language)).filter(|meant| is_known(meant));
+        let detail = format!(
+            "`{}` is not among the ISO 639-3 codes that can be told.{} They are: {}.",
+            excerpt(code, 20),
+            meant.map(|meant| format!(" Did you mean `{meant}`?")).unwrap_or_default(),
+            listed()
+        );
         Err(Error::invalid(pointer, detail))
     }
 

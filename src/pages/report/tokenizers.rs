@@ -118,7 +118,11 @@ pub fn swept(sweep: &SweepResult) -> Markup {
             summary { "Every point" }
             (table(headings, rows))
         }
-        details { summary { "Every metric of each point" } (records(&sweep.points, &[])) }
+        details {
+            summary { "Every metric of each point" }
+            // The size that was asked for may not have been reached.
+            (records(&sweep.points, &["vocab_size"]))
+        }
     }
 }
 
