@@ -12,10 +12,10 @@ from conftest import BINARY, ROOT
 from service import serve
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance"
-# The Hub cannot be reached, which is a documented 503 for a tokenizer and for the embedding model.
+# The Hub cannot be reached, which is a documented 503 for a tokenizer and for a model.
 CONFIG = """
 [[operations]]
-include-operation-id = ["import_hub_tokenizer", "preview_cleaning"]
+include-operation-id = ["import_hub_tokenizer", "import_hub_model", "preview_cleaning"]
 checks.not_a_server_error.expected-statuses = ["2xx", "4xx", "503"]
 
 [parameters]

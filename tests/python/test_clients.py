@@ -112,4 +112,4 @@ def test_the_documents_examples_fit_their_schemas_and_the_server_takes_each_requ
             example = SCHEMAS[body["content"]["application/json"]["schema"]["$ref"].split("/")[-1]]["example"]
             stocked.call("POST", path.format(name="any", id=sweep["id"]), example)
             sent += 1
-    assert sent == 8
+    assert sent == 9

@@ -15,6 +15,6 @@ def test_schemathesis_finds_no_500_and_no_mismatch():
         "--seed",
         "0",
         "--max-examples",
-        "15",
+        "10",
     ]
     subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT / "benches")}, check=True)

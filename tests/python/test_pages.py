@@ -19,7 +19,8 @@ def upload(service, corpus, records, rest=""):
     service.open("PUT", f"/v1/corpora/{corpus}/files/a.jsonl", body.encode())
 
 
-@pytest.fixture(scope="module", params=SETUPS)
+# The Rust tests and test_live_pages.py cover SQLite in CI.
+@pytest.fixture(scope="module", params=[pytest.param(SETUPS[0], marks=pytest.mark.benchmark), SETUPS[1]])
 def service(request, tmp_path_factory):
     rng, prose = random.Random(0), (ROOT / "LICENSE").read_text().split()
     code = [part for path in sorted(ROOT.glob("src/api/http/*.rs")) for part in path.read_text().split("\n\n")]

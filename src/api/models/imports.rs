@@ -67,7 +67,7 @@ pub async fn upload_model(
 /// A model on the Hugging Face Hub, and its name here.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(example = json!({"name": "edu", "hub": "HuggingFaceFW/fineweb-edu-classifier"}))]
+#[schema(example = json!({"name": "minilm", "hub": "sentence-transformers/all-MiniLM-L6-v2"}))]
 pub struct HubModelImport {
     name: Name,
     /// The repository.
