@@ -117,7 +117,7 @@ def test_curating_and_blending_two_corpora_gives_the_local_result(data, corpus, 
         {"set": {"fields": {"weight": "copies / 2"}, "drop": ["signals"]}},
     ]
     mix = [{"weight": 2, "max_epochs": 3, "fim": {}}, {"corpus": "a", "weight": 1}]
-    special_tokens = ["<|endoftext|>", "<fim_prefix>", "<fim_middle>", "<fim_suffix>"]
+    special_tokens = ["<|endoftext|>", "<|pad|>", "<fim_prefix>", "<fim_middle>", "<fim_suffix>"]
     later = {
         "profile": {},
         "train": {"vocab_size": 300, "special_tokens": special_tokens, "holdout": 0},
