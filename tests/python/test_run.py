@@ -134,9 +134,10 @@ def test_after_ctrl_c_it_resumes_to_the_same_bytes(file, tmp_path):
         os.killpg(process.pid, signal.SIGINT)
         assert b"resume" in process.stderr.read()
     assert process.returncode == 130 and os.listdir("stopped") == [".corpusmill"]
+    (begun,) = tmp_path.glob("stopped/.corpusmill/work/data/jobs/*")
     run(*arguments, "stopped")
     run(*arguments, "whole")
-    assert json.loads((tmp_path / "stopped/job.json").read_text())["attempt"] == 2
+    assert json.loads((tmp_path / "stopped/job.json").read_text())["id"] == begun.name
     assert (tmp_path / "stopped/manifest.json").read_bytes() == (tmp_path / "whole/manifest.json").read_bytes()
 
 
