@@ -24,6 +24,7 @@ mod pack;
 mod pages;
 mod resource;
 mod s3;
+mod scale;
 mod shuffle;
 mod stages;
 mod store;
@@ -47,7 +48,7 @@ pub mod internal {
     pub use crate::clean::gibberish::{logistic, ngram};
     pub use crate::clean::{Batch, Models, Pass, Step, passes};
     pub use crate::corpus::read::{Destination, FileLimits, ingest};
-    pub use crate::corpus::{Document, ShardBuilder, is_held_out};
+    pub use crate::corpus::{Document, is_held_out};
     pub use crate::db::Db;
     pub use crate::error::Code;
     pub use crate::expression::{Expression, Row};

@@ -1,7 +1,6 @@
 //! What the targets share.
 
 use corpusmill::internal::Code;
-use corpusmill::internal::ShardBuilder;
 use corpusmill::internal::{Destination, FileLimits, MemoryFlag, MemoryPool, ingest};
 use serde_json::{Value, json};
 
@@ -14,10 +13,8 @@ pub fn choose<'a, T>(choices: &'a [T], data: &'a [u8]) -> (&'a T, &'a [u8]) {
 /// Checks that a file is either read or refused.
 pub fn read(choices: &[(&str, Value)], data: &[u8]) {
     let ((name, options), file) = choose(choices, data);
-    let write = |_, shard: &ShardBuilder| {
-        shard.write(&mut std::io::sink())?;
-        Ok(serde_json::from_value(json!({"path": "", "bytes": 0, "xxh3": 0}))?)
-    };
+    let write =
+        |_, _: [&[u8]; 2]| Ok(serde_json::from_value(json!({"path": "", "bytes": 0, "xxh3": 0}))?);
     let limits = FileLimits { bytes: 1 << 22, ..FileLimits::default() };
     let memory = &MemoryPool::for_tasks(1 << 30, MemoryFlag::ApiMemory).consumer();
     let destination =

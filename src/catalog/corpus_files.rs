@@ -5,7 +5,7 @@ use std::io::Read;
 use super::resources::{Added, Catalog};
 use crate::commit_point::CommitPoint;
 use crate::corpus::read::{Destination, ReadOptions, ingest};
-use crate::corpus::{Corpus, Shard, ShardBuilder};
+use crate::corpus::{Corpus, Shard};
 use crate::db::corpus_files::FileRow;
 use crate::db::{self, Conn};
 use crate::error::{Code, Result};
@@ -59,9 +59,8 @@ impl Catalog {
         let limits = self.jobs.config.file_limits;
         let staged = blocking(move || {
             let mut object = NewObject::create(&store)?;
-            let write = |index, shard: &ShardBuilder| {
-                object.write_blob(&Shard::file_name(index), |out| shard.write(out))
-            };
+            let write =
+                |index, file: [&[u8]; 2]| object.write_blob(&Shard::file_name(index), &file);
             let (shards, report) = ingest(
                 &name,
                 body,

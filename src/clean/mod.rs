@@ -23,7 +23,7 @@ mod verdict;
 
 pub use memory::{is_removed_unread, memory_cost, step_memory_cost};
 pub use models::Models;
-pub use pass::{Batch, CleanedSlice, Observations, Pass, Recorder, passes};
+pub use pass::{Batch, CleanedSlice, Observations, Outcome, Pass, Recorder, passes};
 pub use preset::Preset;
 pub use record::{
     Change, ChangedDocument, DocumentRef, Entry, GroupTally, Ledger, LedgerFile, LedgerSearch,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BundleIndex, Documents, Shard, Totals};
+use super::{BundleIndex, Documents, Shard, ShardBuffer, Totals};
 use crate::error::Result;
 use crate::name::Name;
 use crate::store::{NewObject, ObjectId, Store, damaged};
@@ -17,6 +17,12 @@ pub struct Corpus {
     /// The position of the first document.
     start: u64,
     shards: Vec<Shard>,
+}
+
+impl FromIterator<Shard> for Corpus {
+    fn from_iter<I: IntoIterator<Item = Shard>>(shards: I) -> Self {
+        Self { start: 0, shards: shards.into_iter().collect() }
+    }
 }
 
 impl Corpus {
@@ -47,7 +53,12 @@ impl Corpus {
 
     /// Makes a corpus of one shard.
     pub fn of(shard: Shard) -> Self {
-        Self { start: 0, shards: vec![shard] }
+        Self::at(0, shard)
+    }
+
+    /// Makes a slice of one shard, whose first document has the position `start`.
+    pub fn at(start: u64, shard: Shard) -> Self {
+        Self { start, shards: vec![shard] }
     }
 
     /// Adds the documents of `other`, which are read with `source_corpus` if that is given.
@@ -91,9 +102,14 @@ impl Corpus {
         self.shards.iter().map(|shard| shard.totals).sum()
     }
 
+    /// Returns the size of the shards without compression.
+    pub fn plain_bytes(&self) -> u64 {
+        self.shards.iter().map(Shard::plain_bytes).sum()
+    }
+
     /// Returns a size that no document exceeds.
     pub fn largest_shard_bytes(&self) -> u64 {
-        self.shards.iter().map(|shard| shard.blob.bytes).max().unwrap_or(0)
+        self.shards.iter().map(Shard::plain_bytes).max().unwrap_or(0)
     }
 
     /// Returns the position after the last document.
@@ -116,15 +132,14 @@ impl Corpus {
         store: &Store,
         mut visit: impl FnMut(u64, Documents) -> Result<()>,
     ) -> Result<()> {
-        let mut buffer = Vec::new();
+        let mut buffer = ShardBuffer::default();
         self.shards().try_for_each(|(start, shard)| visit(start, shard.read(store, &mut buffer)?))
     }
 
     /// Cuts the corpus into about `parts` slices, by size alone, so that tasks are the same on any
     /// machine.
     pub fn divide(&self, parts: u64) -> Vec<Corpus> {
-        let total: u64 = self.shards.iter().map(|shard| shard.blob.bytes).sum();
-        let target = (total / parts).clamp(256 << 10, 1 << 30);
+        let target = (self.plain_bytes() / parts).clamp(256 << 10, 1 << 30);
         let mut slices = Vec::<Corpus>::new();
         let mut filled = target;
         for (start, shard) in self.shards() {
@@ -132,7 +147,7 @@ impl Corpus {
                 slices.push(Corpus { start, shards: Vec::new() });
                 filled = 0;
             }
-            filled += shard.blob.bytes;
+            filled += shard.plain_bytes();
             slices.last_mut().expect("one was just pushed").shards.push(shard.clone());
         }
         slices

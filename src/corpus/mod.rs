@@ -3,6 +3,7 @@
 mod address;
 mod bundle;
 mod document;
+mod document_reader;
 mod export;
 mod find;
 mod fingerprint;
@@ -14,11 +15,13 @@ mod permutation;
 pub mod read;
 mod sample;
 mod shard;
+mod signatures;
 mod spread;
 
 pub use address::parse_address;
 pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
+pub use document_reader::DocumentReader;
 pub use export::{
     Shape, escape_line_separators, export_jsonl, export_parquet, jsonl_export_memory,
     metadata_shape, parquet_export_memory, write_parquet,
@@ -31,4 +34,7 @@ pub use nested_samples::NestedSamples;
 pub use origins::{Concatenation, Origins};
 pub use permutation::Permutation;
 pub use sample::{Sample, is_held_out};
-pub use shard::{Documents, SHARD_BYTES, Shard, ShardBuilder, Totals};
+pub use shard::{
+    CompressedFrame, Documents, SHARD_BYTES, Shard, ShardBuffer, ShardBuilder, Totals,
+};
+pub use signatures::SignatureFiles;

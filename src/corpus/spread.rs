@@ -1,6 +1,6 @@
 //! A sample from all over a corpus, for which only a few shards are read.
 
-use super::{Corpus, Document};
+use super::{Corpus, Document, DocumentReader};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -27,7 +27,7 @@ impl Corpus {
     /// Returns up to `wanted` documents at even distances, in order. The same corpus always gives
     /// the same ones.
     pub fn spread(&self, store: &Store, wanted: usize) -> Result<Vec<OwnedDocument>> {
-        let stored: u64 = self.shards().map(|(_, shard)| shard.blob.bytes).sum();
+        let stored = self.plain_bytes();
         let shards: Vec<_> =
             self.shards().step_by(stored.div_ceil(MAX_READ_BYTES).max(1) as usize).collect();
         let available: u64 = shards.iter().map(|(_, shard)| shard.totals.documents).sum();
@@ -35,28 +35,23 @@ impl Corpus {
         let wanted = (wanted as u64).min(affordable).min(available);
 
         let mut sample = Vec::new();
-        let mut buffer = Vec::new();
+        let mut reader = DocumentReader::new(store, self);
         let mut passed = 0;
         let mut bytes = 0;
         let mut picks = (0..wanted).map(|pick| pick * available / wanted).peekable();
         for (start, shard) in shards {
             let end = passed + shard.totals.documents;
-            if picks.peek().is_some_and(|pick| *pick < end) {
-                let documents = shard.read(store, &mut buffer)?;
-                while let Some(index) = picks.next_if(|pick| *pick < end).map(|pick| pick - passed)
-                {
-                    let Document { id, text, meta, has_cells } = documents.get(index as usize);
-                    if bytes <= MAX_SAMPLE_BYTES {
-                        sample.push(OwnedDocument {
-                            position: start + index,
-                            id: id.into(),
-                            text: text.into(),
-                            meta: meta.into(),
-                            has_cells,
-                        });
-                        bytes += id.len() + text.len() + meta.len();
-                    }
-                }
+            while let Some(pick) = picks.next_if(|pick| *pick < end && bytes <= MAX_SAMPLE_BYTES) {
+                let position = start + pick - passed;
+                let Document { id, text, meta, has_cells } = reader.get(position)?;
+                sample.push(OwnedDocument {
+                    position,
+                    id: id.into(),
+                    text: text.into(),
+                    meta: meta.into(),
+                    has_cells,
+                });
+                bytes += id.len() + text.len() + meta.len();
             }
             passed = end;
         }

@@ -8,7 +8,7 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::corpus::{Corpus, Document};
+use crate::corpus::{Corpus, Document, ShardBuffer};
 use crate::error::Result;
 use crate::expression::{Expression, Row, Value};
 use crate::store::Store;
@@ -62,7 +62,7 @@ impl Histograms {
         let mut bytes = 0;
         let shards = corpus.shards().sorted_by_key(|(start, _)| hash(!start));
         let shards = shards.take_while_inclusive(|(_, shard)| {
-            bytes += shard.blob.bytes;
+            bytes += shard.plain_bytes();
             bytes < MAX_READ_BYTES
         });
         let shards = shards.collect_vec();
@@ -72,7 +72,7 @@ impl Histograms {
         let mut lengths = Values::default();
         let mut fields = IndexMap::new();
         let mut has_more_fields = false;
-        let mut buffer = Vec::new();
+        let mut buffer = ShardBuffer::default();
         for (start, shard) in shards {
             for (document, position) in shard.read(store, &mut buffer)?.iter().zip(start..) {
                 if hash(position) % one_in == 0 {

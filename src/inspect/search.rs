@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 
-use crate::corpus::{Corpus, Document, Permutation};
+use crate::corpus::{Corpus, Document, DocumentReader, Permutation, ShardBuffer};
 use crate::error::Result;
 use crate::expression::{Expression, MissingFields, Number, Row, wrong_type_warning};
 use crate::store::Store;
@@ -119,19 +119,14 @@ impl<'a> Search<'a> {
         let sample_end = self.sample_end;
         let is_sampled =
             |position: &u64| sample_end.is_none_or(|end| shuffle.rank(*position) < end);
-        let mut buffer = Vec::new();
+        let mut reader = DocumentReader::new(self.store, self.corpus);
         for (start, shard) in self.corpus.shards() {
             let end = start + shard.totals.documents;
-            let mut positions = (from.max(start)..end).filter(is_sampled).peekable();
-            if positions.peek().is_some() {
-                let documents = shard.read(self.store, &mut buffer)?;
-                for (position, read) in positions.zip(1u64..) {
-                    let document = documents.get((position - start) as usize);
-                    let is_full = self.selects(document) && visit(position, document)?.is_break();
-                    if is_full || (read % DOCUMENTS_PER_CHECK == 0 && started.elapsed() > self.time)
-                    {
-                        return Ok(position + 1);
-                    }
+            for (position, read) in (from.max(start)..end).filter(is_sampled).zip(1u64..) {
+                let document = reader.get(position)?;
+                let is_full = self.selects(document) && visit(position, document)?.is_break();
+                if is_full || (read % DOCUMENTS_PER_CHECK == 0 && started.elapsed() > self.time) {
+                    return Ok(position + 1);
                 }
             }
             if end > from && started.elapsed() > self.time {
@@ -144,7 +139,7 @@ impl<'a> Search<'a> {
     /// Reads until each of the condition's fields has been seen, or the time is up.
     pub fn look_for_fields(&mut self) -> Result<()> {
         let started = Instant::now();
-        let mut buffer = Vec::new();
+        let mut buffer = ShardBuffer::default();
         for (_, shard) in self.corpus.shards() {
             for row in shard.read(self.store, &mut buffer)?.iter().map(Row::new) {
                 self.missing_fields.observe(&row);

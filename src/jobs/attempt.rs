@@ -41,7 +41,9 @@ impl Attempt {
                 metrics::histogram!("corpusmill_operation_duration_seconds", &labels)
                     .record(started.elapsed());
             }
-            if outcome.as_ref().is_err_and(|error| error.code == Code::DiskFull) {
+            if outcome.as_ref().is_err_and(|error| error.code == Code::DiskFull)
+                && !monitor.was_refused()
+            {
                 self.runner.jobs.pause_queue().await;
             }
             let recorded = self.record(operation, outcome, &monitor).await;

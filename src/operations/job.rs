@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::registry::{JobResult, JobSpec, Operation};
 use super::shared::input_corpora;
-use super::shared::{Context, Environment, Existing, InputRef, Inputs, Products, Upstream};
+use super::shared::{Context, Environment, Existing, InputRef, Inputs, Products, Upstream, Volume};
 use crate::clean::Redactor;
 use crate::error::{Code, Error, Result};
 use crate::name::{Kind, Name};
@@ -268,18 +268,31 @@ impl JobSpec {
     ) -> Result<OperationOutput> {
         let upstream = self.upstream(operation, id, &result);
         let reads = self.reads(operation, &upstream).into_iter();
+        let main_inputs = operation.spec(self).map(|spec| spec.main_inputs(&upstream));
+        let remaining = self.remaining(&result).into_iter().filter_map(|later| later.spec(self));
         let mut context = Context {
             job: id,
             job_spec: serde_json::to_value(self)?,
             output_name: self.output_name(id).clone(),
             reads: reads.map(|input| input.pinned(inputs)).try_collect()?,
             upstream,
+            remaining: remaining.collect(),
             stages,
             environment,
             redactor: self.redactor(),
             started: std::time::Instant::now(),
             products: Products::default(),
         };
+        // An import checks the disk itself, once it has listed its files.
+        if operation != Operation::Import {
+            let mut volume = Volume::default();
+            for input in main_inputs.into_iter().flatten().filter(|it| it.kind == Kind::Corpus) {
+                let pin = context.corpus_pin(&input.name);
+                volume.text_bytes += pin.text_bytes as f64;
+                volume.documents += pin.documents as f64;
+            }
+            context.check_disk(volume)?;
+        }
         let outcome = operation.run(self, &mut context, &mut result);
         // A message about a file may quote it.
         let redact = |text: &str| context.redactor.redact(text).into_owned();

@@ -1,66 +1,74 @@
-//! Cuts a split's rows into data files, and a file's rows into batches.
+//! Cuts a split's rows into data files, and a file's rows into batches, as the rows come.
 
-use std::ops::Range;
+use serde::{Deserialize, Serialize};
 
 use super::format::Rows;
-use super::layout::Layout;
-use super::manifest::DatasetFormat;
-use super::rows::RowShape;
+use super::{DatasetFormat, GroupSet, Layout, Piece, RowShape};
+use crate::error::Result;
+use crate::shuffle::FrameWriter;
+use crate::store::Blob;
 
 /// Caps the ids that are gathered before each write, so that they stay in the processor's cache.
 pub const BATCH_BYTES: usize = 512 << 10;
 
-impl Layout {
-    /// Returns the rows of each data file.
-    pub fn cut_into_files(
-        &self,
-        shape: RowShape,
-        format: DatasetFormat,
-        max_file_bytes: Option<u64>,
-    ) -> Vec<Range<usize>> {
-        let format = format.get();
-        let rows = 0..self.row_count();
-        let row_bytes = |row| shape.bytes(self.row(row));
-        let max_bytes = match max_file_bytes {
-            // A file's schema and its batches' headers take the rest.
-            Some(bytes) => bytes - bytes / 256 - 2048,
-            // About sixteen files let several cores write at once.
-            None if format.rows() == Rows::Packed => {
-                let total: u64 = rows.clone().map(row_bytes).sum();
-                (total / 16 + (1 << 20)).clamp(8 << 20, 510 << 20)
-            }
-            None => u64::MAX,
-        };
-        let mut files = runs(rows, max_bytes, row_bytes);
-        if files.is_empty() && format.has_empty_files() {
-            files.push(0..0);
+/// Returns how many bytes of rows a data file may have, in a split of about `split_bytes`.
+pub fn max_row_bytes(format: DatasetFormat, max_file_bytes: Option<u64>, split_bytes: u64) -> u64 {
+    match max_file_bytes {
+        // A file's schema and its batches' headers take the rest.
+        Some(bytes) => bytes - bytes / 256 - 2048,
+        // About sixteen files let several cores write at once.
+        None if format.get().rows() == Rows::Packed => {
+            (split_bytes / 16 + (1 << 20)).clamp(8 << 20, 510 << 20)
         }
-        files
-    }
-
-    /// Returns a layout for each batch of `rows`.
-    pub fn batches(&self, rows: Range<usize>, shape: RowShape) -> impl Iterator<Item = Layout> {
-        let batches = runs(rows, BATCH_BYTES as u64, |row| shape.bytes(self.row(row)));
-        batches.into_iter().map(|batch| self.slice(batch))
+        None => u64::MAX,
     }
 }
 
-/// Cuts `rows` into runs of at most `max_bytes`, or of one row.
-fn runs(rows: Range<usize>, max_bytes: u64, row_bytes: impl Fn(usize) -> u64) -> Vec<Range<usize>> {
-    let mut runs = Vec::<Range<usize>>::new();
-    let mut filled = 0;
-    for row in rows {
-        let bytes = row_bytes(row);
-        match runs.last_mut().filter(|_| filled + bytes <= max_bytes) {
-            Some(run) => {
-                run.end = row + 1;
-                filled += bytes;
-            }
-            None => {
-                runs.push(row..row + 1);
-                filled = bytes;
-            }
-        }
+/// What one data file is to hold.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FilePlan {
+    pub rows: u64,
+    /// Holds a [`Layout`] for each batch of rows.
+    pub layouts: Blob,
+    /// The file's ids are in these groups.
+    pub groups: GroupSet,
+}
+
+pub struct FilePlanner {
+    layouts: FrameWriter<Layout>,
+    batch: Layout,
+    batch_bytes: u64,
+    pub bytes: u64,
+    rows: u64,
+    groups: GroupSet,
+}
+
+impl FilePlanner {
+    pub fn new(layouts: FrameWriter<Layout>) -> Self {
+        Self { layouts, batch: Layout::default(), batch_bytes: 0, bytes: 0, rows: 0, groups: 0 }
     }
-    runs
+
+    pub fn push(&mut self, row: &[Piece], shape: RowShape, groups: GroupSet) -> Result<()> {
+        let bytes = shape.bytes(row);
+        if self.batch_bytes + bytes > BATCH_BYTES as u64 {
+            self.close_batch()?;
+        }
+        self.batch.push(row);
+        self.batch_bytes += bytes;
+        self.bytes += bytes;
+        self.rows += 1;
+        self.groups |= groups;
+        Ok(())
+    }
+
+    fn close_batch(&mut self) -> Result<()> {
+        self.batch_bytes = 0;
+        let batch = std::mem::take(&mut self.batch);
+        if batch.row_count() > 0 { self.layouts.write(&batch) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<FilePlan> {
+        self.close_batch()?;
+        Ok(FilePlan { rows: self.rows, layouts: self.layouts.finish()?, groups: self.groups })
+    }
 }

@@ -1,14 +1,12 @@
 //! Decides which tokens go in which row, from the documents' lengths alone.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::blend::order_rows;
 use super::piece::{scatter, sizes_to_starts};
-use super::{Concatenation, PackStats, Piece, best_fit};
+use super::{Piece, best_fit};
 
 /// How documents are fitted into rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -60,10 +58,7 @@ impl Layout {
             layouts.iter().flat_map(|layout| (0..layout.row_count()).map(|row| layout.row(row)));
         let rows = rows.collect_vec();
         let mut blended = Self::default();
-        for index in order_rows(&rows) {
-            blended.pieces.extend(rows[index]);
-            blended.row_ends.push(blended.pieces.len());
-        }
+        order_rows(&rows).into_iter().for_each(|index| blended.push(rows[index]));
         blended
     }
 
@@ -92,31 +87,15 @@ impl Layout {
             [row.checked_sub(1).map_or(0, |before| self.row_ends[before])..self.row_ends[row]]
     }
 
-    /// Returns a copy of some of the rows.
-    pub fn slice(&self, rows: Range<usize>) -> Self {
-        let mut slice = Self::default();
-        for row in rows {
-            slice.pieces.extend(self.row(row));
-            slice.row_ends.push(slice.pieces.len());
-        }
-        slice
+    pub fn push(&mut self, row: &[Piece]) {
+        self.pieces.extend(row);
+        self.row_ends.push(self.pieces.len());
     }
 
-    /// Returns the figures for this layout of `documents`.
-    pub fn stats(&self, documents: &[Piece], row_length: u32, pad: bool) -> PackStats {
-        let tokens: u64 = documents.iter().map(|document| u64::from(document.length)).sum();
-        let sequences = self.row_count() as u64;
-        PackStats {
-            documents: documents.len() as u64,
-            tokens,
-            sequences,
-            padding_tokens: if pad { sequences * u64::from(row_length) - tokens } else { 0 },
-            cuts: (self.pieces.len() - documents.len()) as u64,
-            concatenation: Concatenation {
-                sequences: tokens.div_ceil(row_length.into()),
-                cuts: (concatenate(documents, row_length).count() - documents.len()) as u64,
-            },
-        }
+    /// Returns the row with the fewest tokens, and their number.
+    pub fn emptiest_row(&self) -> Option<(usize, u64)> {
+        let tokens = |row| self.row(row).iter().map(|piece| u64::from(piece.length)).sum();
+        (0..self.row_count()).map(|row| (row, tokens(row))).min_by_key(|(_, tokens)| *tokens)
     }
 }
 

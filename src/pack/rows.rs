@@ -1,6 +1,7 @@
 //! Fills rows with their tokens.
 
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use arrow_buffer::MutableBuffer;
@@ -9,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::{Checksum, Layout, Piece};
 use crate::error::Result;
-use crate::store::{Blob, Store};
+use crate::store::Store;
 use crate::tokenizer::IdType;
 
 /// The integer type of the ids in a dataset's files.
@@ -64,31 +65,36 @@ impl RowShape {
     }
 }
 
-/// The encoded corpus: files of bare ids that are read as one, at random.
+/// A file of bare ids.
+#[derive(Serialize, Deserialize)]
+pub struct TokenFile {
+    pub path: String,
+    /// Holds the positions of its ids among all that were encoded.
+    pub ids: Range<u64>,
+}
+
+/// Some files of the encoded corpus, which are read at random.
 pub struct TokenFiles {
-    /// Each file, and the offset of its first byte in the whole.
+    id_type: IdType,
+    /// Holds each file, and the position of its first id.
     files: Vec<(u64, File)>,
 }
 
 impl TokenFiles {
-    pub fn open(store: &Store, blobs: &[Blob]) -> Result<Self> {
-        let mut files = Vec::new();
-        let mut start = 0;
-        for blob in blobs {
-            files.push((start, store.open_sized(&blob.path, blob.bytes)?));
-            start += blob.bytes;
-        }
-        Ok(Self { files })
+    /// `files` must be in order.
+    pub fn open(store: &Store, files: &[TokenFile], id_type: IdType) -> Result<Self> {
+        let open = |TokenFile { path, ids }: &TokenFile| {
+            Ok((ids.start, store.open_sized(path, (ids.end - ids.start) * id_type.bytes() as u64)?))
+        };
+        Ok(Self { id_type, files: files.iter().map(open).collect::<Result<_>>()? })
     }
 
-    /// Fills `into` from the id at `position` in the whole, and returns the checksum of those ids.
-    fn read(&self, id_type: IdType, position: u64, into: &mut [u8]) -> Result<Checksum> {
-        let size = id_type.bytes() as u64;
-        let offset = position * size;
+    /// Fills `into` from the id at `position`, and returns the checksum of those ids.
+    fn read(&self, position: u64, into: &mut [u8]) -> Result<Checksum> {
         let (start, file) =
-            &self.files[self.files.partition_point(|(start, _)| *start <= offset) - 1];
-        file.read_exact_at(into, offset - start)?;
-        Ok(Checksum::of(id_type, into, (offset - start) / size))
+            &self.files[self.files.partition_point(|(start, _)| *start <= position) - 1];
+        file.read_exact_at(into, (position - start) * self.id_type.bytes() as u64)?;
+        Ok(Checksum::of(self.id_type, into, position - start))
     }
 }
 
@@ -122,7 +128,7 @@ impl RowBatch {
                 let part = row
                     .split_off_mut(..piece.length as usize * size)
                     .expect("pieces fit their row");
-                checksum += tokens.read(shape.id_type, piece.start, part)?;
+                checksum += tokens.read(piece.start, part)?;
             }
             row.chunks_exact_mut(size).for_each(|id| id.copy_from_slice(&pad[..size]));
         }

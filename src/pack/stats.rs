@@ -53,28 +53,62 @@ pub struct LengthBin {
     pub concatenation_cuts: u64,
 }
 
-#[derive(Default)]
-pub struct DocumentLengths(BTreeMap<u64, LengthBin>);
+/// Counts one split's documents and rows as they come.
+pub struct SplitTally {
+    row_length: u64,
+    tokens: u64,
+    rows: u64,
+    pieces: u64,
+    bins: BTreeMap<u64, LengthBin>,
+}
 
-impl DocumentLengths {
-    /// Counts one split.
-    pub fn add(&mut self, documents: &[Piece], row_length: u32) {
-        let row = u64::from(row_length);
-        let mut filled = 0;
+impl SplitTally {
+    pub fn new(row_length: u32) -> Self {
+        Self { row_length: row_length.into(), tokens: 0, rows: 0, pieces: 0, bins: BTreeMap::new() }
+    }
+
+    /// `documents` must be in the order in which they would be concatenated.
+    pub fn add_documents(&mut self, documents: &[Piece]) {
+        let row = self.row_length;
         for length in documents.iter().map(|document| u64::from(document.length)) {
-            let max_tokens = length.next_power_of_two();
-            let bin = self
-                .0
-                .entry(max_tokens)
-                .or_insert(LengthBin { max_tokens, ..LengthBin::default() });
+            let bin = self.bins.entry(length.next_power_of_two()).or_default();
             bin.documents += 1;
             bin.best_fit_cuts += (length - 1) / row;
-            bin.concatenation_cuts += (filled + length - 1) / row;
-            filled = (filled + length) % row;
+            bin.concatenation_cuts += (self.tokens % row + length - 1) / row;
+            self.tokens += length;
         }
     }
 
-    pub fn bins(self) -> Vec<LengthBin> {
-        self.0.into_values().collect()
+    pub fn add_row(&mut self, row: &[Piece]) {
+        self.rows += 1;
+        self.pieces += row.len() as u64;
+    }
+
+    pub fn stats(&self, pad: bool) -> PackStats {
+        let documents = self.bins.values().map(|bin| bin.documents).sum();
+        PackStats {
+            documents,
+            tokens: self.tokens,
+            sequences: self.rows,
+            padding_tokens: if pad { self.rows * self.row_length - self.tokens } else { 0 },
+            cuts: self.pieces - documents,
+            concatenation: Concatenation {
+                sequences: self.tokens.div_ceil(self.row_length),
+                cuts: self.bins.values().map(|bin| bin.concatenation_cuts).sum(),
+            },
+        }
+    }
+
+    /// Returns the lengths of the documents of all `splits`.
+    pub fn length_bins(splits: &[Self]) -> Vec<LengthBin> {
+        let mut sums = BTreeMap::new();
+        for (&max_tokens, bin) in splits.iter().flat_map(|split| &split.bins) {
+            let sum =
+                sums.entry(max_tokens).or_insert(LengthBin { max_tokens, ..Default::default() });
+            sum.documents += bin.documents;
+            sum.best_fit_cuts += bin.best_fit_cuts;
+            sum.concatenation_cuts += bin.concatenation_cuts;
+        }
+        sums.into_values().collect()
     }
 }

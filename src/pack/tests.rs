@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{Layout, Piece, Strategy as Packing, best_fit};
+use super::{Layout, PackStats, Piece, SplitTally, Strategy as Packing, best_fit};
 use crate::testing::seeded;
 
 fn documents(lengths: &[u32]) -> Vec<Piece> {
@@ -18,6 +18,13 @@ fn row_lengths(layout: &Layout) -> Vec<Vec<u32>> {
         .collect()
 }
 
+fn stats(layout: &Layout, documents: &[Piece], row_length: u32) -> PackStats {
+    let mut tally = SplitTally::new(row_length);
+    tally.add_documents(documents);
+    (0..layout.row_count()).for_each(|row| tally.add_row(layout.row(row)));
+    tally.stats(true)
+}
+
 #[test]
 fn the_example_of_the_paper() {
     let documents = documents(&[14, 7, 5, 2, 3]);
@@ -25,7 +32,7 @@ fn the_example_of_the_paper() {
     let mut rows = row_lengths(&layout);
     rows.sort_by(|a, b| b.cmp(a));
     assert_eq!(rows, [vec![8], vec![7], vec![6, 2], vec![5, 3]]);
-    let stats = layout.stats(&documents, 8, true);
+    let stats = stats(&layout, &documents, 8);
     assert_eq!((stats.tokens, stats.sequences, stats.padding_tokens, stats.cuts), (31, 4, 1, 1));
     assert_eq!((stats.concatenation.sequences, stats.concatenation.cuts), (4, 3));
 }
@@ -64,7 +71,7 @@ proptest! {
                 &pieces,
                 &self::documents(&pieces.iter().map(|piece| piece.length).collect::<Vec<_>>())
             );
-            let stats = layout.stats(&documents, row_length, true);
+            let stats = stats(&layout, &documents, row_length);
             prop_assert_eq!(
                 pieces.iter().map(|piece| u64::from(piece.length)).sum::<u64>(),
                 stats.tokens

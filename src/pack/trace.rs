@@ -1,18 +1,19 @@
 //! The way back from a row of a dataset to the documents in it. These files stay on the server.
 //!
-//! A piece is known by where it began among the encoded ids. A file of rows has each row's end in a
-//! list of pieces, and then that list. A file of documents has blocks of JSON, and then the first id
-//! and the offset of each block, and the offset of their end. Numbers are little-endian u64s.
+//! A piece is known by where it began among the encoded ids. Each split has a file that lists its
+//! pieces, and one with a zero and then each row's end in that list. A file of documents has blocks
+//! of JSON, and then the first id and the offset of each block, and the offset of their end. Numbers
+//! are little-endian u64s.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Split};
+use super::{Piece, Split};
 use crate::error::Result;
 use crate::store::{Blob, BlobWriter, NewObject, ObjectId, Store, damaged};
 
@@ -29,7 +30,7 @@ pub struct Origin {
     pub id: String,
 }
 
-/// Describes the documents that one task encoded.
+/// Describes the documents of one file of ids.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DocumentsFile {
     blob: Blob,
@@ -73,33 +74,43 @@ impl DocumentsWriter {
     pub fn finish(mut self) -> Result<DocumentsFile> {
         self.close_block()?;
         let blocks = self.table.len() as u64 / 2;
-        write_numbers(&mut self.file, self.table.into_iter().chain([self.ids, self.written]))?;
-        Ok(DocumentsFile { blob: self.file.finish()?, blocks, ids: self.ids })
+        let numbers = self.table.into_iter().chain([self.ids, self.written]);
+        let table: Vec<u8> = numbers.flat_map(u64::to_le_bytes).collect();
+        Ok(DocumentsFile { blob: self.file.finish_with(&[&table])?, blocks, ids: self.ids })
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RowsFile {
-    blob: Blob,
-    rows: u64,
+    ends: Blob,
+    pieces: Blob,
 }
 
-impl RowsFile {
-    pub fn write(mut file: BlobWriter, layout: &Layout) -> Result<Self> {
-        let rows = || (0..layout.row_count()).map(|row| layout.row(row));
-        let ends =
-            rows().scan(0, |end, row| Some(*end + row.len() as u64).inspect(|next| *end = *next));
-        write_numbers(&mut file, [0].into_iter().chain(ends))?;
-        write_numbers(&mut file, rows().flatten().map(|piece| piece.start))?;
-        Ok(Self { blob: file.finish()?, rows: layout.row_count() as u64 })
+pub struct RowsWriter {
+    /// A file's checksum is slow on a few bytes at a time, so these have buffers of their own.
+    ends: BufWriter<BlobWriter>,
+    pieces: BufWriter<BlobWriter>,
+    count: u64,
+}
+
+impl RowsWriter {
+    pub fn new(ends: BlobWriter, pieces: BlobWriter) -> Result<Self> {
+        let mut writer =
+            Self { ends: BufWriter::new(ends), pieces: BufWriter::new(pieces), count: 0 };
+        writer.add(&[]).map(|()| writer)
     }
-}
 
-fn write_numbers(file: &mut BlobWriter, numbers: impl Iterator<Item = u64>) -> Result<()> {
-    // The file's checksum is slow on a few bytes at a time.
-    let mut file = std::io::BufWriter::new(file);
-    numbers.into_iter().try_for_each(|number| file.write_all(&number.to_le_bytes()))?;
-    Ok(file.flush()?)
+    pub fn add(&mut self, row: &[Piece]) -> Result<()> {
+        row.iter().try_for_each(|piece| self.pieces.write_all(&piece.start.to_le_bytes()))?;
+        self.count += row.len() as u64;
+        Ok(self.ends.write_all(&self.count.to_le_bytes())?)
+    }
+
+    pub fn finish(self) -> Result<RowsFile> {
+        let finish =
+            |file: BufWriter<BlobWriter>| file.into_inner().map_err(io::Error::from)?.finish();
+        Ok(RowsFile { ends: finish(self.ends)?, pieces: finish(self.pieces)? })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,12 +123,12 @@ pub struct Trace {
 
 impl Trace {
     pub fn write(mut self, object: &mut NewObject) -> Result<()> {
-        self.documents.retain(|file| file.ids > 0);
         for (index, file) in self.documents.iter_mut().enumerate() {
             file.blob = object.link(&format!("trace/documents-{index:06}"), &file.blob)?;
         }
         for (split, file) in &mut self.rows {
-            file.blob = object.link(&format!("trace/{}", split.as_str()), &file.blob)?;
+            file.ends = object.link(&format!("trace/{}-rows", split.as_str()), &file.ends)?;
+            file.pieces = object.link(&format!("trace/{}-pieces", split.as_str()), &file.pieces)?;
         }
         object.write_json(INDEX_FILE, &self).map(drop)
     }
@@ -135,13 +146,13 @@ impl Trace {
         }
         let trace: Self = store.read_json(&object.path(INDEX_FILE))?;
         let of_split = &trace.rows[&split];
-        let file = OpenFile::open(store, object, &of_split.blob)?;
-        let pieces_at = 8 * (of_split.rows + 1);
+        let ends = OpenFile::open(store, object, &of_split.ends)?;
+        let pieces = OpenFile::open(store, object, &of_split.pieces)?;
         let mut finder = Finder { store, object, trace: &trace, opened: HashMap::new() };
         let of_row = |row: u64| {
-            let ends = file.numbers(8 * row..8 * row + 16)?;
-            let at = |piece: u64| pieces_at.saturating_add(piece.saturating_mul(8));
-            file.numbers(at(ends[0])..at(ends[1]))?
+            let ends = ends.numbers(8 * row..8 * row + 16)?;
+            pieces
+                .numbers(ends[0].saturating_mul(8)..ends[1].saturating_mul(8))?
                 .into_iter()
                 .map(|start| finder.find(start))
                 .collect()

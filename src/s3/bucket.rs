@@ -100,33 +100,42 @@ impl Bucket {
         }
     }
 
-    /// Returns a reader, or `None` if there is no such object. It reads ahead in parts, which all
-    /// come from one version of the object.
+    /// Returns a reader, or `None` if there is no such object.
     pub fn read(&self, key: &str) -> Result<Option<impl Read + use<>>> {
+        Ok(self.read_range(key, None)?.map(|(_, reader)| reader))
+    }
+
+    /// Also returns the object's version. The reader reads ahead in parts, which all come from that
+    /// version.
+    pub fn read_range(
+        &self,
+        key: &str,
+        range: Option<std::ops::Range<u64>>,
+    ) -> Result<Option<(String, impl Read + use<>)>> {
         let remote = self.remote.clone();
         let client = self.client.clone();
         let path = path(key)?;
         let Some(object) = self.head(key)? else { return Ok(None) };
-        let parts =
-            futures_util::stream::iter((0..object.size).step_by(PART_BYTES)).map(move |start| {
-                let range = start..object.size.min(start + PART_BYTES as u64);
-                let options = GetOptions {
-                    range: Some(range.into()),
-                    if_match: object.e_tag.clone(),
-                    ..GetOptions::default()
-                };
-                let client = client.clone();
-                let path = path.clone();
-                tokio::spawn(async move { client.get_opts(&path, options).await?.bytes().await })
-            });
+        let version = Listed::new(key.into(), &object).version;
+        let range = range.unwrap_or(0..object.size);
+        let end = range.end;
+        let parts = futures_util::stream::iter(range.step_by(PART_BYTES)).map(move |start| {
+            let range = start..end.min(start + PART_BYTES as u64);
+            let options = GetOptions {
+                range: Some(range.into()),
+                if_match: object.e_tag.clone(),
+                ..GetOptions::default()
+            };
+            let client = client.clone();
+            let path = path.clone();
+            tokio::spawn(async move { client.get_opts(&path, options).await?.bytes().await })
+        });
         let parts = parts
             .buffered(PARTS_IN_FLIGHT)
             .map(|joined| joined?)
             .map_err(move |error| io::Error::from(explain(&remote, &error)));
-        Ok(Some(SyncIoBridge::new_with_handle(
-            StreamReader::new(parts),
-            self.runtime.handle().clone(),
-        )))
+        let handle = self.runtime.handle().clone();
+        Ok(Some((version, SyncIoBridge::new_with_handle(StreamReader::new(parts), handle))))
     }
 
     /// Returns the memory that writing an object of about `bytes` takes.

@@ -14,6 +14,7 @@ pub struct Coordinator<'a> {
     pub monitor: &'a Monitor,
     folder: String,
     stages_begun: usize,
+    is_resumed: bool,
 }
 
 impl<'a> Coordinator<'a> {
@@ -24,7 +25,8 @@ impl<'a> Coordinator<'a> {
         monitor: &'a Monitor,
         folder: String,
     ) -> Self {
-        Self { store, executor, monitor, folder, stages_begun: 0 }
+        let is_resumed = store.path(&folder).exists();
+        Self { store, executor, monitor, folder, stages_begun: 0, is_resumed }
     }
 
     /// Runs the tasks that have no receipt yet, and returns the outputs of all, in order.
@@ -84,6 +86,17 @@ impl<'a> Coordinator<'a> {
     /// Returns whether an earlier attempt finished the first task of the next stage, an `S`.
     pub fn has_begun<S: Stage>(&self) -> bool {
         self.store.path(&receipt_path(&self.next_folder(S::NAME), 0)).exists()
+    }
+
+    /// Returns whether an earlier attempt has begun the operation.
+    pub fn is_resumed(&self) -> bool {
+        self.is_resumed
+    }
+
+    /// Discards the work of all stages so far.
+    pub fn start_over(&mut self) {
+        self.store.remove_folder(&self.folder);
+        self.stages_begun = 0;
     }
 
     /// Returns a path beside the work folder. Unlike that folder, it is still used after an upgrade

@@ -28,6 +28,7 @@ pub struct Monitor {
     lines: Mutex<Vec<String>>,
     stopped: AtomicBool,
     canceled: AtomicBool,
+    refused: AtomicBool,
 }
 
 impl Monitor {
@@ -86,6 +87,15 @@ impl Monitor {
 
     pub(super) fn is_canceled(&self) -> bool {
         self.canceled.load(Relaxed)
+    }
+
+    /// Records that the operation was refused by an estimate, before it had filled the disk.
+    pub fn note_refusal(&self) {
+        self.refused.store(true, Relaxed);
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.refused.load(Relaxed)
     }
 
     /// Fails once the work has been stopped or canceled.

@@ -1,6 +1,6 @@
 //! A task's view of the store: one attempt, and the output files that it has yet to commit.
 
-use std::io::Write;
+use std::fs::File;
 
 use serde::Serialize;
 
@@ -30,6 +30,7 @@ pub struct Task<'a> {
     attempt: String,
     /// Lists the outputs that are not committed yet. They are removed if the task never commits.
     files: Vec<String>,
+    unsynced_files: Vec<String>,
     /// [`Task::advance`] reports progress through this function.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
@@ -57,6 +58,7 @@ impl<'a> Task<'a> {
             folder,
             attempt,
             files: Vec::new(),
+            unsynced_files: Vec::new(),
             progress,
         }
     }
@@ -93,17 +95,24 @@ impl<'a> Task<'a> {
         self.pool.consumer()
     }
 
+    fn next_path(&self, extension: &str) -> String {
+        let number = self.files.len() + self.unsynced_files.len();
+        format!("{}/{:06}-{}-{number}.{extension}", self.folder, self.index, self.attempt)
+    }
+
     /// Begins an output file.
     pub fn create(&mut self, extension: &str) -> Result<BlobWriter> {
-        let path = format!(
-            "{}/{:06}-{}-{}.{extension}",
-            self.folder,
-            self.index,
-            self.attempt,
-            self.files.len()
-        );
+        let path = self.next_path(extension);
         self.files.push(path.clone());
         BlobWriter::create(self.store, path)
+    }
+
+    /// Begins an output file that is not synced, and returns its path. A machine's crash may spoil
+    /// it after the task has committed, so its reader must notice that and be able to recover.
+    pub fn create_unsynced(&mut self, extension: &str) -> Result<(String, File)> {
+        let path = self.next_path(extension);
+        self.unsynced_files.push(path.clone());
+        Ok((path.clone(), File::create_new(self.store.path(&path))?))
     }
 
     pub fn create_frames<T: Serialize>(&mut self, extension: &str) -> Result<FrameWriter<T>> {
@@ -120,9 +129,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn write_bytes(&mut self, extension: &str, bytes: &[u8]) -> Result<Blob> {
-        let mut file = self.create(extension)?;
-        file.write_all(bytes)?;
-        file.finish()
+        self.create(extension)?.finish_with(&[bytes])
     }
 
     /// Writes an output file of one frame.
@@ -146,6 +153,7 @@ impl<'a> Task<'a> {
         CommitPoint::TaskSynced.reach();
         if self.store.create_once(&receipt_path(self.folder, self.index), receipt)? {
             self.files.clear();
+            self.unsynced_files.clear();
         }
         CommitPoint::TaskCommitted.reach();
         Ok(())
@@ -154,7 +162,7 @@ impl<'a> Task<'a> {
 
 impl Drop for Task<'_> {
     fn drop(&mut self) {
-        for file in &self.files {
+        for file in self.files.iter().chain(&self.unsynced_files) {
             // What cannot be removed now goes with the job's folder.
             let _ = std::fs::remove_file(self.store.path(file));
         }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use rustix::fs::{FallocateFlags, fallocate};
@@ -18,7 +19,7 @@ pub struct Blob {
     pub path: String,
     pub bytes: u64,
     xxh3: u64,
-    /// A part begins here. It can only be read whole.
+    /// A part begins here. It cannot be streamed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     offset: Option<u64>,
 }
@@ -61,8 +62,18 @@ impl Blob {
         Ok(BlobReader { blob: self.clone(), file, hasher: Box::default(), bytes_read: 0 })
     }
 
-    pub fn is_part(&self) -> bool {
-        self.offset.is_some()
+    /// Reads some of the blob from its open `file`. The caller must check those bytes.
+    pub fn read_range(&self, file: &File, range: Range<usize>, buffer: &mut Vec<u8>) -> Result<()> {
+        buffer.resize(range.len(), 0);
+        match file.read_exact_at(buffer, self.offset.unwrap_or(0) + range.start as u64) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(self.mismatch()),
+            read => Ok(read?),
+        }
+    }
+
+    /// Returns where the blob begins, if it is a part of a file.
+    pub fn offset(&self) -> Option<u64> {
+        self.offset
     }
 
     /// Turns the blob's bytes into zeros, and frees their disk if the file system can.
@@ -126,6 +137,12 @@ impl BlobWriter {
             xxh3: xxh3_64(bytes),
             offset,
         })
+    }
+
+    /// Appends `parts`, and finishes the file.
+    pub fn finish_with(mut self, parts: &[&[u8]]) -> Result<Blob> {
+        parts.iter().try_for_each(|part| self.write_all(part))?;
+        self.finish()
     }
 
     pub fn finish(mut self) -> Result<Blob> {

@@ -83,14 +83,8 @@ impl NewObject {
     }
 
     /// Writes and syncs a blob at the object's top level. Several threads may do so at once.
-    pub fn write_blob(
-        &self,
-        name: &str,
-        fill: impl FnOnce(&mut BlobWriter) -> std::io::Result<()>,
-    ) -> Result<Blob> {
-        let mut writer = BlobWriter::create(&self.store, self.path(name))?;
-        fill(&mut writer)?;
-        let blob = writer.finish()?;
+    pub fn write_blob(&self, name: &str, parts: &[&[u8]]) -> Result<Blob> {
+        let blob = BlobWriter::create(&self.store, self.path(name))?.finish_with(parts)?;
         self.store.sync(&blob.path)?;
         Ok(blob.named(name))
     }
@@ -99,6 +93,11 @@ impl NewObject {
     pub fn link(&mut self, name: &str, blob: &Blob) -> Result<Blob> {
         link_or_copy(&self.store.path(&blob.path), &self.prepare_path(name)?)?;
         Ok(blob.named(name))
+    }
+
+    /// Adds a file that need not survive a crash, by a hard link.
+    pub fn link_cache(&mut self, name: &str, path: &str) -> Result<()> {
+        Ok(link_or_copy(&self.store.path(path), &self.prepare_path(name)?)?)
     }
 
     /// Adds a file from a scratch folder by a hard link, and syncs it.

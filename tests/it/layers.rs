@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["tokenizer", "corpus"],
     &["shuffle", "html"],
     &["store"],
-    &["name", "memory", "commit_point"],
+    &["name", "memory", "commit_point", "scale"],
     &["error"],
     &["testing"],
 ];

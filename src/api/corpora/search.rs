@@ -156,7 +156,7 @@ impl PageRequest {
             .shards()
             .skip_while(|(start, shard)| start + shard.totals.documents <= self.first);
         if self.is_scan() {
-            let all: u64 = shards.map(|(_, shard)| shard.blob.bytes).sum();
+            let all: u64 = shards.map(|(_, shard)| shard.plain_bytes()).sum();
             return 4 * all.min(MAX_PAGE_BYTES as u64 + corpus.largest_shard_bytes());
         }
         let mut bytes = 0;
@@ -164,7 +164,7 @@ impl PageRequest {
             && start < self.first.saturating_add(self.limit as u64)
             && bytes <= 2 * MAX_PAGE_BYTES as u64
         {
-            bytes += shard.blob.bytes;
+            bytes += shard.plain_bytes();
         }
         4 * bytes
     }

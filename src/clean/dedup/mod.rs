@@ -11,6 +11,7 @@ mod components;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 mod keep;
+mod key_filter;
 mod minhash;
 mod shingle_set;
 mod shingles;
@@ -22,6 +23,7 @@ pub use buckets::{BucketMember, SharedBuckets};
 pub use check::{Candidate, Checker};
 pub use clusters::{ClusterTally, Clusters, Original};
 pub use keep::{Keep, Rank};
+pub use key_filter::KeyFilter;
 pub use minhash::Signer;
 pub use shingle_set::ShingleSet;
 pub use shingles::{ShingleUnit, Shingler};

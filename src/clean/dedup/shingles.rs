@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use wide::i8x16;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::clean::text::letters::{ASCII_LETTERS, Letter, letter};
@@ -104,40 +105,95 @@ fn mix(hash: u64) -> u64 {
     hash ^ (hash >> 32)
 }
 
+const BLOCK_BYTES: usize = 64;
+/// A word's first bytes are hashed in a fixed number of steps, so that no branch depends on them.
+const HEAD_BYTES: usize = 8;
+
 fn hash_words(text: &str, words: &mut Vec<u64>) {
-    const BLOCK_BYTES: usize = 1024;
+    let mut at = 0;
+    while at < text.len() {
+        let block = text.as_bytes()[at..].first_chunk();
+        at += match block.map_or(0, |block| hash_ascii_words(block, words)) {
+            0 => hash_any_words(&text[at..], words),
+            passed => passed,
+        };
+    }
+}
+
+/// Hashes the words that end within the first [`BLOCK_BYTES`], unless those are not all ASCII.
+/// Returns how many bytes it has passed. The words' hashes do not wait for each other, as the steps
+/// of one hash must.
+fn hash_ascii_words(block: &[u8; BLOCK_BYTES + HEAD_BYTES], words: &mut Vec<u64>) -> usize {
+    let mut letters = 0u64;
+    let mut wide_bytes = 0;
+    for (index, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+        let bytes: i8x16 = bytemuck::cast(*bytes);
+        let within = |bytes: i8x16, first: u8, last: u8| {
+            bytes.simd_gt(i8x16::splat(first as i8 - 1))
+                & i8x16::splat(last as i8 + 1).simd_gt(bytes)
+        };
+        let found = within(bytes | i8x16::splat(0x20), b'a', b'z') | within(bytes, b'0', b'9');
+        letters |= u64::from(found.to_bitmask()) << (16 * index);
+        wide_bytes |= bytes.to_bitmask();
+    }
+    let passed = BLOCK_BYTES - letters.leading_ones() as usize;
+    if wide_bytes != 0 || passed == 0 {
+        return 0;
+    }
+    letters &= u64::MAX >> (BLOCK_BYTES - passed);
+    let mut starts = letters & !(letters << 1);
+    let mut ends = !letters & letters << 1;
+    words.extend((0..starts.count_ones()).map(|_| {
+        let start = starts.trailing_zeros() as usize % BLOCK_BYTES;
+        let end = ends.trailing_zeros() as usize;
+        starts &= starts - 1;
+        ends &= ends - 1;
+        // This bit makes a letter lower case, and digits have it already.
+        let head =
+            u64::from_le_bytes(*block[start..].first_chunk().expect("there are spare bytes"))
+                | 0x2020_2020_2020_2020;
+        // Zeros before a word leave its hash as it is.
+        let head = head << (8 * HEAD_BYTES.saturating_sub(end - start));
+        let word = head.to_le_bytes().into_iter().fold(0, |word, byte| absorb(word, byte.into()));
+        let tail = block.get(start + HEAD_BYTES..end).unwrap_or_default();
+        tail.iter().fold(word, |word, byte| absorb(word, (byte | 0x20).into()))
+    }));
+    passed
+}
+
+/// Hashes the words that begin within the first [`BLOCK_BYTES`], and returns how many bytes it has
+/// passed.
+fn hash_any_words(text: &str, words: &mut Vec<u64>) -> usize {
     let bytes = text.as_bytes();
     let mut at = 0;
     let mut word = 0;
     let mut found = [0; BLOCK_BYTES + 2];
-    while at < bytes.len() {
-        let end = bytes.len().min(at + BLOCK_BYTES);
-        let mut count = 0;
-        while at < end {
-            // This is written whether or not the word ends here, since a branch would be
-            // mispredicted at each end.
-            found[count] = word;
-            if let Some(&c) = ASCII_LETTERS.get(usize::from(bytes[at])) {
-                count += usize::from((c == 0) & (word != 0));
-                word = std::hint::select_unpredictable(c == 0, 0, absorb(word, c.into()));
-                at += 1;
-                continue;
-            }
-            let c = text[at..].chars().next().expect("there is a byte left");
-            at += c.len_utf8();
-            match letter(c) {
-                Letter::Joined(c) => word = absorb(word, c.into()),
-                Letter::Gap => count += usize::from(std::mem::take(&mut word) != 0),
-                Letter::Alone(c) => {
-                    count += usize::from(std::mem::take(&mut word) != 0);
-                    found[count] = absorb(0, c.into());
-                    count += 1;
-                }
+    let mut count = 0;
+    while at < bytes.len() && (at < BLOCK_BYTES || word != 0) {
+        // This is written whether or not the word ends here, since a branch would be mispredicted
+        // at each end.
+        found[count] = word;
+        if let Some(&c) = ASCII_LETTERS.get(usize::from(bytes[at])) {
+            count += usize::from((c == 0) & (word != 0));
+            word = std::hint::select_unpredictable(c == 0, 0, absorb(word, c.into()));
+            at += 1;
+            continue;
+        }
+        let c = text[at..].chars().next().expect("there is a byte left");
+        at += c.len_utf8();
+        match letter(c) {
+            Letter::Joined(c) => word = absorb(word, c.into()),
+            Letter::Gap => count += usize::from(std::mem::take(&mut word) != 0),
+            Letter::Alone(c) => {
+                count += usize::from(std::mem::take(&mut word) != 0);
+                found[count] = absorb(0, c.into());
+                count += 1;
             }
         }
-        words.extend(&found[..count]);
     }
+    words.extend(&found[..count]);
     words.extend((word != 0).then_some(word));
+    at
 }
 
 /// Replaces the hashes of units with those of each `size` in a row.
@@ -153,4 +209,37 @@ fn roll(hashes: &mut Vec<u64>, size: usize) {
         window = window.wrapping_sub(first.wrapping_mul(weight_of_first));
     }
     hashes.truncate(shingles);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn words_are_hashed_as_they_are_one_character_at_a_time(
+            text in "([a-zA-Z0-9]{0,12}[ -~\0\n]|[a-z]{70}|[ -~]{40}|[éЖ語—]){0,30}",
+        ) {
+            let mut expected = vec![0];
+            for c in text.chars() {
+                match letter(c) {
+                    Letter::Joined(c) => {
+                        let word = expected.last_mut().unwrap();
+                        *word = absorb(*word, c.into());
+                    }
+                    Letter::Alone(c) => expected.extend([absorb(0, c.into()), 0]),
+                    Letter::Gap => expected.push(0),
+                }
+            }
+            expected.retain(|word| *word != 0);
+            let mut words = Vec::new();
+            hash_words(&text, &mut words);
+            prop_assert_eq!(words, expected);
+        }
+    }
 }

@@ -23,7 +23,11 @@ pub struct TextKey {
 impl TextKey {
     /// `text` is what the page is compared by.
     pub fn new(page: &Page, text: &str, number: u64, rank: Rank, weight: u64) -> Self {
-        Self { hash: xxh3_128(text.as_bytes()), rank, number, weight, id: page.id().into() }
+        Self { hash: Self::hash_of(text), rank, number, weight, id: page.id().into() }
+    }
+
+    pub fn hash_of(text: &str) -> u128 {
+        xxh3_128(text.as_bytes())
     }
 
     pub fn order(&self) -> (u128, Rank, u64) {

@@ -13,6 +13,8 @@ const SMOOTHING_CHARS: f32 = 12.0;
 /// is never taken for gibberish, so one that the weights never saw is safe too.
 const fn classify(c: char) -> (u8, u8) {
     match c {
+        // These two ranges come first only for speed.
+        '\u{370}'..='\u{1dff}' | '\u{2200}'..='\u{fffc}' => (4, 14),
         'a' | 'e' | 'i' | 'o' | 'u' => (c as u8, 1),
         'a'..='z' => (c as u8, 2),
         'A' | 'E' | 'I' | 'O' | 'U' => (c as u8, 3),
@@ -57,12 +59,10 @@ fn scan(window: &str, mut visit: impl FnMut([u32; 4])) -> f32 {
     for c in window.chars() {
         let (symbol, kind) = LATIN_1.get(c as usize).copied().unwrap_or_else(|| classify(c));
         // Indentation and rules would otherwise outweigh the text.
-        let repeats = if symbol == b' ' {
-            symbols as u8 == symbol
-        } else {
-            symbol > 4 && symbols & 0xff_ffff == u32::from(symbol) * 0x01_0101
-        };
-        if repeats {
+        // One comparison covers both, since a branch on spaces would be mispredicted at each word.
+        let compared = std::hint::select_unpredictable(symbol == b' ', 0xff, 0xff_ffff);
+        let differences = (symbols ^ (u32::from(symbol) * 0x01_0101)) & compared;
+        if differences | u32::from(symbol <= 4) == 0 {
             continue;
         }
         symbols = symbols << 8 | u32::from(symbol);

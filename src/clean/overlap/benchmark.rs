@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::Decontaminate;
 use super::folded::Folded;
 use super::templates::{own_runs, windows};
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, ShardBuffer};
 use crate::error::{Code, Result};
 use crate::store::Store;
 
@@ -66,7 +66,7 @@ impl Decontaminate {
         let name = &self.against;
         let pointer = format!("/clean/steps/{index}/decontaminate/against");
         let needed = ByteSize(corpus.totals().text_bytes * INDEX_BYTES_PER_TEXT_BYTE);
-        let mut buffer = Vec::new();
+        let mut buffer = ShardBuffer::default();
         if needed.0 > memory {
             let detail = format!(
                 "The benchmark {name} may need {needed} of memory, and a job has {}. Split it \

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clean::Page;
 use crate::clean::text::page::Scans;
-use crate::corpus::Document;
+use crate::corpus::{CompressedFrame, Document};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Outcome {
@@ -18,12 +18,21 @@ pub struct Outcome {
     pub removal: Option<String>,
 }
 
+impl Outcome {
+    /// Returns whether the document stays as it is stored.
+    pub fn is_untouched(&self) -> bool {
+        self.text.is_none() && self.meta.is_none() && self.removal.is_none()
+    }
+}
+
 pub struct Batch<'a> {
     /// The position of the first document.
     pub start: u64,
     /// Holds the documents as they are stored.
     pub originals: &'a [Document<'a>],
     pub outcomes: Vec<Outcome>,
+    /// Holds the stored frames that lie wholly in the batch, each with its first document's index.
+    pub frames: Vec<(usize, CompressedFrame<'a>)>,
     pub(super) scans: Vec<Scans>,
 }
 
@@ -32,7 +41,7 @@ impl<'a> Batch<'a> {
     pub fn new(start: u64, originals: &'a [Document<'a>]) -> Self {
         let outcomes = vec![Outcome::default(); originals.len()];
         let scans = originals.iter().map(|_| Scans::default()).collect();
-        Self { start, originals, outcomes, scans }
+        Self { start, originals, outcomes, frames: Vec::new(), scans }
     }
 
     /// Returns the document at `index` with the changes so far, unless it was removed.

@@ -1,10 +1,12 @@
 //! Removes documents whose text is byte for byte that of a kept one. `clean::dedup` has the method.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::clean::dedup::Keep;
-use crate::clean::{Against, FieldName, Settings};
+use crate::clean::{Against, FieldName, Page, Settings};
 use crate::expression::{Expression, FieldExpression};
 
 /// Keeps one copy of each text, or of each value of `key`.
@@ -19,6 +21,14 @@ pub struct ExactDedup {
     pub key: Option<FieldExpression>,
     /// Each kept document gets its number of copies, itself included, in this field.
     pub count_field: Option<FieldName>,
+}
+
+impl ExactDedup {
+    /// Returns what the page is compared by, unless its `key` is NULL.
+    pub fn compared<'a>(&self, page: &Page<'a>) -> Option<Cow<'a, str>> {
+        let Some(key) = &self.key else { return Some(page.text.into()) };
+        Some(key.evaluate(&page.row)?.into_canonical_json().into())
+    }
 }
 
 impl Settings for ExactDedup {

@@ -30,6 +30,18 @@ pub struct Found {
     pub version: String,
 }
 
+impl Found {
+    /// Returns its size, or zero if it will not be read.
+    pub fn size(&self) -> u64 {
+        *self.bytes.as_ref().unwrap_or(&0)
+    }
+
+    /// Returns the version of a file on a disk.
+    pub fn version_of(bytes: u64, modified: std::io::Result<std::time::SystemTime>) -> String {
+        format!("{bytes} {:?}", modified.ok())
+    }
+}
+
 impl ImportRoots {
     pub fn new(roots: &[PathBuf], data_dir: &Path) -> Result<Self> {
         let resolve = |root: &PathBuf| match root.canonicalize() {
@@ -62,7 +74,7 @@ impl ImportRoots {
         Ok(entries.into_iter().flatten().map(move |(name, seen)| {
             let version = seen
                 .as_ref()
-                .map_or(String::new(), |file| format!("{} {:?}", file.len(), file.modified().ok()));
+                .map_or(String::new(), |file| Found::version_of(file.len(), file.modified()));
             let bytes = seen.map(|metadata| metadata.len());
             Found { name: name.to_string_lossy().into(), root, bytes, version }
         }))

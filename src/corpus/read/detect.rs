@@ -28,6 +28,19 @@ pub fn by_name(name: &str) -> Option<Format> {
     Format::ALL.iter().copied().find(|format| format.reader().extensions.contains(&&*extension))
 }
 
+/// Guesses how much text a file of this name and size holds. One whose name claims no format may be
+/// an image, and counts for nothing.
+pub fn estimate_text_bytes(name: &str, bytes: u64) -> f64 {
+    let extension = name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    let expansion = match by_name(name) {
+        None => 0.0,
+        Some(_) if decompress::EXTENSIONS.contains(&&*extension) => 2.5,
+        Some(Format::Parquet) => 1.5,
+        Some(_) => 1.0,
+    };
+    bytes as f64 * expansion
+}
+
 /// Returns the format whose magic bytes `head` begins with.
 pub fn by_magic(head: &[u8]) -> Option<Format> {
     Format::ALL

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::input::limits::{Count, Meter};
 use super::input::memory::FileMemory;
-use super::output::sink::{Detected, write_shards};
+use super::output::notes::Notes;
+use super::output::sink::{Detected, ReadFile, write_shards};
 use super::refusal::refusal;
-use super::{Destination, Format, ReadOptions, Skipped, dispatch};
+use super::{Destination, Format, Part, ReadOptions, Skipped, dispatch};
 use crate::corpus::Shard;
 use crate::error::{Code, Error, Result};
 use crate::store::Digesting;
@@ -48,13 +49,10 @@ pub fn ingest_if_text(
     destination: &Destination,
 ) -> Result<Result<Ingested, &'static str>> {
     options.check()?;
-    let memory = FileMemory::new(destination.memory.clone(), destination.pipeline_bytes());
-    let meter = Meter::new(destination.limits, memory);
+    let meter = meter_for(destination);
     let mut input = Digesting::new(meter.reading(Count::Sent, input));
-    let written = write_shards(name, &mut input, options, destination, &meter, dispatch::read);
-    // A library may have taken a lack of memory for damage, and a reader may have gone on past it.
-    let written = destination.memory.refusal().map_or(written, Err);
-    let (shards, notes, format) = match written.map_err(|error| refused(name, error))? {
+    let read = read_shards((name, None), &mut input, options, destination, &meter, dispatch::read);
+    let (shards, notes, format) = match read? {
         (shards, notes, Detected::Read(format)) => (shards, notes, format),
         (.., Detected::NotText(what)) => return Ok(Err(what)),
     };
@@ -77,7 +75,26 @@ pub fn ingest_if_text(
     )))
 }
 
-fn refused(name: &str, error: Error) -> Error {
+pub(super) fn meter_for(destination: &Destination) -> Meter {
+    let memory = FileMemory::new(destination.memory.clone(), destination.pipeline_bytes());
+    Meter::new(destination.limits, memory)
+}
+
+/// Writes the shards of a file, or of a part of it. An error names the file.
+pub(super) fn read_shards(
+    file: (&str, Option<&Part>),
+    input: &mut dyn Read,
+    options: &ReadOptions,
+    destination: &Destination,
+    meter: &Meter,
+    read_file: ReadFile,
+) -> Result<(Vec<Shard>, Notes, Detected)> {
+    let written = write_shards(file, input, options, destination, meter, read_file);
+    // A library may have taken a lack of memory for damage, and a reader may have gone on past it.
+    destination.memory.refusal().map_or(written, Err).map_err(|error| refused(file.0, error))
+}
+
+pub(super) fn refused(name: &str, error: Error) -> Error {
     match error.code {
         Code::UnreadableFile | Code::TooLarge => {
             error.code.error(format!("`{name}` was refused, and nothing of it was stored. {error}"))

@@ -15,14 +15,18 @@ mod output;
 mod parse;
 mod reader;
 mod refusal;
+mod split;
 
 pub use clutter::clutter;
+pub use detect::estimate_text_bytes;
 pub use hidden::{HIDDEN_REASON, is_hidden};
 pub use ingest::{FileReport, ingest, ingest_if_text};
 pub use input::limits::FileLimits;
 pub use options::{Format, ReadOptions};
 pub use output::notes::Skipped;
 pub use output::sink::Destination;
+pub use reader::Part;
+pub use split::{ReadPart, SplitFile};
 
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,10 @@
 //! What each input format must provide, and the limits that all of them keep to.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Format;
 use super::input::window::Window;
 use super::output::sink::Sink;
 use crate::corpus::MAX_DOCUMENT_BYTES;
@@ -18,4 +23,20 @@ pub struct Reader {
     /// its input as UTF-8.
     pub has_magic: Option<fn(&[u8]) -> bool>,
     pub read: fn(Window, &mut Sink) -> Result<()>,
+}
+
+/// Whole lines of a JSONL file, or whole row groups of a Parquet file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part {
+    pub bytes: Range<u64>,
+    /// Holds the number of the first line or row, counted from 1.
+    pub(super) first_record: u64,
+    /// For Parquet it holds the indexes of the row groups, and the bytes of the file's footer.
+    pub(super) row_groups: Option<(Range<usize>, Range<u64>)>,
+}
+
+impl Part {
+    pub(super) fn format(&self) -> Format {
+        if self.row_groups.is_some() { Format::Parquet } else { Format::Jsonl }
+    }
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::corpus_steps::{Decisions, Plan};
+use super::corpus_steps::{Decisions, Plan, Signing};
 use super::model_files::ModelFiles;
+use super::signatures::{ShardSignatures, signing_steps};
 use super::writer::{CleanedWriter, Written};
 use crate::clean::{
     Batch, CleanedSlice, Models, Observations, Pass, Redactor, ShardLoss, Step, is_removed_unread,
@@ -32,7 +33,18 @@ pub struct ApplySteps {
     pub applying: Option<(Plan, Vec<PartitionedFile>)>,
     /// Holds the step just after `range`. Without one, this is the last pass.
     pub collecting: Option<Plan>,
+    /// Lists the passes that have ended in `near_dedup`.
+    pub signed: Vec<Signed>,
     pub examples: usize,
+}
+
+/// Holds the keys that a step has collected, so that the last pass need not compute them again.
+#[derive(Serialize, Deserialize)]
+pub struct Signed {
+    pub step: usize,
+    pub first_own: u64,
+    /// Holds a file for each slice.
+    pub keys: Vec<Blob>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +54,7 @@ pub struct PassOutput {
     /// Every pass but the last writes records, and outcomes if it runs a step.
     pub outcomes: Option<Blob>,
     pub records: Option<PartitionedFile>,
+    pub keys: Option<Blob>,
     /// Only the last pass writes documents and the ledger.
     pub written: Written,
     /// Only the first task gives those that are about the pass's models.
@@ -69,7 +82,10 @@ impl Stage for ApplySteps {
             None => None,
         };
         // The first pass reserves for all steps, so that a job is refused before it has done much.
-        let cost = memory_cost(&self.steps[self.range.start..]);
+        // The last one signs again what a later step has changed.
+        let signing = signing_steps(&self.steps);
+        let resigned = self.signed.first().filter(|signed| signed.step + 1 < self.steps.len());
+        let cost = memory_cost(&self.steps[resigned.map_or(self.range.start, |it| it.step)..]);
         let cost_of = move |text: &str| match is_removed_unread(&self.steps, text) {
             true => READING,
             false => cost,
@@ -79,7 +95,12 @@ impl Stage for ApplySteps {
             reserve_by_text(task, slices, cost, cost_of)?;
             let mut warnings = if task.index == 0 { warnings.clone() } else { Vec::new() };
             let Some((plan, collect)) = &collecting else {
-                let mut writer = CleanedWriter::default();
+                let signatures = signing.iter().map(|step| {
+                    let signed = self.signed.iter().find(|signed| signed.step == step.0);
+                    let collected = signed.map(|it| (&it.keys[task.index], it.first_own));
+                    ShardSignatures::new(store, *step, collected)
+                });
+                let mut writer = CleanedWriter::new(signatures.collect::<Result<_>>()?);
                 let output = self.pass(&models, task, |task, pass, batch| {
                     writer.write(task, batch, &pass.recorder)
                 })?;
@@ -88,16 +109,25 @@ impl Stage for ApplySteps {
             let mut records = plan.record_writer(task)?;
             let mut outcomes =
                 (plan.index() > 0).then(|| task.create_frames("outcomes")).transpose()?;
+            // A hash is computed again more quickly than it is read.
+            let keeps_keys = signing.iter().any(|(index, signing)| {
+                *index == plan.index() && matches!(signing, Signing::Near(_))
+            });
+            let mut keys = keeps_keys.then(|| task.create_frames("keys")).transpose()?;
+            let mut write_keys = |taken| keys.as_mut().map_or(Ok(()), |file| file.write(&taken));
             let mut collector = collect();
             let output = self.pass(&models, task, |_, pass, batch| {
                 pass.collect(plan.index(), batch, |pages| {
                     collector.collect(pages, plan.first_own, &mut records)
                 })?;
+                write_keys(collector.take_keys())?;
                 outcomes.as_mut().map_or(Ok(()), |file| file.write(&batch.outcomes))
             })?;
             warnings.extend(collector.finish(&mut records)?);
+            write_keys(collector.take_keys())?;
+            let keys = keys.map(|file| file.finish()).transpose()?;
             let outcomes = outcomes.map(|file| file.finish()).transpose()?;
-            Ok(PassOutput { outcomes, records: records.finish()?, warnings, ..output })
+            Ok(PassOutput { outcomes, records: records.finish()?, keys, warnings, ..output })
         })
     }
 }
@@ -142,6 +172,7 @@ impl ApplySteps {
             losses: losses.into_iter().map(loss).collect(),
             outcomes: None,
             records: None,
+            keys: None,
             written: Written::default(),
             warnings: Vec::new(),
         })

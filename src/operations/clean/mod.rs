@@ -3,11 +3,13 @@
 mod adjustments;
 mod apply_steps;
 mod corpus_steps;
+mod disk;
 mod gibberish;
 mod model_files;
 mod passes;
 mod preview;
 mod result;
+mod signatures;
 mod spec;
 mod writer;
 
@@ -18,11 +20,13 @@ pub use spec::CleanSpec;
 use self::gibberish::Project;
 use self::passes::{Cleaned, Passes};
 use self::writer::Written;
-use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
+use super::shared::{
+    Context, DiskUse, Existing, InputRef, OperationSpec, StageRunner, Upstream, Volume,
+};
 use crate::clean::{
     ChangedDocument, Ledger, Observations, Removal, SourceTally, Step, audit_corpus, audit_files,
 };
-use crate::corpus::{Concatenation, Corpus};
+use crate::corpus::{Concatenation, Corpus, Shard};
 use crate::error::Result;
 use crate::name::{Kind, Name};
 use crate::store::NewObject;
@@ -67,6 +71,10 @@ impl OperationSpec for CleanSpec {
         Ok(())
     }
 
+    fn disk_use(&self, volume: &mut Volume) -> DiskUse {
+        self.estimate_disk(volume)
+    }
+
     fn run(&self, context: &mut Context) -> Result<CleanResult> {
         let input = context.concatenation()?;
         let open_named = |step: &Step| {
@@ -89,11 +97,16 @@ impl OperationSpec for CleanSpec {
         let Cleaned { observations, losses, written, warnings } =
             passes.run(&mut context.stages)?;
         let Observations { tallies, specimens, .. } = observations;
-        let Written { shards, removed, changed } = written;
+        let Written { shards, signatures, removed, changed } = written;
 
         let mut object = NewObject::create(context.stages.store)?;
         let before = input.corpus.totals();
         let after = Corpus::link(&mut object, &shards)?;
+        for (index, of_shard) in signatures.iter().enumerate() {
+            for (files, path) in of_shard {
+                object.link_cache(&files.name_beside(&Shard::file_name(index)), path)?;
+            }
+        }
         Ledger::<Removal>::of(removed).write(&mut object)?;
         Ledger::<ChangedDocument>::of(changed).write(&mut object)?;
         let heavy_losses = audit_corpus(&tallies, &warnings, before.documents, after.documents)?;

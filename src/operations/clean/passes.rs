@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::apply_steps::ApplySteps;
+use super::apply_steps::{ApplySteps, Signed};
 use super::corpus_steps::{self, Collected, Plan};
 use super::gibberish::Fit;
 use super::model_files::ModelFiles;
@@ -12,7 +12,7 @@ use crate::clean::{CleanedSlice, Observations, Redactor, ShardLoss, Step, audit_
 use crate::corpus::{Concatenation, Corpus};
 use crate::error::Result;
 use crate::name::Name;
-use crate::operations::shared::{StageRunner, TARGET_TASKS};
+use crate::operations::shared::{StageRunner, TARGET_TASKS, into_tasks};
 use crate::stages::Coordinator;
 
 /// Caps a preview's examples of each step's changes, and of each reason for removal.
@@ -55,7 +55,7 @@ impl Passes<'_> {
                 )?;
             }
         }
-        let slices = self.input.corpus.divide(TARGET_TASKS);
+        let slices = into_tasks(&self.input.corpus, TARGET_TASKS);
         let mut stage = ApplySteps {
             slices: slices.iter().cloned().map(CleanedSlice::own).collect(),
             sources: self.input.is_labelled.then(|| self.input.origins.clone()),
@@ -64,6 +64,7 @@ impl Passes<'_> {
             range: 0..0,
             applying: None,
             collecting: None,
+            signed: Vec::new(),
             examples: if self.is_preview { MAX_EXAMPLES } else { 0 },
         };
         let mut sum = Cleaned {
@@ -80,15 +81,20 @@ impl Passes<'_> {
                 Plan::new(steps, origins, &slices, self.against(index), self.models.clone())
             });
             let mut records = Vec::new();
+            let mut keys = Vec::new();
             for (output, slice) in stages.run(&stage)?.into_iter().zip(&mut stage.slices) {
                 slice.outcomes = output.outcomes;
                 records.extend(output.records);
+                keys.extend(output.keys);
                 sum.observations.add(output.observations);
                 sum.losses.extend(output.losses);
                 sum.written.add(output.written);
                 sum.warnings.extend(output.warnings);
             }
             let Some(plan) = stage.collecting.take() else { break };
+            if !keys.is_empty() {
+                stage.signed.push(Signed { step: plan.index(), first_own: plan.first_own, keys });
+            }
             let collected = Collected { records, slices: stage.slices.clone() };
             let mut decided = plan.phases().decide(&plan, collected, stages)?;
             let redactor = Redactor::new(self.steps);

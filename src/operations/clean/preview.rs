@@ -13,7 +13,7 @@ use crate::clean::overlap::INDEX_BYTES_PER_TEXT_BYTE;
 use crate::clean::{
     Change, DocumentRef, Ledger, Observations, Redactor, Removal, Step, StepTally, memory_cost,
 };
-use crate::corpus::{Concatenation, Corpus, Document, Origins, ShardBuilder, Totals};
+use crate::corpus::{Concatenation, Corpus, Document, Origins, ShardBuffer, ShardBuilder, Totals};
 use crate::error::Result;
 use crate::memory::{MemoryConsumer, MemoryFlag, TextCost};
 use crate::models::Device;
@@ -103,7 +103,7 @@ impl CleanSpec {
                 let part = match (step, corpora[name].shards().next()) {
                     // Embedding is slow, so this takes no more documents than the sample may have.
                     (Step::SemanticDedup(_), Some((_, shard))) => {
-                        let mut buffer = Vec::new();
+                        let mut buffer = ShardBuffer::default();
                         let all = shard.read(store, &mut buffer)?;
                         store_documents(
                             &mut all.iter().take(documents),

@@ -4,8 +4,9 @@ use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clean::{Batch, LedgerFile, Recorder};
-use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
+use super::signatures::ShardSignatures;
+use crate::clean::{Batch, LedgerFile, Outcome, Recorder};
+use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder, SignatureFiles};
 use crate::error::Result;
 use crate::stages::Task;
 use crate::store::BlobWriter;
@@ -13,6 +14,8 @@ use crate::store::BlobWriter;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Written {
     pub shards: Vec<Shard>,
+    /// Holds the paths of each shard's signatures.
+    pub signatures: Vec<Vec<(SignatureFiles, String)>>,
     pub removed: Vec<LedgerFile>,
     pub changed: Vec<LedgerFile>,
 }
@@ -20,25 +23,51 @@ pub struct Written {
 impl Written {
     pub fn add(&mut self, later: Self) {
         self.shards.extend(later.shards);
+        self.signatures.extend(later.signatures);
         self.removed.extend(later.removed);
         self.changed.extend(later.changed);
     }
 }
 
-#[derive(Default)]
-pub struct CleanedWriter {
+pub struct CleanedWriter<'a> {
     builder: ShardBuilder,
+    signatures: Vec<ShardSignatures<'a>>,
     shards: Vec<Shard>,
+    signature_files: Vec<Vec<(SignatureFiles, String)>>,
     removed: LedgerWriter,
     changed: LedgerWriter,
 }
 
-impl CleanedWriter {
+impl<'a> CleanedWriter<'a> {
+    pub fn new(signatures: Vec<ShardSignatures<'a>>) -> Self {
+        Self {
+            builder: ShardBuilder::default(),
+            signatures,
+            shards: Vec::new(),
+            signature_files: Vec::new(),
+            removed: LedgerWriter::default(),
+            changed: LedgerWriter::default(),
+        }
+    }
+
     pub fn write(&mut self, task: &mut Task, batch: &Batch, recorder: &Recorder) -> Result<()> {
+        let mut frames = batch.frames.iter().peekable();
+        let mut copied_end = 0;
         for ((index, outcome), position) in batch.outcomes.iter().enumerate().zip(batch.start..) {
-            if let Some(kept) = batch.current(index) {
+            if let Some((_, frame)) = frames.next_if(|(first, _)| *first == index) {
+                let indexes = index..index + frame.documents().len();
+                // A shard ends at the same document whether or not frames are copied.
+                let fits =
+                    indexes.len() == 1 || self.builder.bytes() + frame.plain_bytes() < SHARD_BYTES;
+                if fits && batch.outcomes[indexes.clone()].iter().all(Outcome::is_untouched) {
+                    copied_end = indexes.end;
+                    self.builder.push_frame(*frame, &batch.originals[indexes]);
+                }
+            }
+            if let Some(kept) = batch.current(index).filter(|_| index >= copied_end) {
                 self.builder.push(kept);
             }
+            self.signatures.iter_mut().try_for_each(|keys| keys.push(batch, index))?;
             if let Some(line) = &outcome.removal {
                 self.removed.write(task, position, line)?;
             }
@@ -53,7 +82,17 @@ impl CleanedWriter {
     }
 
     fn close_shard(&mut self, task: &mut Task) -> Result<()> {
-        self.shards.push(self.builder.close(task.create("shard")?)?);
+        let shard = self.builder.close(task.create("shard")?)?;
+        let mut files = Vec::new();
+        for signatures in &mut self.signatures {
+            if let Some(bytes) = signatures.close(shard.totals) {
+                let (path, mut file) = task.create_unsynced("signatures")?;
+                file.write_all(&bytes)?;
+                files.push((signatures.files.clone(), path));
+            }
+        }
+        self.shards.push(shard);
+        self.signature_files.push(files);
         Ok(())
     }
 
@@ -63,6 +102,7 @@ impl CleanedWriter {
         }
         Ok(Written {
             shards: self.shards,
+            signatures: self.signature_files,
             removed: self.removed.finish()?,
             changed: self.changed.finish()?,
         })

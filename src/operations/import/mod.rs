@@ -1,5 +1,6 @@
 //! `import` adds files on the server's own disks, or on S3, to a corpus, as uploads do.
 
+mod large_files;
 mod list;
 mod origin;
 mod outcomes;
@@ -12,13 +13,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use result::ImportResult;
 pub use spec::ImportSpec;
 
+use self::large_files::{ReadParts, Reading, SplitFiles};
 use self::list::ListFiles;
 use self::origin::Origin;
 use self::outcomes::Outcomes;
 use self::read::{ReadFile, ReadFiles};
 use super::shared::{
-    Context, Environment, Existing, InputRef, OperationSpec, StageRunner, Upstream,
+    Context, DiskUse, Environment, Existing, InputRef, OperationSpec, STORED_PER_TEXT_BYTE,
+    StageRunner, Upstream, Volume,
 };
+use crate::corpus::read::estimate_text_bytes;
 use crate::corpus::{BundleIndex, Corpus, Found, Skip, link_bundle};
 use crate::error::Result;
 use crate::resource::CorpusFile;
@@ -29,7 +33,12 @@ impl OperationSpec for ImportSpec {
     type Result = ImportResult;
 
     fn stages() -> Vec<StageRunner> {
-        vec![StageRunner::of::<ListFiles>(), StageRunner::of::<ReadFiles>()]
+        vec![
+            StageRunner::of::<ListFiles>(),
+            StageRunner::of::<SplitFiles>(),
+            StageRunner::of::<ReadParts>(),
+            StageRunner::of::<ReadFiles>(),
+        ]
     }
 
     /// The corpus need not exist yet, so it is not an input.
@@ -42,6 +51,11 @@ impl OperationSpec for ImportSpec {
         let origin = self.origin(&existing.environment)?;
         let may_match = origin.may_match().map_err(|error| error.at("/import/uri"))?;
         if may_match { Ok(()) } else { Err(self.no_match()) }
+    }
+
+    fn disk_use(&self, volume: &mut Volume) -> DiskUse {
+        volume.is_upper_bound |= self.options.extract;
+        DiskUse { output: volume.text_bytes * STORED_PER_TEXT_BYTE, work: 0.0 }
     }
 
     fn run(&self, context: &mut Context) -> Result<ImportResult> {
@@ -80,6 +94,7 @@ impl ImportSpec {
     fn read_files(&self, context: &mut Context) -> Result<Outcomes> {
         let origin = self.origin(context.environment)?;
         let limits = context.environment.file_limits;
+        let reading = Reading { options: self.options.clone(), origin: origin.clone(), limits };
         let mut listed = Vec::new();
         let mut read = Outputs::new();
         for _ in 0..=context.environment.retries {
@@ -87,10 +102,17 @@ impl ImportSpec {
             listed = context
                 .stages
                 .run_one(&ListFiles { spec: self.clone(), origin: origin.clone() })?;
+            let text_bytes =
+                listed.iter().map(|found| estimate_text_bytes(&found.name, found.size()));
+            context.check_disk(Volume { text_bytes: text_bytes.sum(), ..Volume::default() })?;
             forget_outdated(&mut read, &listed);
             let is_unread = |found: &&Found| found.bytes.is_ok() && !read.contains_key(&key(found));
             let unread: Vec<_> = listed.iter().filter(is_unread).cloned().collect();
-            let stage = ReadFiles::new(&unread, self.options.clone(), origin.clone(), limits);
+            let large = reading.read_large(&unread, &mut context.stages)?;
+            read.extend(large.into_iter().map(|(found, output)| (key(found), output)));
+            let unread = unread.into_iter().filter(|found| !read.contains_key(&key(found)));
+            let unread: Vec<_> = unread.collect();
+            let stage = ReadFiles::new(&unread, reading.clone());
             read.extend(
                 unread.iter().map(key).zip(context.stages.run(&stage)?.into_iter().flatten()),
             );

@@ -1,6 +1,7 @@
 //! Where an import's files are: under the server's import roots, or on S3.
 
-use std::io::Read;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use itertools::Itertools;
@@ -16,8 +17,30 @@ pub enum Origin {
     S3(Remote),
 }
 
-/// Opens a file that was found. The inner error is that file's own.
-pub type Opener<'a> = Box<dyn Fn(&Found) -> Result<std::io::Result<Box<dyn Read>>> + Sync + 'a>;
+/// Opens a file that was found, or a range of it. The inner error is that file's own.
+pub type Opener<'a> =
+    Box<dyn Fn(&Found, Option<Range<u64>>) -> Result<io::Result<Box<dyn Read>>> + Sync + 'a>;
+
+/// The ranges of a file that has changed would not fit together.
+fn check_version(found: &Found, version: &str) -> io::Result<()> {
+    match found.version == version {
+        true => Ok(()),
+        false => Err(io::Error::other("it has changed during the import")),
+    }
+}
+
+fn open_file(
+    roots: &ImportRoots,
+    found: &Found,
+    range: Option<Range<u64>>,
+) -> io::Result<Box<dyn Read>> {
+    let mut file = roots.open(found)?;
+    let Some(range) = range else { return Ok(Box::new(file)) };
+    let metadata = file.metadata()?;
+    check_version(found, &Found::version_of(metadata.len(), metadata.modified()))?;
+    file.seek(SeekFrom::Start(range.start))?;
+    Ok(Box::new(file.take(range.end - range.start)))
+}
 
 impl Origin {
     /// Fails if the operator does not allow an S3 `uri`.
@@ -49,14 +72,16 @@ impl Origin {
 
     pub fn opener(&self) -> Result<Opener<'_>> {
         Ok(match self {
-            Self::Folders(roots, _) => {
-                Box::new(|found| Ok(roots.open(found).map(|file| Box::new(file) as _)))
-            }
+            Self::Folders(roots, _) => Box::new(|found, range| Ok(open_file(roots, found, range))),
             Self::S3(remote) => {
                 let bucket = Bucket::open(remote)?;
-                Box::new(move |found| {
-                    let object = bucket.read(&found.name)?.map(|object| Box::new(object) as _);
-                    Ok(object.ok_or(std::io::ErrorKind::NotFound.into()))
+                Box::new(move |found, range| {
+                    let Some((version, object)) = bucket.read_range(&found.name, range.clone())?
+                    else {
+                        return Ok(Err(io::ErrorKind::NotFound.into()));
+                    };
+                    let checked = range.map_or(Ok(()), |_| check_version(found, &version));
+                    Ok(checked.map(|()| Box::new(object) as _))
                 })
             }
         })

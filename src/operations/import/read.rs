@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::origin::{Opener, Origin};
-use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
-use crate::corpus::{Found, Shard, ShardBuilder, Skip};
+use super::large_files::Reading;
+use super::origin::Opener;
+use crate::corpus::read::{Destination, FileReport, ingest_if_text};
+use crate::corpus::{Found, Shard, Skip};
 use crate::error::{Code, Result};
 use crate::memory::MemoryConsumer;
 use crate::stages::{Stage, Task};
@@ -17,14 +18,12 @@ use crate::store::{Blob, BlobWriter, Store};
 const TASK_BYTES: u64 = 4 << 20;
 const TASK_FILES: usize = 512;
 /// A file whose only shard has at most this many bytes goes in its task's bundle.
-const MAX_BUNDLED_BYTES: usize = 128 << 10;
+const MAX_BUNDLED_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub struct ReadFiles {
     groups: Vec<Vec<Found>>,
-    options: ReadOptions,
-    origin: Origin,
-    limits: FileLimits,
+    reading: Reading,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,18 +38,18 @@ impl ReadFile {
     pub fn bundle(&self) -> Option<&str> {
         match &self.shards[..] {
             [] => Some(""),
-            [shard] if shard.blob.is_part() => Some(&shard.blob.path),
+            [shard] if shard.blob.offset().is_some() => Some(&shard.blob.path),
             _ => None,
         }
     }
 }
 
 fn size(files: &[Found]) -> u64 {
-    files.iter().filter_map(|found| found.bytes.as_ref().ok()).sum()
+    files.iter().map(Found::size).sum()
 }
 
 impl ReadFiles {
-    pub fn new(files: &[Found], options: ReadOptions, origin: Origin, limits: FileLimits) -> Self {
+    pub fn new(files: &[Found], reading: Reading) -> Self {
         let mut groups: Vec<Vec<Found>> = Vec::new();
         let has_room = |group: &&mut Vec<_>| group.len() < TASK_FILES && size(group) < TASK_BYTES;
         for file in files {
@@ -59,7 +58,7 @@ impl ReadFiles {
                 None => groups.push(vec![file.clone()]),
             }
         }
-        Self { groups, options, origin, limits }
+        Self { groups, reading }
     }
 
     /// Reads one file. The inner error is the file's own fault, and costs only that file.
@@ -71,7 +70,7 @@ impl ReadFiles {
         bundle: &mut Option<BlobWriter>,
         memory: &MemoryConsumer,
     ) -> Result<Result<ReadFile, Skip>> {
-        let file = match open(found)? {
+        let file = match open(found, None)? {
             Ok(file) => ProgressReader { file, progress: task.progress },
             Err(error) => {
                 let skip = Skip::of_error(&error, format!("It cannot be opened: {error}."));
@@ -85,27 +84,25 @@ impl ReadFiles {
         let shared_task = Mutex::new(&mut *task);
         // A small first shard stays in memory until it is known whether others follow.
         let first_shard = Mutex::new(Vec::new());
-        let write = |index, shard: &ShardBuilder| {
-            if is_bundled && index == 0 && shard.bytes() <= MAX_BUNDLED_BYTES {
-                shard.write(&mut *first_shard.lock().expect("never held in a panic"))?;
+        let write = |index, file: [&[u8]; 2]| {
+            if is_bundled && index == 0 && file[0].len() + file[1].len() <= MAX_BUNDLED_BYTES {
+                *first_shard.lock().expect("never held in a panic") = file.concat();
                 return Ok(Blob::default());
             }
-            let mut out = shared_task.lock().expect("never held in a panic").create("shard")?;
-            shard.write(&mut out)?;
-            out.finish()
+            let out = shared_task.lock().expect("never held in a panic").create("shard")?;
+            out.finish_with(&file)
         };
         let destination =
-            Destination { write: &write, scratch, threads, limits: self.limits, memory };
+            Destination { write: &write, scratch, threads, limits: self.reading.limits, memory };
         let (mut shards, report) =
-            match ingest_if_text(&found.name, file, &self.options, &destination) {
-                Ok(Ok(ingested)) => ingested,
-                Ok(Err(what)) => return Ok(Err(Skip::PassedOver(format!("it is {what}")))),
+            match ingest_if_text(&found.name, file, &self.reading.options, &destination) {
                 // A lack of memory is no fault of the file.
                 Err(error) if memory.refusal().is_some() => return Err(error),
-                Err(error) if matches!(error.code, Code::UnreadableFile | Code::TooLarge) => {
-                    return Ok(Err(Skip::Unreadable(error.detail)));
-                }
-                Err(error) => return Err(error),
+                ingested => match blame_file(ingested)? {
+                    Ok(Ok(ingested)) => ingested,
+                    Ok(Err(what)) => return Ok(Err(Skip::PassedOver(format!("it is {what}")))),
+                    Err(skip) => return Ok(Err(skip)),
+                },
             };
         let first_shard = first_shard.into_inner().expect("never held in a panic");
         if !first_shard.is_empty() && shards.len() > 1 {
@@ -128,7 +125,7 @@ impl Stage for ReadFiles {
     }
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<Self::Output> + Sync> {
-        let open = self.origin.opener()?;
+        let open = self.reading.origin.opener()?;
         Ok(move |task: &mut Task| {
             let mut bundle = None;
             let mut outputs = Vec::new();
@@ -146,9 +143,19 @@ impl Stage for ReadFiles {
     }
 }
 
-struct ProgressReader<'a> {
-    file: Box<dyn Read>,
-    progress: &'a (dyn Fn(u64) + Sync),
+/// Returns an error that is the file's own fault as the inner one, which costs only that file.
+pub fn blame_file<T>(read: Result<T>) -> Result<Result<T, Skip>> {
+    match read {
+        Err(error) if matches!(error.code, Code::UnreadableFile | Code::TooLarge) => {
+            Ok(Err(Skip::Unreadable(error.detail)))
+        }
+        read => read.map(Ok),
+    }
+}
+
+pub struct ProgressReader<'a> {
+    pub file: Box<dyn Read>,
+    pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 impl Read for ProgressReader<'_> {

@@ -1,39 +1,39 @@
 //! The stage of `pack` that decides which ids go in which row of which file.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::btree_map::Entry;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::choose::{Chosen, Located};
+use super::choose::{Chooser, Copies};
 use super::encode::EncodedDocument;
 use super::sources::Plan;
 use super::spec::PackSpec;
-use crate::error::{Code, Error, Result};
-use crate::pack::blend::{Ranks, SourceStats, in_blended_order, spread_copies};
+use super::split_planner::{PartPlan, PlannedSplit, SplitPlanner, check_memory};
+use crate::error::Result;
+use crate::pack::blend::{Ranks, SourceStats, deal_copies};
 use crate::pack::{
-    Checksum, DocumentLengths, Layout, LengthBin, PackStats, Part, Piece, RowShape, Rows, RowsFile,
-    Split, Strategy,
+    Checksum, GROUPS, GroupSet, LengthBin, PackStats, Partitions, Piece, RowShape, RowsFile, Split,
+    SplitTally, partitions_for,
 };
-use crate::shuffle::FrameReader;
+use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, Store};
+use crate::store::Store;
 
-/// These bytes hold a document, and its piece before and after each of two sorts.
-const MEMORY_PER_PIECE: u64 = 64;
-/// A blend also holds each candidate, and puts its pieces in order.
-const MEMORY_PER_BLENDED_PIECE: u64 = 160;
-const MAX_DATA_FILES: usize = 99_999;
 const MAX_FOLDER_CHARS: usize = 100;
+/// The validation split waits for this share of a partition, since best fit wastes more in less.
+const VALIDATION_SHARE_DIVISOR: u64 = 4;
 
-/// Lays out each split as a whole, and assigns its rows to data files.
+/// Lays out each split, and assigns its rows to data files.
 #[derive(Serialize, Deserialize)]
 pub struct Arrange {
     pub spec: PackSpec,
     pub shape: RowShape,
-    /// These files hold frames of [`EncodedDocument`]s.
-    pub documents: Vec<Blob>,
+    pub partitions: Partitions,
+    /// Holds each task's file of [`EncodedDocument`]s, and where its ids of each group begin among
+    /// all ids.
+    pub documents: Vec<(PartitionedFile, [u64; GROUPS])>,
     pub document_count: u64,
     /// Holds each source's name, and the ranks of its documents.
     pub sources: Vec<(String, Ranks)>,
@@ -54,16 +54,6 @@ pub struct Arrangement {
     pub checksum: Checksum,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct PartPlan {
-    pub split: Split,
-    /// It is empty for the dataset's own splits, and otherwise is that of one source's validation.
-    pub folder: String,
-    pub part: Part,
-    /// Holds a [`Layout`] for each batch of rows.
-    pub layouts: Blob,
-}
-
 impl Stage for Arrange {
     const NAME: &'static str = "arrange";
     const UNIT: &'static str = "documents";
@@ -80,156 +70,175 @@ impl Stage for Arrange {
 
 impl Arrange {
     fn arrange(&self, task: &mut Task) -> Result<Arrangement> {
-        let Chosen { pieces, extra_examples, checksums, sources, too_long } = self.choose(task)?;
-        let row_length = self.spec.sequence_length;
-        let mut arranged = Arrangement { sources, too_long, ..Arrangement::default() };
-        let mut lengths = DocumentLengths::default();
-        let splits = [Split::Train, Split::Validation].into_iter().zip(pieces).zip(checksums);
-        for ((split, copies), checksum) in
-            splits.take(1 + usize::from(self.spec.validation_fraction > 0.0))
-        {
-            let cut = |(piece, count): &(Piece, u32)| {
-                u64::from(piece.length.div_ceil(row_length)) * u64::from(*count)
-            };
-            self.check_memory(task, copies.iter().map(cut).sum())?;
-            let has_folders = self.plan.is_some() && self.sources.len() > 1;
-            if split == Split::Validation && has_folders && !self.spec.dry_run {
-                self.add_source_folders(task, &copies, &mut arranged)?;
-                arranged.checksum += checksum;
+        let count = self.partitions.count;
+        check_memory(task, &self.spec, self.document_count / count as u64)?;
+        let mut chooser =
+            Chooser::new(&self.sources, self.plan.as_ref(), self.spec.sequence_length);
+        for partition in (0..count).filter(|_| self.plan.is_some()) {
+            self.read(task.store, partition, |document| chooser.count(&document))?;
+        }
+        let mut train = self.planner(task, Split::Train, String::new())?;
+        let mut validation = Validation::new(self, task, &chooser.sources)?;
+        // A document's copies must lie far apart, so they cannot all stay in its partition.
+        let stretches = chooser.repeated_pieces().map(partitions_for).filter(|n| n * count > 1);
+        let mut dealt = stretches.map(|n| task.create_partitioned("copies", n)).transpose()?;
+
+        for partition in 0..count {
+            let [for_train, for_validation] = self.choose(task, partition, &mut chooser)?;
+            let groups = 1 << self.partitions.group(partition);
+            let share = (partition + 1) as f64 / count as f64;
+            if let Some((file, stretches)) = dealt.as_mut().zip(stretches) {
+                deal_copies(&for_train, stretches, !self.spec.seed ^ partition as u64)
+                    .try_for_each(|(stretch, piece)| file.write(stretch, &piece))?;
+            } else {
+                train.add(for_train, groups);
+                train.flush(task, share)?;
             }
-            let (documents, layout) = self.lay_out(copies);
-            let mut stats = layout.stats(&documents, row_length, self.spec.pads());
+            validation.add(task, for_validation, groups, share)?;
+            task.advance(self.document_count / count as u64);
+        }
+        if let Some((file, stretches)) = dealt.zip(stretches) {
+            let files = Vec::from_iter(file.finish()?);
+            for stretch in 0..stretches {
+                train.add(read_copies(task.store, &files, stretch)?, GroupSet::MAX);
+                train.flush(task, (stretch + 1) as f64 / stretches as f64)?;
+            }
+        }
+        self.conclude(task, chooser, train, validation)
+    }
+
+    fn planner(&self, task: &mut Task, split: Split, folder: String) -> Result<SplitPlanner<'_>> {
+        SplitPlanner::new(task, &self.spec, self.shape, split, folder)
+    }
+
+    /// Calls `visit` with each document of a partition, in no fixed order.
+    fn read(
+        &self,
+        store: &Store,
+        partition: usize,
+        mut visit: impl FnMut(EncodedDocument),
+    ) -> Result<()> {
+        for (file, starts) in &self.documents {
+            let files = std::slice::from_ref(file);
+            PartitionedFile::read(store, files, partition, |document: EncodedDocument, _| {
+                let start = starts[self.partitions.group(partition)] + document.start;
+                visit(EncodedDocument { start, ..document });
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Returns what each split gets of a partition, in the order in which it was encoded.
+    fn choose(&self, task: &Task, partition: usize, chooser: &mut Chooser) -> Result<[Copies; 2]> {
+        let mut candidates = Vec::new();
+        self.read(task.store, partition, |document| match self.plan {
+            Some(_) => candidates.push(document),
+            None => chooser.take(&document, 1),
+        })?;
+        if self.plan.is_some() {
+            let copies = candidates.iter().map(|document| u64::from(document.copies)).sum();
+            check_memory(task, &self.spec, copies)?;
+            candidates.sort_unstable_by_key(|document| document.start);
+            chooser.draw(&candidates);
+        }
+        Ok(chooser.hand_over())
+    }
+
+    fn conclude(
+        &self,
+        task: &mut Task,
+        mut chooser: Chooser,
+        train: SplitPlanner,
+        validation: Validation,
+    ) -> Result<Arrangement> {
+        chooser.finish_sources();
+        let Chooser { extra_examples, checksums, sources, too_long, .. } = chooser;
+        let mut arranged = Arrangement { sources, too_long, ..Arrangement::default() };
+        for (source, planner) in validation.by_source {
+            arranged.parts.extend(planner.finish(task)?.parts);
+            arranged.sources[source].validation.folder = Some(validation.folders[source].clone());
+        }
+        if !arranged.parts.is_empty() {
+            arranged.checksum += checksums[Split::Validation as usize];
+        }
+        let mut tallies = Vec::new();
+        for (split, planner) in [(Split::Train, Some(train)), (Split::Validation, validation.whole)]
+        {
+            let Some(planner) = planner else { continue };
+            let PlannedSplit { parts, trace, tally } = planner.finish(task)?;
+            let mut stats = tally.stats(self.spec.pads());
             if split == Split::Train {
                 stats.documents -= extra_examples;
                 stats.cuts += extra_examples;
                 stats.concatenation.cuts += extra_examples;
             }
             arranged.splits.insert(split, stats);
-            arranged.checksum += checksum;
-            lengths.add(&documents, row_length);
-            if !self.spec.dry_run {
-                arranged.parts.extend(self.plan_files(task, split, "", &layout)?);
-                arranged.rows.insert(split, RowsFile::write(task.create("rows")?, &layout)?);
-            }
+            arranged.checksum += checksums[split as usize];
+            arranged.parts.extend(parts);
+            arranged.rows.extend(trace.map(|trace| (split, trace)));
+            tallies.push(tally);
         }
-        Ok(Arrangement { lengths: lengths.bins(), ..arranged })
+        Ok(Arrangement { lengths: SplitTally::length_bins(&tallies), ..arranged })
     }
+}
 
-    fn choose(&self, task: &Task) -> Result<Chosen> {
-        let mut chosen = Chosen::new(self.sources.iter().map(|(name, _)| name.clone()));
-        self.check_memory(task, self.document_count)?;
-        let mut candidates = Vec::<Located>::new();
-        let mut start = 0;
-        for blob in &self.documents {
-            for frame in FrameReader::<Vec<EncodedDocument>>::open(task.store, blob)? {
-                for document in frame? {
-                    let located = (start, document);
-                    start += u64::from(located.1.length);
-                    if self.plan.is_some() {
-                        candidates.push(located)
-                    } else {
-                        chosen.add(&located, 1)
-                    }
-                }
-            }
-        }
-        if let Some(plan) = &self.plan {
-            let ranks = self.sources.iter().map(|(_, ranks)| *ranks).collect_vec();
-            chosen.add_blend(&candidates, plan, &ranks, |count| self.check_memory(task, count))?;
-        }
-        chosen.finish_sources(self.plan.as_ref());
-        Ok(chosen)
-    }
-
-    /// Returns every copy of the documents in the order in which they would be concatenated, and
-    /// their layout.
-    fn lay_out(&self, copies: Vec<(Piece, u32)>) -> (Vec<Piece>, Layout) {
-        let PackSpec { sequence_length, strategy, seed, .. } = self.spec;
-        let is_blend = self.plan.is_some();
-        let rows = self.spec.format().get().rows();
-        let parts = (is_blend && strategy == Strategy::BestFit)
-            .then(|| spread_copies(&copies, sequence_length, seed));
-        let documents = match is_blend {
-            true => in_blended_order(&copies, seed),
-            false => copies.into_iter().map(|(document, _)| document).collect(),
-        };
-        let layout = match (rows, parts) {
-            (Rows::Stream, _) => Layout::stream(&documents, sequence_length),
-            (Rows::Documents, _) => Layout::whole(&documents),
-            (Rows::Packed, _) if !is_blend => {
-                Layout::new(&documents, sequence_length, strategy, seed)
-            }
-            (Rows::Packed, Some(parts)) => Layout::blended(&parts, sequence_length, strategy, seed),
-            (Rows::Packed, None) => {
-                Layout::blended(std::slice::from_ref(&documents), sequence_length, strategy, seed)
-            }
-        };
-        (documents, layout)
-    }
-
-    /// Lays out each source's validation documents once more, in a folder of their own.
-    fn add_source_folders(
-        &self,
-        task: &mut Task,
-        validation: &[(Piece, u32)],
-        arranged: &mut Arrangement,
-    ) -> Result<()> {
-        let by_source =
-            validation.iter().copied().into_group_map_by(|(piece, _)| piece.source as usize);
-        let names = folder_names(&arranged.sources);
-        for (source, copies) in by_source.into_iter().sorted_by_key(|(source, _)| *source) {
-            let folder = format!("sources/{}", names[source]);
-            let (_, layout) = self.lay_out(copies);
-            arranged.parts.extend(self.plan_files(
-                task,
-                Split::Validation,
-                &format!("{folder}/"),
-                &layout,
-            )?);
-            arranged.sources[source].validation.folder = Some(folder);
-        }
+/// Returns the documents that were dealt to one stretch of the split, with their copies in it.
+fn read_copies(store: &Store, files: &[PartitionedFile], stretch: usize) -> Result<Copies> {
+    let mut pieces = Vec::new();
+    PartitionedFile::read(store, files, stretch, |piece: Piece, _| {
+        pieces.push(piece);
         Ok(())
+    })?;
+    pieces.sort_unstable_by_key(|piece| piece.start);
+    Ok(pieces.into_iter().dedup_with_count().map(|(count, piece)| (piece, count as u32)).collect())
+}
+
+/// Plans the validation split, and in a blend each source's part of it once more, in its own folder.
+struct Validation<'a> {
+    stage: &'a Arrange,
+    whole: Option<SplitPlanner<'a>>,
+    by_source: BTreeMap<usize, SplitPlanner<'a>>,
+    /// It is empty if the sources have no folders.
+    folders: Vec<String>,
+}
+
+impl<'a> Validation<'a> {
+    fn new(stage: &'a Arrange, task: &mut Task, sources: &[SourceStats]) -> Result<Self> {
+        let begin = || stage.planner(task, Split::Validation, String::new());
+        let has_folders = stage.plan.is_some() && sources.len() > 1 && !stage.spec.dry_run;
+        let names = if has_folders { folder_names(sources) } else { Vec::new() };
+        Ok(Self {
+            stage,
+            whole: (stage.spec.validation_fraction > 0.0).then(begin).transpose()?,
+            by_source: BTreeMap::new(),
+            folders: names.iter().map(|name| format!("sources/{name}")).collect(),
+        })
     }
 
-    /// Refuses a layout that will not fit, since the kernel would kill the task without a reason.
-    fn check_memory(&self, task: &Task, pieces: u64) -> Result<()> {
-        let needed =
-            pieces * if self.plan.is_some() { MEMORY_PER_BLENDED_PIECE } else { MEMORY_PER_PIECE };
-        if needed <= (2 * task.budget.bytes as u64).max(100 << 20) {
+    /// Takes a partition's documents, with which this `share` of the split has come.
+    fn add(&mut self, task: &mut Task, copies: Copies, groups: GroupSet, share: f64) -> Result<()> {
+        let Some(whole) = &mut self.whole else { return Ok(()) };
+        let in_folders = copies.iter().copied().filter(|_| !self.folders.is_empty());
+        let by_source = in_folders.into_group_map_by(|(piece, _)| piece.source as usize);
+        for (source, copies) in by_source.into_iter().sorted_by_key(|(source, _)| *source) {
+            let planner = match self.by_source.entry(source) {
+                Entry::Occupied(planner) => planner.into_mut(),
+                Entry::Vacant(place) => {
+                    let folder = format!("{}/", self.folders[source]);
+                    place.insert(self.stage.planner(task, Split::Validation, folder)?)
+                }
+            };
+            planner.add(copies, groups);
+        }
+        whole.add(copies, groups);
+        if partitions_for(whole.waiting_pieces() * VALIDATION_SHARE_DIVISOR) == 1 {
             return Ok(());
         }
-        Err(Code::TooLarge.error(format!(
-            "Arranging {pieces} pieces takes about {}, which is more than a job's share of \
-             `--memory-limit` or `--slurm-memory`. Raise that and retry, or pack the corpus in \
-             parts.",
-            bytesize::ByteSize(needed)
-        )))
-    }
-
-    fn plan_files(
-        &self,
-        task: &mut Task,
-        split: Split,
-        folder: &str,
-        layout: &Layout,
-    ) -> Result<Vec<PartPlan>> {
-        let format = self.spec.format();
-        let files = layout.cut_into_files(self.shape, format, self.spec.max_file_bytes);
-        if files.len() > MAX_DATA_FILES {
-            return Err(Error::invalid(
-                "/pack/max_file_bytes",
-                format!("A split may have {MAX_DATA_FILES} data files. Raise `max_file_bytes`."),
-            ));
-        }
-        let plan = |(index, rows): (usize, &Range<usize>)| {
-            let mut layouts = task.create_frames("layouts")?;
-            layout.batches(rows.clone(), self.shape).try_for_each(|batch| layouts.write(&batch))?;
-            let paths = format.get().paths(split, index, files.len());
-            let paths = paths.iter().map(|path| format!("{folder}{path}")).collect();
-            let part = Part { paths, rows: rows.len() as u64 };
-            Ok(PartPlan { split, folder: folder.into(), part, layouts: layouts.finish()? })
-        };
-        files.iter().enumerate().map(plan).collect()
+        self.by_source
+            .values_mut()
+            .chain([whole])
+            .try_for_each(|planner| planner.flush(task, share))
     }
 }
 

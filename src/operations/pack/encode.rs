@@ -1,26 +1,28 @@
 //! The stage of `pack` that turns documents into ids.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Write;
 use std::ops::Range;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::entries::{Entry, EntrySlice, Placement};
+use super::id_files::{IdFile, IdWriter};
 use super::sources::Source;
 use super::spec::{PackSpec, RoleIds};
+use crate::corpus::Totals;
 use crate::error::Result;
 use crate::expression::Row;
 use crate::name::Name;
 use crate::operations::shared::{reserve_by_text, text_bytes};
 use crate::pack::blend::{FimEncoder, Pool, WHOLE};
-use crate::pack::{BATCH_BYTES, Checksum, DocumentsFile, DocumentsWriter, Rows, Split};
+use crate::pack::{BATCH_BYTES, Checksum, Dealing, Partitions, Rows, Split, Strategy, max_pieces};
+use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
-use crate::store::{Blob, Store};
+use crate::store::Store;
 use crate::tokenizer::{EncodeOptions, Ids, Roles, Tokenizer};
 
-/// Encodes the wanted documents of each slice into a file of bare ids.
+/// Encodes the wanted documents of each slice into files of bare ids.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Encode {
     pub spec: PackSpec,
@@ -31,6 +33,8 @@ pub struct Encode {
     pub ranks: Vec<[Range<u64>; 2]>,
     /// It sizes the cache of pre-tokens.
     pub expected_bytes: u64,
+    /// The first round sets it.
+    pub partitions: Option<Partitions>,
     pub tokenizer_name: Name,
     pub tokenizer_path: String,
     pub roles: Roles,
@@ -38,6 +42,8 @@ pub struct Encode {
 
 #[derive(Serialize, Deserialize)]
 pub struct EncodedDocument {
+    /// Counts the ids before it in its file.
+    pub start: u64,
     pub length: u32,
     pub source: u32,
     pub split: Split,
@@ -68,10 +74,9 @@ pub struct PoolTally {
 
 #[derive(Serialize, Deserialize)]
 pub struct Encoded {
-    pub tokens: Blob,
-    /// Holds a frame of [`EncodedDocument`]s for each shard.
-    pub documents: Blob,
-    pub trace: DocumentsFile,
+    pub files: Vec<IdFile>,
+    /// Holds the [`EncodedDocument`]s, if there are any.
+    pub documents: Option<PartitionedFile>,
     pub tallies: Vec<(u32, Split, PoolTally)>,
     pub document_count: u64,
     pub longest_document: u32,
@@ -123,18 +128,36 @@ impl Stage for Encode {
 }
 
 impl Encode {
-    /// Returns the stage without the slices of the entries from which nothing is wanted.
-    pub fn with_needed_slices(&self, pools: &[[Pool; 2]]) -> Self {
-        let mut stage = self.clone();
-        stage.slices.retain(|part| self.ranks_of(part.entry).any(|ranks| !ranks.is_empty()));
-        let wanted = pools.iter().flatten().zip(self.ranks.iter().flatten());
-        let bytes =
-            wanted.map(|(pool, ranks)| pool.size.bytes() as f64 * (ranks.end - ranks.start) as f64);
-        stage.expected_bytes = match self.spec.is_blend() {
-            true => (bytes.sum::<f64>() / WHOLE as f64) as u64,
-            false => stage.sizes().iter().sum(),
+    /// Returns the next round's stage, without the slices of the entries from which nothing is wanted.
+    pub fn next_round(&mut self, pools: &[[Pool; 2]]) -> Self {
+        let (documents, text_bytes) = self.expected_size(pools);
+        let dealing = match self.spec.format().get().rows() {
+            _ if self.spec.is_blend() => Dealing::ByLength,
+            Rows::Packed if self.spec.strategy == Strategy::BestFit => Dealing::ByLength,
+            Rows::Packed => Dealing::ByShard,
+            Rows::Stream | Rows::Documents => Dealing::InOrder,
         };
+        let partitions = Partitions::new(documents, text_bytes, self.spec.sequence_length, dealing);
+        self.partitions.get_or_insert(partitions);
+        let mut stage = Self { expected_bytes: text_bytes, ..self.clone() };
+        stage.slices.retain(|part| self.ranks_of(part.entry).any(|ranks| !ranks.is_empty()));
         stage
+    }
+
+    /// Returns about how many documents and bytes of text the round encodes.
+    fn expected_size(&self, pools: &[[Pool; 2]]) -> (u64, u64) {
+        if !self.spec.is_blend() {
+            let totals: Totals = self.slices.iter().map(|part| part.slice.totals()).sum();
+            return (totals.documents, totals.text_bytes);
+        }
+        let wanted = pools.iter().flatten().zip(self.ranks.iter().flatten());
+        let drawn = |size: fn(&Pool) -> u64| {
+            let parts = wanted
+                .clone()
+                .map(|(pool, ranks)| size(pool) as f64 * (ranks.end - ranks.start) as f64);
+            (parts.sum::<f64>() / WHOLE as f64) as u64
+        };
+        (drawn(|pool| pool.size.documents), drawn(|pool| pool.size.bytes()))
     }
 
     fn ranks_of(&self, entry: usize) -> impl Iterator<Item = &Range<u64>> {
@@ -145,7 +168,7 @@ impl Encode {
 
     fn encode(&self, loaded: &Loaded, task: &mut Task) -> Result<Encoded> {
         let Loaded { tokenizer, role_ids, fims, warnings } = loaded;
-        let EntrySlice { entry: entry_index, slice } = &self.slices[task.index];
+        let EntrySlice { entry: entry_index, slice, .. } = &self.slices[task.index];
         let entry = &self.entries[*entry_index];
         let sources =
             (0u32..).zip(&self.sources).filter(|(_, source)| source.entry == *entry_index);
@@ -158,16 +181,15 @@ impl Encode {
             tokenizer.encoder(self.expected_bytes.min(2 * task.budget.bytes as u64))?;
         let id_type = tokenizer.id_type();
         let mut ids = Ids::new(id_type);
-        let mut written_ids = 0;
         let mut tallies = BTreeMap::<(u32, Split), PoolTally>::new();
         let mut document_count = 0;
         let mut longest_document = 0;
         let mut lossy_documents = 0;
-        let mut tokens = task.create("ids")?;
-        let mut documents = task.create_frames::<Vec<EncodedDocument>>("documents")?;
-        let mut trace = DocumentsWriter::new(task.create("trace")?);
+        let partitions = self.partitions.expect("it is set before the stage runs");
+        let mut writer = IdWriter::new(task, partitions, self.spec.dry_run)?;
+        let mut pieces_before = self.slices[task.index].pieces_before;
         slice.scan(task.store, |start, shard| {
-            let mut frame = Vec::new();
+            let mut documents = Vec::new();
             for (row, position) in shard.iter().map(Row::new).zip(start..) {
                 let Some(Placement { label, split, copies }) = entry.place(&row, position)? else {
                     continue;
@@ -210,12 +232,10 @@ impl Encode {
                 };
 
                 let length = (ids.len() - before) as u32;
-                let checksum = Checksum::of(
-                    id_type,
-                    &ids.as_bytes()[before * id_type.bytes()..],
-                    written_ids + before as u64,
-                );
-                frame.push(EncodedDocument {
+                // The writer fills in these two.
+                let (start, checksum) = Default::default();
+                let document = EncodedDocument {
+                    start,
                     length,
                     source,
                     split,
@@ -223,8 +243,9 @@ impl Encode {
                     position,
                     checksum,
                     form,
-                });
-                trace.add(length, source, position, row.document.id)?;
+                };
+                documents.push((document, row.document.id));
+                document_count += 1;
                 let tally = tallies.entry((source, split)).or_default();
                 tally.tokens += u64::from(length) * u64::from(copies);
                 tally.bytes += text.len() as u64 * u64::from(copies);
@@ -232,19 +253,22 @@ impl Encode {
                     u64::from(length) * ranks.filter(|rank| *rank < wanted.end).count() as u64;
                 longest_document = longest_document.max(length);
                 lossy_documents += u64::from(is_lossy);
-                if ids.as_bytes().len() >= BATCH_BYTES {
-                    written_ids += self.flush(&mut ids, &mut tokens)?;
+                // Documents are dealt to partitions a shard at a time.
+                if partitions.count == 1 && ids.as_bytes().len() >= BATCH_BYTES {
+                    writer.write(task, &mut documents, &mut ids, pieces_before)?;
                 }
             }
-            task.advance(shard.text_bytes());
-            document_count += frame.len() as u64;
-            documents.write(&frame)
+            writer.write(task, &mut documents, &mut ids, pieces_before)?;
+            let text_bytes = shard.text_bytes();
+            pieces_before +=
+                max_pieces(shard.iter().len() as u64, text_bytes, self.spec.sequence_length);
+            task.advance(text_bytes);
+            Ok(())
         })?;
-        self.flush(&mut ids, &mut tokens)?;
+        let (files, documents) = writer.finish()?;
         Ok(Encoded {
-            tokens: tokens.finish()?,
-            documents: documents.finish()?,
-            trace: trace.finish()?,
+            files,
+            documents,
             tallies: tallies
                 .into_iter()
                 .map(|((source, split), tally)| (source, split, tally))
@@ -257,16 +281,6 @@ impl Encode {
             role_ids: *role_ids,
             warnings: warnings.clone(),
         })
-    }
-
-    /// Empties `ids`, and returns how many there were. A dry run needs only their number.
-    fn flush(&self, ids: &mut Ids, file: &mut impl Write) -> Result<u64> {
-        let count = ids.len() as u64;
-        if !self.spec.dry_run {
-            file.write_all(ids.as_bytes())?;
-        }
-        ids.clear();
-        Ok(count)
     }
 
     /// `spec` must be resolved for `tokenizer`.

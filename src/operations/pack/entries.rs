@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::mix::BlendEntry;
 use super::spec::PackSpec;
-use crate::corpus::{Corpus, Fields, is_held_out};
+use crate::corpus::{Corpus, Fields, Totals, is_held_out};
 use crate::error::{Code, Result, excerpt};
 use crate::expression::{Expression, MissingFields, Row};
 use crate::measure::MISSING_GROUP;
-use crate::operations::shared::{Context, InputRef, TARGET_TASKS};
-use crate::pack::Split;
+use crate::operations::shared::{Context, InputRef, TARGET_TASKS, into_tasks};
 use crate::pack::blend::Ranks;
+use crate::pack::{Split, max_pieces};
 
 const MAX_REPEAT: f64 = 1000.0;
 const MAX_LABEL_CHARS: usize = 100;
@@ -31,6 +31,8 @@ pub struct Entry {
 pub struct EntrySlice {
     pub entry: usize,
     pub slice: Corpus,
+    /// It is about the most pieces that the slices before this one have.
+    pub pieces_before: u64,
 }
 
 /// Says where a document belongs.
@@ -79,12 +81,18 @@ impl PackSpec {
         let all_bytes: u64 = opened.iter().map(|(_, corpus, _)| corpus.totals().text_bytes).sum();
         let mut entries = Vec::new();
         let mut slices = Vec::new();
+        let mut pieces_before = 0;
         for (index, (name, corpus, settings)) in opened.into_iter().enumerate() {
             let text_bytes = corpus.totals().text_bytes;
             let parts = (TARGET_TASKS * text_bytes).div_ceil(all_bytes.max(1)).max(1);
-            slices.extend(
-                corpus.divide(parts).into_iter().map(|slice| EntrySlice { entry: index, slice }),
-            );
+            for slice in into_tasks(&corpus, parts) {
+                let pieces_of = |Totals { documents, text_bytes, .. }| {
+                    max_pieces(documents, text_bytes, self.sequence_length)
+                };
+                let pieces: u64 = slice.shards().map(|(_, shard)| pieces_of(shard.totals)).sum();
+                slices.push(EntrySlice { entry: index, slice, pieces_before });
+                pieces_before += pieces;
+            }
             entries.push(Entry {
                 name,
                 settings: self.with_defaults(settings),

@@ -3,12 +3,15 @@
 mod arrange;
 mod choose;
 mod dataset;
+mod disk;
 mod encode;
 mod entries;
+mod id_files;
 mod mix;
 mod result;
 mod sources;
 mod spec;
+mod split_planner;
 mod survey;
 mod warnings;
 mod write;
@@ -23,12 +26,14 @@ use self::dataset::make_dataset;
 use self::encode::{Encode, Encoded};
 use self::sources::Sources;
 use self::survey::Survey;
-use self::write::{WriteRows, Written};
-use super::shared::{Context, Existing, InputRef, OperationSpec, StageRunner, Upstream};
+use self::write::{RowSettings, WriteRows};
+use super::shared::{
+    Context, DiskUse, Existing, InputRef, OperationSpec, StageRunner, Upstream, Volume,
+};
 use crate::error::{Code, Error, Result};
 use crate::name::Kind;
-use crate::pack::{Checksum, Manifest, PackStats, RowShape, Split, Trace};
-use crate::store::Store;
+use crate::pack::{GROUPS, Manifest, PackStats, RowShape, Split, Trace};
+use crate::shuffle::PartitionedFile;
 use crate::tokenizer::{IdType, Roles, TOKENIZER_FILE, TokenizerFiles, loss_warning};
 
 impl OperationSpec for PackSpec {
@@ -97,7 +102,33 @@ impl OperationSpec for PackSpec {
         self.resolve_for(&tokenizer, Roles::read(store, object)?).map(drop)
     }
 
+    fn disk_use(&self, volume: &mut Volume) -> DiskUse {
+        self.estimate_disk(volume)
+    }
+
     fn run(&self, context: &mut Context) -> Result<PackResult> {
+        let earlier_warnings = context.products.warnings.len();
+        if let Some(result) = self.pack(context)? {
+            return Ok(result);
+        }
+        context
+            .stages
+            .monitor
+            .log("The encoded ids were damaged, as by a crash, so `pack` begins again.");
+        context.stages.start_over();
+        context.products.warnings.truncate(earlier_warnings);
+        self.pack(context)?.ok_or_else(|| {
+            Code::DamagedData.error(
+                "The packed ids were twice not those that were encoded. Check the disk of the data \
+                 directory, and retry the job.",
+            )
+        })
+    }
+}
+
+impl PackSpec {
+    /// Returns `None` if the ids were damaged between the stages.
+    fn pack(&self, context: &mut Context) -> Result<Option<PackResult>> {
         let store = context.stages.store;
         let (tokenizer_name, tokenizer) = context.tokenizers().swap_remove(0);
         let (entries, slices) = self.open_entries(context)?;
@@ -108,6 +139,7 @@ impl OperationSpec for PackSpec {
             sources: Vec::new(),
             ranks: Vec::new(),
             expected_bytes: 0,
+            partitions: None,
             tokenizer_name: tokenizer_name.clone(),
             tokenizer_path: tokenizer.path(TOKENIZER_FILE),
             roles: Roles::read(store, &tokenizer)?,
@@ -143,7 +175,8 @@ impl OperationSpec for PackSpec {
             context.stages.run_one(&Arrange {
                 spec: self.clone(),
                 shape,
-                documents: encoded.iter().map(|task| task.documents.clone()).collect(),
+                partitions: stage.partitions.expect("a round has run"),
+                documents: located_documents(&encoded),
                 document_count,
                 sources: stage.sources.iter().map(ranked).collect(),
                 plan,
@@ -156,12 +189,12 @@ impl OperationSpec for PackSpec {
         context.warn_all(self.training_warning());
 
         if !self.dry_run {
-            let tokens = encoded.iter().map(|task| task.tokens.clone()).collect();
+            let ids: Vec<_> = encoded.iter().flat_map(|task| &task.files).collect();
             let longest_document =
                 encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
-            let write = WriteRows { format: self.format(), shape, tokens, parts, longest_document };
-            let written = context.stages.run(&write)?;
-            check_checksums(store, checksum, &encoded, &written)?;
+            let settings = RowSettings { format: self.format(), shape, longest_document };
+            let written = WriteRows::run(&mut context.stages, settings, &parts, (&ids, checksum))?;
+            let Some(written) = written else { return Ok(None) };
 
             let manifest = Manifest {
                 sequence_length: self.sequence_length,
@@ -180,13 +213,13 @@ impl OperationSpec for PackSpec {
             tokenizer.roles = self.roles().or(tokenizer.roles);
             let trace = Trace {
                 sources: sources.iter().map(|source| source.name.clone()).collect(),
-                documents: encoded.into_iter().map(|task| task.trace).collect(),
+                documents: ids.iter().map(|file| file.trace.clone()).collect(),
                 rows,
             };
-            let parts = write.parts.iter().zip(&written).collect();
+            let parts = parts.iter().zip(&written).collect();
             make_dataset(context, manifest, &splits, parts, &tokenizer, trace)?;
         }
-        Ok(PackResult {
+        Ok(Some(PackResult {
             dataset: (!self.dry_run).then(|| context.output_name.clone()),
             total: splits.values().copied().sum(),
             splits,
@@ -194,8 +227,22 @@ impl OperationSpec for PackSpec {
             document_lengths: lengths,
             lossy_documents: Some(lossy_documents),
             seconds: context.seconds(),
-        })
+        }))
     }
+}
+
+/// Returns each task's file of documents, and where its ids of each group begin among all ids.
+fn located_documents(encoded: &[Encoded]) -> Vec<(PartitionedFile, [u64; GROUPS])> {
+    let mut end = 0;
+    let locate = |task: &Encoded| {
+        let mut starts = [0; GROUPS];
+        for file in &task.files {
+            starts[file.group] = end;
+            end += file.ids;
+        }
+        Some((task.documents.clone()?, starts))
+    };
+    encoded.iter().filter_map(locate).collect()
 }
 
 fn no_room() -> Error {
@@ -213,26 +260,4 @@ fn check_splits(splits: &BTreeMap<Split, PackStats>, context: &mut Context) -> R
         context.warn("No document fell in the validation split, so it is empty.");
     }
     Ok(())
-}
-
-fn check_checksums(
-    store: &Store,
-    before: Checksum,
-    encoded: &[Encoded],
-    written: &[Written],
-) -> Result<()> {
-    let mut after = Checksum::default();
-    written.iter().for_each(|file| after += file.checksum);
-    if before == after {
-        return Ok(());
-    }
-    let is_intact = |task: &&Encoded| {
-        let reader = task.tokens.open(store);
-        reader.is_ok_and(|mut reader| std::io::copy(&mut reader, &mut std::io::sink()).is_ok())
-    };
-    let file = encoded.iter().find(|task| !is_intact(task));
-    Err(Code::DamagedData.error(format!(
-        "The packed ids are not those that were encoded: {} was damaged. Submit the job again.",
-        file.map_or("a work file".into(), |task| format!("the work file `{}`", task.tokens.path))
-    )))
 }

@@ -242,7 +242,7 @@ impl Sources {
         for (pool, end) in self.pools.iter_mut().flatten().zip(ends.into_iter().flatten()) {
             pool.end = end;
         }
-        let encoded = context.stages.run(&self.stage.with_needed_slices(&self.pools))?;
+        let encoded = context.stages.run(&self.stage.next_round(&self.pools))?;
         for (source, split, tally) in encoded.iter().flat_map(|task| &task.tallies) {
             let pool = &mut self.pools[*source as usize][*split as usize];
             pool.drawn_tokens += tally.drawn_tokens;

@@ -46,7 +46,7 @@ impl Stage for Survey {
         let tokenizer = Tokenizer::load(store.read(&self.tokenizer_path)?)?;
         Ok(move |task: &mut Task| {
             reserve_for_documents(task, self.slices.iter().map(|part| &part.slice), READING)?;
-            let EntrySlice { entry, slice } = &self.slices[task.index];
+            let EntrySlice { entry, slice, .. } = &self.slices[task.index];
             let entry = &self.entries[*entry];
             let stride = (entry.text_bytes / WINDOWS).max(4 * WINDOW_BYTES as u64);
             let mut encoder = tokenizer.encoder(0)?;

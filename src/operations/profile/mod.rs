@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::stages::{CountValues, DescribeFields};
-use super::shared::{Context, OperationSpec, StageRunner, TARGET_TASKS};
+use super::shared::{Context, OperationSpec, StageRunner, TARGET_TASKS, into_tasks};
 use crate::error::Result;
 use crate::expression::{FieldExpression, MissingFields};
 use crate::inspect::profile::{Column, MAX_FIELDS, Profile, Scope, Summaries};
@@ -101,7 +101,7 @@ impl ProfileSpec {
 
     fn summarize(&self, context: &mut Context, scope: Scope) -> Result<Summaries> {
         let count = CountValues {
-            slices: context.corpus()?.divide(TARGET_TASKS),
+            slices: into_tasks(&context.corpus()?, TARGET_TASKS),
             scope,
             url_field: self.url_field.clone(),
             redactor: context.redactor.clone(),

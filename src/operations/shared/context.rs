@@ -6,9 +6,11 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::disk::{DiskEstimate, Volume};
 use super::environment::Environment;
 use super::inputs::{InputRef, NamedModels, PinnedInput};
 use super::mix::{MixPart, WeightedCorpus};
+use super::operation_spec::OperationSpec;
 use super::upstream::Upstream;
 use crate::BUILD;
 use crate::clean::Redactor;
@@ -30,6 +32,8 @@ pub struct Context<'a, 'stages> {
     pub job_spec: Value,
     pub output_name: Name,
     pub upstream: Upstream,
+    /// Holds this operation and those after it.
+    pub remaining: Vec<&'a dyn OperationSpec>,
     /// Lists what this operation reads, with its main input first.
     pub reads: Vec<PinnedInput<'a>>,
     pub stages: Coordinator<'stages>,
@@ -157,6 +161,22 @@ impl<'a> Context<'a, '_> {
             sweep_point: None,
             build: BUILD.into(),
         }
+    }
+
+    /// Says so if the rest of the job will not fit on the disk, when `volume` reaches this operation.
+    pub fn check_disk(&mut self, volume: Volume) -> Result<()> {
+        // The free space no longer tells how much an earlier attempt has left to do.
+        if self.stages.is_resumed() {
+            return Ok(());
+        }
+        let estimate = DiskEstimate::new(&self.remaining, volume);
+        let checked =
+            estimate.check(self.stages.store.available_bytes()?, self.environment.retries == 0);
+        let monitor = self.stages.monitor;
+        let warning = checked.inspect_err(|_| monitor.note_refusal())?;
+        warning.iter().for_each(|warning| monitor.log(warning));
+        self.warn_all(warning);
+        Ok(())
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

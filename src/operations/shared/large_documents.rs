@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::corpus::Corpus;
+use crate::corpus::{Corpus, ShardBuffer};
 use crate::error::{Result, excerpt};
 use crate::memory::TextCost;
 use crate::stages::Task;
@@ -60,11 +60,11 @@ impl<F: Fn(&str) -> TextCost> Costliest<F> {
         let allowance = task.document_allowance();
         for (start, shard) in slice.shards() {
             // With the usual budgets no shard can matter, and so none is read twice.
-            if self.worst.at_most(shard.blob.bytes) <= allowance.max(self.bytes) {
+            if self.worst.at_most(shard.plain_bytes()) <= allowance.max(self.bytes) {
                 continue;
             }
-            task.reserve(shard.blob.bytes.min(task.max_memory()), "Reading a shard")?;
-            let mut buffer = Vec::new();
+            task.reserve(shard.plain_bytes().min(task.max_memory()), "Reading a shard")?;
+            let mut buffer = ShardBuffer::default();
             for (document, position) in shard.read(task.store, &mut buffer)?.iter().zip(start..) {
                 let text = document.text;
                 let other_bytes = (document.id.len() + document.meta.len()) as u64;

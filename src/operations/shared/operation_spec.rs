@@ -1,6 +1,7 @@
 //! The trait that an operation's settings implement.
 
 use super::context::Context;
+use super::disk::{DiskUse, Volume};
 use super::environment::Existing;
 use super::inputs::{InputRef, Inputs};
 use super::mix::Mix;
@@ -67,6 +68,11 @@ pub trait OperationSpec {
 
     fn needs_embedding_model(&self) -> bool {
         false
+    }
+
+    /// Estimates what the operation writes if `volume` reaches it, and leaves that as it goes on.
+    fn disk_use(&self, _: &mut Volume) -> DiskUse {
+        DiskUse::default()
     }
 
     /// Checks the settings without any I/O, and fills in their defaults.

@@ -5,9 +5,19 @@ use serde::{Deserialize, Serialize};
 use super::mix::WeightedCorpus;
 use crate::corpus::{Corpus, Document};
 use crate::expression::{Expression, Row};
+use crate::scale::scaled;
 
-/// A corpus is divided into about this many tasks, which keeps many cores evenly busy.
+/// A small corpus is divided into about this many tasks, which keeps one machine evenly busy.
 pub const TARGET_TASKS: u64 = 64;
+/// A corpus has that many more tasks for each time that it has this size.
+const GROWTH_BYTES: u64 = 2 << 30;
+/// That gives a thousand cores work. More tasks would only make the shuffles between them dearer.
+const MAX_GROWTH: u64 = 32;
+
+/// Cuts a corpus into about `tasks` slices if it is small, and into more if it is large.
+pub fn into_tasks(corpus: &Corpus, tasks: u64) -> Vec<Corpus> {
+    corpus.divide(tasks * (corpus.plain_bytes() / scaled(GROWTH_BYTES)).clamp(1, MAX_GROWTH))
+}
 
 /// Returns the size of each slice, for the stages that have a task for each.
 pub fn text_bytes<'a>(slices: impl IntoIterator<Item = &'a Corpus>) -> Vec<u64> {
@@ -24,12 +34,12 @@ pub struct MixSlice {
 }
 
 impl MixSlice {
-    /// Cuts each corpus into about `count` slices.
+    /// Cuts each corpus as [`into_tasks`] does.
     pub fn divide(sources: &[WeightedCorpus], count: u64) -> Vec<Self> {
         let slices_of = |(source, weighted): (usize, &WeightedCorpus)| {
             let condition = weighted.condition.clone();
             let of_slice = move |slice| Self { source, slice, condition: condition.clone() };
-            weighted.corpus.divide(count).into_iter().map(of_slice)
+            into_tasks(&weighted.corpus, count).into_iter().map(of_slice)
         };
         sources.iter().enumerate().flat_map(slices_of).collect()
     }

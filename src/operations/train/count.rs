@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::base::BaseFile;
-use crate::corpus::NestedSamples;
+use crate::corpus::{NestedSamples, SHARD_BYTES, Sample, Shard, ShardBuilder};
 use crate::error::{Code, Result};
 use crate::measure::group_of;
 use crate::memory::TextCost;
@@ -30,6 +30,8 @@ pub struct Counted {
     /// Counts the bytes from each corpus of the mix.
     pub bytes: Vec<u64>,
     pub cut_pre_tokens: u64,
+    /// Holds a copy of a small holdout, in shards that each come with their corpus's index.
+    pub held_out: Vec<(usize, Shard)>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -76,6 +78,7 @@ impl Counted {
         self.bytes.resize(other.bytes.len(), 0);
         self.bytes.iter_mut().zip(&other.bytes).for_each(|(sum, bytes)| *sum += bytes);
         self.cut_pre_tokens += other.cut_pre_tokens;
+        self.held_out.extend_from_slice(&other.held_out);
         Ok(())
     }
 }
@@ -88,6 +91,8 @@ pub struct Counting {
     pub base: Option<BaseFile>,
     /// Each value of this field is counted by itself.
     pub group_by: Option<String>,
+    /// The documents of this holdout are copied, so that measuring them needs no further scan.
+    pub copied: Option<Sample>,
 }
 
 impl Counting {
@@ -132,7 +137,7 @@ impl Stage for Count {
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Vec<Counted>> + Sync> {
-        let Counting { trainer, base, group_by } = &self.counting;
+        let Counting { trainer, base, group_by, copied } = &self.counting;
         let base = base.as_ref().map(|file| file.open(store)).transpose()?;
         Ok(move |task: &mut Task| {
             let part @ MixSlice { source, slice, .. } = &self.slices[task.index];
@@ -146,12 +151,16 @@ impl Stage for Count {
                 self.samples.count()
             ];
             let mut counters = BTreeMap::<(usize, String), Counter>::new();
+            let mut held_out = ShardBuilder::default();
             slice.scan(store, |start, shard| {
                 for (document, position) in
                     shard.iter().zip(start..).filter(|(document, _)| part.has(*document))
                 {
                     let Some(sample) = self.samples.first_with(*source, position, document.text)
                     else {
+                        if copied.is_some_and(|holdout| holdout.contains(document.text)) {
+                            held_out.push(document);
+                        }
                         continue;
                     };
                     let added = &mut added[sample];
@@ -171,9 +180,15 @@ impl Stage for Count {
                     added.group(&group)?.documents += 1;
                     added.bytes[*source] += document.text.len() as u64;
                 }
+                if held_out.bytes() >= SHARD_BYTES {
+                    added[0].held_out.push((*source, held_out.close(task.create("shard")?)?));
+                }
                 task.advance(shard.text_bytes());
                 Ok(())
             })?;
+            if held_out.bytes() > 0 {
+                added[0].held_out.push((*source, held_out.close(task.create("shard")?)?));
+            }
             for ((sample, group), counter) in counters {
                 if counter.memory() > 0 {
                     added[sample].write(&group, task, counter)?;

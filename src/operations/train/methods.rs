@@ -101,7 +101,8 @@ impl TrainSpec {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Prepared>> {
         let group_by = self.parity.as_ref().map(|parity| parity.group_by.clone());
-        let counting = Counting { trainer: self.trainer(), base, group_by };
+        let counting =
+            Counting { trainer: self.trainer(), base, group_by, copied: self.copied_holdout() };
         let all = counting.run(&mut context.stages, sources, samples)?;
         for (index, counted) in all.iter().enumerate() {
             warnings.extend(check_sample(counted, sources, sizes.get(index).copied())?);
@@ -125,6 +126,7 @@ impl TrainSpec {
             let corpus = context.corpus_named(&parity.dev_corpus)?;
             let parallel = [WeightedCorpus::alone(parity.dev_corpus.clone(), corpus)];
             let whole = NestedSamples::whole(1, 0.0, 0);
+            let counting = Counting { copied: None, ..counting };
             let parallel = counting.run(&mut context.stages, &parallel, &whole)?.remove(0);
             for counted in &all {
                 warnings.extend(parity.check_groups(counted, &parallel)?);
@@ -150,7 +152,7 @@ impl TrainSpec {
         let sizes = sizes.iter().map(|size| limit.min(*size)).pad_using(1, |_| limit).collect_vec();
         let samples = draw_samples(&mut context.stages, sources, &sizes, self.holdout, self.seed)?;
         let trainer = self.trainer().for_superwords().expect("the spec was checked");
-        let counting = Counting { trainer, base: None, group_by: None };
+        let counting = Counting { trainer, base: None, group_by: None, copied: None };
         let counted = counting.run(&mut context.stages, sources, &samples)?;
         if counted[counted.len() - 1].total_bytes() == 0 {
             return Err(Code::NoDocuments.error(format!(

@@ -13,7 +13,7 @@ pub(super) use methods::Prepared;
 pub use result::TrainResult;
 pub use spec::TrainSpec;
 
-use self::count::Count;
+use self::count::{Count, Counted};
 use self::learn::{Learn, Learned};
 use self::result::MixShare;
 use super::evaluate::EvaluateSpec;
@@ -31,6 +31,7 @@ use crate::tokenizer::{CONFIG_FILE, Roles, TokenizerFiles};
 
 /// A few marks stand alone in any text. More than this share of pre-tokens means cut words.
 const MAX_SHARE_CUT_AT_MARKS: f64 = 0.02;
+const MAX_COPIED_HOLDOUT: f64 = 0.05;
 
 impl OperationSpec for TrainSpec {
     type Result = TrainResult;
@@ -95,7 +96,7 @@ impl OperationSpec for TrainSpec {
 
         let mut tokenizers = vec![(context.output_name.clone(), learned.file.path.clone())];
         tokenizers.extend(self.base.clone().zip(base_file.map(|file| file.path)));
-        let (metrics, nsl) = self.measure(context, &sources, &tokenizers)?;
+        let (metrics, nsl) = self.measure(context, &sources, &counted, &tokenizers)?;
         if metrics.is_none() && self.holdout > 0.0 {
             warnings.push(
                 "No text fell in the holdout, so the tokenizer was not measured. Raise \
@@ -154,25 +155,39 @@ fn size_warning(asked: &Learn, learned: &Learned) -> Option<String> {
 }
 
 impl TrainSpec {
+    /// Returns the holdout if copying it costs less than reading the corpus again.
+    fn copied_holdout(&self) -> Option<Sample> {
+        (self.holdout <= MAX_COPIED_HOLDOUT).then(|| self.holdout())
+    }
+
     /// Returns the first tokenizer's metrics on the holdout, and its NSL against the base.
     fn measure(
         &self,
         context: &mut Context,
         sources: &[WeightedCorpus],
+        counted: &Counted,
         tokenizers: &[(Name, String)],
     ) -> Result<(Option<Metrics>, Option<f64>)> {
         let spec = EvaluateSpec { baseline: self.base.clone(), ..Default::default() };
-        let mut measure_on = |sample| -> Result<Metrics> {
+        let copy = |(index, source): (usize, &WeightedCorpus)| {
+            let shards = counted.held_out.iter().filter(|(of, _)| *of == index);
+            let corpus = shards.map(|(_, shard)| shard.clone()).collect();
+            WeightedCorpus { corpus, ..source.clone() }
+        };
+        let copies: Vec<_> = sources.iter().enumerate().map(copy).collect();
+        let held_out = if counted.held_out.is_empty() { sources } else { &copies };
+        let mut measure_on = |sources, sample| -> Result<Metrics> {
             Ok(spec
                 .measure(context, sources, sample, tokenizers.to_vec(), false)?
                 .metrics
                 .remove(0))
         };
-        let on_holdout = (self.holdout > 0.0).then(|| measure_on(self.holdout())).transpose()?;
+        let on_holdout =
+            (self.holdout > 0.0).then(|| measure_on(held_out, self.holdout())).transpose()?;
         let metrics = on_holdout.filter(|row| row.figures.documents > 0);
         let nsl = match &metrics {
             Some(row) => row.nsl,
-            None if self.base.is_some() => measure_on(Sample::All)?.nsl,
+            None if self.base.is_some() => measure_on(sources, Sample::All)?.nsl,
             None => None,
         };
         Ok((metrics, nsl))

@@ -12,10 +12,10 @@ mod select;
 mod source_stats;
 
 pub use fim::{Fim, FimEncoder};
-pub use order::{in_blended_order, order_rows, spread_copies};
+pub use order::{deal_copies, in_blended_order, order_rows, spread_copies};
 pub use pool::{Pool, PoolSize, Ranks, WHOLE};
 pub use quotas::{Balance, Quotas, Supply};
-pub use select::{Candidate, Draw, select_train, select_validation};
+pub use select::{Candidate, Draw, Selection};
 pub use source_stats::SourceStats;
 
 #[cfg(test)]

@@ -29,21 +29,27 @@ fn interleave<C: Ord>(items: impl Iterator<Item = (C, u64)> + Clone) -> Vec<usiz
 
 /// Gives each copy of a document a time from 0 to 1. A document's copies are evenly apart, from a
 /// random start. `copies` has each document and its number of copies.
-fn times(copies: &[(Piece, u32)], seed: u64) -> Vec<(f64, Piece)> {
+fn times(copies: &[(Piece, u32)], seed: u64) -> impl Iterator<Item = (f64, Piece)> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let mut timed = Vec::new();
-    for &(document, count) in copies {
+    copies.iter().flat_map(move |&(document, count)| {
         let start = rng.f64();
-        timed.extend(
-            (0..count).map(|copy| ((start + f64::from(copy)) / f64::from(count), document)),
-        );
-    }
-    timed
+        (0..count).map(move |copy| ((start + f64::from(copy)) / f64::from(count), document))
+    })
+}
+
+/// Gives each copy one of `count` consecutive stretches of the split, by its time.
+pub fn deal_copies(
+    copies: &[(Piece, u32)],
+    count: usize,
+    seed: u64,
+) -> impl Iterator<Item = (usize, Piece)> {
+    times(copies, seed)
+        .map(move |(time, piece)| (((time * count as f64) as usize).min(count - 1), piece))
 }
 
 /// Returns every copy of the documents, shuffled, with the sources interleaved.
 pub fn in_blended_order(copies: &[(Piece, u32)], seed: u64) -> Vec<Piece> {
-    let mut timed = times(copies, seed);
+    let mut timed = times(copies, seed).collect_vec();
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
     let order = interleave(timed.iter().map(|(_, piece)| (piece.source, piece.length.into())));
     order.into_iter().map(|index| timed[index].1).collect()
@@ -57,9 +63,7 @@ pub fn spread_copies(copies: &[(Piece, u32)], row_length: u32, seed: u64) -> Vec
     let most_copies = copies.iter().map(|(_, count)| u64::from(*count)).max().unwrap_or(1);
     let count = most_copies.min(tokens / u64::from(row_length) / MIN_ROWS_IN_PART).max(1) as usize;
     let mut parts = vec![Vec::new(); count];
-    for (time, piece) in times(copies, seed) {
-        parts[((time * count as f64) as usize).min(count - 1)].push(piece);
-    }
+    deal_copies(copies, count, seed).for_each(|(part, piece)| parts[part].push(piece));
     parts
 }
 

@@ -24,24 +24,64 @@ pub struct Draw {
     pub end: u64,
 }
 
-/// Returns the candidates that make up at most `tokens`: all of them for each full epoch, and then a
-/// sample. `candidates` must be in order of rank, and must be the whole pool if it is to repeat.
-pub fn select_train(candidates: &[Candidate], tokens: u64) -> impl Iterator<Item = &Candidate> {
-    let epoch: u64 = candidates.iter().map(|candidate| u64::from(candidate.length)).sum();
-    let epochs = tokens.checked_div(epoch).unwrap_or(0);
-    let is_taken = fill(candidates, tokens.checked_rem(epoch).unwrap_or(0));
-    let sample = candidates.iter().zip(is_taken).filter(|(_, is_taken)| *is_taken);
-    (0..epochs).flat_map(move |_| candidates).chain(sample.map(|(candidate, _)| candidate))
+/// Fills a draw from a pool that comes in parts. Each part gives its share, and makes up for what
+/// those before it gave too much or too little. A part's candidates must be in order of rank.
+pub struct Selection {
+    pub draw: Draw,
+    /// Counts the tokens of the candidates of all parts. They must be the whole pool if it is to
+    /// repeat.
+    pub pool_tokens: u64,
+    passed_tokens: u64,
+    given_tokens: u64,
 }
 
-/// Returns the first candidates that reach `tokens`, so that even a small quota gets a document.
-pub fn select_validation(candidates: &[Candidate], tokens: u64) -> &[Candidate] {
-    let mut filled = 0;
-    let is_needed = |candidate: &&Candidate| {
-        filled += u64::from(candidate.length);
-        filled - u64::from(candidate.length) < tokens
-    };
-    &candidates[..candidates.iter().take_while(is_needed).count()]
+fn tokens<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> u64 {
+    candidates.into_iter().map(|candidate| u64::from(candidate.length)).sum()
+}
+
+impl Selection {
+    pub fn new(draw: Draw) -> Self {
+        Self { draw, pool_tokens: 0, passed_tokens: 0, given_tokens: 0 }
+    }
+
+    pub fn epochs(&self) -> f64 {
+        if self.pool_tokens == 0 { 0.0 } else { self.draw.tokens as f64 / self.pool_tokens as f64 }
+    }
+
+    /// Returns what the next part owes, if the whole pool is to give a sample of `wanted` tokens.
+    fn due(&mut self, part: &[Candidate], wanted: u64) -> u64 {
+        self.passed_tokens += tokens(part);
+        let so_far = u128::from(wanted) * u128::from(self.passed_tokens);
+        let so_far = so_far.div_ceil(self.pool_tokens.max(1).into()) as u64;
+        so_far.saturating_sub(self.given_tokens)
+    }
+
+    /// Returns all of `part` for each full epoch, and then a sample that stays within the draw.
+    pub fn for_train<'a>(
+        &mut self,
+        part: &'a [Candidate],
+    ) -> impl Iterator<Item = &'a Candidate> + use<'a> {
+        let epochs = self.draw.tokens.checked_div(self.pool_tokens).unwrap_or(0);
+        let partial_epoch = self.draw.tokens.checked_rem(self.pool_tokens).unwrap_or(0);
+        let is_taken = fill(part, self.due(part, partial_epoch));
+        let sample =
+            part.iter().zip(is_taken).filter_map(|(one, is_taken)| is_taken.then_some(one));
+        self.given_tokens += tokens(sample.clone());
+        (0..epochs).flat_map(move |_| part).chain(sample)
+    }
+
+    /// Returns the first candidates that reach the draw, so that even a small one gets a document.
+    pub fn for_validation<'a>(&mut self, part: &'a [Candidate]) -> &'a [Candidate] {
+        let due = self.due(part, self.draw.tokens);
+        let mut filled = 0;
+        let is_needed = |candidate: &&Candidate| {
+            filled += u64::from(candidate.length);
+            filled - u64::from(candidate.length) < due
+        };
+        let taken = &part[..part.iter().take_while(is_needed).count()];
+        self.given_tokens += tokens(taken);
+        taken
+    }
 }
 
 /// Returns which candidates are taken. That is the start of their order, changed at its end so that

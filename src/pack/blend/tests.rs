@@ -33,10 +33,16 @@ fn a_temperature_flattens_the_proportions() {
     assert_eq!((quotas.tokens, quotas.largest_budget), (vec![2000, 1000, 0], 3000));
 }
 
+fn select_train(pool: &[Candidate], tokens: u64, parts: usize) -> Vec<&Candidate> {
+    let mut selection = Selection::new(Draw { tokens, end: WHOLE });
+    selection.pool_tokens = pool.iter().map(|one| u64::from(one.length)).sum();
+    pool.chunks(pool.len().div_ceil(parts)).flat_map(|part| selection.for_train(part)).collect()
+}
+
 #[test]
 fn one_long_document_at_the_end_leaves_no_gap() {
     let pool = candidates(&[[10; 100].as_slice(), &[5000]].concat());
-    assert_eq!(select_train(&pool, 5500).map(|taken| taken.length).sum::<u32>(), 5500);
+    assert_eq!(select_train(&pool, 5500, 1).iter().map(|taken| taken.length).sum::<u32>(), 5500);
 }
 
 proptest! {
@@ -64,16 +70,17 @@ proptest! {
     fn a_pool_is_used_up_before_it_repeats_and_comes_close_to_its_quota(
         lengths in prop::collection::vec(300..900u32, 100..200),
         epochs in 0.2..3.8f64,
+        parts in 1..3usize,
     ) {
         prop_assume!((0.1..0.9).contains(&epochs.fract()));
         let pool = candidates(&lengths);
         let quota = (f64::from(lengths.iter().sum::<u32>()) * epochs) as u64;
-        let taken = select_train(&pool, quota).collect_vec();
+        let taken = select_train(&pool, quota, parts);
         let counts = taken.iter().counts_by(|one| one.document);
         let count_of = |one: &Candidate| counts.get(&one.document).copied().unwrap_or(0);
         prop_assert!(pool.iter().all(|one| (0..=1).contains(&(count_of(one) - epochs as usize))));
         let tokens: u64 = taken.iter().map(|one| u64::from(one.length)).sum();
-        prop_assert!((quota - 10..=quota).contains(&tokens), "{} of {}", tokens, quota);
+        prop_assert!((quota - 10 * parts.pow(2) as u64..=quota).contains(&tokens), "{} of {}", tokens, quota);
     }
 
     #[test]

@@ -30,6 +30,7 @@ pub fn of_stage(operation: Operation, stage: &str) -> &'static str {
         "key_against" | "match_keys" | "bands" | "components" | "gather" | "check" => {
             FINDING_DUPLICATES
         }
+        "filter_keys" | "look_up_keys" => FINDING_DUPLICATES,
         "match_lines" | "match_spans" | "gather_spans" | "match_windows" => FINDING_DUPLICATES,
         "fit_centroids" | "assign_clusters" | "compare_embeddings" | "resolve_neighbours" => {
             FINDING_DUPLICATES
@@ -56,11 +57,14 @@ pub fn finished(result: &JobResult) -> Vec<&'static str> {
 
 pub fn activity(stage: &str) -> &'static str {
     match stage {
+        "split_files" => "splitting large files",
+        "read" | "read_parts" => "reading files",
         "gather_examples" => "sampling examples",
         "fit" | "learn_classifier" => "fitting the classifier",
         "project" => "embedding examples",
         "apply_steps" => "filtering documents",
         "key_against" => "hashing the other corpus",
+        "filter_keys" | "look_up_keys" => "looking in the other corpus",
         "match_keys" => "matching exact duplicates",
         "bands" | "match_spans" => "finding candidates",
         "components" | "fit_centroids" | "assign_clusters" => "grouping candidates",

@@ -17,7 +17,7 @@ pub const READER: Reader =
     Reader { extensions: &["jsonl", "ndjson", "jsonlines"], has_magic: None, read };
 
 fn read(mut input: Window, sink: &mut Sink) -> Result<()> {
-    let mut next_line = 1;
+    let mut next_line = sink.first_record();
     while !input.peek(1)?.is_empty() {
         let (chunk, overlong) = whole_lines(&mut input, sink.wanted_bytes())?;
         let first_line = next_line;

@@ -57,17 +57,16 @@ fn read(input: Window, sink: &mut Sink) -> Result<()> {
         ArrowReaderOptions::new().with_schema(schema.into()),
     )
     .map_err(damaged)?;
-    let stated: i128 =
-        metadata.metadata().row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
-    let bytes: i128 = metadata
-        .metadata()
-        .row_groups()
-        .iter()
-        .map(|group| i128::from(group.total_byte_size()))
-        .sum();
+    let all = metadata.metadata().row_groups();
+    let of_part = sink.part.and_then(|part| part.row_groups.clone());
+    let indexes = of_part.map_or(0..all.len(), |(indexes, _)| indexes);
+    let groups = all.get(indexes.clone()).ok_or_else(|| damaged("its index has changed"))?.iter();
+    let stated: i128 = groups.clone().map(|group| i128::from(group.num_rows())).sum();
+    let bytes: i128 = groups.map(|group| i128::from(group.total_byte_size())).sum();
     let batch_rows = (BATCH_BYTES * stated / bytes.max(1)).clamp(4, 256) as usize;
     let file = ReservingFile::new(file, metadata.metadata(), sink.meter.memory.clone());
     for batch in ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+        .with_row_groups(indexes.collect())
         .with_batch_size(batch_rows)
         .build()
         .map_err(damaged)?

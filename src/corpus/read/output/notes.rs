@@ -1,5 +1,6 @@
 //! What there is to tell the caller about a file: the records that gave no document, and warnings.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
@@ -66,7 +67,7 @@ impl Skipped {
 }
 
 /// Something that may be true of many documents, and gets one warning with their number.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Remark {
     Repaired,
     LacksNamedId,
@@ -119,7 +120,7 @@ impl Remark {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Notes {
     pub unreadable: Skipped,
     /// The things that never were records, such as an archive's images. They do not count towards
@@ -127,7 +128,7 @@ pub struct Notes {
     pub passed_over: Skipped,
     pub remarks: BTreeMap<Remark, u64>,
     /// How many records had their text in each of the usual fields.
-    pub text_fields: BTreeMap<&'static str, u64>,
+    pub text_fields: BTreeMap<Cow<'static, str>, u64>,
     /// How many documents were an archive's plain text members.
     pub text_members: u64,
     pub warnings: Vec<String>,

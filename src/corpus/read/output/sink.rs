@@ -1,7 +1,7 @@
 //! Parses and writes batches on several threads while one thread goes on reading the file.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
@@ -13,8 +13,8 @@ use super::batch::{Batch, InputFile};
 use super::notes::Notes;
 use crate::corpus::read::input::limits::{Count, FileLimits, Meter};
 use crate::corpus::read::refusal::{damaged, refusal};
-use crate::corpus::read::{Format, ReadOptions};
-use crate::corpus::{SHARD_BYTES, Shard, ShardBuilder};
+use crate::corpus::read::{Format, Part, ReadOptions};
+use crate::corpus::{SHARD_BYTES, Shard};
 use crate::error::{Code, Result};
 use crate::memory::MemoryConsumer;
 use crate::store::Blob;
@@ -22,10 +22,13 @@ use crate::store::Blob;
 /// Caps how much of the file may be waiting or being parsed. A larger record goes through alone.
 const IN_FLIGHT_BYTES: usize = 8 * SHARD_BYTES;
 
+/// Writes the file of the shard with this index, which comes in two parts.
+type WriteShard<'a> = dyn Fn(usize, [&[u8]; 2]) -> Result<Blob> + Sync + 'a;
+
 /// Where a file's shards go.
 pub struct Destination<'a> {
-    /// Writes the shard with this index. It is called from several threads.
-    pub write: &'a (dyn Fn(usize, &ShardBuilder) -> Result<Blob> + Sync),
+    /// It is called from several threads.
+    pub write: &'a WriteShard<'a>,
     /// A folder on a real disk, for the formats that cannot be read as a stream.
     pub scratch: &'a Path,
     pub threads: usize,
@@ -76,6 +79,8 @@ struct Finished {
 pub struct Sink<'a> {
     pub options: &'a ReadOptions,
     pub file: Arc<InputFile>,
+    /// It is set if the input is only a part of the file.
+    pub part: Option<&'a Part>,
     /// The format that the caller or the file's name claims. It is set for textual formats only.
     pub claimed: Option<Format>,
     /// Lets an archive's reader have each member read, without knowing the other formats.
@@ -100,7 +105,13 @@ impl Sink<'_> {
     /// Returns how many more bytes fill the current shard. The first shards are small, so that a
     /// small file still has work for several cores.
     pub fn wanted_bytes(&self) -> usize {
-        (SHARD_BYTES >> 4usize.saturating_sub(self.open.index)).saturating_sub(self.open.bytes)
+        let halvings = if self.part.is_some() { 0 } else { 4usize.saturating_sub(self.open.index) };
+        (SHARD_BYTES >> halvings).saturating_sub(self.open.bytes)
+    }
+
+    /// Returns the number of the input's first line or row.
+    pub fn first_record(&self) -> u64 {
+        self.part.map_or(1, |part| part.first_record)
     }
 
     /// Queues `parse`, which holds about `bytes` of the file. It fails once reading on is
@@ -131,10 +142,12 @@ impl Sink<'_> {
         self.submit(0, |batch| batch.notes.warnings.push(warning))
     }
 
-    /// Copies `input` to a file without a name, which is gone once it is closed.
+    /// Copies `input` to a file without a name, which is gone once it is closed. A part lands where
+    /// it is in its own file, so that the offsets in it hold.
     pub fn spool(&self, mut input: impl Read) -> Result<File> {
         let mut file =
             std::io::BufWriter::with_capacity(256 << 10, tempfile::tempfile_in(self.scratch)?);
+        file.seek(SeekFrom::Start(self.part.map_or(0, |part| part.bytes.start)))?;
         std::io::copy(&mut input, &mut file)?;
         file.rewind()?;
         Ok(file.into_parts().0)
@@ -163,7 +176,7 @@ impl Sink<'_> {
 
 /// Runs `read_file` on `input`, and writes what it submits as shards.
 pub fn write_shards(
-    name: &str,
+    (name, part): (&str, Option<&Part>),
     input: &mut dyn Read,
     options: &ReadOptions,
     destination: &Destination,
@@ -198,6 +211,7 @@ pub fn write_shards(
         let mut sink = Sink {
             options,
             file: file.clone(),
+            part,
             claimed: None,
             read_file,
             meter,
@@ -253,25 +267,19 @@ fn write_shard(
         batch.file = file;
         parse(batch);
     }
-    let totals = batch.shard.totals();
-    let write = || {
-        if batch.shard.bytes() > batch.max_bytes {
-            return Err(Code::TooLarge.error(
-                "Its documents' ids, which repeat its path, are many times as long as their \
-                 texts. Use a shorter path.",
-            ));
-        }
-        (destination.write)(index, &batch.shard)
-    };
+    let bytes = batch.shard.bytes();
     // Billions of null rows take a few bytes of Parquet.
-    let metered =
-        meter.add(Count::Stored, batch.shard.bytes() + 16 * batch.notes.unreadable.count as usize);
-    let blob = metered.and_then(|()| (totals.documents > 0).then(write).transpose());
+    let metered = meter.add(Count::Stored, bytes + 16 * batch.notes.unreadable.count as usize);
+    let shard = metered.and_then(|()| match batch.shard.totals().documents {
+        0 => Ok(None),
+        _ if bytes > batch.max_bytes => Err(Code::TooLarge.error(
+            "Its documents' ids, which repeat its path, are many times as long as their texts. Use \
+             a shorter path.",
+        )),
+        _ => batch.shard.close_with(|file| (destination.write)(index, file)).map(Some),
+    });
     batch.shard.clear();
-    Ok((
-        blob?.map(|blob| Shard { blob, totals, source_corpus: None }),
-        std::mem::take(&mut batch.notes),
-    ))
+    Ok((shard?, std::mem::take(&mut batch.notes)))
 }
 
 /// Turns a panic into an error, since the Arrow and Parquet libraries report some kinds of damage

@@ -76,7 +76,7 @@ impl Columns {
             sink.meter.memory.reserve_record(text.map_or(0, <[u8]>::len))?;
             let text = text.map(<[u8]>::to_vec);
             let values = encoders.iter_mut().map(encode).collect::<Vec<_>>();
-            let number = self.rows;
+            let number = sink.first_record() + self.rows - 1;
             let has_odd_time = extras.take_odd_time();
             let fields = rest.fields().clone();
             let bytes: usize = text.iter().chain(&values).map(|value| value.len() + 32).sum();

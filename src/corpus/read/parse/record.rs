@@ -50,7 +50,7 @@ pub fn keep_fast(json: &str, line: u64, batch: &mut Batch) -> Option<Result<(), 
     let (text, fields) = Fields::parse_with_text(json, named.unwrap_or(TEXT_FIELDS[0]))?;
     let kept = keep(&text, fields, line, batch);
     if kept.is_ok() && named.is_none() {
-        *batch.notes.text_fields.entry(TEXT_FIELDS[0]).or_default() += 1;
+        *batch.notes.text_fields.entry(TEXT_FIELDS[0].into()).or_default() += 1;
     }
     Some(kept)
 }
@@ -68,7 +68,7 @@ pub fn keep_object(mut fields: Fields, line: u64, batch: &mut Batch) -> Result<(
         .map_err(|_| format!("its text is {}, not a string", excerpt(&text, 40)))?;
     keep(&text, fields, line, batch)?;
     if let Some((_, Some(usual))) = found {
-        *batch.notes.text_fields.entry(usual).or_default() += 1;
+        *batch.notes.text_fields.entry(usual.into()).or_default() += 1;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::output::notes::SkippedLine;
 use super::*;
-use crate::corpus::{Corpus, Shard, ShardBuilder};
+use crate::corpus::{Corpus, Shard};
 use crate::error::{Code, Result};
 use crate::memory::{MemoryFlag, MemoryPool};
 use crate::store::{NewObject, Store};
@@ -58,9 +58,7 @@ fn try_read(name_and_query: &str, bytes: impl AsRef<[u8]>) -> Result<Read> {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     let mut object = NewObject::create(&store).unwrap();
-    let write = |index, shard: &ShardBuilder| {
-        object.write_blob(&Shard::file_name(index), |out| shard.write(out))
-    };
+    let write = |index, file: [&[u8]; 2]| object.write_blob(&Shard::file_name(index), &file);
     let destination = Destination {
         write: &write,
         scratch: folder.path(),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::clean::Page;
+use crate::clean::dedup::BandKey;
 use crate::error::Result;
 use crate::shuffle::PartitionWriter;
 
@@ -15,6 +16,12 @@ pub trait Collector {
     /// Writes the records that it has held back, and may return a warning.
     fn finish(&mut self, _: &mut PartitionWriter) -> Result<Option<String>> {
         Ok(None)
+    }
+
+    /// Gives up the keys of the documents that have been signed since the last call. Each document's
+    /// keys are together. Only a step whose signatures are kept has any.
+    fn take_keys(&mut self) -> Vec<BandKey> {
+        Vec::new()
     }
 }
 

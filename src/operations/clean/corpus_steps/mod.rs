@@ -18,6 +18,7 @@ use itertools::Itertools;
 
 use collector::{Collect, each_batch};
 pub use decisions::Decisions;
+pub use duplicates::{Sign, Signing};
 pub use plan::Plan;
 
 use crate::clean::dedup::Clusters;

@@ -12,6 +12,8 @@ use crate::stages::Task;
 
 const TARGET_RECORDS_PER_PARTITION: u64 = 1 << 17;
 pub const MAX_PARTITIONS: u64 = 1024;
+/// If more of the keys of `against` match, the partitions are only larger than they should be.
+const EXPECTED_KEYS_PER_MATCH: u64 = 16;
 
 /// Documents are identified by number: first those of `against`, and then the job's own.
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,6 +76,18 @@ impl Plan {
     /// Returns how many partitions suit this many records for each document.
     pub fn partitions_for(&self, records: u64) -> usize {
         partitions_of(self.documents() * records)
+    }
+
+    /// Returns whether the keys of `against` are first looked up among the job's own. That pays only
+    /// if the job's are fewer.
+    pub fn filters_against(&self) -> bool {
+        self.own_documents() < self.first_own
+    }
+
+    /// Returns how many partitions suit this many `keys` for each document, if they are kept.
+    pub fn partitions_for_keys(&self, keys: u64) -> usize {
+        let share = if self.filters_against() { EXPECTED_KEYS_PER_MATCH } else { 1 };
+        partitions_of((self.own_documents() + self.first_own / share) * keys)
     }
 
     /// Returns how many partitions suit a record for every so many `bytes` of text.

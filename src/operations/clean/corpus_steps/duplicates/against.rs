@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::clean::{CleanedSlice, step_memory_cost};
 use crate::error::Result;
 use crate::operations::clean::corpus_steps::{Collected, Plan};
-use crate::operations::shared::{TARGET_TASKS, reserve_for_documents, text_bytes};
+use crate::operations::shared::{TARGET_TASKS, into_tasks, reserve_for_documents, text_bytes};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::Store;
@@ -21,7 +21,7 @@ impl CollectAgainst {
     /// Returns the records and slices of `against`, followed by the job's `own`.
     pub fn run(plan: &Plan, own: Collected, stages: &mut Coordinator) -> Result<Collected> {
         let slices =
-            plan.against.corpus.divide(TARGET_TASKS).into_iter().map(CleanedSlice::against);
+            into_tasks(&plan.against.corpus, TARGET_TASKS).into_iter().map(CleanedSlice::against);
         let stage = Self { plan: plan.clone(), slices: slices.collect() };
         Ok(Collected {
             records: stages.run(&stage)?.into_iter().flatten().chain(own.records).collect(),

@@ -2,9 +2,13 @@
 
 mod against;
 mod findings;
+mod kept_signatures;
+mod signing;
 
 pub use against::CollectAgainst;
 pub use findings::{Findings, FindingsWriter};
+pub use kept_signatures::{FilterKeys, LookUpKeys};
+pub use signing::{Sign, Signing};
 
 use self::findings::Finding;
 use super::{Decisions, Plan};

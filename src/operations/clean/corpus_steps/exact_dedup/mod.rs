@@ -1,53 +1,81 @@
 //! The phases of `exact_dedup`.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use super::duplicates::{Clustering, CollectAgainst, Findings, FindingsWriter};
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
-use crate::clean::Judge;
-use crate::clean::dedup::TextKey;
+use super::collector::Collector;
+use super::duplicates::{Clustering, FilterKeys, Findings, FindingsWriter, LookUpKeys};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use crate::clean::dedup::{BandKey, TextKey};
 use crate::clean::steps::ExactDedup;
+use crate::clean::{Judge, Page};
 use crate::error::Result;
 use crate::operations::shared::StageRunner;
-use crate::shuffle::PartitionedFile;
+use crate::shuffle::{PartitionWriter, PartitionedFile};
 use crate::stages::{Coordinator, Stage, Task};
 use crate::store::Store;
 
 impl CorpusStep for ExactDedup {
     fn stages() -> Vec<StageRunner> {
-        vec![StageRunner::of::<CollectAgainst>(), StageRunner::of::<MatchKeys>()]
+        vec![
+            StageRunner::of::<FilterKeys>(),
+            StageRunner::of::<LookUpKeys>(),
+            StageRunner::of::<MatchKeys>(),
+        ]
     }
 
     fn partitions(&self, plan: &Plan) -> usize {
-        plan.partitions_for(1)
+        plan.partitions_for_keys(1)
     }
 
     fn collect<'a>(&'a self, plan: &'a Plan, _: &Store) -> Result<Collect<'a>> {
-        let clustering = Clustering::new(plan, &self.keep);
-        Ok(each_batch(move |pages, offset, records| {
-            pages.iter().try_for_each(|page| {
-                let text = match self.key.as_ref().map(|key| key.evaluate(&page.row)) {
-                    None => Cow::from(page.text),
-                    Some(Some(value)) => value.into_canonical_json().into(),
-                    Some(None) => return Ok(()),
-                };
-                let number = offset + page.position;
-                let rank = clustering.rank(page, number);
-                let key = TextKey::new(page, &text, number, rank, clustering.weight(page));
-                records.write_by_hash(key.hash as u64, &key)
+        Ok(Box::new(move || {
+            Box::new(Hashing {
+                step: self,
+                clustering: Clustering::new(plan, &self.keep),
+                keys: Vec::new(),
             })
         }))
     }
 
     fn decide(&self, plan: &Plan, own: Collected, stages: &mut Coordinator) -> Result<Decided> {
-        let keys = CollectAgainst::run(plan, own, stages)?.records;
+        let keys = LookUpKeys::run(plan, own, stages)?.records;
         Ok(Findings::merge(stages.run(&MatchKeys { plan: plan.clone(), keys })?, plan))
     }
 
     fn apply<'a>(&'a self, plan: &'a Plan, decisions: Decisions<'a>) -> Result<Judge<'a>> {
         Clustering::new(plan, &self.keep).apply("duplicate", decisions)
+    }
+}
+
+struct Hashing<'a> {
+    step: &'a ExactDedup,
+    clustering: Clustering<'a>,
+    keys: Vec<BandKey>,
+}
+
+impl Collector for Hashing<'_> {
+    fn collect(
+        &mut self,
+        pages: &[Page],
+        offset: u64,
+        records: &mut PartitionWriter,
+    ) -> Result<()> {
+        for page in pages {
+            let number = offset + page.position;
+            let mut key = 0;
+            if let Some(text) = self.step.compared(page) {
+                let rank = self.clustering.rank(page, number);
+                let record = TextKey::new(page, &text, number, rank, self.clustering.weight(page));
+                key = record.hash as u64;
+                records.write_by_hash(key, &record)?;
+            }
+            self.keys.push(BandKey { key, number });
+        }
+        Ok(())
+    }
+
+    fn take_keys(&mut self) -> Vec<BandKey> {
+        std::mem::take(&mut self.keys)
     }
 }
 

@@ -5,20 +5,23 @@ mod on_gpu;
 mod stages;
 
 use self::stages::{Bands, Check, Connect, Gather};
-use super::duplicates::{Clustering, CollectAgainst, Findings};
-use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan, each_batch};
-use crate::clean::Judge;
-use crate::clean::dedup::{BandKey, Signer};
+use super::collector::Collector;
+use super::duplicates::{Clustering, FilterKeys, Findings, LookUpKeys, Sign, Signing};
+use super::{Collect, Collected, CorpusStep, Decided, Decisions, Plan};
+use crate::clean::dedup::BandKey;
 use crate::clean::steps::NearDedup;
+use crate::clean::{Judge, Page};
 use crate::error::Result;
 use crate::operations::shared::StageRunner;
+use crate::shuffle::PartitionWriter;
 use crate::stages::Coordinator;
 use crate::store::Store;
 
 impl CorpusStep for NearDedup {
     fn stages() -> Vec<StageRunner> {
         vec![
-            StageRunner::of::<CollectAgainst>(),
+            StageRunner::of::<FilterKeys>(),
+            StageRunner::of::<LookUpKeys>(),
             StageRunner::of::<Bands>(),
             StageRunner::of::<Connect>(),
             StageRunner::of::<Gather>(),
@@ -27,7 +30,7 @@ impl CorpusStep for NearDedup {
     }
 
     fn partitions(&self, plan: &Plan) -> usize {
-        plan.partitions_for(self.banding().bands as u64)
+        plan.partitions_for_keys(self.banding().bands as u64)
     }
 
     #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
@@ -36,24 +39,45 @@ impl CorpusStep for NearDedup {
         if plan.uses_gpu() {
             return Ok(on_gpu::collect(self));
         }
-        let banding = self.banding();
-        Ok(each_batch(move |pages, offset, records| {
-            let mut shingler = self.shingler();
-            let mut signer = Signer::new(banding);
-            pages.iter().try_for_each(|page| {
-                let number = offset + page.position;
-                let mut keys = signer.band_keys(shingler.shingles(self.compared(page.text)));
-                keys.try_for_each(|key| records.write_by_hash(key, &BandKey { key, number }))
-            })
-        }))
+        let signing = Signing::Near(self);
+        Ok(Box::new(move || Box::new(OnProcessor { sign: signing.signer(), keys: Vec::new() })))
     }
 
     fn decide(&self, plan: &Plan, own: Collected, stages: &mut Coordinator) -> Result<Decided> {
-        let Collected { records, slices } = CollectAgainst::run(plan, own, stages)?;
+        let Collected { records, slices } = LookUpKeys::run(plan, own, stages)?;
         Ok(Findings::merge(stages::run(stages, plan, self, slices, records)?, plan))
     }
 
     fn apply<'a>(&'a self, plan: &'a Plan, decisions: Decisions<'a>) -> Result<Judge<'a>> {
         Clustering::new(plan, &self.keep).apply("near_duplicate", decisions)
+    }
+}
+
+struct OnProcessor<'a> {
+    sign: Sign<'a>,
+    keys: Vec<BandKey>,
+}
+
+impl Collector for OnProcessor<'_> {
+    fn collect(
+        &mut self,
+        pages: &[Page],
+        offset: u64,
+        records: &mut PartitionWriter,
+    ) -> Result<()> {
+        let mut keys = Vec::new();
+        for page in pages {
+            (self.sign)(page, &mut keys);
+            for key in keys.drain(..) {
+                let record = BandKey { key, number: offset + page.position };
+                records.write_by_hash(key, &record)?;
+                self.keys.push(record);
+            }
+        }
+        Ok(())
+    }
+
+    fn take_keys(&mut self) -> Vec<BandKey> {
+        std::mem::take(&mut self.keys)
     }
 }

@@ -14,6 +14,7 @@ struct OnGpu<'a> {
     step: &'a NearDedup,
     signer: GpuSigner,
     keys: Vec<BandKey>,
+    written: Vec<BandKey>,
 }
 
 pub fn collect(step: &NearDedup) -> Collect<'_> {
@@ -23,13 +24,15 @@ pub fn collect(step: &NearDedup) -> Collect<'_> {
     }
     Box::new(move || {
         let signer = GpuSigner::new(gpu.clone(), step.shingler(), Signer::new(step.banding()));
-        Box::new(OnGpu { step, signer, keys: Vec::new() })
+        Box::new(OnGpu { step, signer, keys: Vec::new(), written: Vec::new() })
     })
 }
 
 impl OnGpu<'_> {
     fn write(&mut self, records: &mut PartitionWriter) -> Result<()> {
-        self.keys.drain(..).try_for_each(|key| records.write_by_hash(key.key, &key))
+        self.keys.iter().try_for_each(|key| records.write_by_hash(key.key, key))?;
+        self.written.append(&mut self.keys);
+        Ok(())
     }
 }
 
@@ -52,5 +55,9 @@ impl Collector for OnGpu<'_> {
         Ok(self.signer.failure().map(|why| {
             format!("A worker's GPU failed ({why}), so `near_dedup` went on with the processor.")
         }))
+    }
+
+    fn take_keys(&mut self) -> Vec<BandKey> {
+        std::mem::take(&mut self.written)
     }
 }

@@ -153,16 +153,16 @@ impl Stage for Gather {
             let mut writer = task.create_partitioned("candidates", self.partitions)?;
             let mut shingler = self.step.shingler();
             let clustering = Clustering::new(&self.plan, &self.step.keep);
-            slice.scan(store, |_, batch| {
-                let first_number = self.plan.first_number(slice) + batch.start;
-                let end = first_number + batch.originals.len() as u64;
-                let is_due = |member: &Result<BucketMember>| {
-                    member.as_ref().map_or(true, |member| member.number < end)
+            let mut reader = slice.reader(store)?;
+            while let Some(first) = members.next().transpose()? {
+                let BucketMember { number, partition, .. } = first;
+                let is_same = |member: &Result<BucketMember>| {
+                    member.as_ref().map_or(true, |member| member.number == number)
                 };
-                let due: Vec<BucketMember> = members.peeking_take_while(is_due).try_collect()?;
-                for own in due.chunk_by(|a, b| a.number == b.number) {
-                    let BucketMember { number, partition, .. } = own[0];
-                    let Some(page) = batch.page((number - first_number) as usize) else { continue };
+                let others: Vec<BucketMember> =
+                    members.peeking_take_while(is_same).try_collect()?;
+                let buckets = [first].into_iter().chain(others).map(|member| member.bucket);
+                reader.visit(number - self.plan.first_number(slice), |page| {
                     let text = self.step.compared(page.text);
                     let shingles = shingler.shingles(text);
                     let candidate = Candidate {
@@ -170,15 +170,14 @@ impl Stage for Gather {
                         weight: clustering.weight(&page),
                         number,
                         id: page.id().into(),
-                        buckets: own.iter().map(|member| member.bucket).dedup().collect(),
+                        buckets: buckets.dedup().collect(),
                         shingles: ShingleSet::new(shingles),
                         symbols: self.step.symbols(text, shingles),
                     };
-                    writer.write(partition, &candidate)?;
-                }
-                task.advance(batch.text_bytes());
-                Ok(())
-            })?;
+                    writer.write(partition, &candidate)
+                })?;
+            }
+            reader.finish()?;
             writer.finish()
         })
     }
