@@ -79,13 +79,18 @@ class Service:
         return job
 
 
+def is_setting(variable: str) -> bool:
+    """The caller's own settings of the server must not reach a test."""
+    return variable.startswith("CORPUSMILL_") and variable != "CORPUSMILL_SCALE_DOWN"
+
+
 @contextmanager
 def serve(binary: Path, data_dir: Path, *flags: str, within: Sequence[str] = ()) -> Iterator[Service]:
     """`within` is a command that ends by executing its arguments."""
     any_port = [] if "--listen" in flags else ["--listen", "127.0.0.1:0"]
     token = flags[flags.index("--token") + 1] if "--token" in flags else None
     command = [*within, str(binary), "serve", *any_port, "--data-dir", str(data_dir), *flags]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("CORPUSMILL_")}
+    environment = {name: value for name, value in os.environ.items() if not is_setting(name)}
     environment["RUST_LOG"] = "warn,corpusmill=debug"
     with tempfile.NamedTemporaryFile("a") as log, subprocess.Popen(command, stderr=log, env=environment) as server:
         try:

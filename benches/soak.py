@@ -1,6 +1,7 @@
 """Kill the server or a worker at random moments, and check that nothing acknowledged is lost.
 
-It uses Postgres if TEST_POSTGRES_URL is set, as under scripts/with-postgres.
+It uses Postgres if TEST_POSTGRES_URL is set, as under scripts/with-postgres. With a debug build,
+CORPUSMILL_SCALE_DOWN=2048 has the import split its file, and `pack` use partitions.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import contextlib
 import http.client
 import os
 import random
+import shutil
 import signal
 import tempfile
 import threading
@@ -21,7 +23,39 @@ from typing import Any
 
 from service import Refused, Service, serve
 
-JOB = {"clean": {}, "train": {"vocab_size": 2000}, "pack": {"sequence_length": 256}}
+STEPS = [
+    {"repair": {}},
+    {"signals": {}},
+    {"exact_dedup": {}},
+    {"near_dedup": {"against": "old"}},
+    {"line_dedup": {}},
+    {"substring_dedup": {}},
+    {"quantile": {"field": "signals.words", "keep_top": 0.9}},
+]
+MIX = [
+    {"name": "even", "weight": 2, "where": "signals.chars % 2 = 0"},
+    {"name": "odd", "weight": 3, "where": "signals.chars % 2 = 1", "max_epochs": 3},
+]
+# Two files, the cleaned corpus, the tokenizer and the dataset.
+OBJECTS_PER_ROUND = 5
+
+
+def spec(name: str, file: Path) -> dict[str, Any]:
+    """The corpus has the file twice, once uploaded and once imported."""
+    return {
+        "corpus": name,
+        "output": f"{name}.out",
+        "import": {"uri": f"again/{file.name}"},
+        "clean": {"steps": STEPS},
+        "profile": {},
+        "train": {"vocab_size": 2000},
+        "pack": {"sequence_length": 256, "mix": MIX},
+    }
+
+
+def upload_old(service: Service, file: Path) -> None:
+    """The jobs deduplicate against this corpus, and so keep their signatures with it."""
+    service.open("PUT", "/v1/corpora/old/files/a.jsonl", b"".join(file.read_bytes().splitlines(keepends=True)[::20]))
 
 
 class Soak:
@@ -44,11 +78,7 @@ class Soak:
     def submit(self, name: str) -> str:
         """A reserved name shows that a request whose answer was lost did arrive."""
         try:
-            return str(
-                self.insist(lambda s: s.call("POST", "/v1/jobs", {"corpus": name, "output": f"{name}.out", **JOB}))[
-                    "id"
-                ]
-            )
+            return str(self.insist(lambda s: s.call("POST", "/v1/jobs", spec(name, self.file)))["id"])
         except Refused as refusal:
             if refusal.status != 409:
                 raise
@@ -90,12 +120,18 @@ def workers(server: int) -> list[int]:
 
 
 def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -> Counter[str]:
-    with serve(binary, folder / "undisturbed") as service:
+    (folder / "root/again").mkdir(parents=True)
+    shutil.copy(file, folder / "root/again")
+    root = ["--import-root", str(folder / "root")]
+    with serve(binary, folder / "undisturbed", *root) as service:
+        upload_old(service, file)
         service.upload("web", file)
         start = time.perf_counter()
-        service.run(corpus="web", output="out", **JOB)
-        seconds, run = time.perf_counter() - start, Soak(file, service.digests("out"))
-    rng, data, flags = random.Random(0), folder / "data", [*flags, "--lease-seconds", "2"]
+        service.run(**spec("web", file))
+        seconds, run = time.perf_counter() - start, Soak(file, service.digests("web.out"))
+    rng, data, flags = random.Random(0), folder / "data", [*flags, *root, "--lease-seconds", "2"]
+    with serve(binary, data, *flags) as service:
+        upload_old(service, file)
     # On Postgres, a job waits out its lease first.
     longest = 2 * seconds + (2 if "--database-url" in flags else 0)
     run.service = Service("http://127.0.0.1:0", 0, Path())
@@ -121,7 +157,8 @@ def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -
             ):
                 raise RuntimeError(f"{name} was acknowledged, and has changed.")
         deadline = time.monotonic() + 60
-        while len(list(data.glob("objects/*"))) != 4 * len(names) or [*data.glob("jobs/*"), *data.glob("staging/*/*")]:
+        objects = OBJECTS_PER_ROUND * len(names) + 1
+        while len(list(data.glob("objects/*"))) != objects or [*data.glob("jobs/*"), *data.glob("staging/*/*")]:
             if time.monotonic() > deadline:
                 raise RuntimeError("Leftovers were not swept up.")
             time.sleep(0.2)

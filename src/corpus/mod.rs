@@ -37,4 +37,4 @@ pub use sample::{Sample, is_held_out};
 pub use shard::{
     CompressedFrame, Documents, SHARD_BYTES, Shard, ShardBuffer, ShardBuilder, Totals,
 };
-pub use signatures::SignatureFiles;
+pub use signatures::{SignatureFiles, SignatureWriter};

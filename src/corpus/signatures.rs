@@ -1,19 +1,19 @@
 //! The signatures that are kept beside a shard, so that its documents are signed only once.
 //!
-//! A file has the same number of little-endian u64 keys for each document, and then a checksum. It
+//! A file has the same number of u64 keys for each document, and then a checksum. It
 //! is only a cache. So it is never synced, and one that is missing or damaged is made again.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
 use super::{Shard, Totals};
 use crate::store::{ObjectId, Store};
 
 const FOLDER_PREFIX: &str = "signatures-";
-/// More keys than this cost more to keep than their shard costs to sign.
+/// A task holds a shard's keys in memory. Only tiny documents or very many bands give more than this.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Names the signatures that one method gives.
@@ -44,17 +44,9 @@ impl SignatureFiles {
         documents * 8 * self.keys_per_document as u64 <= MAX_FILE_BYTES
     }
 
-    /// Ties the keys to the method and to the documents.
-    fn checksum(&self, totals: Totals, keys: &[u8]) -> [u8; 8] {
-        let seed = xxh3_64_with_seed(totals.fingerprint.to_string().as_bytes(), self.digest);
-        xxh3_64_with_seed(keys, seed).to_le_bytes()
-    }
-
-    /// Returns the file for a shard with these `totals`.
-    pub fn encode(&self, totals: Totals, keys: &[u64]) -> Vec<u8> {
-        let mut file: Vec<u8> = keys.iter().flat_map(|key| key.to_le_bytes()).collect();
-        file.extend(self.checksum(totals, &file));
-        file
+    /// Ties the hash of a file's keys to the method and to the documents.
+    fn checksum(&self, totals: Totals, keys_xxh3: u64) -> u64 {
+        xxh3_64_with_seed(totals.fingerprint.to_string().as_bytes(), self.digest ^ keys_xxh3)
     }
 
     pub fn exists(&self, store: &Store, shard: &Shard) -> bool {
@@ -62,10 +54,12 @@ impl SignatureFiles {
     }
 
     pub fn read(&self, store: &Store, shard: &Shard) -> Option<Vec<u64>> {
-        let file = fs::read(store.path(&self.path(shard)?)).ok()?;
-        let (keys, checksum) = file.split_last_chunk()?;
-        let parse = || keys.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-        (*checksum == self.checksum(shard.totals, keys)).then(parse)
+        let mut file = File::open(store.path(&self.path(shard)?)).ok()?;
+        let mut keys = vec![0u64; shard.totals.documents as usize * self.keys_per_document + 1];
+        file.read_exact(bytemuck::cast_slice_mut(&mut keys)).ok()?;
+        let checksum = keys.pop()?;
+        (checksum == self.checksum(shard.totals, xxh3_64(bytemuck::cast_slice(&keys))))
+            .then_some(keys)
     }
 
     /// Keeps the signatures of a shard that is stored already.
@@ -77,7 +71,31 @@ impl SignatureFiles {
             created => created?,
         }
         // Two jobs write the same bytes, and a reader of half a file finds its checksum wrong.
-        fs::File::create(path)?.write_all(&self.encode(shard.totals, keys))
+        let mut writer = SignatureWriter::new(File::create(path)?);
+        writer.push(keys)?;
+        writer.finish(self, shard.totals)
+    }
+}
+
+pub struct SignatureWriter {
+    file: BufWriter<File>,
+    hasher: Box<Xxh3>,
+}
+
+impl SignatureWriter {
+    pub fn new(file: File) -> Self {
+        Self { file: BufWriter::with_capacity(1 << 16, file), hasher: Box::default() }
+    }
+
+    pub fn push(&mut self, keys: &[u64]) -> io::Result<()> {
+        self.hasher.update(bytemuck::cast_slice(keys));
+        self.file.write_all(bytemuck::cast_slice(keys))
+    }
+
+    /// `totals` are those of the shard whose keys have been pushed.
+    pub fn finish(mut self, files: &SignatureFiles, totals: Totals) -> io::Result<()> {
+        self.file.write_all(&files.checksum(totals, self.hasher.digest()).to_ne_bytes())?;
+        self.file.flush()
     }
 }
 

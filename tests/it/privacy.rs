@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::support::text::documents;
-use crate::support::{Server, eventually, files_under};
+use crate::support::{Server, eventually, files_under, plain_contents};
 
 /// Each planted value begins with one of these, so that even its first half is found.
 const MARKS: [&str; 5] = ["planted.", "93.184.216", "AKIAPLANT", "akiaplant", "MIIPLANTED"];
@@ -74,7 +74,7 @@ fn no_excerpt_holds_what_a_later_step_replaces() {
         files_under(&server.data_dir().join("jobs")).is_empty().then_some(())
     });
     for file in files_under(server.data_dir()) {
-        assert_unmarked(&file.to_string_lossy(), &fs::read(&file).unwrap());
+        assert_unmarked(&file.to_string_lossy(), &plain_contents(&file));
     }
 }
 

@@ -62,13 +62,36 @@ def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
         job, failed_in = service.call("POST", "/v1/jobs?wait=300", spec), set()
         while job["state"] != "succeeded":
             assert (job["error"]["code"], job["error"]["retryable"]) == ("disk_full", True)
-            failed_in.add(job["progress"]["operation"])
+            if job["progress"]:
+                failed_in.add(job["progress"]["operation"])
             os.truncate(filler, filler.stat().st_size - 200_000)
             while status(service, "POST", f"/v1/jobs/{job['id']}/retry") == 507:
                 os.truncate(filler, filler.stat().st_size - 200_000)
             job = service.call("GET", f"/v1/jobs/{job['id']}?wait=300")
         assert failed_in
         assert service.digests("out") == service.digests("undisturbed")
+
+
+def test_a_job_that_will_not_fit_says_so_at_its_start(tmp_path, file):
+    with small_disk(tmp_path / "data", 32) as (enter, data), serve(BINARY, tmp_path / "data", within=enter) as service:
+        service.upload("web", file)
+        service.run(corpus="web", output="t", train={"vocab_size": 300})
+        eventually(lambda: not list(data.glob("jobs/*")))
+        fill(filler := data / "filler")
+        os.truncate(filler, filler.stat().st_size - 2_000_000)
+        pack = {"tokens": 400_000, "position_ids": True, "labels": True}
+        spec = {"corpus": "web", "tokenizer": "t", "clean": {}, "pack": pack}
+
+        job = service.call("POST", "/v1/jobs?wait=300", spec)
+        assert (job["error"]["code"], job["progress"], job["result"]) == ("disk_full", None, {})
+        assert re.search(r"needs about 5\.\d MiB of disk, and .* has 1\.\d MiB free", job["error"]["detail"])
+        assert status(service, "GET", "/readyz") == 200
+
+        # A filter may leave any share, so this job is only warned.
+        spec |= {"clean": {"steps": [{"sample": {"documents": 5}}]}, "pack": pack | {"tokens": None}}
+        assert "may need" in service.run(**spec)["warnings"][0]
+        filler.unlink()
+        assert service.call("POST", f"/v1/jobs/{job['id']}/retry?wait=300")["state"] == "succeeded"
 
 
 def test_a_full_disk_pauses_a_long_queue_which_can_then_be_cleared(tmp_path, file):
@@ -139,7 +162,8 @@ def test_requests_get_503_while_postgres_is_down_and_a_job_outlasts_it(tmp_path,
         assert service.digests("out") == service.digests("undisturbed")
 
 
-def test_a_short_soak(tmp_path, file, database):
+def test_a_short_soak(tmp_path, file, database, monkeypatch):
+    monkeypatch.setenv("CORPUSMILL_SCALE_DOWN", "2048")
     assert soak(BINARY, file, 8, tmp_path, database)["jobs"] >= 3
 
 

@@ -134,6 +134,18 @@ def test_what_is_not_allowed_or_not_there_says_why(tmp_path, monkeypatch):
         assert service.run(corpus="open", **{"import": {"uri": "s3://public"}})["result"]["import"]["documents"] == 1
 
 
+def test_a_large_object_is_read_in_parts(tmp_path, file, monkeypatch):
+    monkeypatch.setenv("CORPUSMILL_SCALE_DOWN", "512")
+    s3("PUT", "raw/crawl/large/a.jsonl", file.read_bytes())
+    with serve(BINARY, tmp_path / "data", *ALLOWED) as service:
+        service.run(corpus="web", **{"import": {"uri": "s3://raw/crawl/large"}})
+        assert "read_parts" in dict(service.stages())
+        (imported,) = service.call("GET", "/v1/corpora/web/files")["items"]
+        service.open("PUT", f"/v1/corpora/uploaded/files/{quote(imported['name'], safe='')}", file.read_bytes())
+        assert imported["sha256"] == hashlib.sha256(file.read_bytes()).hexdigest()
+        assert len({service.call("GET", f"/v1/corpora/{name}")["fingerprint"] for name in ("web", "uploaded")}) == 1
+
+
 def test_an_export_that_starts_over_after_an_upgrade_is_not_refused_for_its_own_files(tmp_path):
     with serve(BINARY, tmp_path / "data", *ALLOWED) as service:
         service.open("PUT", "/v1/corpora/web/files/a.txt", b"text")

@@ -135,6 +135,28 @@ def test_curating_and_blending_two_corpora_gives_the_local_result(data, corpus, 
     assert outcomes[0] == outcomes[1]
 
 
+def test_a_split_file_kept_signatures_and_a_pack_in_waves_give_the_local_result(data, file, tmp_path, monkeypatch):
+    monkeypatch.setenv("CORPUSMILL_SCALE_DOWN", "512")
+    spec = {
+        "corpus": "web",
+        "output": "out",
+        "import": {"uri": file.name},
+        "clean": {"steps": [{"exact_dedup": {"against": "old"}}]},
+        "train": {"vocab_size": 300, "holdout": 0},
+        "pack": {"sequence_length": 256, "max_file_bytes": 2_000_000},
+    }
+    outcomes = []
+    for folder, flags in ((data, ["--executor", "slurm"]), (tmp_path / "local", [])):
+        with serve(BINARY, folder, "--import-root", str(tmp_path), *flags) as service:
+            service.open("PUT", "/v1/corpora/old/files/a.jsonl", b"".join(file.read_bytes().splitlines(True)[:99]))
+            assert service.run(**spec)["result"]["clean"]["documents_out"] == 1401
+            stages = [name for name, _ in service.stages()]
+            assert "read_parts" in stages and stages.count("write") > 1
+            assert len(list(folder.glob("objects/*/signatures-*"))) == 2
+            outcomes.append(service.digests("out"))
+    assert outcomes[0] == outcomes[1]
+
+
 def test_a_crawl_gives_the_local_result(data, tmp_path):
     crawl = optional("TEST_DATA", "format-warc/warcfile.warc.gz")
     steps = [{"url_filter": {"blocklist": "list"}}, {"extract": {}}]

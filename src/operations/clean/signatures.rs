@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::corpus_steps::{Sign, Signing};
 use crate::clean::dedup::BandKey;
 use crate::clean::{Batch, Step};
-use crate::corpus::{SignatureFiles, Totals};
+use crate::corpus::{SignatureFiles, SignatureWriter, Totals};
 use crate::error::Result;
 use crate::shuffle::FrameReader;
+use crate::stages::Task;
 use crate::store::{Blob, Store};
 
 /// Returns the steps whose signatures are kept, with their indexes. One with `when` has not seen
@@ -26,13 +27,14 @@ pub fn signing_steps(steps: &[Step]) -> Vec<(usize, Signing<'_>)> {
     distinct
 }
 
-/// Holds one step's keys for the shard that is being written.
+/// Writes one step's keys for the shard that is being written.
 pub struct ShardSignatures<'a> {
     pub files: SignatureFiles,
     step: usize,
     sign: Sign<'a>,
     collected: Option<CollectedKeys>,
-    keys: Vec<u64>,
+    /// Holds the path of the file, once the shard has a document.
+    open: Option<(String, SignatureWriter)>,
     documents: u64,
 }
 
@@ -53,13 +55,13 @@ impl<'a> ShardSignatures<'a> {
             step,
             sign: signing.signer(),
             collected: collected.map(open).transpose()?,
-            keys: Vec::new(),
+            open: None,
             documents: 0,
         })
     }
 
     /// Adds the document at `index`, unless it was removed.
-    pub fn push(&mut self, batch: &Batch, index: usize) -> Result<()> {
+    pub fn push(&mut self, task: &mut Task, batch: &Batch, index: usize) -> Result<()> {
         let Some(page) = batch.page(index) else { return Ok(()) };
         self.documents += 1;
         if !self.files.suits(self.documents) {
@@ -67,19 +69,28 @@ impl<'a> ShardSignatures<'a> {
         }
         let is_unchanged = batch.outcomes[index].changed_by >> self.step == 0;
         let collected = self.collected.as_mut().filter(|_| is_unchanged);
-        match collected.map(|keys| keys.take(page.position)).transpose()?.flatten() {
-            Some(keys) => self.keys.extend(keys),
-            None => (self.sign)(&page, &mut self.keys),
-        }
-        Ok(())
+        let keys = collected.map(|keys| keys.take(page.position)).transpose()?.flatten();
+        let keys = keys.unwrap_or_else(|| {
+            let mut keys = Vec::new();
+            (self.sign)(&page, &mut keys);
+            keys
+        });
+        let (_, writer) = match &mut self.open {
+            Some(open) => open,
+            closed => {
+                let (path, file) = task.create_unsynced("signatures")?;
+                closed.insert((path, SignatureWriter::new(file)))
+            }
+        };
+        Ok(writer.push(&keys)?)
     }
 
-    /// Returns the file for the shard that has just been closed, if it is to have one.
-    pub fn close(&mut self, totals: Totals) -> Option<Vec<u8>> {
-        let file = self.files.suits(self.documents).then(|| self.files.encode(totals, &self.keys));
-        self.keys.clear();
-        self.documents = 0;
-        file
+    /// Returns the path of the file for the shard that has just been closed, if it is to have one.
+    pub fn close(&mut self, totals: Totals) -> Result<Option<String>> {
+        let is_whole = self.files.suits(std::mem::take(&mut self.documents));
+        let Some((path, writer)) = self.open.take().filter(|_| is_whole) else { return Ok(None) };
+        writer.finish(&self.files, totals)?;
+        Ok(Some(path))
     }
 }
 

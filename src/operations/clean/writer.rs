@@ -67,7 +67,7 @@ impl<'a> CleanedWriter<'a> {
             if let Some(kept) = batch.current(index).filter(|_| index >= copied_end) {
                 self.builder.push(kept);
             }
-            self.signatures.iter_mut().try_for_each(|keys| keys.push(batch, index))?;
+            self.signatures.iter_mut().try_for_each(|keys| keys.push(task, batch, index))?;
             if let Some(line) = &outcome.removal {
                 self.removed.write(task, position, line)?;
             }
@@ -85,9 +85,7 @@ impl<'a> CleanedWriter<'a> {
         let shard = self.builder.close(task.create("shard")?)?;
         let mut files = Vec::new();
         for signatures in &mut self.signatures {
-            if let Some(bytes) = signatures.close(shard.totals) {
-                let (path, mut file) = task.create_unsynced("signatures")?;
-                file.write_all(&bytes)?;
+            if let Some(path) = signatures.close(shard.totals)? {
                 files.push((signatures.files.clone(), path));
             }
         }

@@ -1,6 +1,7 @@
 //! Lays out one split, a partition at a time, and plans its data files.
 
-use itertools::Itertools;
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::spec::PackSpec;
@@ -10,7 +11,6 @@ use crate::pack::{
     FilePlan, FilePlanner, GroupSet, Layout, Part, Piece, RowShape, Rows, RowsFile, RowsWriter,
     Split, SplitTally, Strategy, max_row_bytes,
 };
-use crate::scale::scaled;
 use crate::stages::Task;
 
 /// These bytes hold a document, and its piece before and after each of two sorts.
@@ -52,9 +52,8 @@ pub struct SplitPlanner<'a> {
     /// Holds the documents that have yet to be laid out, with their numbers of copies.
     waiting: Vec<(Piece, u32)>,
     waiting_groups: GroupSet,
-    /// Holds the pieces of a row that the last layout has left to the next.
-    carried: Vec<Piece>,
-    carried_groups: GroupSet,
+    /// Holds the pieces of a row that the last layout has left to the next, with their groups.
+    carried: Vec<(Piece, GroupSet)>,
     layouts: u64,
     max_row_bytes: Option<u64>,
     files: Vec<FilePlan>,
@@ -88,7 +87,6 @@ impl<'a> SplitPlanner<'a> {
             waiting: Vec::new(),
             waiting_groups: 0,
             carried: Vec::new(),
-            carried_groups: 0,
             layouts: 0,
             max_row_bytes: None,
             files: Vec::new(),
@@ -130,20 +128,16 @@ impl<'a> SplitPlanner<'a> {
         });
 
         let own_groups = std::mem::take(&mut self.waiting_groups);
-        let old = std::mem::take(&mut self.carried).into_iter().map(|piece| piece.start);
-        let old = old.sorted_unstable().collect_vec();
-        let old_groups = self.carried_groups;
-        let groups_of = |row: &[Piece]| {
-            let has_old = row.iter().any(|piece| old.binary_search(&piece.start).is_ok());
-            own_groups | if has_old { old_groups } else { 0 }
-        };
+        let old = std::mem::take(&mut self.carried).into_iter();
+        let old: BTreeMap<_, _> = old.map(|(piece, groups)| (piece.start, groups)).collect();
+        let groups_of = |piece: &Piece| own_groups | old.get(&piece.start).unwrap_or(&0);
         let left_over = self.row_to_carry(&layout).filter(|_| share < 1.0);
         for (index, row) in rows().enumerate() {
             if left_over == Some(index) {
-                self.carried = row.into();
-                self.carried_groups = groups_of(row);
+                self.carried = row.iter().map(|piece| (*piece, groups_of(piece))).collect();
             } else {
-                self.emit(task, row, groups_of(row), max_bytes)?;
+                let groups = row.iter().map(groups_of).fold(0, |all, own| all | own);
+                self.emit(task, row, groups, max_bytes)?;
             }
         }
         Ok(())
@@ -155,7 +149,7 @@ impl<'a> SplitPlanner<'a> {
             Rows::Documents => false,
             // The file does not mark its rows, so all but the last must be full.
             Rows::Stream => true,
-            Rows::Packed => (layout.row_count() as u64) < scaled(AMPLE_ROWS),
+            Rows::Packed => (layout.row_count() as u64) < AMPLE_ROWS,
         };
         (is_wanted && tokens < u64::from(self.spec.sequence_length)).then_some(row)
     }
@@ -175,13 +169,14 @@ impl<'a> SplitPlanner<'a> {
             false => copies.into_iter().map(|(document, _)| document).collect(),
         };
         self.tally.add_documents(&pieces);
-        pieces.splice(..0, self.carried.iter().copied());
+        let carried = self.carried.iter().map(|(piece, _)| *piece);
+        pieces.splice(..0, carried.clone());
         match (self.spec.format().get().rows(), parts) {
             (Rows::Stream, _) => Layout::stream(&pieces, sequence_length),
             (Rows::Documents, _) => Layout::whole(&pieces),
             (Rows::Packed, _) if !is_blend => Layout::new(&pieces, sequence_length, strategy, seed),
             (Rows::Packed, Some(mut parts)) => {
-                parts[0].splice(..0, self.carried.iter().copied());
+                parts[0].splice(..0, carried);
                 Layout::blended(&parts, sequence_length, strategy, seed)
             }
             (Rows::Packed, None) => Layout::blended(&[pieces], sequence_length, strategy, seed),

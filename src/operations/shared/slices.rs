@@ -8,11 +8,11 @@ use crate::expression::{Expression, Row};
 use crate::scale::scaled;
 
 /// A small corpus is divided into about this many tasks, which keeps one machine evenly busy.
-pub const TARGET_TASKS: u64 = 64;
+pub const TARGET_TASKS: u64 = 32;
 /// A corpus has that many more tasks for each time that it has this size.
-const GROWTH_BYTES: u64 = 2 << 30;
+const GROWTH_BYTES: u64 = 1 << 30;
 /// That gives a thousand cores work. More tasks would only make the shuffles between them dearer.
-const MAX_GROWTH: u64 = 32;
+const MAX_GROWTH: u64 = 64;
 
 /// Cuts a corpus into about `tasks` slices if it is small, and into more if it is large.
 pub fn into_tasks(corpus: &Corpus, tasks: u64) -> Vec<Corpus> {

@@ -17,7 +17,7 @@ use crate::store::{Blob, Store};
 
 /// More text is sampled down to about this size, since every point encodes it.
 const MAX_BYTES: f64 = (256 << 20) as f64;
-const TASKS: u64 = TARGET_TASKS / 4;
+const TASKS: u64 = TARGET_TASKS / 2;
 
 /// The text to measure on, which no point trained on.
 #[derive(Clone, Serialize, Deserialize)]

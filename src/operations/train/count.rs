@@ -15,7 +15,7 @@ use crate::store::{Blob, Store};
 use crate::tokenizer::{Counter, Trainer};
 
 /// Counting has fewer tasks than other stages, since each task's table is sorted and merged.
-const COUNTING_TASKS: u64 = 16;
+const COUNTING_TASKS: u64 = 8;
 /// Covers a normalized copy of the text, and the spans of its pre-tokens.
 const SPLITTING: TextCost = TextCost::new(4, 8);
 

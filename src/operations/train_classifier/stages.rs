@@ -44,7 +44,7 @@ impl GatherExamples {
     pub fn new(spec: &TrainClassifierSpec, corpora: [Corpus; 2]) -> Self {
         let divide = |(corpus, is_positive): (Corpus, bool)| {
             let share = (f64::from(spec.max_documents) / corpus.totals().documents as f64).min(1.0);
-            let slices = corpus.divide(TARGET_TASKS / 2).into_iter();
+            let slices = corpus.divide(TARGET_TASKS).into_iter();
             slices.map(move |slice| LabelledSlice { slice, is_positive, share })
         };
         // Under the holdout's own seed, a small sample would lie wholly in the holdout.

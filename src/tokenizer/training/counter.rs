@@ -46,7 +46,11 @@ impl ShortCounts {
             prefetch(&slots[*home]);
         }
         for home in &homes[..keys.len()] {
-            entries.get(slots[*home].saturating_sub(1) as usize).into_iter().for_each(prefetch);
+            // One entry in three lies in two cache lines.
+            if let Some((key, count)) = entries.get(slots[*home].saturating_sub(1) as usize) {
+                prefetch(key);
+                prefetch(count);
+            }
         }
         for (&(mut slot), key) in homes.iter().zip(keys) {
             loop {

@@ -195,7 +195,7 @@ fn a_damaged_file_of_a_dataset_is_never_sent_whole() {
 
 #[test]
 #[cfg(debug_assertions)]
-fn ids_that_changed_places_between_the_stages_of_pack_are_found() {
+fn ids_that_changed_places_between_the_stages_of_pack_are_encoded_again() {
     let points = tempfile::tempdir().unwrap();
     let variable = [("CORPUSMILL_CRASH_POINTS", points.path().to_str().unwrap())];
     let mut server = Server::with_environment(&[], &variable);
@@ -206,7 +206,8 @@ fn ids_that_changed_places_between_the_stages_of_pack_are_found() {
     // The server dies when the dataset is about to be made, and its tasks are then run again.
     std::fs::write(points.path().join("ObjectStaged"), "1").unwrap();
     let pack = json!({"format": "bin", "validation_fraction": 0});
-    let job = server.submit(json!({"corpus": "web", "tokenizer": "t", "pack": pack}));
+    let job =
+        server.submit(json!({"corpus": "web", "tokenizer": "t", "output": "out", "pack": pack}));
     eventually("the server to die", || server.has_ended().then_some(()));
     for file in server.stored_files() {
         if file.extension().is_some_and(|extension| extension == "ids") {
@@ -217,9 +218,9 @@ fn ids_that_changed_places_between_the_stages_of_pack_are_found() {
             std::fs::remove_file(file).unwrap();
         }
     }
-    let error = server.successor().ended(&job, "failed")["error"].take();
-    assert!(
-        error["code"] == "damaged_data" && error["detail"].to_string().contains(".ids"),
-        "{error}"
-    );
+    let server = server.successor();
+    server.ended(&job, "succeeded");
+    let ids = server.get("/v1/datasets/out/sequences").expect(200)["items"][0]["input_ids"].take();
+    assert_eq!(ids, json!([3, 4, 5, 3, 4, 5, 2]));
+    assert!(json!(server.all(&format!("{job}/log"))).to_string().contains("begins again"));
 }

@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::stored::holds;
-use crate::support::Server;
 use crate::support::text::{documents, gzip, jsonl, wordpiece};
+use crate::support::{Server, plain_contents};
 
 #[test]
 fn a_retried_import_reads_the_mended_file_and_not_the_good_ones() {
@@ -35,8 +35,10 @@ fn a_retried_import_reads_the_mended_file_and_not_the_good_ones() {
     assert_eq!(retry()["state"], "succeeded");
     let texts = server.texts("web");
     assert_eq!(texts[large.lines().count()..], ["first", "changed", "mended", "new"]);
-    let holds_old_text = |file| fs::read(file).unwrap().ends_with(b"before{}");
-    assert!(!server.object_files().into_iter().any(holds_old_text));
+    let stored =
+        server.object_files().iter().flat_map(|file| plain_contents(file)).collect::<Vec<_>>();
+    let stored = String::from_utf8_lossy(&stored);
+    assert_eq!(["before{}", "changed{}"].map(|text| stored.contains(text)), [false, true]);
 }
 
 #[test]

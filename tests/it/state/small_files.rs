@@ -1,12 +1,13 @@
 //! Many small files cost little: they share objects, and a job's record does not list them.
 
 use std::fs;
+use std::path::PathBuf;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Server, eventually};
+use crate::support::{Server, eventually, plain_contents};
 
 const FILES: usize = 1200;
 
@@ -32,8 +33,8 @@ fn import() -> Value {
 /// Counts the copies of `text` in the files of all resources.
 fn copies(server: &Server, text: &str) -> usize {
     let count =
-        |file| String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).matches(text).count();
-    server.object_files().into_iter().map(count).sum()
+        |file: &PathBuf| String::from_utf8_lossy(&plain_contents(file)).matches(text).count();
+    server.object_files().iter().map(count).sum()
 }
 
 #[test]
@@ -41,7 +42,19 @@ fn they_share_objects_and_each_can_still_be_deleted() {
     let (server, root) = with_small_files(&[]);
     assert!(server.object_files().len() < 10);
     server.put("/v1/corpora/web/files/0500a.txt", "uploaded").expect(201);
+    let signatures = || {
+        let files = server.object_files().into_iter();
+        files.filter(|file| file.to_str().unwrap().contains("/signatures-")).count()
+    };
+    server.upload("new", &["one", "two"]);
+    let steps = json!([{"exact_dedup": {"against": "web"}}]);
+    server.run(json!({"corpus": "new", "output": "out", "clean": {"steps": steps}}));
+    for name in ["new", "out"] {
+        server.delete(&format!("/v1/corpora/{name}")).expect(204);
+    }
+    assert_eq!(signatures(), FILES + 1);
     server.delete("/v1/corpora/web/files/0007.txt").expect(204);
+    assert_eq!(signatures(), FILES);
     let mut expected: Vec<_> = (0..FILES).map(text).collect();
     expected.insert(501, "uploaded".into());
     expected.remove(7);

@@ -6,4 +6,4 @@ pub mod text;
 
 pub use hold::Hold;
 pub use http::Reply;
-pub use server::{Server, eventually, files_under};
+pub use server::{Server, eventually, files_under, plain_contents};

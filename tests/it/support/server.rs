@@ -1,6 +1,6 @@
 //! The real binary, on a port, data directory and database of its own.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -42,6 +42,10 @@ impl Server {
 
     pub fn successor_with(&self, flags: &[&str]) -> Self {
         Self::spawn(self.state.clone(), flags, &[])
+    }
+
+    pub fn successor_with_environment(&self, variables: &[(&str, &str)]) -> Self {
+        Self::spawn(self.state.clone(), &[], variables)
     }
 
     /// Starts a server on SQLite whose data directory is unpacked from `tar`.
@@ -193,4 +197,18 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         .collect();
     files.sort();
     files
+}
+
+/// Returns a file's bytes with each zstd frame decompressed, so that a test can search them.
+pub fn plain_contents(file: &Path) -> Vec<u8> {
+    let bytes = std::fs::read(file).unwrap_or_default();
+    let mut rest = &bytes[..];
+    let mut plain = Vec::new();
+    while let Some(start) = memchr::memmem::find(rest, &[0x28, 0xb5, 0x2f, 0xfd]) {
+        plain.extend(&rest[..start]);
+        let mut frame = zstd::Decoder::with_buffer(&rest[start..]).unwrap().single_frame();
+        let is_frame = frame.read_to_end(&mut plain).is_ok();
+        rest = if is_frame { frame.finish() } else { &rest[start + 1..] };
+    }
+    [&plain, rest].concat()
 }

@@ -65,6 +65,8 @@ impl DocumentStep for Repeats {
                 kept.push_str(whole);
             } else if !is_copy {
                 match self.without_runs(line, &lines, index) {
+                    // No line of code is changed, so the rest need not be looked at.
+                    Cow::Owned(_) if *is_code && !self.identical_lines => return Verdict::Keep,
                     Cow::Owned(_) if *is_code => kept.push_str(whole),
                     Cow::Owned(left) if left.trim().is_empty() => {}
                     left => kept.extend([&left, &whole[line.len()..]]),

@@ -169,24 +169,28 @@ impl Lookup<'_> {
     /// Writes the records of all documents of a corpus of one shard, and keeps their signatures.
     fn sign(&self, store: &Store, corpus: Corpus, records: &mut PartitionWriter) -> Result<()> {
         let slice = CleanedSlice::against(corpus);
-        let (_, shard) = slice.documents.shards().next().expect("it has one");
-        let is_kept = self.files.suits(shard.totals.documents);
+        let (start, shard) = slice.documents.shards().next().expect("it has one");
+        let width = self.files.keys_per_document;
+        let documents = shard.totals.documents;
+        let mut kept = self.files.suits(documents).then(|| vec![0; documents as usize * width]);
+        // A GPU gives the documents' keys out of order.
+        let mut place = |taken: Vec<BandKey>| {
+            let Some(kept) = &mut kept else { return };
+            for (key, index) in taken.into_iter().zip((0..width).cycle()) {
+                kept[(key.number - start) as usize * width + index] = key.key;
+            }
+        };
         let mut collector = (self.collect)();
-        let mut keys = Vec::new();
         slice.scan(store, |_, batch| {
             collector.collect(&batch.pages().collect_vec(), 0, records)?;
-            keys.extend(collector.take_keys().into_iter().filter(|_| is_kept));
+            place(collector.take_keys());
             Ok(())
         })?;
         // The job's log takes what a worker prints.
         collector.finish(records)?.inspect(|warning| eprintln!("{warning}"));
-        if is_kept {
-            keys.extend(collector.take_keys());
-            keys.sort_by_key(|key| key.number);
-            let keys = keys.into_iter().map(|key| key.key).collect_vec();
-            if let Err(error) = self.files.write(store, shard, &keys) {
-                eprintln!("The signatures of `{}` could not be kept: {error}", shard.blob.path);
-            }
+        place(collector.take_keys());
+        if let Some(Err(error)) = kept.map(|keys| self.files.write(store, shard, &keys)) {
+            eprintln!("The signatures of `{}` could not be kept: {error}", shard.blob.path);
         }
         Ok(())
     }
