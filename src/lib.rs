@@ -37,12 +37,12 @@ pub use cli::main;
 /// The version and a hash of the sources. One build, spec and input always give the same bytes.
 pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));
 
-/// An environment variable, unless it is empty.
+/// Returns an environment variable, unless it is unset or empty.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// For this repository's own tests, fuzzers and tools. It may change in any release.
+/// This is for the repository's own tests, fuzzers and tools. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::clean::gibberish::{logistic, ngram};

@@ -1,4 +1,4 @@
-//! The names that callers give to corpora, tokenizers and datasets.
+//! The names of resources, of jobs, and of the files in a corpus.
 
 use std::fmt;
 

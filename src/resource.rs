@@ -60,7 +60,8 @@ pub struct LineageInput {
 /// A resource as it was at one moment, which is how a job holds its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
-    /// A build that knows no snapshots fails on a pin without this field, as it must.
+    /// A compact pin is stored without this field, so a build that predates snapshots fails to
+    /// parse it instead of reading an empty corpus.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectId>,
     pub fingerprint: String,
@@ -156,7 +157,7 @@ impl Contents for TokenizerContents {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DatasetContents {
-    /// It is the SHA-256 of the manifest, which lists that of every data file.
+    /// This is the SHA-256 of the manifest, which lists every data file's checksum.
     pub fingerprint: String,
     pub sequence_length: u32,
     pub strategy: Strategy,

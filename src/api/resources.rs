@@ -1,4 +1,4 @@
-//! The handling that corpora, tokenizers and datasets have in common.
+//! The handling that corpora, tokenizers, datasets and models have in common.
 
 use axum::http::StatusCode;
 

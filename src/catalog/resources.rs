@@ -79,8 +79,8 @@ impl Catalog {
         Ok(())
     }
 
-    /// Deletes a job that has ended, and `with_outputs` all that it made or else nothing. Returns
-    /// the job.
+    /// Deletes a job that has ended, and returns it. If `with_outputs` is set, what it made is
+    /// deleted in the same transaction.
     pub async fn delete_job(&self, id: &Name, with_outputs: bool) -> Result<JobRow> {
         let mut transaction = self.jobs.db.write().await?;
         let (job, mut folders) = self.jobs.forget(&mut transaction, id).await?;

@@ -212,7 +212,8 @@ fn lock(store: &Store, database: &Path) -> Result<Vec<File>> {
         );
     }
     let in_data_dir = try_lock(&store.path("server.lock"), store)?;
-    // Lustre is often mounted without locks. One beside a database elsewhere does as well.
+    // Lustre is often mounted without locks. If the database is elsewhere, a lock beside it is
+    // enough.
     let beside_database = match folder == store.root() {
         true => None,
         false => try_lock(&database.with_added_extension("lock"), store)

@@ -46,7 +46,7 @@ pub fn run(args: Args) -> ExitCode {
         });
     }
 
-    // A team reports less often, because its reports go to a shared file system.
+    // Slurm's workers report less often, because their reports go to a shared file system.
     let interval = Duration::from_millis(if args.team.is_some() { 1000 } else { 100 });
     let done = AtomicU64::new(0);
     let (working, finished) = crossbeam_channel::bounded::<()>(0);

@@ -47,7 +47,7 @@ impl Attempt {
                 self.runner.jobs.pause_queue().await;
             }
             let recorded = self.record(operation, outcome, &monitor).await;
-            // What was admitted and got no name is left to the sweep.
+            // An object that moved to `objects/` and got no name is left to the periodic cleanup.
             self.remove(
                 objects.iter().map(|object| self.runner.jobs.store.staged(object)).collect(),
             );

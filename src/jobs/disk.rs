@@ -13,8 +13,8 @@ const MIN_FREE_BYTES: u64 = 1 << 20;
 const MIN_FREED_BYTES: u64 = 8 << 20;
 /// With this much free, smaller jobs than the one that failed may well fit.
 const AMPLE_BYTES: u64 = 1 << 30;
-/// The file's name ends in the free bytes to wait for, since only an empty file fits on a full
-/// disk.
+/// Begins the name of the file that records a pause. The name ends in the free bytes to wait for,
+/// since only an empty file fits on a full disk.
 const PAUSE_FILE: &str = "queue-paused-until-";
 
 #[derive(Default)]

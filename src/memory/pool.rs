@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 const MAX_WAITING_REQUESTS: usize = 64;
 /// One part in this many of a server's pool is kept for brief requests.
 const HEADROOM_PARTS: u64 = 16;
-/// After this much is released, the allocator is asked to give what it keeps back to the system.
+/// Dropping a reservation of this size or more has the allocator return free pages to the system.
 const MIN_TRIMMED_BYTES: u64 = 32 << 20;
 
 /// The flag by which the operator sizes a pool. A refusal says what to set it to.

@@ -19,7 +19,8 @@ impl TextCost {
     }
 
     pub fn of(self, text: &str) -> u64 {
-        // From this leading byte on come symbols, and the scripts that have no spaces.
+        // A leading byte of 0xe2 or more begins a symbol, or a character of a script such as
+        // Chinese that has no spaces.
         let ends_word = |byte: &u8| (*byte < 0x80 && !byte.is_ascii_alphabetic()) || *byte >= 0xe2;
         let words = text.bytes().filter(ends_word).count() as u64;
         let tags = memchr::memchr_iter(b'<', text.as_bytes()).count() as u64;

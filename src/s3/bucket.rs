@@ -105,8 +105,8 @@ impl Bucket {
         Ok(self.read_range(key, None)?.map(|(_, reader)| reader))
     }
 
-    /// Also returns the object's version. The reader reads ahead in parts, which all come from that
-    /// version.
+    /// Returns the object's version and a reader of `range`, or `None` if there is no such object.
+    /// The reader reads ahead in parts, which all come from that version.
     pub fn read_range(
         &self,
         key: &str,

@@ -10,8 +10,8 @@ use super::transport::Connector;
 use crate::error::{Code, Error, Result};
 use crate::variable;
 
-/// A throttled bucket needs minutes to grow. A request is signed once, and a signature lasts for
-/// fifteen.
+/// S3 takes minutes to scale up a throttled bucket. The retries reuse the request's signature,
+/// which expires after fifteen minutes.
 const MAX_RETRY_TIME: Duration = Duration::from_secs(600);
 
 impl Remote {
@@ -45,8 +45,8 @@ impl Remote {
         let options = ClientOptions::new()
             .with_allow_http(endpoint.is_some())
             .with_timeout(Duration::from_secs(300));
-        // The library draws each pause from the first one upwards, so with its own settings they
-        // never grow much.
+        // The library draws each pause at random between the first pause and `base` times the last.
+        // With its default settings, the pauses hardly grow.
         let backoff = BackoffConfig {
             init_backoff: Duration::from_millis(250),
             max_backoff: Duration::from_secs(20),

@@ -1,6 +1,5 @@
-//! Stands between the library and the network, for three things that the library has no setting
-//! for: any key in a listing, a quick end if the server is not there at all, and word of
-//! throttling.
+//! Wraps the library's HTTP client to do three things that it has no setting for: list keys of any
+//! form, give up early on a server that has never answered, and log throttling.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};

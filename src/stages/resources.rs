@@ -5,7 +5,7 @@ use crate::memory::MemoryFlag;
 #[derive(Clone, Copy, Debug)]
 pub struct WorkerResources {
     pub threads: usize,
-    /// The memory is counted in bytes.
+    /// Caps the bytes that the worker's tasks use together.
     pub memory: u64,
     pub memory_flag: MemoryFlag,
 }

@@ -155,8 +155,8 @@ pub async fn export_corpus(
     Ok(response)
 }
 
-/// Warns of the fields of `condition` that the start of the corpus lacks.
-/// Once the body has begun, there is nowhere to put them.
+/// Returns warnings about the fields of `condition` that the start of the corpus lacks. They go in
+/// a header, so they must be known before the body begins.
 async fn probe(
     app: &App,
     memory: &Memory,

@@ -67,7 +67,7 @@ impl Address {
         Ok((Query::parse(&rest)?.0, values))
     }
 
-    /// Returns this page's address with other values for some parameters. An empty one goes.
+    /// Returns this page's address with some parameters changed. An empty value removes one.
     pub fn with(&self, changes: &[(&str, &str)]) -> String {
         let kept = self.pairs().filter(|(name, _)| changes.iter().all(|(own, _)| own != name));
         with_query(&self.path, kept.chain(changes.iter().copied()))

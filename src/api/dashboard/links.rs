@@ -28,7 +28,8 @@ pub fn job_link(id: &Name) -> Markup {
     link(format!("/ui/jobs/{id}"), id)
 }
 
-/// Leads to what a job made. It looks when it is followed, since a page can stay open for long.
+/// Redirects to what a job made. The output is looked up only when the link is followed, since a
+/// page can stay open for long.
 pub async fn follow_output(
     State(app): State<App>,
     Path((id, kind)): Path<(Name, Kind)>,

@@ -53,7 +53,8 @@ pub struct Capacity {
     pub cores_for_large_work: Permits,
     /// Requests that need the same tokenizer wait for one load.
     pub tokenizer_loads: Permits,
-    /// Previews, scans for documents and Hub fetches wait instead of being refused, since they hold nothing meanwhile.
+    /// Previews, scans for documents and Hub fetches wait instead of being refused, since they hold
+    /// nothing meanwhile.
     pub previews: Permits,
     pub scans: Permits,
     pub hub_fetches: Permits,

@@ -1,4 +1,4 @@
-//! Serves the files of a tokenizer or dataset, one at a time or as an archive.
+//! Serves the files of a tokenizer, dataset or model, one at a time or as an archive.
 
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, Request};

@@ -58,7 +58,7 @@ impl<T: DeserializeOwned> Query<T> {
     }
 }
 
-/// Takes every value of the parameter `name` out of `query`, since [`Query`] refuses a repeated one.
+/// Takes every value of the parameter `name` out of `query`, since [`Query`] refuses repeats.
 pub fn split_repeated(query: &str, name: &str) -> (Vec<String>, String) {
     let (repeated, rest): (Vec<_>, Vec<_>) =
         form_urlencoded::parse(query.as_bytes()).partition(|(own, _)| own == name);

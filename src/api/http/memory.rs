@@ -78,7 +78,7 @@ impl Memory {
         };
         let _reservation = match self.0.try_reserve_briefly(bytes) {
             Some(reservation) => reservation,
-            // An answer that is larger than the headroom has had its turn already.
+            // The answer is in memory already, so it is refused only if the pool has nothing left.
             None if may_refuse && self.0.is_exhausted() => return Err(MemoryConsumer::busy()),
             None => self.0.record(bytes),
         };

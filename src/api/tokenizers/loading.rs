@@ -82,7 +82,7 @@ impl App {
         self.with_tokenizer(name, |tokenizer| Ok(Json(work(tokenizer)?).into_response())).await
     }
 
-    /// Answers `request`. A large one waits for memory, and then for a core of the large ones.
+    /// Answers `request`. A large one waits for memory, and then for a permit for large work.
     pub(super) async fn answer_request(
         self,
         name: &Name,

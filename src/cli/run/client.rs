@@ -27,7 +27,7 @@ pub struct Client {
     token: Option<String>,
 }
 
-/// Holds what the server says of every corpus, tokenizer and dataset.
+/// Holds the fields that the server gives for every kind of resource.
 #[derive(Deserialize)]
 pub struct Resource {
     pub fingerprint: String,

@@ -18,7 +18,7 @@ const POLL: WaitQuery = WaitQuery { wait: 0.25 };
 
 #[derive(Serialize)]
 struct WaitQuery {
-    /// It is counted in seconds.
+    /// Caps the wait, in seconds.
     wait: f64,
 }
 

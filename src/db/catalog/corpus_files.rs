@@ -85,7 +85,8 @@ pub async fn list_with_notes(
     after: &str,
     limit: usize,
 ) -> Result<Vec<FileRow>> {
-    // The two databases have no JSON function in common. Within a string, quotes are escaped.
+    // The two databases have no JSON function in common. These patterns cannot match inside a JSON
+    // string, since quotes are escaped there.
     let rows = query(
         r#"SELECT * FROM corpus_files WHERE corpus = $1 AND name > $2
            AND NOT (report LIKE '%"skipped":{"count":0,%' AND report LIKE '%"warnings":[]%')
@@ -122,7 +123,7 @@ pub async fn expand(conn: &mut Conn, corpus: &Name, compact: Pin) -> Result<Opti
     Ok((whole.snapshot == compact.snapshot).then_some(whole))
 }
 
-/// Adds `files`, and makes the corpus if they are its first. Returns the time of that.
+/// Adds `files`, and makes the corpus if they are its first. Returns their `created_at`.
 pub async fn insert(conn: &mut Conn, corpus: &Name, files: &[CorpusFile]) -> Result<Timestamp> {
     let created_at = Timestamp::now();
     ensure_uploaded_corpus(conn, corpus).await?;

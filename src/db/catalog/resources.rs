@@ -1,4 +1,4 @@
-//! Named corpora, tokenizers and datasets, and the names that jobs have reserved.
+//! Named corpora, tokenizers, datasets and models, and the names that jobs have reserved.
 
 use sqlx::any::AnyRow;
 use sqlx::{Row, query};
@@ -14,7 +14,7 @@ use crate::store::ObjectId;
 pub struct Resource {
     pub kind: Kind,
     pub name: Name,
-    /// An uploaded corpus has none of its own, and is the only resource that can change.
+    /// An uploaded corpus has no object of its own, and is the only resource that can change.
     pub object: Option<ObjectId>,
     pub lineage: Lineage,
     pub created_at: Timestamp,

@@ -9,8 +9,8 @@ pub fn facts<const N: usize>(facts: [(&str, String); N]) -> Markup {
     html! { dl { @for (name, value) in facts { div { dt { (name) } dd { (value) } } } } }
 }
 
-/// Renders rows under `headings`. One that begins with `>` is that of a column of numbers, and an
-/// empty one that of a column of bars.
+/// Renders rows under `headings`. A heading that begins with `>` marks a column of numbers, and an
+/// empty heading marks a column of bars.
 pub fn table(
     headings: impl IntoIterator<Item = impl AsRef<str>>,
     rows: impl IntoIterator<Item = impl AsRef<[Markup]>>,

@@ -8,7 +8,7 @@ use crate::operations::ProfileResult;
 use crate::pages::parts::{bar, cells, count, facts, figure, heading, percent, table, word};
 use crate::pages::plot::{Axes, Series, Style, plot};
 
-/// With the curve for all documents, each then has a colour of its own.
+/// A plot has enough colours for this many groups and the curve for all documents.
 const MAX_PLOTTED_GROUPS: usize = 6;
 
 pub fn section(result: &ProfileResult) -> Markup {

@@ -1,11 +1,11 @@
-//! Runs Slurm's commands, and tells a controller that is away from a request that it refuses.
+//! Runs Slurm's commands, and tells a temporary failure from a refusal.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::error::{Code, Error};
 
-/// Slurm gives its errors only as text. These pass without the operator's doing anything.
+/// Slurm gives its errors only as text. These clear up by themselves.
 const TEMPORARY_ERRORS: [&str; 14] = [
     "unable to contact",
     "connect failure",

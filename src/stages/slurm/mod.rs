@@ -43,7 +43,7 @@ pub struct SlurmExecutor {
     pub workers: usize,
     /// Each element gets these resources.
     pub resources: WorkerResources,
-    /// Each element asks Slurm for this much, unless `arguments` ask for memory.
+    /// Each element asks Slurm for this much. It is `None` if `arguments` have `--mem-per-cpu`.
     pub memory_mib: Option<u64>,
     /// Each element of a stage that uses a GPU asks for this many.
     pub gpus: Option<NonZeroUsize>,

@@ -21,8 +21,8 @@ fn max_array_elements(config: &str) -> Option<usize> {
     limit.captures_iter(config).filter_map(|found| found[1].parse().ok()).min()
 }
 
-/// A trial says this both of a request that is too large and while the nodes are down. A real array
-/// would wait for those, so it is no reason to refuse.
+/// `sbatch --test-only` says this both when a request is too large and while the nodes are down. A
+/// real array would wait for the nodes, so it is no reason to refuse.
 const NO_NODE_FITS: &str = "node configuration is not available";
 
 impl SlurmExecutor {

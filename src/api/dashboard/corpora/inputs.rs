@@ -55,7 +55,7 @@ impl Inputs<'_> {
         }))
     }
 
-    /// Returns the document at a ledger's position, which counts through all of the job's `corpora`.
+    /// Returns the document at a ledger's position, which counts through all the job's `corpora`.
     async fn at(&self, mut position: u64, id: &str) -> Result<Option<(Markup, String)>> {
         for corpus in own_inputs(self.corpus) {
             if !self.is_unchanged(&corpus).await? {
