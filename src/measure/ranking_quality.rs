@@ -14,8 +14,9 @@ pub struct PrecisionRecall {
     pub recall: f64,
 }
 
-/// Returns the area under the ROC curve, and the curve of precision and recall with a point for each
-/// percent of recall. Each document is its score and whether it is positive. There must be both kinds.
+/// Returns the area under the ROC curve, and the curve of precision and recall with a point for
+/// each percent of recall. `scored` has each document's score and whether it is positive. The
+/// result is `None` unless there are both positives and negatives.
 pub fn auc_and_curve(mut scored: Vec<(f32, bool)>) -> Option<(f64, Vec<PrecisionRecall>)> {
     let positives = scored.iter().filter(|(_, is_positive)| *is_positive).count();
     let negatives = scored.len() - positives;

@@ -18,13 +18,13 @@ use crate::tokenizer::{EncodeOptions, Tokenizer, Vocabulary, loss_warning};
 
 const MAX_GROUPS_IN_MESSAGE: usize = 20;
 
-/// Holds what there is to say of a tokenizer, and that only a loaded one can tell.
+/// Holds the findings about a tokenizer that can be made only while it is loaded.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Notes {
     pub speed_warning: Option<String>,
     pub loss_causes: String,
     pub digit_consistency: Option<f64>,
-    /// It is `None` if the tokens were not looked into.
+    /// Lists the ids that no text encodes to. It is `None` if they were not searched for.
     pub unreachable: Option<Vec<u32>>,
 }
 

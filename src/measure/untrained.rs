@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 use crate::name::Name;
 use crate::tokenizer::Vocabulary;
 
-/// A token is intermediate if it was emitted less often than this, and yet its text occurs within
-/// other tokens at least so many times for each time that it was emitted, and for one more.
+/// A token is intermediate if it was emitted fewer times than this, and yet its text occurs within
+/// tokens at least `MIN_OCCURRENCES_PER_EMISSION` × (emissions + 1) times.
 const MAX_EMISSIONS: u64 = 10;
 const MIN_OCCURRENCES_PER_EMISSION: u64 = 50;
 
@@ -56,7 +56,7 @@ impl Untrained {
         tally: &Tally,
         max_listed: usize,
     ) -> Result<Self> {
-        // The text has the last word over the probes.
+        // A token that the corpus gave is reachable, even if no probe found it.
         let unreachable =
             unreachable.iter().copied().filter(|id| tally.count(*id) == 0).collect_vec();
         let intermediate = intermediate(vocabulary, &unreachable, tally)?;

@@ -43,7 +43,7 @@ pub struct HubFile {
 /// Why one try at a file gave none.
 enum Failure {
     Lasting(Error),
-    /// Holds the most tries that it is worth, and the pause that the Hub asked for.
+    /// Holds the error, the most tries to make, and the pause that the Hub asked for.
     Temporary(Error, u32, Option<Duration>),
 }
 
@@ -119,7 +119,7 @@ impl Hub {
         self.fetch_to(repository, revision, file, None).await
     }
 
-    /// Does the same, but writes the file to `path`, and returns none of its bytes.
+    /// Does what [`Self::fetch`] does, but writes the file to `path` and returns none of its bytes.
     pub(super) async fn save(
         &self,
         repository: &str,

@@ -1,4 +1,4 @@
-//! Models that judge text: fastText, BERT and model2vec, and the client that fetches them from the Hub.
+//! The fastText, BERT and model2vec models, and the client that fetches them from the Hub.
 
 mod bert;
 mod device;
@@ -20,6 +20,7 @@ pub use unpack::{MAX_MODEL_BYTES, model_too_large, unpack};
 /// Maps a model's file, with all of its pages at once.
 fn map(path: &std::path::Path) -> std::io::Result<memmap2::Mmap> {
     let file = std::fs::File::open(path)?;
-    // SAFETY: A model's files are never changed once they are written, and a deleted one stays mapped.
+    // SAFETY: A model's files are never changed once they are written, and a deleted one stays
+    // mapped.
     unsafe { memmap2::MmapOptions::new().populate().map(&file) }
 }

@@ -18,7 +18,7 @@ pub const FASTTEXT_FILE: &str = "model.bin";
 /// The files of a Hugging Face folder that are kept.
 pub const FOLDER_FILES: [&str; 8] = [
     bert::WEIGHTS_FILE,
-    // It comes before the file with whose name its own ends.
+    // A tar's members are matched by suffix, so this must come before `config.json`.
     embedding::POOLING_FILE,
     bert::CONFIG_FILE,
     bert::TOKENIZER_FILE,
@@ -103,7 +103,7 @@ enum Network {
     Bert(Box<BertClassifier>),
 }
 
-/// Returns the index of the highest score, and of the last such, as fastText does.
+/// Returns the index of the highest score. A tie goes to the last, as in fastText.
 pub fn best(scores: &[f32]) -> usize {
     itertools::Itertools::position_max_by(scores.iter(), |a, b| a.total_cmp(b)).unwrap_or(0)
 }

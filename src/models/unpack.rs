@@ -66,9 +66,9 @@ fn save(input: &mut impl Read, path: &Path) -> Result<()> {
     Ok(file.flush()?)
 }
 
-/// The model is in the shallowest folder that has weights, since a trainer leaves checkpoints below.
+/// Returns the shallowest folder that has weights, since a trainer leaves checkpoints below it.
 fn unpack_tar(tar: &mut impl Read, scratch: &Path) -> Result<PathBuf> {
-    // Nothing is written by a member's own path.
+    // Each folder of the tar gets a numbered one, so no member's own path is ever written to.
     let mut folders = BTreeMap::<(usize, PathBuf), PathBuf>::new();
     for entry in tar::Archive::new(tar).entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;

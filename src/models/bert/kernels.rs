@@ -1,6 +1,6 @@
 //! The steps of a layer other than matrix products, written so that the compiler vectorizes them.
 //!
-//! With the library's `exp` and `erf`, they would take longer than the products do.
+//! With the usual scalar `exp` and `erf`, they would take longer than the products do.
 
 use pulp::{Arch, Simd, WithSimd};
 

@@ -1,4 +1,4 @@
-//! The layers of an encoder. The tokens of several sequences lie one after another, without padding.
+//! The layers of an encoder. The tokens of several sequences lie end to end, without padding.
 
 use std::ops::Range;
 
@@ -56,8 +56,8 @@ pub struct Layer {
 }
 
 impl Layer {
-    /// `sequences` gives the rows of each. With `only_first`, the result has one row for each
-    /// sequence: that of its first token.
+    /// `sequences` gives each sequence's rows in `states`. With `only_first`, the result has one
+    /// row for each sequence: that of its first token.
     pub fn apply(&self, states: Matrix, sequences: &[Range<usize>], only_first: bool) -> Matrix {
         let keys = self.key.apply(&states);
         let token_values = self.value.apply(&states);

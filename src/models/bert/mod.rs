@@ -112,8 +112,8 @@ impl Bert {
         })
     }
 
-    /// Returns a vector for each text. On the processor it does not depend on the other texts, or on
-    /// the threads.
+    /// Returns a vector for each text. On the processor it does not depend on the other texts, or
+    /// on the threads.
     pub fn pooled(&self, texts: &[&str], pooling: Pooling) -> Result<Vec<Vec<f32>>> {
         let encode = |text: &&str| self.tokenizer.encode(text, true);
         let sequences: Vec<_> = texts.par_iter().map(encode).collect::<Result<_>>()?;

@@ -89,7 +89,7 @@ impl EmbeddingModel {
         Ok(Self::Transformer(bert.into(), pooling(&read_settings(folder, POOLING_FILE)?)?))
     }
 
-    /// Returns a vector of unit length for each text, or zeros if the model knows none of its tokens.
+    /// Returns a unit vector for each text, or zeros if the model knows none of its tokens.
     pub fn embed(&self, texts: &[&str]) -> error::Result<Vec<Vec<f32>>> {
         let vectors = match self {
             Self::Transformer(bert, pooling) => bert.pooled(texts, *pooling),

@@ -11,7 +11,7 @@ use super::file::{Cursor, Header};
 pub const END_OF_LINE: &[u8] = b"</s>";
 pub const LABEL_PREFIX: &str = "__label__";
 const HASH_START: u32 = 2_166_136_261;
-/// A cache that has this many rows starts again.
+/// The subword cache is emptied once its rows and its words' bytes add up to more than this.
 const MAX_CACHED_ROWS: usize = 1 << 21;
 
 /// Returns the words of `text` and then the end of the line. As in fastText, a `</s>` in the text
@@ -40,7 +40,7 @@ pub struct WordIndex {
     table: HashTable<(u32, u32)>,
 }
 
-/// The table reads the top bits of a hash, too.
+/// Spreads a hash over 64 bits, since the hash table reads the top bits too.
 fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)
 }

@@ -100,8 +100,8 @@ impl Header {
         Ok(Self { dimensions, word_ngrams, loss, buckets, min_subword, max_subword })
     }
 
-    /// Writes the header of a softmax classifier without subwords. The settings that prediction does
-    /// not read have fastText's defaults.
+    /// Writes the header of a softmax classifier without subwords. The settings that prediction
+    /// does not read have fastText's defaults.
     pub fn write(out: &mut Vec<u8>, dimensions: i32, word_ngrams: i32, buckets: i32) {
         let window = 5;
         let epochs = 5;

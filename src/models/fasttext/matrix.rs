@@ -11,7 +11,7 @@ use crate::memory::prefetch;
 const CENTROIDS: usize = 256;
 /// A quantized matrix is turned into floats if they take no more than this.
 const MAX_EXPANDED_BYTES: usize = 64 << 20;
-/// A row is asked for this many rows before it is added, which hides the wait for memory.
+/// A row is prefetched this many rows before it is added, which hides the wait for memory.
 const PREFETCH_ROWS: usize = 12;
 const CACHE_LINE_BYTES: usize = 64;
 

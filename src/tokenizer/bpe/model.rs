@@ -66,7 +66,7 @@ pub struct Rule {
     pub seam: [u8; 2],
 }
 
-/// Holds pre-tokens end to end, with a position for each byte.
+/// Holds pre-tokens end to end, with a position for each symbol that they start with.
 #[derive(Default)]
 struct Batch {
     symbols: Vec<u32>,

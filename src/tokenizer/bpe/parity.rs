@@ -119,8 +119,8 @@ fn choose(languages: &[Language], window: Option<ParityWindow>) -> Option<usize>
     open.clone().filter(is_due).min_by_key(order).or_else(|| open.max_by_key(order))
 }
 
-/// Learns up to `size` symbols. The first `global_merges` are the commonest of all languages together.
-/// It also returns how many of the others each language gave.
+/// Learns up to `size` symbols. The first `global_merges` are the commonest pairs of all languages
+/// together. Also returns how many of the later merges each language gave.
 pub fn train(
     trainer: &Trainer,
     counts: Vec<LanguageCounts>,

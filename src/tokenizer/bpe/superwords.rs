@@ -12,8 +12,8 @@ use crate::tokenizer::Ids;
 use crate::tokenizer::split::Span;
 
 pub struct LateMerges {
-    /// For two early tokens, this holds the rank of their merge, or that of no merge if they can only be
-    /// joined as the ends of longer tokens. It lacks the pairs that are never joined.
+    /// For two early tokens, this holds the rank of their merge, or that of no merge if they can
+    /// only be joined as the ends of longer tokens. It lacks the pairs that are never joined.
     seams: Ranks,
     /// Holds each early token's length in bytes.
     lengths: Vec<u32>,
@@ -25,8 +25,8 @@ fn joins_words(rule: &Rule) -> bool {
 }
 
 impl LateMerges {
-    /// Returns the model of the early merges too. There is no such split unless each merge of `whole`
-    /// makes a new token from earlier ones, as a trainer's merges do.
+    /// Splits `whole` into a model of its early merges, and its late merges. There is no such split
+    /// unless each merge makes a new token from earlier ones, as a trainer's merges do.
     pub fn split(whole: &Model, rules: &[Rule], id_limit: usize) -> Result<Option<(Model, Self)>> {
         let (Some(early), Some(byte_ids)) =
             (rules.iter().position(joins_words), whole.plain_bytes())

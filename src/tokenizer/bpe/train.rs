@@ -98,8 +98,8 @@ impl Merged {
         Model::new(ID_OF_BYTE.map(|id| Some(id.into())), &rules, HashMap::new(), self.symbols.len())
     }
 
-    /// This is the second phase of SuperBPE (Liu et al. 2025). It goes on merging up to `size` symbols
-    /// in `phrases`, which are pre-tokens of many words.
+    /// This is the second phase of SuperBPE (Liu et al. 2025). It goes on merging up to `size`
+    /// symbols in `phrases`, which are pre-tokens of many words.
     pub fn with_superwords(
         self,
         trainer: &Trainer,

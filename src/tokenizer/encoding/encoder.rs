@@ -23,7 +23,7 @@ pub struct Encoder<'a> {
 
 impl Encoder<'_> {
     /// Appends the ids of `text` to `ids`, which must be of the tokenizer's
-    /// [`IdType`](super::IdType).
+    /// [`IdType`](crate::tokenizer::IdType).
     pub fn encode(&mut self, text: &str, options: EncodeOptions, ids: &mut Ids) -> Result<()> {
         self.append(text, options, ids).map(drop)
     }

@@ -1,5 +1,5 @@
-//! Tells whether a tokenizer loses some of a text. What its normalizer changes is meant, and no
-//! loss.
+//! Tells whether a tokenizer loses some of a text. What its normalizer changes is intended, and
+//! does not count as a loss.
 
 use itertools::Itertools;
 

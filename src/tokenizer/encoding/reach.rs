@@ -28,7 +28,7 @@ impl Tokenizer {
         let mut ids = Ids::new(self.id_type());
         let mut is_reachable = |id: u32, token: &Token| -> Result<bool> {
             if self.takes_bytes() && token.is_inner.is_none() && !token.is_added {
-                // What surrounds a token's bytes can only take some of them away.
+                // If the token's bytes alone do not give it, no text around them can.
                 ids.clear();
                 self.encode_pre_token(&token.bytes, &mut ids)?;
                 if !ids.iter_from(0).eq([id]) {

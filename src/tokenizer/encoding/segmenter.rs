@@ -11,7 +11,8 @@ use crate::tokenizer::files::schema::File;
 use crate::tokenizer::tables::PrefixIndex;
 use crate::tokenizer::{Token, Vocabulary};
 
-/// Holds a model's tokens in the form that pre-tokens have in [`Tokenizer::encode_pre_token`].
+/// Holds a model's tokens in the form that pre-tokens have in
+/// [`Tokenizer::encode_pre_token`](super::Tokenizer::encode_pre_token).
 pub(super) struct Segmenter {
     first: PrefixIndex,
     /// Only WordPiece has separate tokens for the inside of a word.

@@ -149,7 +149,7 @@ impl FastPath {
 
     pub fn has_missing_bytes(&self, text: &str) -> bool {
         self.missing_bytes.as_ref().is_some_and(|missing| {
-            // No branch for each byte is quicker than an early exit.
+            // Reading all bytes without a branch is quicker than stopping early.
             text.bytes().fold(false, |found, byte| found | missing[usize::from(byte)])
         })
     }

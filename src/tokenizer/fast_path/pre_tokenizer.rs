@@ -39,7 +39,8 @@ enum Prefix {
 }
 
 impl Family {
-    /// Takes from `normalizers` the last step, if the family does its work.
+    /// Recognizes the pre-tokenizer `steps`. It removes the last of `normalizers` if the family
+    /// does that step's work itself.
     pub fn of(mut steps: Vec<&Value>, normalizers: &mut Vec<&Value>) -> Result<Self, Reason> {
         steps.retain(|step| !step.is_null());
         let names: Vec<_> = steps.iter().filter_map(|step| step["type"].as_str()).collect();

@@ -16,7 +16,7 @@ use crate::tokenizer::normalize::{Step, normalize};
 use crate::tokenizer::split::{Cut, Splitter};
 
 pub struct FastPath {
-    /// These are looked for before the normalizer runs, and those after it.
+    /// These are looked for before the normalizer runs, and `normalized_tokens` after it.
     pub(super) raw_tokens: AddedTokens,
     pub(super) normalizer: Vec<Step>,
     pub(super) normalized_tokens: AddedTokens,

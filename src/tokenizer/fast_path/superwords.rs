@@ -1,4 +1,4 @@
-//! Encodes with a SuperBPE model, whose pre-tokens are too long to come again, by caching its words.
+//! Encodes with a SuperBPE model. Its pre-tokens are too long to repeat, so its words are cached.
 
 use super::model::Model;
 use super::pre_token_cache::PreTokenCache;

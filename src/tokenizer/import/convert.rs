@@ -94,7 +94,7 @@ impl TokenizerFolder {
             let Some(bytes) = self.beside.get(name) else { continue };
             let config = text_of(bytes).and_then(|text| match name {
                 TEMPLATE_FILE => Some(json!({"chat_template": self.templates(&text)})),
-                // Python writes these, although they are not JSON.
+                // Python writes `Infinity` and `NaN`, although they are not JSON.
                 _ => serde_json::from_str(&text)
                     .or_else(|_| {
                         serde_json::from_str(

@@ -1,4 +1,4 @@
-//! Reads the files that people have. Each format is converted to a `tokenizer.json` of format 1.0,
+//! Imports tokenizers from other formats. Each is converted to a `tokenizer.json` of format 1.0,
 //! which is what `transformers` reads, and which gives the same ids as the format's own library.
 
 mod builder;

@@ -146,8 +146,8 @@ fn tag_marks_as_letters(text: &[u8], tags: &mut [u8]) -> Option<()> {
     Some(())
 }
 
-/// Gives each digit in GPT-2's pre-tokens one of its own. The white space before a number then
-/// ends a text, and so is one pre-token.
+/// Makes each digit in GPT-2's pre-tokens a pre-token of its own. The white space before a number
+/// then ends a text, and so is one pre-token.
 fn isolate_digits(text: &[u8], tags: &[u8], gpt2: &[Span], isolated: &mut Vec<Span>) {
     let after_space = |span: &Span| {
         let start = span.start as usize;

@@ -15,7 +15,7 @@ pub enum Cut {
     /// Runs well-known cuts as a vector program, and keeps them for the rare text on which the two
     /// differ.
     Simd(Grammar, Vec<Cut>),
-    /// Has its regex for the same reason.
+    /// Runs SuperBPE's pattern without a regex engine, and keeps the regex for such text too.
     Superwords(Superwords, Regex),
     Regex(Regex),
     /// Drops the text between the matches.

@@ -64,7 +64,7 @@ static CLASSES: LazyLock<Vec<Class>> = LazyLock::new(|| {
 });
 
 impl Superwords {
-    /// Returns the one that cuts numbers as `words` does, if that is a known pattern.
+    /// Returns the variant that cuts numbers as `words` does, if that is a known pattern.
     pub fn after(words: &PreTokenizer) -> Option<Self> {
         use PreTokenizer::*;
         let has_whole_numbers = *words == Gpt2;

@@ -135,7 +135,8 @@ impl Counter {
             + self.long.bytes.len()
     }
 
-    /// Writes the counts as a run, sorted by pre-token, for [`merge_runs`](super::merge_runs).
+    /// Writes the counts as a run, sorted by pre-token, for
+    /// [`merge_runs`](super::runs::merge_runs).
     pub fn write_run(self, out: &mut impl Write) -> io::Result<()> {
         let mut short = self.short.entries;
         short.sort_unstable_by_key(|(key, _)| u128::from_be_bytes(*key));

@@ -12,7 +12,7 @@ use crate::store::{Blob, Store};
 
 /// Training takes this many bytes of memory for each byte of a distinct pre-token.
 const MEMORY_PER_BYTE: u64 = 12;
-/// No table may be larger than this much memory holds.
+/// Training on the largest table that a trainer takes needs this much memory.
 pub const MAX_TABLE_MEMORY: u64 = MEMORY_PER_BYTE * MAX_TABLE_BYTES as u64;
 /// A pre-token's record takes this many bytes besides its text.
 const RECORD_BYTES: u64 = 2;

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use super::characters::{CharacterModel, Node};
 use crate::tokenizer::Ids;
 
-/// The library starts again from zero beyond this total.
+/// `sentencepiece` starts again from zero beyond this total.
 const MAX_TOTAL: f32 = 100_000.0;
 /// Up to that total, rounding changes the gap between two paths by less than this for each byte.
 const MAX_ERROR_PER_BYTE: f32 = 1.0 / 64.0;
