@@ -9,7 +9,7 @@ pub struct Meter {
     pub recorded: Option<Vec<(String, f64)>>,
 }
 
-/// It is `None` if the value was only recorded.
+/// A value to check against a limit. It is `None` if the value was only recorded.
 #[derive(Clone, Copy)]
 pub struct Measured(Option<f64>);
 

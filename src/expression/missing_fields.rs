@@ -16,7 +16,7 @@ const MAX_WARNINGS: usize = 10;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct MissingFields {
     missing: BTreeSet<String>,
-    /// Holds the first in byte order of the names that documents do have.
+    /// Holds the names that documents do have. Only the first [`MAX_NAMES`] in byte order are kept.
     names: BTreeSet<String>,
     documents: u64,
 }

@@ -9,7 +9,7 @@ use super::operators::ValueSet;
 use super::pattern::Syntax;
 use super::{Number, Row, Value};
 
-/// It evaluates only the arguments that it needs.
+/// An operator or an SQL function. It evaluates only the arguments that it needs.
 pub type Function = for<'a> fn(&Arguments<'a, '_>) -> Option<Value<'a>>;
 
 pub enum Node {

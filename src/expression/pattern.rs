@@ -11,7 +11,7 @@ use super::functions::to_lower;
 const MAX_REGEX_BYTES: usize = 2 << 20;
 
 pub enum Syntax {
-    /// If it `is_lower`, the pattern is put in lower case, as its subject must be.
+    /// `is_lower` is set for `ILIKE`, which puts both the pattern and the text in lower case.
     Like { escape: Option<char>, is_lower: bool },
     /// Holds flags such as `i`.
     Regex(String),

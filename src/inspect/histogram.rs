@@ -17,7 +17,7 @@ const MAX_SAMPLE_DOCUMENTS: u64 = 20_000;
 const MAX_READ_BYTES: u64 = 128 << 20;
 const MAX_FIELDS: usize = 100;
 const MAX_BARS: usize = 12;
-/// A longer string is prose, and no category.
+/// A longer string is prose, and not a category.
 const MAX_VALUE_BYTES: usize = 200;
 
 pub struct Histograms {
@@ -33,7 +33,7 @@ pub struct Histogram {
     pub present: u64,
     /// It is empty if no value is a number or occurs twice.
     pub bars: Vec<Bar>,
-    /// Counts the values that are no numbers and have no bar, but for long strings.
+    /// Counts the distinct values that have no bar, leaving out numbers and long strings.
     pub other_values: usize,
 }
 
@@ -176,8 +176,8 @@ fn commonest(values: HashMap<(String, bool), u64>, column: &str) -> Vec<Bar> {
     values.take(if repeats { MAX_BARS } else { 0 }).map(bar).collect()
 }
 
-/// Counts the `sorted` numbers between round edges. The first and the last bar are open, so that
-/// every document is in one, even if the sample missed it.
+/// Counts the `sorted` numbers between round edges. The first and the last bar are open-ended, so
+/// that outliers are counted. Empty bars at the low end are left out.
 fn ranges(sorted: &[f64], column: &str) -> Vec<Bar> {
     let are_whole = sorted.iter().all(|number| number.fract() == 0.0);
     let below = |edge: f64| sorted.partition_point(|number| *number < edge) as u64;

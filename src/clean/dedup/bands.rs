@@ -35,7 +35,7 @@ pub struct BandKey {
     pub number: u64,
 }
 
-/// A document in a bucket. A bucket's members come together, and its first one first.
+/// A document in a bucket. A bucket's members are consecutive, and begin with the document `first`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Member {
     pub first: u64,

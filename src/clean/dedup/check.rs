@@ -21,7 +21,7 @@ pub(super) const MAX_KEPT_IN_BUCKET: usize = 128;
 pub struct Candidate {
     /// Of two duplicates, the one of lower rank, or else of lower number, is kept.
     pub rank: Rank,
-    /// How many documents it adds to a cluster.
+    /// Says how many documents it counts as in the `count_field` of the one that is kept.
     pub weight: u64,
     pub number: u64,
     pub id: String,

@@ -1,7 +1,7 @@
 //! A Bloom filter of keys that are hashes already. A key's bits all lie in one word.
 
 const BITS_PER_KEY: u64 = 32;
-/// Each worker holds the filter. With more keys than fit, it only lets more others through.
+/// Caps the filter, since each worker holds a copy. More keys only raise its false-positive rate.
 const MAX_WORDS: u64 = 8 << 20;
 
 pub struct KeyFilter(Vec<u64>);

@@ -39,7 +39,7 @@ impl Signer {
         self.keys_of(&self.minima)
     }
 
-    /// Returns those hashes for the signature with which `minima` begins.
+    /// Returns one hash for each band of the signature with which `minima` begins.
     pub(super) fn keys_of(&self, minima: &[u32]) -> impl Iterator<Item = u64> {
         let bands = minima.chunks(self.banding.rows).take(self.banding.bands).zip(0..);
         bands.map(|(rows, band)| xxh3_64_with_seed(bytemuck::cast_slice(rows), band))

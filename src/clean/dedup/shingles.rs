@@ -120,9 +120,9 @@ fn hash_words(text: &str, words: &mut Vec<u64>) {
     }
 }
 
-/// Hashes the words that end within the first [`BLOCK_BYTES`], unless those are not all ASCII.
-/// Returns how many bytes it has passed. The words' hashes do not wait for each other, as the steps
-/// of one hash must.
+/// Hashes the words that end within the first [`BLOCK_BYTES`], if those bytes are all ASCII, and
+/// returns how many bytes it has consumed. No word's hash depends on another's, so the processor
+/// can compute several at once.
 fn hash_ascii_words(block: &[u8; BLOCK_BYTES + HEAD_BYTES], words: &mut Vec<u64>) -> usize {
     let mut letters = 0u64;
     let mut wide_bytes = 0;
@@ -162,7 +162,7 @@ fn hash_ascii_words(block: &[u8; BLOCK_BYTES + HEAD_BYTES], words: &mut Vec<u64>
 }
 
 /// Hashes the words that begin within the first [`BLOCK_BYTES`], and returns how many bytes it has
-/// passed.
+/// consumed.
 fn hash_any_words(text: &str, words: &mut Vec<u64>) -> usize {
     let bytes = text.as_bytes();
     let mut at = 0;
@@ -196,7 +196,7 @@ fn hash_any_words(text: &str, words: &mut Vec<u64>) -> usize {
     at
 }
 
-/// Replaces the hashes of units with those of each `size` in a row.
+/// Replaces the hashes of words or characters with one hash for each window of `size` of them.
 fn roll(hashes: &mut Vec<u64>, size: usize) {
     hashes.iter_mut().for_each(|hash| *hash = mix(*hash));
     let enter = |window: u64, unit: u64| window.wrapping_mul(ODD_MULTIPLIER).wrapping_add(unit);

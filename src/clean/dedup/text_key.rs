@@ -15,7 +15,7 @@ pub struct TextKey {
     pub hash: u128,
     rank: Rank,
     pub number: u64,
-    /// How many documents it adds to a cluster.
+    /// Says how many documents it counts as in the `count_field` of the one that is kept.
     pub weight: u64,
     id: Box<str>,
 }

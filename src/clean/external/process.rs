@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use super::StepCommand;
 use crate::corpus::MAX_DOCUMENT_BYTES;
 
-/// With the cause, this fits in an error's `detail`, whose end would be cut off.
+/// Caps the standard error that is kept, so that it fits in an error's `detail` with the cause.
 const KEPT_ERROR_BYTES: usize = 1200;
 /// Escapes can make a text six times as long.
 const MAX_LINE_BYTES: u64 = 8 * MAX_DOCUMENT_BYTES as u64;
@@ -52,7 +52,7 @@ impl Process {
         let (requests, to_write) = bounded::<Vec<u8>>(1);
         let (started, has_started) = bounded(1);
         // The kernel kills the program when the thread that started it ends, as it does when a
-        // worker is killed. So that thread stays until the `Process` has been dropped.
+        // worker is killed. So that thread stays until the program has exited.
         let (answer, answers) = bounded(1);
         thread::spawn(move || {
             let mut spawned = command.spawn();

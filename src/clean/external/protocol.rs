@@ -23,7 +23,7 @@ pub fn request(pages: &[Page], settings: &Map<String, Value>) -> Vec<u8> {
         line.extend([comma, "{\"id\":", &id, ",\"text\":", &text, ",\"fields\":", fields, "}"]);
     }
     line += "]}\n";
-    // Some languages would end a line at these.
+    // Some programming languages would end a line at Unicode's line separators.
     escape_line_separators(&line).into_owned().into()
 }
 

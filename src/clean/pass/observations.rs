@@ -7,7 +7,7 @@ use crate::clean::gibberish::Specimens;
 use crate::clean::{Change, Page, Step, StepTally};
 use crate::expression::MissingFields;
 
-/// The lists for steps have an item for each of the job's, and not only for those of one pass.
+/// `tallies` and `missing_fields` have an item for every step of the job, not only of this pass.
 #[derive(Serialize, Deserialize)]
 pub struct Observations {
     pub tallies: Vec<StepTally>,
@@ -30,7 +30,8 @@ impl Observations {
         }
     }
 
-    /// Returns the documents that the step at `index` is to see, and looks in all for its fields.
+    /// Returns the documents that meet the `when` of the step at `index`. It looks for the step's
+    /// fields in the skipped documents too.
     pub(super) fn admit<'a>(
         &mut self,
         step: &Step,

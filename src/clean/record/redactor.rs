@@ -11,14 +11,14 @@ use crate::clean::pii::Masker;
 use crate::corpus::read::Skipped;
 use crate::error::excerpt;
 
-/// This is far more than any quotation takes, since half of an address is not recognized.
+/// Far more text is masked than is quoted, since an address that is cut in half is not recognized.
 const MAX_REDACTED_BYTES: usize = 32 << 10;
 
 fn start_of(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_REDACTED_BYTES)]
 }
 
-/// It changes nothing for a job without `pii`.
+/// Masks the text that a job quotes. It changes nothing for a job without `pii`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Redactor(Option<Masker>);
 

@@ -75,7 +75,8 @@ impl StepTally {
         Step::ledger_names(steps).into_iter().map(tally).collect()
     }
 
-    /// Returns whether the step removed only what it was told to, by number.
+    /// Returns whether the step removed documents only to meet a quota, as `sample` and `quantile`
+    /// do.
     pub(super) fn removed_a_quota(&self) -> bool {
         self.reasons.keys().all(|reason| reason == Sample::REASON || reason.ends_with("_cutoff"))
     }

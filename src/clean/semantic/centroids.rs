@@ -12,7 +12,7 @@ const MAX_UNCLUSTERED: u64 = 4096;
 const MAX_CLUSTERS: u64 = 1 << 14;
 const SAMPLE_PER_CLUSTER: usize = 24;
 const ROUNDS: usize = 8;
-/// A document visits this many clusters, its home included.
+/// A document visits, or is compared within, this many clusters. The nearest is its home.
 const VISITS: usize = 8;
 const BLOCK_ROWS: usize = 256;
 

@@ -21,7 +21,7 @@ use super::dedup::Rank;
 pub struct Embedded {
     pub rank: Rank,
     pub number: u64,
-    /// It stands for this many documents in its cluster's size.
+    /// Says how many documents it counts as in the `count_field` of the one that is kept.
     pub weight: u64,
     pub id: String,
     pub vector: Vec<f32>,

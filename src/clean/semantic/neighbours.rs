@@ -1,4 +1,5 @@
-//! Compares the pairs of a cluster's visitors of which at least one has its home there.
+//! Compares the documents within one cluster. Its visitors are the documents that have it among
+//! their nearest clusters. Two are compared if it is the home, or nearest cluster, of either.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ const MAX_NEIGHBOURS: usize = 16;
 /// Of a document's duplicates this many are compared with later documents, in case that it is itself
 /// removed through another cluster. Without a limit, many copies of a page would take quadratic time.
 const MAX_HELD_DUPLICATES: u64 = 8;
-/// A member has this in place of that count if it is a duplicate itself.
+/// A member that is itself a duplicate has this in place of its count of held duplicates.
 const IS_DUPLICATE: u64 = u64::MAX;
 /// A member's details are its number, its id's start and length, and its count of held duplicates.
 const DETAIL_WORDS: u64 = 4;

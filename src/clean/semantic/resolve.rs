@@ -17,7 +17,8 @@ impl Neighbour {
 }
 
 /// Emits the number and the weight of each document that has a kept neighbour, with the closest of
-/// those. `neighbours` are sorted, so the fate of each original is known when it is named.
+/// those. `neighbours` are sorted, so each original is known to be kept or removed when it is
+/// named.
 pub fn resolve(
     neighbours: impl Iterator<Item = Result<Neighbour>>,
     documents: u64,

@@ -11,7 +11,7 @@ use crate::clean::{Judge, Settings, StepContext, Verdict};
 use crate::error::{Code, Result, check_within};
 use crate::name::Name;
 
-/// The ledger counts each reason, so a reason must not name the document.
+/// Caps a program's distinct reasons for removal, since the step's tally has a count for each.
 const MAX_REASONS: usize = 200;
 
 /// Runs a program that the operator has registered with `--step`.

@@ -7,7 +7,7 @@ use crate::clean::repetition::lines::LineUnit;
 use crate::clean::{Against, Settings};
 use crate::error::{Result, check_within};
 
-/// A line's occurrences are held in memory until it has this many documents.
+/// Caps `max_count`, since a line's occurrences are held in memory until it passes that count.
 const MAX_COUNT: u64 = 1_000_000;
 
 /// Deletes each line, or paragraph, that more than `max_count` documents hold.

@@ -20,7 +20,7 @@ pub fn is_mark(c: char) -> bool {
     is_in(GeneralCategoryGroup::Mark, c)
 }
 
-/// Returns whether `c` is the combining stroke that makes `≠` of `=`.
+/// Returns whether `c` is the combining stroke that turns `=` into `≠`.
 pub fn is_negation(c: char) -> bool {
     matches!(c, '\u{337}' | '\u{338}')
 }

@@ -176,7 +176,7 @@ impl TreeSink for Sink {
         self.dom.borrow().element(*id).is_some_and(|element| element.is_integration_point)
     }
 
-    /// Only `<html>` and `<body>` gain attributes so, and theirs are not read.
+    /// Only a repeated `<html>` or `<body>` tag adds attributes, and those are ignored.
     fn add_attrs_if_missing(&self, _: &NodeId, _: Vec<Attribute>) {}
 
     fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}

@@ -17,7 +17,8 @@ use super::{Dom, MAX_DEPTH, MAX_NODES, NodeId, TooManyNodes};
 const MAX_NODES_PER_TAG: usize = 8;
 const MIN_NODE_LIMIT: usize = 20_000;
 
-/// The tree builder copies a misnested element's attributes, and each copy is read.
+/// Caps each attribute that is not prose, since the tree builder copies those of a misnested
+/// element, and each copy is read.
 const MAX_CLASS_BYTES: usize = 512;
 
 enum Event {

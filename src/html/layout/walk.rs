@@ -112,7 +112,8 @@ impl Walk<'_> {
     fn write_whole(&mut self, id: NodeId, element: &Element, display: Display) -> bool {
         let dom = self.dom;
         let inherited = self.inherited();
-        // A hidden block may be a closed tab, so the model judges it. Within a line, it could not.
+        // A hidden block may be a closed tab, so the model judges it. Hidden inline text is dropped
+        // here, since the model judges only whole blocks.
         let is_inline = !display.is_block() || inherited.code.is_some();
         if let Some(formula) = Formula::of(dom, id, element) {
             self.formula(formula);

@@ -18,12 +18,12 @@ pub struct Features {
     values: Vec<f32>,
 }
 
-/// Divides, and gives zero for nothing of nothing.
+/// Divides `part` by `whole`, and gives zero if both are zero.
 pub fn share(part: f32, whole: f32) -> f32 {
     part / whole.max(1e-3)
 }
 
-/// Returns the place of the greatest value, and of the last such.
+/// Returns the index of the greatest value. The last one wins a tie.
 pub fn greatest(values: impl IntoIterator<Item = f32>) -> usize {
     values.into_iter().position_max_by(f32::total_cmp).unwrap_or(0)
 }

@@ -42,7 +42,7 @@ pub struct Page<'a> {
     pub dom: &'a Dom,
     pub layout: &'a Layout,
     pub outline: Outline,
-    /// Each block's length, in which a character of a script without spaces counts three times.
+    /// Each block's length, in which a Chinese, Japanese or Korean character counts three times.
     pub lengths: Vec<f32>,
 }
 

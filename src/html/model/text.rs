@@ -4,8 +4,8 @@
 const MAX_WORDS: usize = 20;
 const MAX_WORD_BYTES: usize = 24;
 
-/// Counts characters, and those of the scripts without spaces three times, so that a length says
-/// about as much in one language as in another.
+/// Counts characters. Those from U+3000 on, which are mostly Chinese, Japanese and Korean, count
+/// three times, so that a length says about as much in one language as in another.
 pub fn length(text: &str) -> f32 {
     let weight = |byte: u8| u32::from(byte & 0xc0 != 0x80) + 2 * u32::from(byte >= 0xe3);
     text.bytes().map(weight).sum::<u32>() as f32

@@ -14,7 +14,7 @@ use crate::html::dom::Element;
 /// Utility classes can run to hundreds, and say little.
 const MAX_NAMES: usize = 8;
 
-/// An element with more of the page's text than this tells no part of it from another.
+/// An element with more of the page's text than this is ignored, since it sets no block apart.
 const MAX_TEXT_SHARE: f32 = 0.9;
 
 #[derive(Default, Serialize, Deserialize)]

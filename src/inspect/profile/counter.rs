@@ -98,7 +98,7 @@ impl<'a> Counter<'a> {
             }
             text => (Type::String, vec![Item::other(text, redact)]),
         };
-        // The dot keeps a field apart from the columns that are no fields.
+        // The dot keeps a field's key apart from those of `group`, `chars` and `host`.
         let key = self.count_type(group, &format!(".{name}"), || Column::Field(name.into()), of);
         items.into_iter().for_each(|item| self.count_value(key, item));
     }
