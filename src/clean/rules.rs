@@ -1,4 +1,5 @@
-//! Rules that hold a measured value against a limit. `signals` records the values of the same rules.
+//! Rules that hold a measured value against a limit. `signals` records the values of the same
+//! rules.
 
 use super::Rejection;
 

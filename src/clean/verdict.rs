@@ -13,7 +13,8 @@ const MIN_GROWTH_LIMIT_BYTES: usize = 64 << 10;
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Keep,
-    /// Keeps the document with a new text, new metadata or both. What is given differs from the old.
+    /// Keeps the document with a new text, new metadata or both. What is given differs from the
+    /// old.
     Edit {
         text: Option<String>,
         meta: Option<String>,

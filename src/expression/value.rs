@@ -100,7 +100,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Returns the nanoseconds since 1970 of an ISO 8601 date or time. One without a zone is in UTC.
+    /// Returns the nanoseconds since 1970 of an ISO 8601 date or time. One without a zone is in
+    /// UTC.
     pub fn as_time(&self) -> Option<i64> {
         let is_dated = |text: &&str| {
             matches!(text.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, ..])

@@ -11,8 +11,8 @@ use super::dom::declared_charsets;
 const DECLARATION_BYTES: usize = 16 << 10;
 const DETECTION_BYTES: usize = 256 << 10;
 
-/// Returns the page's text, and whether any byte of it was invalid. A byte-order mark decides first,
-/// then the `transport`'s charset, then a `<meta>` element, and last a guess from the bytes.
+/// Returns the page's text, and whether any byte of it was invalid. A byte-order mark decides
+/// first, then the `transport`'s charset, then a `<meta>` element, and last a guess from the bytes.
 pub fn decode<'a>(bytes: &'a [u8], transport: Option<&'static Encoding>) -> (Cow<'a, str>, bool) {
     let encoding = transport.or_else(|| declared(bytes)).unwrap_or_else(|| guess(bytes));
     let (text, _, had_errors) = encoding.decode(bytes);

@@ -205,7 +205,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Returns the ledger's entry for the batch's document at `index`, if it is kept with a new text.
+    /// Returns the ledger's entry for the batch's document at `index`, if it is kept with a new
+    /// text.
     pub fn change(&self, batch: &Batch, index: usize) -> Option<ChangedDocument> {
         let original = batch.originals[index];
         let outcome = &batch.outcomes[index];

@@ -20,8 +20,8 @@ pub struct ShardLoss {
     pub removed: u64,
 }
 
-/// Returns warnings, or an error if nothing is left or the counts do not add up. A failed job has no
-/// warnings, so the error repeats the `earlier_warnings`, which may hold its cause.
+/// Returns warnings, or an error if nothing is left or the counts do not add up. A failed job has
+/// no warnings, so the error repeats the `earlier_warnings`, which may hold its cause.
 pub fn audit_corpus(
     tallies: &[StepTally],
     earlier_warnings: &[String],

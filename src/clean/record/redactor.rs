@@ -44,8 +44,8 @@ impl Redactor {
         self.0.map_or(text.into(), |pii| pii.mask(text).0)
     }
 
-    /// Returns a function that quotes parts of `document`. Half of a key is not recognized, so a part
-    /// is shown only if it reads the same in the masked document.
+    /// Returns a function that quotes parts of `document`. Half of a key is not recognized, so a
+    /// part is shown only if it reads the same in the masked document.
     pub fn quoter(&self, document: &str) -> impl Fn(&str) -> String {
         let masked = OnceCell::new();
         move |part| {

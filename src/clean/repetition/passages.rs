@@ -1,8 +1,8 @@
 //! Finds every window of `min_bytes` that has occurred before, without a suffix array.
 //!
 //! Equal windows lie in spans with the same minimizer. A span that is a copy of an earlier one is
-//! known by its hash, and is cut whole. Only where a minimizer has different spans, as at the edges of
-//! a repeated passage, is their text read again and compared window by window.
+//! known by its hash, and is cut whole. Only where a minimizer has different spans, as at the edges
+//! of a repeated passage, is their text read again and compared window by window.
 
 use std::ops::Range;
 
@@ -93,7 +93,8 @@ impl Copies {
         Self { first, count: 1, first_cut: None }
     }
 
-    /// A copy that overlaps the first stays, or a text that repeats itself would lose the first too.
+    /// A copy that overlaps the first stays, or a text that repeats itself would lose the first
+    /// too.
     fn is_apart(&self, place: Place, rule: PassageRule) -> bool {
         place.number != self.first.number
             || (place.offset - self.first.offset) as usize >= rule.min_bytes

@@ -1,8 +1,8 @@
 //! Cuts a text's windows into spans by their minimizers.
 //!
-//! A window is any `min_bytes` bytes in a row. Its minimizer is the least hash of any run of half as
-//! many bytes in it, so equal windows have equal minimizers wherever they stand. Neighbouring windows
-//! mostly share theirs, and a run of them that does is a span.
+//! A window is any `min_bytes` bytes in a row. Its minimizer is the least hash of any run of half
+//! as many bytes in it, so equal windows have equal minimizers wherever they stand. Neighbouring
+//! windows mostly share theirs, and a run of them that does is a span.
 
 use std::ops::Range;
 
@@ -29,7 +29,8 @@ pub fn for_each_span(text: &[u8], min_bytes: usize, mut visit: impl FnMut(u64, R
     });
     let mut hashes = [first_hash].into_iter().chain(later_hashes);
 
-    // A window is the end of one block of hashes and the start of the next, as in van Herk's method.
+    // A window is the end of one block of hashes and the start of the next, as in van Herk's
+    // method.
     let mut block: Vec<u64> = hashes.by_ref().take(runs_in_window).collect();
     let mut next_block = Vec::with_capacity(runs_in_window);
     let mut minimizer = 0;

@@ -14,8 +14,9 @@ const BLOCK_ROWS: usize = 1024;
 /// Covers the rounding of a product in single precision.
 const SLACK: f32 = 1e-4;
 const MAX_NEIGHBOURS: usize = 16;
-/// Of a document's duplicates this many are compared with later documents, in case that it is itself
-/// removed through another cluster. Without a limit, many copies of a page would take quadratic time.
+/// Of a document's duplicates this many are compared with later documents, in case that it is
+/// itself removed through another cluster. Without a limit, many copies of a page would take
+/// quadratic time.
 const MAX_HELD_DUPLICATES: u64 = 8;
 /// A member that is itself a duplicate has this in place of its count of held duplicates.
 const IS_DUPLICATE: u64 = u64::MAX;

@@ -27,7 +27,8 @@ impl Against {
         }
     }
 
-    /// Returns each name with its JSON pointer within the step's settings, which have it as `setting`.
+    /// Returns each name with its JSON pointer within the step's settings, which have it as
+    /// `setting`.
     pub fn with_pointers(&self, setting: &str) -> Vec<(String, &Name)> {
         let pointer = |index| match self {
             Self::One(_) => format!("/{setting}"),

@@ -1,4 +1,5 @@
-//! A document as a step sees it, with the scans that several steps share. Each is made at most once.
+//! A document as a step sees it, with the scans that several steps share. Each is made at most
+//! once.
 
 use std::cell::OnceCell;
 use std::ops::Range;

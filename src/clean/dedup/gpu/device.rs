@@ -87,8 +87,8 @@ impl Gpu {
         self.failure.get().map(String::as_str)
     }
 
-    /// Returns `None` if the device fails before, during or after the work. wgpu reports some uses of
-    /// a lost device by panicking.
+    /// Returns `None` if the device fails before, during or after the work. wgpu reports some uses
+    /// of a lost device by panicking.
     fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Option<T> {
         if self.failure().is_some() {
             return None;
