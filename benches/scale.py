@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy
 import pyarrow
 import synthetic
 from memory import PeakMemory
@@ -24,6 +25,7 @@ from service import Service, serve
 # These letters are in no key and no escape of the JSON, so they can be exchanged in its bytes.
 LETTERS = b"ghilmopswy"
 SHORT_DOCUMENTS_PER_FILE = 1_000_000
+SEQUENCE_LENGTH = 2048
 
 
 @dataclass
@@ -77,9 +79,11 @@ def compress(file: Path, content: bytes) -> None:
 def write_variants(corpus: Path, root: Path, gigabytes: float) -> None:
     """Copies of the English text and the code. Two pairs of letters change places in each, so that it is no duplicate."""
     lines = (line for name in ("en", "code") for line in (corpus / f"{name}.jsonl").read_bytes().splitlines())
-    base = "".join(json.dumps({"text": json.loads(line)["text"]}, ensure_ascii=False) + "\n" for line in lines).encode()
+    texts = [json.loads(line)["text"] for line in lines]
+    text_bytes = sum(len(text.encode()) for text in texts)
+    base = "".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in texts).encode()
     rng, tables = random.Random(0), dict[bytes, None]()
-    while len(tables) * len(base) < gigabytes * 1e9:
+    while len(tables) * text_bytes < gigabytes * 1e9:
         a, b, c, d = rng.sample(LETTERS, 4)
         tables[bytes.maketrans(bytes([a, b, c, d]), bytes([b, a, d, c]))] = None
     with ThreadPoolExecutor(2) as pool:
@@ -87,7 +91,9 @@ def write_variants(corpus: Path, root: Path, gigabytes: float) -> None:
 
 
 def print_header() -> None:
-    print("\n| Input | Operation | Seconds | Seconds per GB | Peak MB | Output GB | Peak disk GB |\n" + "|---" * 7 + "|")
+    print(
+        "\n| Input | Operation | Seconds | Seconds per GB | Peak MB | Output GB | Peak disk GB |\n" + "|---" * 7 + "|"
+    )
 
 
 def print_row(name: str, operation: str, run: Measured, text_bytes: int) -> None:
@@ -96,10 +102,33 @@ def print_row(name: str, operation: str, run: Measured, text_bytes: int) -> None
     print(f"| {name} | `{operation}` | {times} | {sizes} |", flush=True)
 
 
-def print_rows_beyond_the_least(result: Any) -> None:
-    """No packing has fewer rows than concatenation, so this bounds what the partitions cost."""
-    excess = result["sequences"] / result["concatenation"]["sequences"] - 1
-    print(f"{result['documents']} documents, {result['tokens']} tokens, {100 * excess:.4f}% more rows than the least")
+def best_fit_rows(pieces: list[int]) -> int:
+    """The rows that best fit needs if it sees all pieces at once. `pieces` counts those of each length."""
+    row_length = len(pieces) - 1
+    # Counts the rows with each amount of free space, and begins with an empty row for each piece.
+    rows = [0] * row_length + [sum(pieces)]
+    for length in range(row_length, 0, -1):
+        left = pieces[length]
+        while left:
+            space = next(space for space in range(length, row_length + 1) if rows[space])
+            each = min(space // length, left)
+            filled = min(rows[space], left // each)
+            rows[space] -= filled
+            rows[space - each * length] += filled
+            left -= each * filled
+    return sum(rows[:row_length])
+
+
+def print_extra_rows(data: Path, result: Any) -> None:
+    whole = 0
+    for split in result["splits"]:
+        pieces = numpy.zeros(SEQUENCE_LENGTH + 1, numpy.int64)
+        for file in data.glob(f"objects/*/{split}/*.arrow"):
+            lengths = pyarrow.ipc.open_stream(pyarrow.memory_map(str(file))).read_all()["seq_lengths"]
+            pieces += numpy.bincount(lengths.combine_chunks().flatten(), minlength=len(pieces))
+        whole += best_fit_rows(pieces.tolist())
+    rows = result["sequences"]
+    print(f"{result['tokens']} tokens in {rows} rows, and {whole} without partitions: {rows / whole - 1:.4%} more")
 
 
 def pipeline(args: argparse.Namespace) -> None:
@@ -118,7 +147,7 @@ def pipeline(args: argparse.Namespace) -> None:
                 print_row(f"{text_bytes / 1e9:.1f} GB", operation, run, text_bytes)
             seconds, kept = sum(run.seconds for run in runs.values()), runs["clean"].result["bytes_out"] / text_bytes
             print(f"{seconds / text_bytes * 1e9:.2f} s per GB in all; `clean` kept {100 * kept:.1f}% of the text")
-            print_rows_beyond_the_least(runs["pack"].result)
+            print_extra_rows(data, runs["pack"].result)
             if args.stages:
                 print(", ".join(f"{stage} {seconds:.1f}" for stage, seconds in service.stages()))
 
@@ -136,7 +165,7 @@ def short(args: argparse.Namespace) -> None:
         packed = measure(service, data, "pack", corpus="raw", tokenizer="gpt2", pack={})
         for operation, run in (("import", imported), ("pack", packed)):
             print_row(f"{args.documents} documents", operation, run, imported.result["text_bytes"])
-        print_rows_beyond_the_least(packed.result)
+        print_extra_rows(data, packed.result)
         if args.stages:
             print(", ".join(f"{stage} {seconds:.1f}" for stage, seconds in service.stages()))
 
@@ -156,12 +185,18 @@ def adding_row(service: Service, data: Path, name: str, step: str) -> str:
     service.call("DELETE", "/v1/corpora/old")
     if any(ledger != expected for *_, ledger in runs):
         raise RuntimeError("The kept signatures changed what is removed.")
-    whole, added = (statistics.median(run[side] for run in runs) for side in (0, 1))
-    return f"| `{name}` | `{step}` | {whole:.2f} | {added:.2f} | {added / whole:.1%} | {unsigned:.2f} | {len(expected)} |"
+    whole, added = statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs)
+    return (
+        f"| `{name}` | `{step}` | {whole:.2f} | {added:.2f} | {added / whole:.1%} | {unsigned:.2f} | {len(expected)} |"
+    )
 
 
 def adding(args: argparse.Namespace) -> None:
-    print("\n| Input | Step | All, seconds | 1% more, seconds | Share | Without signatures | Removed |\n" + "|---" * 7 + "|")
+    print(
+        "\n| Input | Step | All, seconds | 1% more, seconds | Share | Without signatures | Removed |\n"
+        + "|---" * 7
+        + "|"
+    )
     for name in args.inputs:
         with server(args) as (service, data, root):
             with (args.corpus / name).open("rb") as lines, (root / "raw.jsonl").open("wb") as raw:

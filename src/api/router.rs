@@ -61,7 +61,7 @@ pub fn router(app: App, access: Access) -> Router {
             HeaderValue::from_static("nosniff"),
         ))
         .layer(from_fn(prometheus::count_requests))
-        .layer(from_fn(dashboard::help_lost_readers))
+        .layer(from_fn(dashboard::render_error_pages))
         .layer(from_fn(problem::cover_all_errors))
         .layer(from_fn_with_state(Arc::new(access), access::guard))
         .layer(from_fn_with_state(app.clone(), admission::check_available))

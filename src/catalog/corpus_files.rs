@@ -53,7 +53,7 @@ impl Catalog {
     /// Parses the upload into shards on `threads` threads, and adds it to its corpus.
     pub async fn add_file(&self, upload: Upload, threads: usize) -> Result<Added<FileRow>> {
         let Upload { corpus, file, options, body, memory } = upload;
-        self.jobs.check_room().await?;
+        self.jobs.check_free_disk().await?;
         let name = file.to_string();
         let store = self.jobs.store.clone();
         let limits = self.jobs.config.file_limits;

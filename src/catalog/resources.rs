@@ -53,7 +53,7 @@ impl Catalog {
         new: &NewResource,
         is_same: impl FnOnce(&Resource) -> Result<bool>,
     ) -> Result<Added<Resource>> {
-        self.jobs.check_room().await?;
+        self.jobs.check_free_disk().await?;
         let mut transaction = self.jobs.db.write().await?;
         let holder = db::resources::holder(&mut transaction, new.kind, &new.name).await?;
         if let Holder::Resource(existing) = holder

@@ -2,13 +2,22 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use crate::tokenizer::{Roles, Tokenizer};
 
 /// A multimodal model keeps its text model's settings in this field.
 const TEXT_CONFIG: &str = "text_config";
+const POSITIONS_AFTER_PAD: [&str; 7] = [
+    "roberta",
+    "xlm-roberta",
+    "xlm-roberta-xl",
+    "camembert",
+    "longformer",
+    "data2vec-text",
+    "mpnet",
+];
 
 pub fn vocab_size(config: &Value) -> Option<usize> {
     config["vocab_size"]
@@ -47,6 +56,22 @@ impl IdMap {
             }
         }
         Ok(Self { vocab_size: sources.len(), new_ids, roles })
+    }
+
+    /// Fails for a model that counts its positions from the id of its pad token, if that id
+    /// changes.
+    pub fn check_positions(&self, config: &Value) -> Result<()> {
+        let mut updated = config.clone();
+        self.update(&mut updated);
+        let kind = config["model_type"].as_str().unwrap_or_default();
+        let old_id = &config["pad_token_id"];
+        if POSITIONS_AFTER_PAD.contains(&kind) && updated["pad_token_id"] != *old_id {
+            bail!(
+                "a `{kind}` model counts positions from its pad token's id, so the new tokenizer \
+                 must give its pad token the id {old_id} too"
+            );
+        }
+        Ok(())
     }
 
     pub fn update(&self, config: &mut Value) {
@@ -105,5 +130,10 @@ mod tests {
             "begin_suppress_tokens": [2], "bad_words_ids": null, "hidden_size": 10,
         });
         assert_eq!(config, expected);
+
+        let is_allowed = |kind, pad| {
+            ids.check_positions(&json!({"model_type": kind, "pad_token_id": pad})).is_ok()
+        };
+        assert_eq!([is_allowed("roberta", 10), is_allowed("bert", 10)], [false, true]);
     }
 }

@@ -77,6 +77,7 @@ pub fn transfer(model: &Path, tokenizer: &Path, out: &Path) -> Result<TransferRe
     let mut sources = transfer_sources((&new, &new_files.roles), (&old, &old_files.roles))?;
     let ids = IdMap::new((&old, &old_files.roles), (&new, &new_files.roles), &sources)?;
     let model_config = read_json(&model.join(MODEL_CONFIG))?;
+    ids.check_positions(&model_config)?;
     let old_rows = config::vocab_size(&model_config).context("config.json has no vocab_size")?;
     // Gemma 3's text models have no row for the token that stands for an image.
     let vocabulary = old.vocabulary()?;

@@ -26,7 +26,10 @@ fn token_axis(name: &str, shape: &[usize], rows: usize) -> Option<usize> {
     };
     // BART's bias is one row, with a column for each token.
     let axis = usize::from(shape.len() == 2 && shape[0] == 1);
-    (shape.get(axis) == Some(&rows) && !name.split('.').any(is_other)).then_some(axis)
+    // A layer that predicts a further token, as DeepSeek-V3 has, holds copies of both tables.
+    let is_copy =
+        [".embed_tokens.weight", ".shared_head.head.weight"].iter().any(|end| name.ends_with(end));
+    (shape.get(axis) == Some(&rows) && (is_copy || !name.split('.').any(is_other))).then_some(axis)
 }
 
 /// Returns the names of the tensors that changed. New row `n` is the mean of the old rows
@@ -121,4 +124,14 @@ fn means<const N: usize>(
         ids => mean(ids),
     };
     sources.iter().flat_map(new_row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tensor_in_a_layer_has_tokens_only_if_it_is_named_for_them() {
+        let names = ["embed_tokens", "shared_head.head", "mlp.up_proj"];
+        let axis = |name| super::token_axis(&format!("model.layers.61.{name}.weight"), &[9, 4], 9);
+        assert_eq!(names.map(axis), [Some(0), Some(0), None]);
+    }
 }

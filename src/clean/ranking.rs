@@ -12,7 +12,8 @@ use crate::error::{Result, excerpt};
 use crate::expression::{Expression, Number};
 
 const MAX_LISTED_GROUPS: usize = 200;
-const MAX_LABEL_CHARS: usize = 200;
+/// A label is cut further once it has been masked, since half of an address is not recognized.
+const MAX_LABEL_CHARS: usize = 4096;
 
 /// Says how a step ranks documents, and how many it keeps.
 pub struct Ranking<'a> {

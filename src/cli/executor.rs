@@ -83,8 +83,11 @@ impl Args {
             options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
         let threads = self.slurm_cpus.get();
         let argument = |long, short| value_of(&self.slurm_arg, long, short);
+        // Slurm reads `--mem=0` as all of a node, whose size is not known here.
+        let per_node = argument("--mem", None).and_then(|size| slurm_size(size).ok());
         let per_cpu = argument("--mem-per-cpu", None).map(slurm_size).transpose()?;
-        let memory = per_cpu.map_or(self.slurm_memory, |bytes| bytes * threads as u64);
+        let memory =
+            per_cpu.map_or(per_node.unwrap_or(self.slurm_memory), |bytes| bytes * threads as u64);
         let clusters = argument("--clusters", Some("-M")).or(argument("--cluster", None));
         let inherited = variable("SBATCH_CLUSTERS").or(variable("SLURM_CLUSTERS"));
         let memory_flag = MemoryFlag::SlurmMemory;

@@ -166,7 +166,7 @@ impl Server {
             open: tasks.clone(),
         };
         tokio::spawn(connections.accept(listener));
-        tokio::spawn(jobs.clone().keep_house(lease));
+        tokio::spawn(jobs.clone().run_cleanup(lease));
         if role != Role::Api {
             let runner = Runner {
                 jobs: jobs.clone(),

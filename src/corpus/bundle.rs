@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 
 use super::index::INDEX_FILE;
 use super::shard::Shard;
-use super::signatures;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::store::{NewObject, ObjectId, Store};
 
 const SHARDS_FILE: &str = "bundle.shards";
@@ -28,10 +27,7 @@ pub fn erase_from_bundle(store: &Store, object: &ObjectId, file: &str) -> Result
     let erase = || {
         let mut index: BundleIndex = store.read_json(&object.path(INDEX_FILE))?;
         let shards = index.remove(file).unwrap_or_default();
-        shards.into_iter().try_for_each(|shard| {
-            shard.blob.clone().within(object).erase(store)?;
-            Ok(signatures::erase(store, object, &shard)?)
-        })
+        shards.into_iter().try_for_each(|shard| shard.blob.within(object).erase(store))
     };
-    erase().or_else(|error: Error| if error.code == Code::NotFound { Ok(()) } else { Err(error) })
+    erase().or_else(|error| if error.code == Code::NotFound { Ok(()) } else { Err(error) })
 }

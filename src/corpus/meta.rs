@@ -55,8 +55,15 @@ impl<'a> Fields<'a> {
 
     /// Does what [`Self::move_aside`] does, for a field that may be nested.
     pub fn move_aside_at(&mut self, path: &str) {
-        self.move_aside(path);
+        self.move_aside_in_any_case(path);
         self.edit_parent(path, &mut |parent, rest| parent.move_aside_at(rest));
+    }
+
+    /// Moves aside every field that [`Self::set`] would take for `key`.
+    fn move_aside_in_any_case(&mut self, key: &str) {
+        while let Some(index) = self.position_in_any_case(key) {
+            self.move_aside(&self.0[index].0.clone());
+        }
     }
 
     /// Edits the object that the first part of `path` names, if there is one.
@@ -98,7 +105,7 @@ impl<'a> Fields<'a> {
             self.position_in_any_case(key).map_or("null".into(), |index| self.0[index].1.clone());
         let mut inner = Fields::parse(&old).unwrap_or_default();
         if !old.starts_with('{') && old != "null" {
-            self.move_aside(key);
+            self.move_aside_in_any_case(key);
         }
         let before = inner.clone();
         edit(&mut inner);

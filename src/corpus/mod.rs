@@ -3,7 +3,6 @@
 mod address;
 mod bundle;
 mod document;
-mod document_reader;
 mod export;
 mod find;
 mod fingerprint;
@@ -15,13 +14,11 @@ mod permutation;
 pub mod read;
 mod sample;
 mod shard;
-mod signatures;
 mod spread;
 
 pub use address::parse_address;
 pub use bundle::{BundleIndex, erase_from_bundle, link_bundle};
 pub use document::{Document, MAX_DOCUMENT_BYTES};
-pub use document_reader::DocumentReader;
 pub use export::{
     Shape, escape_line_separators, export_jsonl, export_parquet, jsonl_export_memory,
     metadata_shape, parquet_export_memory, write_parquet,
@@ -35,6 +32,6 @@ pub use origins::{Concatenation, Origins};
 pub use permutation::Permutation;
 pub use sample::{Sample, is_held_out};
 pub use shard::{
-    CompressedFrame, Documents, SHARD_BYTES, Shard, ShardBuffer, ShardBuilder, Totals,
+    CompressedFrame, DocumentReader, Documents, SHARD_BYTES, Shard, ShardBuffer, ShardBuilder,
+    SignatureFiles, SignatureWriter, Totals,
 };
-pub use signatures::{SignatureFiles, SignatureWriter};

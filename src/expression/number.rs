@@ -126,14 +126,21 @@ impl Number {
     }
 
     /// Rounds to `digits` after the point, with halves going away from zero.
-    pub fn round(self, digits: u32) -> Self {
+    pub fn round(self, digits: i16) -> Self {
         match self {
-            Self::Exact { scale, .. } if scale <= digits => self,
+            Self::Exact { scale, .. } if i64::from(scale) <= digits.into() => self,
             Self::Exact { units, scale } => {
-                let step = 10i128.pow(scale - digits);
+                let dropped = scale.saturating_add_signed(-i32::from(digits));
+                let Some(step) = 10i128.checked_pow(dropped) else { return Self::integer(0) };
                 let is_nearer_next = (units % step).abs() >= step / 2;
                 let units = units / step + units.signum() * i128::from(is_nearer_next);
-                Self::Exact { units, scale: digits }
+                let zeros = 10i128.pow(digits.min(0).unsigned_abs().into());
+                Self::Exact { units: units.saturating_mul(zeros), scale: digits.max(0) as u32 }
+            }
+            Self::Float(float) if digits < 0 => {
+                let step = libm::pow(10.0, -f64::from(digits));
+                let rounded = (float / step).round() * step;
+                Self::Float(if rounded.is_finite() { rounded } else { 0.0 })
             }
             Self::Float(float) => {
                 let factor = libm::pow(10.0, digits.into());

@@ -154,3 +154,18 @@ fn sort_keys_keep_the_order_and_the_value_of_numbers() {
     assert_eq!(Number::Float(-0.0).sort_key(), Number::integer(0).sort_key());
     assert_eq!([30, 31, 1].map(|count| Number::share_of(0.1, count)), [3, 4, 1]);
 }
+
+#[test]
+fn tens_are_rounded_to_and_old_dates_are_dates() {
+    assert_values(
+        &row(r#"{"n": 1250, "printed": "1650-03-01T23:00:00-05:00"}"#, false),
+        &[
+            ("round(n, -2)", "1300"),
+            ("round(-12.5, -1)", "-10"),
+            ("round(n, -99)", "0"),
+            ("round(1249e0, -2) = 1200", "true"),
+            ("CAST('1650-01-01' AS DATE)", r#""1650-01-01""#),
+            ("printed > '1650-03-02T01:00:00Z'", "true"),
+        ],
+    );
+}

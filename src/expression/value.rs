@@ -102,16 +102,22 @@ impl<'a> Value<'a> {
 
     /// Returns the nanoseconds since 1970 of an ISO 8601 date or time. One without a zone is in
     /// UTC.
-    pub fn as_time(&self) -> Option<i64> {
+    pub fn as_time(&self) -> Option<i128> {
         let is_dated = |text: &&str| {
             matches!(text.as_bytes(), [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, ..])
         };
-        arrow_cast::parse::string_to_timestamp_nanos(self.as_text().filter(is_dated)?).ok()
+        let text = self.as_text().filter(is_dated)?;
+        let utc: arrow_array::timezone::Tz = "+00:00".parse().ok()?;
+        let time = arrow_cast::parse::string_to_datetime(&utc, text).ok()?;
+        Some(
+            i128::from(time.timestamp()) * 1_000_000_000
+                + i128::from(time.timestamp_subsec_nanos()),
+        )
     }
 
     /// Returns the number by which the value is ranked. That of a time is its seconds since 1970.
     pub fn as_quantity(&self) -> Option<Number> {
-        let seconds = |nanos: i64| Number::Exact { units: nanos.into(), scale: 9 };
+        let seconds = |units| Number::Exact { units, scale: 9 };
         self.as_number().or_else(|| self.as_time().map(seconds))
     }
 

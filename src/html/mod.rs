@@ -61,15 +61,31 @@ pub fn extract(html: &str, format: TextFormat) -> Result<Extracted, NoText> {
     Ok(Extracted { title: layout.head.title, text })
 }
 
+/// A page, or a part of one, may begin with these.
+const ELEMENTS: &str = "a abbr address area article aside audio b base bdi bdo big blockquote body \
+    br button canvas caption center cite code col colgroup dd del details dfn dialog dir div dl dt \
+    em embed fieldset figcaption figure font footer form frame frameset h1 h2 h3 h4 h5 h6 head \
+    header hgroup hr html i iframe img input ins kbd label legend li link main map mark marquee \
+    math menu meta nav nobr noscript object ol option p picture pre q ruby s samp script search \
+    section select small source span strike strong style sub summary sup svg table tbody td \
+    template textarea tfoot th thead time title tr tt u ul var video";
+
+/// Tells what follows a `<` in HTML from a name in a chat log, or an address in a mail.
+fn is_tag(rest: &str) -> bool {
+    let name = rest.split(|c: char| c.is_whitespace() || "/>".contains(c)).next().unwrap_or(rest);
+    let is_custom = name.starts_with(char::is_alphabetic)
+        && name.contains('-')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '-');
+    let is_known = ELEMENTS.split(' ').any(|known| known == name);
+    rest.starts_with(['!', '?', '/']) || is_known || is_custom
+}
+
 /// Tells a page, or a part of one, from text that has been extracted already. Blank text counts as
 /// a page without content.
 pub fn is_html(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim();
     let head = text[..text.floor_char_boundary(MAX_PREAMBLE_BYTES)].to_ascii_lowercase();
     let has_any = |tags: &[&str]| tags.iter().any(|tag| head.contains(tag));
-    let is_tag = |name: &str| {
-        name.starts_with(|first: char| first.is_ascii_alphabetic() || "!?/".contains(first))
-    };
     let is_closed = text.ends_with('>');
     if head.strip_prefix('<').is_some_and(is_tag) {
         // Prose may begin with a word in bold, but a page that was cut short has blocks too.

@@ -269,3 +269,21 @@ proptest! {
         prop_assert!(extract(&html, Text).unwrap().text.contains(code.trim_end()));
     }
 }
+
+#[test]
+fn a_name_in_angle_brackets_is_no_tag() {
+    for text in
+        ["<alice> hi\n<bob> hello", "<jo@my-mail.org> wrote:\n> Yes", "<https://a.org> has it"]
+    {
+        assert!(!is_html(text), "{text}");
+    }
+    for html in ["<my-page><p>a", "<H1 class=x>a", "<o:p>a</o:p>"] {
+        assert!(is_html(html), "{html}");
+    }
+}
+
+#[test]
+fn small_print_within_a_superscript_is_kept() {
+    let long = "a note that is far too long to be an index of anything";
+    assert!(whole(&format!("<p>x<sup>1<sub>{long}</sub></sup>"), Text).contains(long));
+}

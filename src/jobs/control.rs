@@ -34,7 +34,7 @@ impl Jobs {
 
     /// Queues the job again, with the inputs that it had. Finished tasks are not run again.
     pub async fn retry(&self, id: &Name) -> Result<JobRow> {
-        self.check_room().await?;
+        self.check_free_disk().await?;
         let mut transaction = self.db.write().await?;
         let mut job = db::jobs::get(&mut transaction, id).await?;
         if !matches!(job.state, JobState::Failed | JobState::Canceled) {

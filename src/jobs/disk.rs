@@ -31,7 +31,7 @@ impl Jobs {
     }
 
     /// Fails unless there is room to record more work. Deleting and canceling need no such check.
-    pub async fn check_room(&self) -> Result<()> {
+    pub async fn check_free_disk(&self) -> Result<()> {
         self.db.reserve_disk().await?;
         if self.available_bytes().await? >= MIN_FREE_BYTES {
             return Ok(());
@@ -41,7 +41,7 @@ impl Jobs {
 
     /// Fails while the queue is paused, and says why.
     pub async fn check_queue_runs(&self) -> Result<()> {
-        let checked = self.check_room().await.and(self.check_space_was_freed().await);
+        let checked = self.check_free_disk().await.and(self.check_space_was_freed().await);
         let is_paused = checked.as_ref().is_err_and(|error| error.code == Code::DiskFull);
         if self.pause.is_paused.swap(is_paused, Relaxed) != is_paused {
             match &checked {

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::{Jobs, blocking};
 use crate::corpus::erase_from_bundle;
 use crate::db;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::store::FORMAT_VERSION;
 
 /// A server is taken for dead once its staging folder has not been touched for this many leases.
@@ -41,7 +41,7 @@ impl Jobs {
     }
 
     /// Shows other servers that this one is alive, and sweeps, for as long as the server runs.
-    pub async fn keep_house(self, lease: Duration) {
+    pub async fn run_cleanup(self, lease: Duration) {
         let staging = self.store.path(self.store.staging());
         let heartbeat = async {
             loop {
@@ -70,22 +70,23 @@ impl Jobs {
     /// Destroys the documents of the files that were deleted from bundles. What fails is left for
     /// the next sweep.
     pub async fn erase_deleted_files(&self) {
+        let warn =
+            |error: &Error| tracing::warn!(error = error.detail, "could not erase a deleted file");
         let erase = async {
             let pending = db::erasures::list(&mut *self.db.connection().await?).await?;
             for (object, file) in pending {
                 let store = self.store.clone();
                 let erased =
                     move || erase_from_bundle(&store, &object, &file).map(|()| (object, file));
-                let (object, file) = blocking(erased).await?;
+                let erased = blocking(erased).await.inspect_err(warn);
+                let Ok((object, file)) = erased else { continue };
                 let mut transaction = self.db.write().await?;
                 db::erasures::delete(&mut transaction, &object, &file).await?;
                 transaction.commit().await?;
             }
             Result::<()>::Ok(())
         };
-        if let Err(error) = erase.await {
-            tracing::warn!(error = error.detail, "could not erase a deleted file");
-        }
+        erase.await.unwrap_or_else(|error| warn(&error));
     }
 
     /// Removes the folders that nothing refers to, and the staging folders of servers that have

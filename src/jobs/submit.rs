@@ -43,7 +43,7 @@ impl Jobs {
             Ok(spec) => self.resolve(spec.clone()).await,
             Err(error) => Err(error.clone()),
         };
-        let room = self.check_room().await;
+        let room = self.check_free_disk().await;
         let mut transaction = self.db.write().await?;
         if let Some(mut job) = submission.earlier_job(&mut transaction).await? {
             let changes = changed_inputs(&mut transaction, &job).await?;

@@ -11,6 +11,8 @@ use super::bert::TOKENIZER_FILE;
 const BYTES_PER_TOKEN: usize = 8;
 /// That cut may change the last word's tokens, so those that are used must end this far before it.
 const MARGIN_BYTES: usize = 512;
+/// A text with too few tokens in this much has hardly any words, and encoding it takes much memory.
+const MAX_READ_BYTES: usize = 1 << 20;
 
 pub struct TruncatingTokenizer {
     tokenizer: Tokenizer,
@@ -47,7 +49,7 @@ impl TruncatingTokenizer {
             let last_end = encoding.get_offsets().iter().map(|(_, end)| *end).max().unwrap_or(0);
             let is_full =
                 encoding.len() == self.max_tokens && last_end + MARGIN_BYTES <= start.len();
-            if is_full || start.len() == text.len() {
+            if is_full || start.len() == text.len() || bytes >= MAX_READ_BYTES {
                 return Ok(encoding.get_ids().into());
             }
             bytes *= 2;

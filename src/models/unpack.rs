@@ -75,8 +75,9 @@ fn unpack_tar(tar: &mut impl Read, scratch: &Path) -> Result<PathBuf> {
         let path = entry.path().map_err(unreadable)?.into_owned();
         let mut names = FOLDER_FILES.into_iter().chain([FASTTEXT_FILE]);
         let Some(name) = names.find(|name| path.ends_with(name)) else { continue };
-        if entry.header().entry_type().is_symlink() {
-            return Err(invalid_model(format!("its {name} is a link. Pack it with `tar ch`")));
+        if matches!(entry.header().entry_type(), tar::EntryType::Symlink | tar::EntryType::Link) {
+            let remedy = "Pack it with `tar ch --hard-dereference`";
+            return Err(invalid_model(format!("its {name} is a link. {remedy}")));
         }
         let parent = path.ancestors().nth(name.split('/').count()).unwrap_or(&path);
         let place = (parent.components().count(), parent.into());

@@ -270,7 +270,11 @@ impl JobSpec {
         let reads = self.reads(operation, &upstream).into_iter();
         let main_inputs = operation.spec(self).map(|spec| spec.main_inputs(&upstream));
         let remaining = self.remaining(&result).into_iter().filter_map(|later| later.spec(self));
+        let job_tokenizer = self.upstream(Operation::Pack, id, &result).tokenizer;
+        let job_tokenizer =
+            job_tokenizer.and_then(|it| inputs.get(&(it.kind, it.name))?.objects.first());
         let mut context = Context {
+            job_tokenizer,
             job: id,
             job_spec: serde_json::to_value(self)?,
             output_name: self.output_name(id).clone(),

@@ -2,8 +2,8 @@
 //!
 //! A piece is known by where it began among the encoded ids. Each split has a file that lists its
 //! pieces, and one with a zero and then each row's end in that list. A file of documents has blocks
-//! of JSON, and then the first id and the offset of each block, and the offset of their end. Numbers
-//! are little-endian u64s.
+//! of JSON, and then the first id and the offset of each block, and the offset of their end.
+//! Numbers are little-endian u64s.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;

@@ -71,9 +71,8 @@ impl Blob {
         }
     }
 
-    /// Returns where the blob begins, if it is a part of a file.
-    pub fn offset(&self) -> Option<u64> {
-        self.offset
+    pub fn is_part(&self) -> bool {
+        self.offset.is_some()
     }
 
     /// Turns the blob's bytes into zeros, and frees their disk if the file system can.

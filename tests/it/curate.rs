@@ -274,3 +274,34 @@ fn the_output_is_the_same_for_any_thread_count_and_after_a_kill() {
         eventually("the worker to have died", || (!point.exists()).then_some(()));
     }
 }
+
+#[test]
+fn a_field_in_another_case_is_moved_aside_and_not_overwritten() {
+    let server = Server::start();
+    let records = ["a", "long"].map(|text| json!({"text": text, "Why": "mine", "Of": 1}));
+    upload(&server, "web", json!(records));
+    let steps =
+        json!([{"length": {"min_chars": 2, "flag": "why"}}, {"set": {"fields": {"of.x": "2"}}}]);
+    let (out, _) = clean(&server, "web", steps);
+    let values = |field| column(&server, &format!("{out}/documents"), &format!("/meta/{field}"));
+    assert_eq!(
+        [values("source_Why"), values("source_Of")],
+        [json!(["mine", "mine"]), json!([1, 1])]
+    );
+    assert!(values("why")[0].is_string() && values("why")[1].is_null());
+}
+
+#[test]
+fn a_range_of_strings_has_their_own_order_and_a_long_group_is_masked_whole() {
+    let server = Server::start();
+    let label = format!("{} someone.private@example-mail.org", "x".repeat(180));
+    let records =
+        ["2020-01-01 10:00", "2020-01-01"].map(|day| json!({"text": "a", "day": day, "by": label}));
+    upload(&server, "web", json!(records));
+    let steps = json!([{"sample": {"fraction": 1, "by": "\"by\""}}, {"pii": {}}]);
+    let job = server.run(json!({"corpus": "web", "clean": {"steps": steps}, "profile": {}}));
+    let result = job["result"].to_string();
+    assert!(result.contains(r#"["2020-01-01","2020-01-01 10:00"]"#), "{result}");
+    let group = job["result"]["clean"]["steps"][0]["groups"][0]["value"].to_string();
+    assert!(group.ends_with("<EMAIL>\""), "{group}");
+}

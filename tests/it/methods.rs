@@ -1,5 +1,5 @@
-//! SuperBPE, parity-aware BPE and the lists of untrained tokens, as jobs. `tests/python/test_methods.py`
-//! compares them with Hugging Face's libraries.
+//! SuperBPE, parity-aware BPE and the lists of untrained tokens, as jobs.
+//! `tests/python/test_methods.py` compares them with Hugging Face's libraries.
 
 use std::fs;
 

@@ -6,8 +6,8 @@ use std::fs;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::support::Server;
 use crate::support::text::{documents, gzip};
+use crate::support::{Server, eventually};
 
 /// Trains the model `shout`, which tells text in capitals from the corpus `web`.
 fn train(server: &Server) -> Value {
@@ -109,4 +109,28 @@ fn a_wrong_file_or_setting_is_refused_with_its_cause() {
     let same = json!({"corpus": "cats", "train_classifier": {"positive": "cats"}});
     server.post("/v1/jobs", same).problem(422, "invalid_request", "two corpora");
     assert_eq!(server.all("/v1/models").len(), 1);
+}
+
+#[test]
+fn a_model_of_unknown_length_is_read_as_it_comes() {
+    let server = Server::start();
+    let head = "PUT /v1/models/m HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n";
+    let _stream = server.connect(&format!("{head}1000\r\n{}\r\n", "x".repeat(0x1000)));
+    // A server that held the body first would still be waiting for its end.
+    let is_refusal = |event: &Value| event["status"] == 422;
+    eventually("the refusal", || server.log().into_iter().find(is_refusal));
+}
+
+#[test]
+fn a_link_in_a_models_tar_is_refused_with_the_remedy() {
+    let server = Server::start();
+    for kind in [tar::EntryType::Link, tar::EntryType::Symlink] {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_size(0);
+        let mut folder = tar::Builder::new(Vec::new());
+        folder.append_link(&mut header, "model.safetensors", "blobs/1").unwrap();
+        let problem = server.put("/v1/models/m", folder.into_inner().unwrap()).expect(422);
+        assert!(problem["detail"].to_string().contains("--hard-dereference"), "{problem}");
+    }
 }

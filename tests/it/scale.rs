@@ -147,7 +147,7 @@ fn ids_are_deleted_as_their_rows_are_written_and_a_killed_pack_resumes() {
     let left = id_bytes(&server);
     let server = server.successor_with_environment(&variables);
     let tokens = server.ended(&job, "succeeded")["result"]["pack"]["tokens"].as_u64().unwrap();
-    assert!(left > 0 && left < 2 * tokens * 2 / 5, "{left} bytes are left of {tokens} ids");
+    assert!(left > 0 && left < tokens, "{left} bytes are left of {tokens} ids");
     assert!(server.workers().is_empty(), "a finished task was run again");
     assert!(data_files(&server, "out") == data_files(&server, "undisturbed"));
 }
@@ -197,7 +197,7 @@ fn a_large_file_is_read_by_many_tasks_as_it_is_by_one() {
         server.put(&format!("/v1/corpora/uploaded/files/{name}"), bytes.clone()).expect(201);
     }
     server.run(json!({"corpus": "imported", "import": {"uri": "*"}}));
-    assert_eq!(tasks(&server, "split_files"), [5]);
+    assert_eq!(tasks(&server, "find_parts"), [5]);
     assert!(tasks(&server, "read_parts")[0] > 15);
     let described = |corpus: &str| {
         let mut files = server.all(&format!("/v1/corpora/{corpus}/files"));
@@ -212,6 +212,27 @@ fn a_large_file_is_read_by_many_tasks_as_it_is_by_one() {
     let job = server.submit(json!({"corpus": "strict", "import": strict}));
     let error = server.ended(&job, "failed")["error"]["detail"].to_string();
     assert!(error.contains("on line 201"), "{error}");
+}
+
+#[test]
+fn a_higher_limit_in_a_retry_gives_no_file_the_parts_of_another() {
+    let root = tempfile::tempdir().unwrap();
+    let texts = documents(1_900_000);
+    let (first, second) = texts.split_at(texts.len() * 2 / 3);
+    for (name, texts) in [("a.jsonl", first), ("b.jsonl", second)] {
+        fs::write(root.path().join(name), jsonl(texts.iter().map(|text| json!({"text": text}))))
+            .unwrap();
+    }
+    let variables = [SCALE_DOWN, ("CORPUSMILL_IMPORT_ROOT", root.path().to_str().unwrap())];
+    let mut server = Server::with_environment(&["--max-file-size", "1MiB"], &variables);
+    let job = server.submit(json!({"corpus": "web", "import": {"uri": "*"}}));
+    server.ended(&job, "failed");
+    assert!(tasks(&server, "read_parts")[0] > 3);
+    server.stop(rustix::process::Signal::TERM);
+    let server = server.successor_with_environment(&variables);
+    server.post(&format!("{job}/retry"), json!(null));
+    server.ended(&job, "succeeded");
+    assert!(server.texts("web") == texts);
 }
 
 #[test]

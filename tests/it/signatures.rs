@@ -95,7 +95,10 @@ fn kept_signatures_spare_the_shards_without_candidates() {
     let server = with_corpora();
     let last = server.texts("old").into_iter().rfind(|text| text.len() > 2000).unwrap();
     server.upload("one", &[last, "Something else".into()]);
-    let steps = json!([{"exact_dedup": {"against": "old", "flag": "seen"}}, {"near_dedup": {"against": "old"}}]);
+    let steps = json!([
+        {"exact_dedup": {"against": "old", "flag": "seen"}},
+        {"near_dedup": {"against": "old"}},
+    ]);
     let spec = json!({"corpus": "one", "clean": {"steps": steps}});
     server.run(spec.clone());
     fs::remove_file(&server.object_files()[0]).unwrap();

@@ -11,7 +11,7 @@ use crate::error::{Code, Error, excerpt};
 use crate::pages;
 use crate::pages::parts::message;
 
-pub async fn help_lost_readers(request: Request, next: Next) -> Response {
+pub async fn render_error_pages(request: Request, next: Next) -> Response {
     let uri = request.uri().clone();
     let headers = request.headers();
     let path = uri.path();

@@ -11,7 +11,7 @@ mod playground;
 
 use axum::Router;
 use axum::routing::get;
-pub use errors::help_lost_readers;
+pub use errors::render_error_pages;
 
 use super::app::App;
 use crate::pages;

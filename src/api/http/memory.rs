@@ -118,7 +118,10 @@ pub async fn account_for_memory(
     let may_refuse = parts.method == "GET";
     let max_bytes = if parts.method == "PUT" { MAX_FILE_BYTES } else { MAX_JSON_BODY_BYTES };
     // An upload streams, and reserves as it goes.
-    let (body, reservations) = match parts.uri.path().starts_with("/v1/corpora/") {
+    let path = parts.uri.path();
+    let is_upload = path.starts_with("/v1/corpora/")
+        || (parts.method == "PUT" && path.starts_with("/v1/models/"));
+    let (body, reservations) = match is_upload {
         true => (body, Vec::new()),
         false => memory.reserve_body(body, max_bytes).await?,
     };

@@ -33,16 +33,16 @@ pub fn spec_of(mut body: serde_json::Value) -> Result<JobSpec> {
             ),
         ));
     }
-    make_whole(&mut body);
+    floats_to_integers(&mut body);
     extract::typed(body)
 }
 
 /// Turns each float without a fraction into an integer, since people write a budget as `1e9`.
-fn make_whole(value: &mut serde_json::Value) {
+fn floats_to_integers(value: &mut serde_json::Value) {
     use serde_json::Value::{Array, Number, Object};
     match value {
-        Array(items) => items.iter_mut().for_each(make_whole),
-        Object(members) => members.values_mut().for_each(make_whole),
+        Array(items) => items.iter_mut().for_each(floats_to_integers),
+        Object(members) => members.values_mut().for_each(floats_to_integers),
         Number(number) if number.is_f64() => {
             let float = number.as_f64().unwrap_or(f64::NAN);
             if float.fract() == 0.0 && (0.0..u64::MAX as f64).contains(&float) {

@@ -40,6 +40,8 @@ fn hash(host: &str, path_hash: u64) -> u32 {
 /// number of names.
 fn entries_in(line: &str) -> impl Iterator<Item = &str> {
     let line = match line.split_once('#') {
+        // An ad blocker's rule such as `a.org##.ad` hides a part of a page, and blocks no domain.
+        Some((before, after)) if is_hiding_rule(before, after) => line.trim(),
         // Within a path, it begins a fragment.
         Some((before, _)) if !before.contains('/') || before.ends_with([' ', '\t']) => {
             before.trim()
@@ -51,6 +53,11 @@ fn entries_in(line: &str) -> impl Iterator<Item = &str> {
         _ => (line, ""),
     };
     [whole].into_iter().chain(hosts.split_ascii_whitespace()).filter(|entry| !entry.is_empty())
+}
+
+fn is_hiding_rule(before: &str, after: &str) -> bool {
+    before.ends_with(|last: char| last.is_alphanumeric())
+        && after.trim_start_matches(['@', '?', '$', '%']).starts_with('#')
 }
 
 /// Returns whether the entry is already in the form in which it is compared, as nearly all are.

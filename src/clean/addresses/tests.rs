@@ -88,3 +88,11 @@ fn words_match_whole() {
         assert_eq!(words.find(&Address::parse(address).unwrap()), expected, "{address}");
     }
 }
+
+#[test]
+fn a_rule_that_hides_part_of_a_page_blocks_nothing() {
+    let list = list("a.org##.ad\nb.org#@#.ad\n## A heading\nc.org ## a note");
+    let blocked = ["a.org", "b.org", "c.org"].map(|address| entry(&list, address).is_some());
+    assert_eq!(blocked, [false, false, true]);
+    assert!(list.unusable_lines().unwrap().starts_with("2 lines"));
+}

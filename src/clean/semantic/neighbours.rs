@@ -141,7 +141,7 @@ impl Members {
                     }
                 }
             }
-            if joins && let Some(held) = self.make_room(&neighbours)? {
+            if joins && let Some(held) = self.reserve_places(&neighbours)? {
                 joined.push((row, self.members));
                 self.add(visitor, own, held)?;
             }
@@ -151,7 +151,7 @@ impl Members {
 
     /// Returns the count with which a new member starts, unless it is one duplicate too many.
     /// `neighbours` says where the details of each of its neighbours begin.
-    fn make_room(&mut self, neighbours: &[u64]) -> Result<Option<u64>> {
+    fn reserve_places(&mut self, neighbours: &[u64]) -> Result<Option<u64>> {
         let mut has_only_duplicates = true;
         for at in neighbours {
             let [held] = self.details.get(at + 3)?;

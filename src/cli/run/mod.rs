@@ -125,9 +125,9 @@ async fn run_until_interrupted(args: Args) -> Result<ExitCode> {
     let Args { files, out, quiet, settings, server: server_args } = args;
     let named_client = server_args.named_client()?;
     let found = inputs::find(&files, settings.read_options()?.hidden)?;
-    let plan = Plan::new(found, &settings, server_args.name, named_client.as_ref())
-        .await?
-        .with_steps(&server_args.steps);
+    let plan =
+        Plan::new(found, &settings, server_args.name, &server_args.steps, named_client.as_ref())
+            .await?;
     let Some(folder) = Folder::open(&out, [&plan.key, &plan.earlier_key])
         .with_context(|| format!("cannot write to {}", out.display()))?
     else {

@@ -57,6 +57,7 @@ impl Plan {
         files: FoundFiles,
         settings: &settings::Args,
         output: Option<Name>,
+        steps: &[StepCommand],
         server: Option<&Client>,
     ) -> Result<Self> {
         let is_own_server = server.is_none();
@@ -80,8 +81,8 @@ impl Plan {
         let resolved_spec = resolve(&spec)?;
         let fingerprints =
             fingerprints_on_server(&resolved_spec, &tokenizers, &named, &models, server).await?;
-        let key = hashed_name("run", json!([spec, fingerprints]).to_string());
-        let earlier_key = hashed_name("run", json!([given_spec, fingerprints]).to_string());
+        let key = run_key(&spec, &fingerprints, steps);
+        let earlier_key = run_key(&given_spec, &fingerprints, steps);
         if spec["output"].is_null() {
             spec["output"] = json!(key);
         }
@@ -97,15 +98,14 @@ impl Plan {
             is_own_server,
         })
     }
+}
 
-    /// Makes the run differ from one in which the steps had other commands.
-    pub fn with_steps(mut self, steps: &[StepCommand]) -> Self {
-        for StepCommand { name, words, .. } in steps {
-            self.key = hashed_name("run", json!([self.key, name, words]).to_string());
-            self.earlier_key.clone_from(&self.key);
-        }
-        self
-    }
+/// Names a run. It differs from one in which the steps had other commands.
+fn run_key(spec: &Value, fingerprints: &impl serde::Serialize, steps: &[StepCommand]) -> String {
+    let with_step = |key, StepCommand { name, words, .. }: &StepCommand| {
+        hashed_name("run", json!([key, name, words]).to_string())
+    };
+    steps.iter().fold(hashed_name("run", json!([spec, fingerprints]).to_string()), with_step)
 }
 
 fn hashed_name(prefix: &str, identity: impl AsRef<[u8]>) -> String {
@@ -220,7 +220,7 @@ mod tests {
         };
         let files = FoundFiles { inputs: vec![input], ..FoundFiles::default() };
         let command = Command::parse_from(["run"].into_iter().chain(flags.split(' ')));
-        Plan::new(files, &command.settings, None, None).await.unwrap()
+        Plan::new(files, &command.settings, None, &[], None).await.unwrap()
     }
 
     #[tokio::test]

@@ -44,10 +44,12 @@ pub struct ReadPart {
 impl SplitFile {
     /// Finds parts of about `part_bytes` in a file of `bytes`. It returns `None` for a file that
     /// can only be read whole. Otherwise it reads the file once, since a SHA-256 cannot be computed
-    /// in parts, and neither can the line numbers that become ids. `destination` must discard its shards.
+    /// in parts, and neither can the line numbers that become ids. `destination` must discard its
+    /// shards.
     pub fn find(
         name: &str,
-        (bytes, part_bytes): (u64, u64),
+        bytes: u64,
+        part_bytes: u64,
         open: OpenRange,
         options: &ReadOptions,
         destination: &Destination,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use zstd::bulk::Decompressor;
 
 use super::documents::{bounds, has_cells};
-use super::frames::{Frame, FrameReader, HAS_CELLS, LENGTH_BYTES, PLAIN_MAGIC, parse_header};
+use super::frames::{Frame, HAS_CELLS, LENGTH_BYTES, OpenShard, PLAIN_MAGIC, parse_header};
 use super::{Documents, Shard};
 use crate::corpus::{Document, Fields, quoted};
 use crate::error::Result;
@@ -76,7 +76,7 @@ impl Plain {
 
 impl ShardBuffer {
     /// Reads all of `shard`.
-    pub(in crate::corpus) fn load(&mut self, store: &Store, shard: &Shard) -> Result<()> {
+    pub(super) fn load(&mut self, store: &Store, shard: &Shard) -> Result<()> {
         self.frames.clear();
         self.plain.ends.clear();
         let parsed = match shard.compression {
@@ -105,10 +105,10 @@ impl ShardBuffer {
 
     /// Reads the frame of `shard` that has the document at `index`. Returns the indexes of its
     /// documents.
-    pub(in crate::corpus) fn load_frame(
+    pub(super) fn load_frame(
         &mut self,
         shard: &Shard,
-        frames: &FrameReader,
+        frames: &OpenShard,
         index: usize,
     ) -> Result<Range<usize>> {
         self.frames.clear();
@@ -153,7 +153,7 @@ impl ShardBuffer {
     }
 
     /// Returns one of the documents that were read, without checking the others.
-    pub(in crate::corpus) fn document(&self, index: usize) -> Option<Document<'_>> {
+    pub(super) fn document(&self, index: usize) -> Option<Document<'_>> {
         self.plain.get(index)
     }
 }

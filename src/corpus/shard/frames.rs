@@ -3,7 +3,8 @@
 //! A file begins with `CMSHARD2` and a table, and then has zstd frames of whole documents. For each
 //! frame the table has three u32s, which are its size, its size uncompressed and its number of
 //! documents, and then its XXH3. A frame holds each document's id, text and metadata in UTF-8, and
-//! then a u32 for the length of each. The highest bit of the third is set if the document has cells.
+//! then a u32 for the length of each. The highest bit of the third is set if the document has
+//! cells.
 //!
 //! Format version 1 is not compressed. It has `CMSHARD1`, a u32 count of documents, three such u32s
 //! for each, which are ends and not lengths, and then the ids, texts and metadata.
@@ -88,13 +89,13 @@ pub fn parse_header(header: &[u8]) -> Option<Vec<Frame>> {
 }
 
 /// Reads and checks single frames of one shard.
-pub struct FrameReader<'a> {
+pub struct OpenShard<'a> {
     blob: &'a Blob,
     file: File,
     frames: Vec<Frame>,
 }
 
-impl<'a> FrameReader<'a> {
+impl<'a> OpenShard<'a> {
     pub fn open(store: &Store, blob: &'a Blob, compression: Compression) -> Result<Self> {
         let file = store.open_file(&blob.path)?;
         let mut header = Vec::new();

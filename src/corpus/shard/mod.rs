@@ -4,21 +4,25 @@ mod buffer;
 mod builder;
 mod documents;
 mod frames;
+mod reader;
+mod signatures;
 
 use serde::{Deserialize, Serialize};
 
 pub use buffer::ShardBuffer;
 pub use builder::ShardBuilder;
 pub use documents::Documents;
-pub(super) use frames::FrameReader;
 pub use frames::{CompressedFrame, Compression};
+pub use reader::DocumentReader;
+pub use signatures::{SignatureFiles, SignatureWriter};
 
 use super::Fingerprint;
 use crate::error::Result;
 use crate::name::Name;
 use crate::store::{Blob, Store};
 
-/// The size, before compression, at which a shard is closed. Its last document may take it past that.
+/// The size, before compression, at which a shard is closed. Its last document may take it past
+/// that.
 pub const SHARD_BYTES: usize = 4 << 20;
 
 /// What a run of documents adds up to.

@@ -23,7 +23,7 @@ pub fn script(dom: &Dom, id: NodeId, before: &str, is_in_link: bool) -> Option<S
     }
     let mut is_linked = is_in_link;
     let mut raw = String::new();
-    append_children(dom, id, &mut raw, &mut is_linked);
+    append_children(dom, id, &mut raw, &mut is_linked)?;
     let text = collapsed([&*raw]);
     if text.len() > MAX_BYTES {
         return None;
@@ -44,21 +44,22 @@ pub fn script(dom: &Dom, id: NodeId, before: &str, is_in_link: bool) -> Option<S
     Some(script + space)
 }
 
-fn append_children(dom: &Dom, id: NodeId, text: &mut String, is_linked: &mut bool) {
+fn append_children(dom: &Dom, id: NodeId, text: &mut String, is_linked: &mut bool) -> Option<()> {
     for child in dom.children(id) {
         match dom.data(child) {
             Data::Text(part) => text.push_str(part),
             Data::Element(element) => match Display::of(element) {
                 Display::None => {}
                 Display::Superscript | Display::Subscript => {
-                    text.push_str(&script(dom, child, "", false).unwrap_or_default());
+                    text.push_str(&script(dom, child, "", false)?);
                 }
                 display => {
                     *is_linked |= display == Display::Link;
-                    append_children(dom, child, text, is_linked);
+                    append_children(dom, child, text, is_linked)?;
                 }
             },
             Data::Document => {}
         }
     }
+    Some(())
 }

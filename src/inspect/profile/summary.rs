@@ -28,7 +28,7 @@ pub struct Summary {
     /// Holds the values at the percents that have been passed.
     quantiles: Vec<f64>,
     mean: f64,
-    string_range: Option<[Item; 2]>,
+    string_range: Option<[String; 2]>,
     numbers_passed: u64,
 }
 
@@ -59,8 +59,17 @@ impl Summary {
             let is_passed = |percent: &&u64| **percent * numbers <= 100 * self.numbers_passed;
             self.quantiles.resize(Distribution::PERCENTS.iter().filter(is_passed).count(), value);
         }
-        if matches!(&item, Item::Other { json, .. } if json.starts_with('"')) {
-            self.string_range.get_or_insert_with(|| [item.clone(), item.clone()])[1] = item.clone();
+        // Items come in the order of their JSON, in which a closing quote follows a space.
+        if let Item::Other { json, .. } = &item
+            && let Ok(text) = serde_json::from_str::<String>(json)
+        {
+            let [least, most] =
+                self.string_range.get_or_insert_with(|| [text.clone(), text.clone()]);
+            if text < *least {
+                *least = text;
+            } else if text > *most {
+                *most = text;
+            }
         }
         let wanted = match self.column {
             Column::Group => MAX_GROUPS,
@@ -109,7 +118,7 @@ impl Summary {
             string_range: self
                 .string_range
                 .as_ref()
-                .map(|ends| ends.iter().map(Item::to_json).collect()),
+                .map(|ends| ends.iter().map(|end| end.as_str().into()).collect()),
             top_values: self.value_counts(),
         }
     }

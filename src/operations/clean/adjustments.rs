@@ -31,8 +31,8 @@ impl Adjustments {
         !self.without.iter().any(|name| name == step.name())
     }
 
-    /// Returns the preset's steps, adjusted. Defaults that follow from other settings are not filled
-    /// in yet, so a new `threshold` gets its own bands.
+    /// Returns the preset's steps, adjusted. Defaults that follow from other settings are not
+    /// filled in yet, so a new `threshold` gets its own bands.
     pub fn apply(&self, preset: Preset) -> Result<Vec<Step>> {
         let mut steps = preset.written_steps();
         for (index, name) in self.without.iter().enumerate() {

@@ -10,13 +10,14 @@ use super::writer::Written;
 use crate::clean::addresses::AddressList;
 use crate::clean::{CleanedSlice, Observations, Redactor, ShardLoss, Step, audit_steps, passes};
 use crate::corpus::{Concatenation, Corpus};
-use crate::error::Result;
+use crate::error::{Result, excerpt};
 use crate::name::Name;
 use crate::operations::shared::{StageRunner, TARGET_TASKS, into_tasks};
 use crate::stages::Coordinator;
 
 /// Caps a preview's examples of each step's changes, and of each reason for removal.
 pub const MAX_EXAMPLES: usize = 5;
+const MAX_LABEL_CHARS: usize = 200;
 
 pub struct Passes<'a> {
     pub input: &'a Concatenation,
@@ -99,7 +100,7 @@ impl Passes<'_> {
             let mut decided = plan.phases().decide(&plan, collected, stages)?;
             let redactor = Redactor::new(self.steps);
             for value in decided.groups.iter_mut().flat_map(|group| &mut group.value) {
-                *value = redactor.redact(value).into();
+                *value = excerpt(&redactor.redact(value), MAX_LABEL_CHARS);
             }
             let tally = &mut sum.observations.tallies[plan.index()];
             tally.clusters = decided.clusters;

@@ -92,6 +92,14 @@ impl<'a> ShardSignatures<'a> {
         writer.finish(&self.files, totals)?;
         Ok(Some(path))
     }
+
+    /// Reads the rest of the collected keys, since their file's checksum is tested at its end.
+    pub fn finish(self) -> Result<()> {
+        self.collected
+            .into_iter()
+            .flat_map(|keys| keys.frames)
+            .try_for_each(|frame| frame.map(drop))
+    }
 }
 
 struct CollectedKeys {

@@ -98,6 +98,7 @@ impl<'a> CleanedWriter<'a> {
         if self.builder.totals().documents > 0 {
             self.close_shard(task)?;
         }
+        self.signatures.into_iter().try_for_each(ShardSignatures::finish)?;
         Ok(Written {
             shards: self.shards,
             signatures: self.signature_files,

@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::origin::{Opener, Origin};
-use super::read::{ProgressReader, ReadFile, blame_file};
-use crate::corpus::read::{Destination, FileLimits, Part, ReadOptions, ReadPart, SplitFile};
+use super::origin::Opener;
+use super::read::{ProgressReader, ReadFile, Reading, blame_file};
+use crate::corpus::read::{Destination, Part, ReadPart, SplitFile};
 use crate::corpus::{Found, Skip};
 use crate::error::{Code, Result};
 use crate::scale::scaled;
@@ -22,14 +22,6 @@ const TARGET_PARTS: u64 = 1024;
 /// A split file is read twice, which fewer parts would not repay.
 const MIN_PARTS: u64 = 4;
 
-/// Says how an import's files are read.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Reading {
-    pub options: ReadOptions,
-    pub origin: Origin,
-    pub limits: FileLimits,
-}
-
 impl Reading {
     /// Reads those of the `files` that are large and can be split. Returns what came of each.
     pub fn read_large<'a>(
@@ -39,13 +31,13 @@ impl Reading {
     ) -> Result<Vec<(&'a Found, Result<ReadFile, Skip>)>> {
         let total: u64 = files.iter().map(Found::size).sum();
         let part_bytes = scaled(MIN_PART_BYTES).max(total / TARGET_PARTS);
-        let sizes = MIN_PARTS * part_bytes..=self.limits.bytes;
-        let large = files.iter().filter(|found| sizes.contains(&found.size())).collect_vec();
+        let large =
+            files.iter().filter(|found| found.size() >= MIN_PARTS * part_bytes).collect_vec();
         if large.is_empty() {
             return Ok(Vec::new());
         }
         let files = large.iter().copied().cloned().collect();
-        let splits = stages.run(&SplitFiles { reading: self.clone(), files, part_bytes })?;
+        let splits = stages.run(&FindParts { reading: self.clone(), files, part_bytes })?;
         let splits =
             large.into_iter().zip(splits).filter_map(|(found, split)| Some((found, split?)));
         let splits = splits.collect_vec();
@@ -87,14 +79,14 @@ fn open_range<'a>(
 
 /// Finds each file's parts. One that cannot be split is left to the stage that reads whole files.
 #[derive(Serialize, Deserialize)]
-pub struct SplitFiles {
+pub struct FindParts {
     reading: Reading,
     files: Vec<Found>,
     part_bytes: u64,
 }
 
-impl Stage for SplitFiles {
-    const NAME: &'static str = "split_files";
+impl Stage for FindParts {
+    const NAME: &'static str = "find_parts";
     const UNIT: &'static str = "bytes";
     type Output = Option<SplitFile>;
 
@@ -107,6 +99,10 @@ impl Stage for SplitFiles {
         let open = origin.opener()?;
         Ok(move |task: &mut Task| {
             let found = &self.files[task.index];
+            // The limit may differ in a later attempt, so it must not decide which tasks there are.
+            if found.size() > limits.bytes {
+                return Ok(None);
+            }
             let destination = Destination {
                 write: &|_, _| Ok(Blob::default()),
                 scratch: store.root(),
@@ -115,8 +111,14 @@ impl Stage for SplitFiles {
                 memory: &task.release_memory(),
             };
             let open = |range| open_range(&open, found, range, task.progress);
-            let sizes = (found.size(), self.part_bytes);
-            let split = SplitFile::find(&found.name, sizes, &open, options, &destination);
+            let split = SplitFile::find(
+                &found.name,
+                found.size(),
+                self.part_bytes,
+                &open,
+                options,
+                &destination,
+            );
             Ok(blame_file(split)?.ok().flatten())
         })
     }

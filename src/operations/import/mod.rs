@@ -13,11 +13,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub use result::ImportResult;
 pub use spec::ImportSpec;
 
-use self::large_files::{ReadParts, Reading, SplitFiles};
+use self::large_files::{FindParts, ReadParts};
 use self::list::ListFiles;
 use self::origin::Origin;
 use self::outcomes::Outcomes;
-use self::read::{ReadFile, ReadFiles};
+use self::read::{ReadFile, ReadFiles, Reading};
 use super::shared::{
     Context, DiskUse, Environment, Existing, InputRef, OperationSpec, STORED_PER_TEXT_BYTE,
     StageRunner, Upstream, Volume,
@@ -35,7 +35,7 @@ impl OperationSpec for ImportSpec {
     fn stages() -> Vec<StageRunner> {
         vec![
             StageRunner::of::<ListFiles>(),
-            StageRunner::of::<SplitFiles>(),
+            StageRunner::of::<FindParts>(),
             StageRunner::of::<ReadParts>(),
             StageRunner::of::<ReadFiles>(),
         ]

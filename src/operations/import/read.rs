@@ -5,9 +5,8 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::large_files::Reading;
-use super::origin::Opener;
-use crate::corpus::read::{Destination, FileReport, ingest_if_text};
+use super::origin::{Opener, Origin};
+use crate::corpus::read::{Destination, FileLimits, FileReport, ReadOptions, ingest_if_text};
 use crate::corpus::{Found, Shard, Skip};
 use crate::error::{Code, Result};
 use crate::memory::MemoryConsumer;
@@ -19,6 +18,14 @@ const TASK_BYTES: u64 = 4 << 20;
 const TASK_FILES: usize = 512;
 /// A file whose only shard has at most this many bytes goes in its task's bundle.
 const MAX_BUNDLED_BYTES: usize = 64 << 10;
+
+/// Says how an import's files are read.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reading {
+    pub options: ReadOptions,
+    pub origin: Origin,
+    pub limits: FileLimits,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct ReadFiles {
@@ -38,7 +45,7 @@ impl ReadFile {
     pub fn bundle(&self) -> Option<&str> {
         match &self.shards[..] {
             [] => Some(""),
-            [shard] if shard.blob.offset().is_some() => Some(&shard.blob.path),
+            [shard] if shard.blob.is_part() => Some(&shard.blob.path),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::split_planner::PartPlan;
+use super::arrange::PartPlan;
 use super::write::Written;
 use crate::error::Result;
 use crate::operations::shared::Context;

@@ -2,12 +2,10 @@
 
 use super::spec::PackSpec;
 use crate::operations::shared::{DiskUse, Volume};
-use crate::pack::{DatasetFormat, Dealing, GROUPS, Partitions, Rows};
+use crate::pack::{Assignment, DatasetFormat, GROUPS, Partitions, Rows};
 
-/// English gives fewer with most tokenizers, and code and other languages give more.
+/// English has fewer tokens than this with most tokenizers, and code and other languages have more.
 const TOKENS_PER_TEXT_BYTE: f64 = 0.3;
-/// A vocabulary of over 65,536 tokens needs twice as many.
-const BYTES_PER_ID: f64 = 2.0;
 const BYTES_PER_COLUMN: f64 = 4.0;
 const TRACE_BYTES_PER_DOCUMENT: f64 = 50.0;
 const WORK_BYTES_PER_DOCUMENT: f64 = 40.0;
@@ -16,7 +14,8 @@ impl PackSpec {
     pub(super) fn estimate_disk(&self, volume: &mut Volume) -> DiskUse {
         let all_tokens = volume.text_bytes * TOKENS_PER_TEXT_BYTE;
         let tokens = self.tokens.map_or(all_tokens, |tokens| tokens as f64);
-        // Conditions and weights may leave most text out, and a budget may be one that cannot be met.
+        // Conditions and weights may leave most text out, and a budget may be one that cannot be
+        // met.
         volume.is_upper_bound |=
             self.is_blend() && !(self.tokens.is_some() && tokens <= all_tokens);
         let documents = volume.documents * (tokens / all_tokens.max(1.0)).min(1.0);
@@ -24,7 +23,7 @@ impl PackSpec {
         if self.dry_run {
             return DiskUse { output: 0.0, work };
         }
-        let ids = tokens * BYTES_PER_ID;
+        let ids = tokens * if volume.has_wide_ids { 4.0 } else { 2.0 };
         // Only Arrow stores these columns uncompressed.
         let columns = [self.position_ids, self.labels]
             .into_iter()
@@ -32,8 +31,12 @@ impl PackSpec {
         let rows = ids + columns.count() as f64 * tokens * BYTES_PER_COLUMN;
 
         let text_bytes = (tokens / TOKENS_PER_TEXT_BYTE) as u64;
-        let partitions =
-            Partitions::new(documents as u64, text_bytes, self.sequence_length, Dealing::ByLength);
+        let partitions = Partitions::new(
+            documents as u64,
+            text_bytes,
+            self.sequence_length,
+            Assignment::ByLength,
+        );
         let has_many_files =
             self.format().get().rows() == Rows::Packed || self.max_file_bytes.is_some();
         let held_share =

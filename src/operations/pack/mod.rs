@@ -1,17 +1,14 @@
 //! `pack` encodes documents, arranges the pieces in rows, and writes the rows as a dataset.
 
 mod arrange;
-mod choose;
 mod dataset;
 mod disk;
 mod encode;
 mod entries;
-mod id_files;
 mod mix;
 mod result;
 mod sources;
 mod spec;
-mod split_planner;
 mod survey;
 mod warnings;
 mod write;
@@ -193,7 +190,7 @@ impl PackSpec {
             let longest_document =
                 encoded.iter().map(|task| task.longest_document).fold(0, u32::max);
             let settings = RowSettings { format: self.format(), shape, longest_document };
-            let written = WriteRows::run(&mut context.stages, settings, &parts, (&ids, checksum))?;
+            let written = WriteRows::run(&mut context.stages, settings, &parts, &ids, checksum)?;
             let Some(written) = written else { return Ok(None) };
 
             let manifest = Manifest {

@@ -1,7 +1,7 @@
 //! Encodes as much of each source as its quota needs.
 //!
-//! A source's tokens are known only once it is encoded. So each round encodes what the estimates ask
-//! for, and the quotas are worked out again, until every pool has enough.
+//! A source's tokens are known only once it is encoded. So each round encodes what the estimates
+//! ask for, and the quotas are worked out again, until every pool has enough.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,8 @@ const SMALL_BYTES: u64 = 8 << 20;
 /// Weights that follow from sizes should not rest on estimates, so for them an entry of this much
 /// text is encoded whole too.
 const COUNTED_BYTES: u64 = 64 << 20;
-/// However small the budget, an entry gives this many tokens to the validation split if it has them.
+/// However small the budget, an entry gives this many tokens to the validation split if it has
+/// them.
 const MIN_VALIDATION_TOKENS: u64 = 1 << 20;
 /// The first round aims this much too high, and each later one by twice as much as the last.
 const FIRST_MARGIN: f64 = 0.04;
@@ -65,6 +66,7 @@ impl Sources {
         stage.sources = stage.entries.iter().enumerate().map(source).collect();
         let pools = vec![Default::default(); stage.sources.len()];
         let mut sources = Self { stage, pools, encoded: Vec::new(), field_warnings: Vec::new() };
+        sources.stage.plan_partitions(&[], &[]);
         sources.encode_up_to(vec![[WHOLE; 2]; sources.pools.len()], context)?;
         Ok(sources)
     }
@@ -157,6 +159,11 @@ impl Sources {
             let quotas = Quotas::new(&supplies, self.stage.spec.balance, self.stage.spec.tokens);
             let short = self.short_sources(&supplies, &quotas);
             let wanted = (0..supplies.len()).map(|index| self.wanted(index, &quotas)).collect_vec();
+            if self.stage.partitions.is_none() {
+                let ranks = |index| self.ends_for(index, wanted[index], margin).map(|end| 0..end);
+                let ranks = (0..wanted.len()).map(ranks).collect_vec();
+                self.stage.plan_partitions(&self.pools, &ranks);
+            }
             let end = |(index, pools): (usize, &[Pool; 2])| match short.contains(&index) {
                 _ if short.is_empty() => self.ends_for(index, wanted[index], margin),
                 // The job is likely to fail, and must then say exactly what these sources have.
@@ -242,7 +249,7 @@ impl Sources {
         for (pool, end) in self.pools.iter_mut().flatten().zip(ends.into_iter().flatten()) {
             pool.end = end;
         }
-        let encoded = context.stages.run(&self.stage.next_round(&self.pools))?;
+        let encoded = context.stages.run(&self.stage.with_needed_slices(&self.pools))?;
         for (source, split, tally) in encoded.iter().flat_map(|task| &task.tallies) {
             let pool = &mut self.pools[*source as usize][*split as usize];
             pool.drawn_tokens += tally.drawn_tokens;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::id_files::IdFile;
-use super::split_planner::PartPlan;
+use super::arrange::PartPlan;
+use super::encode::IdFile;
 use crate::error::{Code, Result};
 use crate::pack::{
     Checksum, DatasetFormat, GROUPS, Layout, Out, RowBatch, RowShape, TokenFile, TokenFiles,
@@ -37,7 +37,8 @@ impl WriteRows {
         stages: &mut Coordinator,
         rows: RowSettings,
         parts: &[PartPlan],
-        (ids, checksum): (&[&IdFile], Checksum),
+        ids: &[&IdFile],
+        checksum: Checksum,
     ) -> Result<Option<Vec<Written>>> {
         let wave_of = |plan: &PartPlan| plan.file.groups.trailing_zeros() as usize % GROUPS;
         let last_wave = parts.iter().map(wave_of).max().unwrap_or(0);

@@ -22,6 +22,7 @@ use crate::name::{Kind, Name};
 use crate::resource::{Contents, CorpusFile, Lineage, LineageInput, NewResource, Pin};
 use crate::stages::Coordinator;
 use crate::store::{NewObject, ObjectId};
+use crate::tokenizer::{IdType, TOKENIZER_FILE, Tokenizer};
 
 /// The conditions of a mix are checked on this much of each corpus.
 const CHECKED_BYTES: u64 = 8 << 20;
@@ -34,6 +35,8 @@ pub struct Context<'a, 'stages> {
     pub upstream: Upstream,
     /// Holds this operation and those after it.
     pub remaining: Vec<&'a dyn OperationSpec>,
+    /// Holds the tokenizer that the job packs with, if that exists yet.
+    pub job_tokenizer: Option<&'a ObjectId>,
     /// Lists what this operation reads, with its main input first.
     pub reads: Vec<PinnedInput<'a>>,
     pub stages: Coordinator<'stages>,
@@ -114,7 +117,8 @@ impl<'a> Context<'a, '_> {
         mix.iter().map(open).collect()
     }
 
-    /// Warns of the fields that the conditions of `sources` name, and that their first documents lack.
+    /// Warns of the fields that the conditions of `sources` name, and that their first documents
+    /// lack.
     pub fn check_conditions(&mut self, sources: &[WeightedCorpus]) -> Result<()> {
         for WeightedCorpus { name, corpus, condition, .. } in sources {
             let Some(condition) = condition else { continue };
@@ -163,15 +167,25 @@ impl<'a> Context<'a, '_> {
         }
     }
 
-    /// Says so if the rest of the job will not fit on the disk, when `volume` reaches this operation.
+    /// Says so if the rest of the job will not fit on the disk, when `volume` reaches this
+    /// operation.
     pub fn check_disk(&mut self, volume: Volume) -> Result<()> {
         // The free space no longer tells how much an earlier attempt has left to do.
         if self.stages.is_resumed() {
             return Ok(());
         }
-        let estimate = DiskEstimate::new(&self.remaining, volume);
-        let checked =
-            estimate.check(self.stages.store.available_bytes()?, self.environment.retries == 0);
+        let store = self.stages.store;
+        let free_bytes = store.available_bytes()?;
+        let estimate =
+            |has_wide_ids| DiskEstimate::new(&self.remaining, Volume { has_wide_ids, ..volume });
+        // The tokenizer is loaded only if its size can matter.
+        if estimate(true).fits(free_bytes) {
+            return Ok(());
+        }
+        let load = |object: &ObjectId| Tokenizer::load(store.read(&object.path(TOKENIZER_FILE))?);
+        let tokenizer = self.job_tokenizer.map(load).transpose()?;
+        let has_wide_ids = tokenizer.is_some_and(|tokenizer| tokenizer.id_type() == IdType::Uint32);
+        let checked = estimate(has_wide_ids).check(free_bytes, self.environment.retries == 0);
         let monitor = self.stages.monitor;
         let warning = checked.inspect_err(|_| monitor.note_refusal())?;
         warning.iter().for_each(|warning| monitor.log(warning));

@@ -18,6 +18,8 @@ pub struct Volume {
     pub documents: f64,
     /// It is true once a setting may have left out any share of the text.
     pub is_upper_bound: bool,
+    /// It is true if the tokenizer's ids take four bytes, and not two.
+    pub has_wide_ids: bool,
 }
 
 /// The bytes that an operation writes to the data directory.
@@ -51,6 +53,10 @@ impl DiskEstimate {
         estimate
     }
 
+    pub fn fits(&self, free_bytes: u64) -> bool {
+        self.likely <= free_bytes as f64
+    }
+
     /// Returns a warning if the job may not fit, and fails if it will not and `may_refuse`.
     pub fn check(&self, free_bytes: u64, may_refuse: bool) -> Result<Option<String>> {
         let free = ByteSize(free_bytes);
@@ -61,7 +67,7 @@ impl DiskEstimate {
                  Free space there, and retry the job. A retry runs whatever the estimate."
             )));
         }
-        Ok((likely > free).then(|| {
+        Ok((!self.fits(free_bytes)).then(|| {
             format!("The job may need {likely} of disk, and the data directory had {free} free.")
         }))
     }

@@ -119,8 +119,14 @@ impl SweepSpec {
         for pre_tokenizer in &self.pre_tokenizers {
             let spec = |algorithm| self.train(algorithm, pre_tokenizer, 0, None);
             let specs = self.algorithms_for(pre_tokenizer).map(spec).collect_vec();
-            let prepared =
-                specs[0].prepare(context, None, sources, (samples, &self.data_bytes), warnings);
+            let prepared = specs[0].prepare(
+                context,
+                None,
+                sources,
+                (samples, &self.data_bytes),
+                None,
+                warnings,
+            );
             let prepared = prepared.map_err(|error| error.or_at("/sweep"))?;
             for (spec, (Prepared { counted, method, .. }, size)) in
                 iproduct!(specs, prepared.iter().zip(self.samples()))

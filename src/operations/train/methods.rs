@@ -10,7 +10,7 @@ use super::TrainSpec;
 use super::base::BaseFile;
 use super::count::{Counted, Counting, Group};
 use super::sample_check::check_sample;
-use crate::corpus::NestedSamples;
+use crate::corpus::{NestedSamples, Sample};
 use crate::error::{Code, Error, Result, check_within};
 use crate::name::Name;
 use crate::operations::shared::{Context, InputRef, WeightedCorpus, draw_samples};
@@ -91,18 +91,18 @@ impl TrainSpec {
         Ok(())
     }
 
-    /// Counts each of the `samples`, which were drawn for `sizes`.
+    /// Counts each of the `samples`, which were drawn for `sizes`, and copies the holdout `copied`.
     pub(in crate::operations) fn prepare(
         &self,
         context: &mut Context,
         base: Option<BaseFile>,
         sources: &[WeightedCorpus],
         (samples, sizes): (&NestedSamples, &[u64]),
+        copied: Option<Sample>,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Prepared>> {
         let group_by = self.parity.as_ref().map(|parity| parity.group_by.clone());
-        let counting =
-            Counting { trainer: self.trainer(), base, group_by, copied: self.copied_holdout() };
+        let counting = Counting { trainer: self.trainer(), base, group_by, copied };
         let all = counting.run(&mut context.stages, sources, samples)?;
         for (index, counted) in all.iter().enumerate() {
             warnings.extend(check_sample(counted, sources, sizes.get(index).copied())?);

@@ -18,8 +18,8 @@ use self::learn::{Learn, Learned};
 use self::result::MixShare;
 use super::evaluate::EvaluateSpec;
 use super::shared::{
-    Context, Draw, Existing, InputRef, Mix, MixPart, OperationSpec, StageRunner, Upstream, Weigh,
-    WeightedCorpus, draw_samples,
+    Context, DiskUse, Draw, Existing, InputRef, Mix, MixPart, OperationSpec, StageRunner, Upstream,
+    Volume, Weigh, WeightedCorpus, draw_samples,
 };
 use crate::corpus::Sample;
 use crate::error::Result;
@@ -27,7 +27,7 @@ use crate::measure::Metrics;
 use crate::name::{Kind, Name};
 use crate::resource::TokenizerContents;
 use crate::store::NewObject;
-use crate::tokenizer::{CONFIG_FILE, Roles, TokenizerFiles};
+use crate::tokenizer::{CONFIG_FILE, IdType, Roles, TokenizerFiles};
 
 /// A few marks stand alone in any text. More than this share of pre-tokens means cut words.
 const MAX_SHARE_CUT_AT_MARKS: f64 = 0.02;
@@ -69,6 +69,11 @@ impl OperationSpec for TrainSpec {
         }
     }
 
+    fn disk_use(&self, volume: &mut Volume) -> DiskUse {
+        volume.has_wide_ids = IdType::holding(self.vocab_size()) == IdType::Uint32;
+        DiskUse::default()
+    }
+
     fn run(&self, context: &mut Context) -> Result<TrainResult> {
         let store = context.stages.store;
         let sources = context.sources(self.mix.as_deref())?;
@@ -84,8 +89,14 @@ impl OperationSpec for TrainSpec {
         let sizes = self.max_bytes.as_slice();
         let samples = draw_samples(&mut context.stages, &sources, sizes, self.holdout, self.seed)?;
         let mut warnings = Vec::new();
-        let prepared =
-            self.prepare(context, base_file.clone(), &sources, (&samples, sizes), &mut warnings);
+        let prepared = self.prepare(
+            context,
+            base_file.clone(),
+            &sources,
+            (&samples, sizes),
+            self.copied_holdout(),
+            &mut warnings,
+        );
         let Prepared { counted, method, superword_bytes } =
             prepared.map_err(|error| error.or_at("/train"))?.remove(0);
         let learn =

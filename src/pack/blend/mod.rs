@@ -12,7 +12,7 @@ mod select;
 mod source_stats;
 
 pub use fim::{Fim, FimEncoder};
-pub use order::{deal_copies, in_blended_order, order_rows, spread_copies};
+pub use order::{assign_copies, in_blended_order, order_rows, spread_copies};
 pub use pool::{Pool, PoolSize, Ranks, WHOLE};
 pub use quotas::{Balance, Quotas, Supply};
 pub use select::{Candidate, Draw, Selection};

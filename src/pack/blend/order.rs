@@ -38,7 +38,7 @@ fn times(copies: &[(Piece, u32)], seed: u64) -> impl Iterator<Item = (f64, Piece
 }
 
 /// Gives each copy one of `count` consecutive stretches of the split, by its time.
-pub fn deal_copies(
+pub fn assign_copies(
     copies: &[(Piece, u32)],
     count: usize,
     seed: u64,
@@ -55,15 +55,15 @@ pub fn in_blended_order(copies: &[(Piece, u32)], seed: u64) -> Vec<Piece> {
     order.into_iter().map(|index| timed[index].1).collect()
 }
 
-/// Deals the copies into parts that are packed separately. Best fit puts pieces of one length side by
-/// side, and so would put a document's copies in one row.
+/// Assigns the copies to parts that are packed separately. Best fit puts pieces of one length side
+/// by side, and so would put a document's copies in one row.
 pub fn spread_copies(copies: &[(Piece, u32)], row_length: u32, seed: u64) -> Vec<Vec<Piece>> {
     let tokens: u64 =
         copies.iter().map(|(piece, count)| u64::from(piece.length) * u64::from(*count)).sum();
     let most_copies = copies.iter().map(|(_, count)| u64::from(*count)).max().unwrap_or(1);
     let count = most_copies.min(tokens / u64::from(row_length) / MIN_ROWS_IN_PART).max(1) as usize;
     let mut parts = vec![Vec::new(); count];
-    deal_copies(copies, count, seed).for_each(|(part, piece)| parts[part].push(piece));
+    assign_copies(copies, count, seed).for_each(|(part, piece)| parts[part].push(piece));
     parts
 }
 
@@ -97,8 +97,8 @@ fn contents(row: &[Piece]) -> Contents {
     sorted.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + b.1)) } else { Err((a, b)) }).collect()
 }
 
-/// Returns a row's class and its tokens. Rows are alike if one source has the most of both, and about
-/// as much.
+/// Returns a row's class and its tokens. Rows are alike if one source has the most of both, and
+/// about as much.
 fn class_of(contents: &Contents) -> ((u32, u8), u64) {
     let tokens: f64 = contents.iter().map(|(_, tokens)| tokens).sum();
     let (source, most) =

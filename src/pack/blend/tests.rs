@@ -80,7 +80,8 @@ proptest! {
         let count_of = |one: &Candidate| counts.get(&one.document).copied().unwrap_or(0);
         prop_assert!(pool.iter().all(|one| (0..=1).contains(&(count_of(one) - epochs as usize))));
         let tokens: u64 = taken.iter().map(|one| u64::from(one.length)).sum();
-        prop_assert!((quota - 10 * parts.pow(2) as u64..=quota).contains(&tokens), "{} of {}", tokens, quota);
+        let least = quota - 10 * parts.pow(2) as u64;
+        prop_assert!((least..=quota).contains(&tokens), "{} of {}", tokens, quota);
     }
 
     #[test]

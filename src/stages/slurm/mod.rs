@@ -139,7 +139,7 @@ impl SlurmExecutor {
                 Some(array) => Ok((array.id, true)),
                 None => Ok((self.submit(&name, work, &folder, before)?, false)),
             };
-            let (array, was_running) = patiently(monitor, find_or_submit)?;
+            let (array, was_running) = retry_temporary(monitor, find_or_submit)?;
             let mut logs = Logs::new(work, &folder, array);
             if was_running {
                 monitor.log(format!("Reattached to Slurm array {}.", logs.array));
@@ -242,7 +242,7 @@ impl SlurmExecutor {
 }
 
 /// Repeats `request` while the controller is away, so that an outage costs the job no attempt.
-fn patiently<T>(monitor: &Monitor, request: impl Fn() -> Result<T, Failure>) -> Result<T> {
+fn retry_temporary<T>(monitor: &Monitor, request: impl Fn() -> Result<T, Failure>) -> Result<T> {
     let started = Instant::now();
     loop {
         monitor.check()?;

@@ -91,7 +91,9 @@ impl Base {
             tokens.iter().map(|(id, token)| (token.clone(), json!(id))).collect();
         let mut file: Value = serde_json::from_slice(self.tokenizer.json())?;
         renumber(&mut file["post_processor"], &vocab);
-        for token in file["added_tokens"].as_array_mut().into_iter().flatten() {
+        for token in
+            file.get_mut("added_tokens").and_then(Value::as_array_mut).into_iter().flatten()
+        {
             token["id"] = id_of(&token["content"], &vocab);
         }
         file["model"]["vocab"] = vocab.into();

@@ -22,7 +22,7 @@ pub fn convert(text: &str) -> Result<Converted> {
     if typed.model.kind() == "WordPiece" && typed.model.max_input_chars_per_word.is_none() {
         file["model"]["max_input_chars_per_word"] = json!(u32::MAX);
     }
-    for token in file["added_tokens"].as_array_mut().into_iter().flatten() {
+    for token in file.get_mut("added_tokens").and_then(Value::as_array_mut).into_iter().flatten() {
         take(token, "control");
     }
     for part in ["normalizer", "pre_tokenizer", "decoder"] {

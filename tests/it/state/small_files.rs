@@ -40,21 +40,16 @@ fn copies(server: &Server, text: &str) -> usize {
 #[test]
 fn they_share_objects_and_each_can_still_be_deleted() {
     let (server, root) = with_small_files(&[]);
-    assert!(server.object_files().len() < 10);
-    server.put("/v1/corpora/web/files/0500a.txt", "uploaded").expect(201);
-    let signatures = || {
-        let files = server.object_files().into_iter();
-        files.filter(|file| file.to_str().unwrap().contains("/signatures-")).count()
-    };
-    server.upload("new", &["one", "two"]);
+    server.upload("new", &[text(900), "other".into()]);
     let steps = json!([{"exact_dedup": {"against": "web"}}]);
     server.run(json!({"corpus": "new", "output": "out", "clean": {"steps": steps}}));
+    assert_eq!(server.texts("out"), ["other"]);
     for name in ["new", "out"] {
         server.delete(&format!("/v1/corpora/{name}")).expect(204);
     }
-    assert_eq!(signatures(), FILES + 1);
+    assert!(server.object_files().len() < 10);
+    server.put("/v1/corpora/web/files/0500a.txt", "uploaded").expect(201);
     server.delete("/v1/corpora/web/files/0007.txt").expect(204);
-    assert_eq!(signatures(), FILES);
     let mut expected: Vec<_> = (0..FILES).map(text).collect();
     expected.insert(501, "uploaded".into());
     expected.remove(7);

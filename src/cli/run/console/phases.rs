@@ -57,7 +57,7 @@ pub fn finished(result: &JobResult) -> Vec<&'static str> {
 
 pub fn activity(stage: &str) -> &'static str {
     match stage {
-        "split_files" => "splitting large files",
+        "find_parts" => "splitting large files",
         "read" | "read_parts" => "reading files",
         "gather_examples" => "sampling examples",
         "fit" | "learn_classifier" => "fitting the classifier",

@@ -117,11 +117,15 @@ pub fn summary(inputs: &InputTotals, spec: &JobSpec, result: &JobResult) -> Stri
             )
         }));
     } else if let Some(total) = result.pack.as_ref().map(|pack| pack.total) {
-        let text_bytes = result.clean.as_ref().map_or(inputs.text_bytes, |clean| clean.bytes_out);
+        // The size of the server's own corpora is not known here.
+        let read_bytes = spec.corpora.is_none().then_some(inputs.text_bytes);
+        let text_bytes = result.clean.as_ref().map(|clean| clean.bytes_out).or(read_bytes);
+        let rate =
+            |bytes| format!(", at {:.2} bytes per token,", bytes as f64 / total.tokens as f64);
         lines.push(format!(
-            "Packed {}, at {:.2} bytes per token, into {}.",
+            "Packed {}{} into {}.",
             several(total.tokens, "token"),
-            text_bytes as f64 / total.tokens as f64,
+            text_bytes.map_or(String::new(), rate),
             several(total.sequences, "sequence")
         ));
         if let Some(saved @ 1..) = total.concatenation.cuts.checked_sub(total.cuts)

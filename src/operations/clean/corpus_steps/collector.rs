@@ -18,8 +18,8 @@ pub trait Collector {
         Ok(None)
     }
 
-    /// Gives up the keys of the documents that have been signed since the last call. Each document's
-    /// keys are together. Only a step whose signatures are kept has any.
+    /// Gives up the keys of the documents that have been signed since the last call. Each
+    /// document's keys are together. Only a step whose signatures are kept has any.
     fn take_keys(&mut self) -> Vec<BandKey> {
         Vec::new()
     }

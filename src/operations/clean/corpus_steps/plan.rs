@@ -78,8 +78,8 @@ impl Plan {
         partitions_of(self.documents() * records)
     }
 
-    /// Returns whether the keys of `against` are first looked up among the job's own. That pays only
-    /// if the job's are fewer.
+    /// Returns whether the keys of `against` are first looked up among the job's own. That pays
+    /// only if the job's are fewer.
     pub fn filters_against(&self) -> bool {
         self.own_documents() < self.first_own
     }

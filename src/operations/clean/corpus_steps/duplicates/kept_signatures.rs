@@ -1,4 +1,5 @@
-//! The stages that compare a job's documents with the signatures kept with the corpora in `against`.
+//! The stages that compare a job's documents with the signatures kept with the corpora in
+//! `against`.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use crate::clean::dedup::{BandKey, KeyFilter};
 use crate::clean::{Batch, CleanedSlice, step_memory_cost};
 use crate::corpus::{Corpus, DocumentReader, SignatureFiles};
 use crate::error::Result;
-use crate::operations::clean::corpus_steps::collector::Collect;
+use crate::operations::clean::corpus_steps::collector::{Collect, Collector};
 use crate::operations::clean::corpus_steps::{Collected, Plan};
 use crate::operations::shared::{TARGET_TASKS, into_tasks, reserve_for_documents, text_bytes};
 use crate::shuffle::{PartitionWriter, PartitionedFile};
@@ -117,15 +118,21 @@ impl Stage for LookUpKeys {
             let slice = &self.slices[task.index].documents;
             let mut records = self.plan.record_writer(task)?;
             let mut reader = DocumentReader::new(store, slice);
+            let mut collector = (lookup.collect)();
             for (start, shard) in slice.shards() {
+                let alone = || CleanedSlice::against(Corpus::at(start, shard.clone()));
                 match lookup.files.read(store, shard) {
                     Some(keys) => {
                         lookup.collect_matches(start, &keys, &mut reader, &mut records)?
                     }
-                    None => lookup.sign(store, Corpus::at(start, shard.clone()), &mut records)?,
+                    None if lookup.files.may_have(shard) => {
+                        lookup.sign_and_keep(store, &alone(), &mut records)?
+                    }
+                    None => sign(store, &alone(), &mut *collector, &mut records, drop)?,
                 }
                 task.advance(shard.totals.text_bytes);
             }
+            finish(&mut *collector, &mut records)?;
             records.finish()
         })
     }
@@ -166,32 +173,50 @@ impl Lookup<'_> {
         Ok(())
     }
 
-    /// Writes the records of all documents of a corpus of one shard, and keeps their signatures.
-    fn sign(&self, store: &Store, corpus: Corpus, records: &mut PartitionWriter) -> Result<()> {
-        let slice = CleanedSlice::against(corpus);
+    /// Writes the records of all documents of a slice of one shard, and keeps their signatures.
+    fn sign_and_keep(
+        &self,
+        store: &Store,
+        slice: &CleanedSlice,
+        records: &mut PartitionWriter,
+    ) -> Result<()> {
         let (start, shard) = slice.documents.shards().next().expect("it has one");
         let width = self.files.keys_per_document;
-        let documents = shard.totals.documents;
-        let mut kept = self.files.suits(documents).then(|| vec![0; documents as usize * width]);
+        let mut kept = vec![0; shard.totals.documents as usize * width];
         // A GPU gives the documents' keys out of order.
         let mut place = |taken: Vec<BandKey>| {
-            let Some(kept) = &mut kept else { return };
             for (key, index) in taken.into_iter().zip((0..width).cycle()) {
                 kept[(key.number - start) as usize * width + index] = key.key;
             }
         };
         let mut collector = (self.collect)();
-        slice.scan(store, |_, batch| {
-            collector.collect(&batch.pages().collect_vec(), 0, records)?;
-            place(collector.take_keys());
-            Ok(())
-        })?;
-        // The job's log takes what a worker prints.
-        collector.finish(records)?.inspect(|warning| eprintln!("{warning}"));
+        sign(store, slice, &mut *collector, records, &mut place)?;
+        finish(&mut *collector, records)?;
         place(collector.take_keys());
-        if let Some(Err(error)) = kept.map(|keys| self.files.write(store, shard, &keys)) {
+        if let Err(error) = self.files.write(store, shard, &kept) {
             eprintln!("The signatures of `{}` could not be kept: {error}", shard.blob.path);
         }
         Ok(())
     }
+}
+
+/// Shows `collector` each document of `slice`, and gives `take` the keys as they become ready.
+fn sign(
+    store: &Store,
+    slice: &CleanedSlice,
+    collector: &mut dyn Collector,
+    records: &mut PartitionWriter,
+    mut take: impl FnMut(Vec<BandKey>),
+) -> Result<()> {
+    slice.scan(store, |_, batch| {
+        collector.collect(&batch.pages().collect_vec(), 0, records)?;
+        take(collector.take_keys());
+        Ok(())
+    })
+}
+
+fn finish(collector: &mut dyn Collector, records: &mut PartitionWriter) -> Result<()> {
+    // The job's log takes what a worker prints.
+    collector.finish(records)?.inspect(|warning| eprintln!("{warning}"));
+    Ok(())
 }

@@ -40,7 +40,7 @@ impl CorpusStep for NearDedup {
             return Ok(on_gpu::collect(self));
         }
         let signing = Signing::Near(self);
-        Ok(Box::new(move || Box::new(OnProcessor { sign: signing.signer(), keys: Vec::new() })))
+        Ok(Box::new(move || Box::new(CpuSigning { sign: signing.signer(), keys: Vec::new() })))
     }
 
     fn decide(&self, plan: &Plan, own: Collected, stages: &mut Coordinator) -> Result<Decided> {
@@ -53,12 +53,12 @@ impl CorpusStep for NearDedup {
     }
 }
 
-struct OnProcessor<'a> {
+struct CpuSigning<'a> {
     sign: Sign<'a>,
     keys: Vec<BandKey>,
 }
 
-impl Collector for OnProcessor<'_> {
+impl Collector for CpuSigning<'_> {
     fn collect(
         &mut self,
         pages: &[Page],

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::encode::{EncodedDocument, Form};
-use super::sources::Plan;
+use crate::operations::pack::encode::{EncodedDocument, Form};
+use crate::operations::pack::sources::Plan;
 use crate::pack::blend::{Candidate, Ranks, Selection, SourceStats, WHOLE};
 use crate::pack::{Checksum, Piece, Split};
 
@@ -133,7 +133,7 @@ impl<'a> Chooser<'a> {
     }
 
     /// Gives up what each split has taken, in the order in which it was encoded.
-    pub fn hand_over(&mut self) -> [Copies; 2] {
+    pub fn take_chosen(&mut self) -> [Copies; 2] {
         let mut taken = std::mem::take(&mut self.taken);
         taken.iter_mut().for_each(|copies| copies.sort_unstable_by_key(|(piece, _)| piece.start));
         taken

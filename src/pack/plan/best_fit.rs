@@ -77,7 +77,7 @@ impl OpenRows {
     }
 }
 
-/// The first set bit at or after `from`.
+/// Returns the first set bit at or after `from`.
 fn next_bit(bits: &[u64], from: usize) -> Option<usize> {
     let mut words = bits.iter().enumerate().skip(from / 64);
     words.find_map(|(index, word)| {

@@ -1,18 +1,23 @@
 //! The stage of `pack` that decides which ids go in which row of which file.
 
+mod choose;
+mod split_planner;
+mod validation;
+
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::choose::{Chooser, Copies};
+use self::choose::{Chooser, Copies};
+pub use self::split_planner::PartPlan;
+use self::split_planner::{PlannedSplit, SplitPlanner, check_memory};
+use self::validation::Validation;
 use super::encode::EncodedDocument;
 use super::sources::Plan;
 use super::spec::PackSpec;
-use super::split_planner::{PartPlan, PlannedSplit, SplitPlanner, check_memory};
 use crate::error::Result;
-use crate::pack::blend::{Ranks, SourceStats, deal_copies};
+use crate::pack::blend::{Ranks, SourceStats, assign_copies};
 use crate::pack::{
     Checksum, GROUPS, GroupSet, LengthBin, PackStats, Partitions, Piece, RowShape, RowsFile, Split,
     SplitTally, partitions_for,
@@ -20,10 +25,6 @@ use crate::pack::{
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::Store;
-
-const MAX_FOLDER_CHARS: usize = 100;
-/// The validation split waits for this share of a partition, since best fit wastes more in less.
-const VALIDATION_SHARE_DIVISOR: u64 = 4;
 
 /// Lays out each split, and assigns its rows to data files.
 #[derive(Serialize, Deserialize)]
@@ -81,14 +82,14 @@ impl Arrange {
         let mut validation = Validation::new(self, task, &chooser.sources)?;
         // A document's copies must lie far apart, so they cannot all stay in its partition.
         let stretches = chooser.repeated_pieces().map(partitions_for).filter(|n| n * count > 1);
-        let mut dealt = stretches.map(|n| task.create_partitioned("copies", n)).transpose()?;
+        let mut assigned = stretches.map(|n| task.create_partitioned("copies", n)).transpose()?;
 
         for partition in 0..count {
             let [for_train, for_validation] = self.choose(task, partition, &mut chooser)?;
             let groups = 1 << self.partitions.group(partition);
             let share = (partition + 1) as f64 / count as f64;
-            if let Some((file, stretches)) = dealt.as_mut().zip(stretches) {
-                deal_copies(&for_train, stretches, !self.spec.seed ^ partition as u64)
+            if let Some((file, stretches)) = assigned.as_mut().zip(stretches) {
+                assign_copies(&for_train, stretches, !self.spec.seed ^ partition as u64)
                     .try_for_each(|(stretch, piece)| file.write(stretch, &piece))?;
             } else {
                 train.add(for_train, groups);
@@ -97,7 +98,7 @@ impl Arrange {
             validation.add(task, for_validation, groups, share)?;
             task.advance(self.document_count / count as u64);
         }
-        if let Some((file, stretches)) = dealt.zip(stretches) {
+        if let Some((file, stretches)) = assigned.zip(stretches) {
             let files = Vec::from_iter(file.finish()?);
             for stretch in 0..stretches {
                 train.add(read_copies(task.store, &files, stretch)?, GroupSet::MAX);
@@ -142,7 +143,7 @@ impl Arrange {
             candidates.sort_unstable_by_key(|document| document.start);
             chooser.draw(&candidates);
         }
-        Ok(chooser.hand_over())
+        Ok(chooser.take_chosen())
     }
 
     fn conclude(
@@ -183,7 +184,7 @@ impl Arrange {
     }
 }
 
-/// Returns the documents that were dealt to one stretch of the split, with their copies in it.
+/// Returns the documents that were assigned to one stretch of the split, with their copies in it.
 fn read_copies(store: &Store, files: &[PartitionedFile], stretch: usize) -> Result<Copies> {
     let mut pieces = Vec::new();
     PartitionedFile::read(store, files, stretch, |piece: Piece, _| {
@@ -192,66 +193,4 @@ fn read_copies(store: &Store, files: &[PartitionedFile], stretch: usize) -> Resu
     })?;
     pieces.sort_unstable_by_key(|piece| piece.start);
     Ok(pieces.into_iter().dedup_with_count().map(|(count, piece)| (piece, count as u32)).collect())
-}
-
-/// Plans the validation split, and in a blend each source's part of it once more, in its own folder.
-struct Validation<'a> {
-    stage: &'a Arrange,
-    whole: Option<SplitPlanner<'a>>,
-    by_source: BTreeMap<usize, SplitPlanner<'a>>,
-    /// It is empty if the sources have no folders.
-    folders: Vec<String>,
-}
-
-impl<'a> Validation<'a> {
-    fn new(stage: &'a Arrange, task: &mut Task, sources: &[SourceStats]) -> Result<Self> {
-        let begin = || stage.planner(task, Split::Validation, String::new());
-        let has_folders = stage.plan.is_some() && sources.len() > 1 && !stage.spec.dry_run;
-        let names = if has_folders { folder_names(sources) } else { Vec::new() };
-        Ok(Self {
-            stage,
-            whole: (stage.spec.validation_fraction > 0.0).then(begin).transpose()?,
-            by_source: BTreeMap::new(),
-            folders: names.iter().map(|name| format!("sources/{name}")).collect(),
-        })
-    }
-
-    /// Takes a partition's documents, with which this `share` of the split has come.
-    fn add(&mut self, task: &mut Task, copies: Copies, groups: GroupSet, share: f64) -> Result<()> {
-        let Some(whole) = &mut self.whole else { return Ok(()) };
-        let in_folders = copies.iter().copied().filter(|_| !self.folders.is_empty());
-        let by_source = in_folders.into_group_map_by(|(piece, _)| piece.source as usize);
-        for (source, copies) in by_source.into_iter().sorted_by_key(|(source, _)| *source) {
-            let planner = match self.by_source.entry(source) {
-                Entry::Occupied(planner) => planner.into_mut(),
-                Entry::Vacant(place) => {
-                    let folder = format!("{}/", self.folders[source]);
-                    place.insert(self.stage.planner(task, Split::Validation, folder)?)
-                }
-            };
-            planner.add(copies, groups);
-        }
-        whole.add(copies, groups);
-        if partitions_for(whole.waiting_pieces() * VALIDATION_SHARE_DIVISOR) == 1 {
-            return Ok(());
-        }
-        self.by_source
-            .values_mut()
-            .chain([whole])
-            .try_for_each(|planner| planner.flush(task, share))
-    }
-}
-
-/// Returns a folder's name for each source. A source's own name may be any text, so one that is not
-/// safe on every file system gets its index after a dot, which no other name has.
-fn folder_names(sources: &[SourceStats]) -> Vec<String> {
-    let counts = sources.iter().counts_by(|source| source.name.to_lowercase());
-    let name = |(index, SourceStats { name, .. }): (usize, &SourceStats)| {
-        let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
-        let safe: String =
-            name.chars().map(|c| if is_safe(c) { c } else { '_' }).take(MAX_FOLDER_CHARS).collect();
-        let is_own = !name.is_empty() && safe == *name && counts[&name.to_lowercase()] == 1;
-        if is_own { safe } else { format!("{safe}.{index}") }
-    };
-    sources.iter().enumerate().map(name).collect()
 }

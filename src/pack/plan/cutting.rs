@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::format::Rows;
-use super::{DatasetFormat, GroupSet, Layout, Piece, RowShape};
+use super::{GroupSet, Layout, Piece};
 use crate::error::Result;
+use crate::pack::{DatasetFormat, RowShape, Rows};
 use crate::shuffle::FrameWriter;
 use crate::store::Blob;
 

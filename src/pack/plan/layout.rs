@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::blend::order_rows;
 use super::piece::{scatter, sizes_to_starts};
 use super::{Piece, best_fit};
+use crate::pack::blend::order_rows;
 
 /// How documents are fitted into rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -20,7 +20,7 @@ pub enum Strategy {
     Concatenate,
 }
 
-/// Rows of pieces.
+/// Holds rows of pieces.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Layout {
     pieces: Vec<Piece>,

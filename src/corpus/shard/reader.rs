@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::shard::FrameReader;
-use super::{Corpus, Document, Shard, ShardBuffer};
+use super::frames::OpenShard;
+use super::{Shard, ShardBuffer};
+use crate::corpus::{Corpus, Document};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -12,7 +13,7 @@ pub struct DocumentReader<'a> {
     store: &'a Store,
     shards: Vec<(u64, &'a Shard)>,
     /// Holds the index of the compressed shard that is open.
-    open: Option<(usize, FrameReader<'a>)>,
+    open: Option<(usize, OpenShard<'a>)>,
     buffer: ShardBuffer,
     /// Holds the index of the shard, and the positions, of the documents in `buffer`.
     loaded: (usize, Range<u64>),
@@ -44,7 +45,7 @@ impl<'a> DocumentReader<'a> {
         };
         let frames = match self.open.take() {
             Some((open, frames)) if open == number => frames,
-            _ => FrameReader::open(self.store, &shard.blob, compression)?,
+            _ => OpenShard::open(self.store, &shard.blob, compression)?,
         };
         let indexes = self.buffer.load_frame(shard, &frames, (position - start) as usize)?;
         self.open = Some((number, frames));

@@ -1,13 +1,16 @@
 //! The stage of `pack` that turns documents into ids.
 
+mod id_files;
+
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+pub use self::id_files::IdFile;
+use self::id_files::IdWriter;
 use super::entries::{Entry, EntrySlice, Placement};
-use super::id_files::{IdFile, IdWriter};
 use super::sources::Source;
 use super::spec::{PackSpec, RoleIds};
 use crate::corpus::Totals;
@@ -16,7 +19,9 @@ use crate::expression::Row;
 use crate::name::Name;
 use crate::operations::shared::{reserve_by_text, text_bytes};
 use crate::pack::blend::{FimEncoder, Pool, WHOLE};
-use crate::pack::{BATCH_BYTES, Checksum, Dealing, Partitions, Rows, Split, Strategy, max_pieces};
+use crate::pack::{
+    Assignment, BATCH_BYTES, Checksum, Partitions, Rows, Split, Strategy, max_pieces,
+};
 use crate::shuffle::PartitionedFile;
 use crate::stages::{Stage, Task};
 use crate::store::Store;
@@ -33,7 +38,7 @@ pub struct Encode {
     pub ranks: Vec<[Range<u64>; 2]>,
     /// It sizes the cache of pre-tokens.
     pub expected_bytes: u64,
-    /// The first round sets it.
+    /// It is set before the first round.
     pub partitions: Option<Partitions>,
     pub tokenizer_name: Name,
     pub tokenizer_path: String,
@@ -128,29 +133,36 @@ impl Stage for Encode {
 }
 
 impl Encode {
-    /// Returns the next round's stage, without the slices of the entries from which nothing is wanted.
-    pub fn next_round(&mut self, pools: &[[Pool; 2]]) -> Self {
-        let (documents, text_bytes) = self.expected_size(pools);
-        let dealing = match self.spec.format().get().rows() {
-            _ if self.spec.is_blend() => Dealing::ByLength,
-            Rows::Packed if self.spec.strategy == Strategy::BestFit => Dealing::ByLength,
-            Rows::Packed => Dealing::ByShard,
-            Rows::Stream | Rows::Documents => Dealing::InOrder,
+    /// Fixes the partitions of all rounds, from the `ranks` that those are likely to encode
+    /// together.
+    pub fn plan_partitions(&mut self, pools: &[[Pool; 2]], ranks: &[[Range<u64>; 2]]) {
+        let (documents, text_bytes) = self.expected_size(pools, ranks);
+        let assignment = match self.spec.format().get().rows() {
+            _ if self.spec.is_blend() => Assignment::ByLength,
+            Rows::Packed if self.spec.strategy == Strategy::BestFit => Assignment::ByLength,
+            Rows::Packed => Assignment::ByShard,
+            Rows::Stream | Rows::Documents => Assignment::InOrder,
         };
-        let partitions = Partitions::new(documents, text_bytes, self.spec.sequence_length, dealing);
-        self.partitions.get_or_insert(partitions);
+        let partitions =
+            Partitions::new(documents, text_bytes, self.spec.sequence_length, assignment);
+        self.partitions = Some(partitions);
+    }
+
+    /// Returns the stage without the slices of the entries from which nothing is wanted.
+    pub fn with_needed_slices(&self, pools: &[[Pool; 2]]) -> Self {
+        let (_, text_bytes) = self.expected_size(pools, &self.ranks);
         let mut stage = Self { expected_bytes: text_bytes, ..self.clone() };
         stage.slices.retain(|part| self.ranks_of(part.entry).any(|ranks| !ranks.is_empty()));
         stage
     }
 
-    /// Returns about how many documents and bytes of text the round encodes.
-    fn expected_size(&self, pools: &[[Pool; 2]]) -> (u64, u64) {
+    /// Returns about how many documents and bytes of text have these `ranks`.
+    fn expected_size(&self, pools: &[[Pool; 2]], ranks: &[[Range<u64>; 2]]) -> (u64, u64) {
         if !self.spec.is_blend() {
             let totals: Totals = self.slices.iter().map(|part| part.slice.totals()).sum();
             return (totals.documents, totals.text_bytes);
         }
-        let wanted = pools.iter().flatten().zip(self.ranks.iter().flatten());
+        let wanted = pools.iter().flatten().zip(ranks.iter().flatten());
         let drawn = |size: fn(&Pool) -> u64| {
             let parts = wanted
                 .clone()
@@ -253,7 +265,7 @@ impl Encode {
                     u64::from(length) * ranks.filter(|rank| *rank < wanted.end).count() as u64;
                 longest_document = longest_document.max(length);
                 lossy_documents += u64::from(is_lossy);
-                // Documents are dealt to partitions a shard at a time.
+                // Documents are assigned to partitions a shard at a time.
                 if partitions.count == 1 && ids.as_bytes().len() >= BATCH_BYTES {
                     writer.write(task, &mut documents, &mut ids, pieces_before)?;
                 }

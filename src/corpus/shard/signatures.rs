@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
 use super::{Shard, Totals};
-use crate::store::{ObjectId, Store};
+use crate::store::Store;
 
-const FOLDER_PREFIX: &str = "signatures-";
-/// A task holds a shard's keys in memory. Only tiny documents or very many bands give more than this.
+/// A task holds a shard's keys in memory. Only tiny documents or very many bands give more than
+/// this.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Names the signatures that one method gives.
@@ -31,12 +31,17 @@ impl SignatureFiles {
 
     /// Returns the path, within an object, of the signatures of the shard with this file name.
     pub fn name_beside(&self, shard_file: &str) -> String {
-        format!("{FOLDER_PREFIX}{:016x}/{shard_file}", self.digest)
+        format!("signatures-{:016x}/{shard_file}", self.digest)
     }
 
     fn path(&self, shard: &Shard) -> Option<String> {
-        let (folder, _) = shard.blob.path.rsplit_once('/')?;
-        Some(format!("{folder}/{}", self.name_beside(&file_name(shard)?)))
+        let (folder, file) = shard.blob.path.rsplit_once('/')?;
+        self.may_have(shard).then(|| format!("{folder}/{}", self.name_beside(file)))
+    }
+
+    /// A shard of a bundle is so small that a file for its signatures would cost more than signing.
+    pub fn may_have(&self, shard: &Shard) -> bool {
+        !shard.blob.is_part() && self.suits(shard.totals.documents)
     }
 
     /// Returns whether a shard of this many documents has its signatures kept.
@@ -97,26 +102,4 @@ impl SignatureWriter {
         self.file.write_all(&files.checksum(totals, self.hasher.digest()).to_ne_bytes())?;
         self.file.flush()
     }
-}
-
-/// The shards of a bundle share a file, and are told apart by where they begin.
-fn file_name(shard: &Shard) -> Option<String> {
-    let name = shard.blob.path.rsplit('/').next()?;
-    Some(shard.blob.offset().map_or(name.into(), |offset| format!("{name}.{offset}")))
-}
-
-/// Removes the signatures of one of the shards of `object`, by whatever method.
-pub(super) fn erase(store: &Store, object: &ObjectId, shard: &Shard) -> io::Result<()> {
-    for entry in fs::read_dir(store.path(&object.folder()))? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX)
-            && let Some(name) = file_name(shard)
-        {
-            match fs::remove_file(entry.path().join(name)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                removed => removed?,
-            }
-        }
-    }
-    Ok(())
 }

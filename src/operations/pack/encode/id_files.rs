@@ -8,7 +8,7 @@ use std::io::{BufWriter, Write};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::encode::EncodedDocument;
+use super::EncodedDocument;
 use crate::error::Result;
 use crate::pack::{Checksum, DocumentsFile, DocumentsWriter, Partitions};
 use crate::shuffle::{PartitionWriter, PartitionedFile};
@@ -56,7 +56,7 @@ impl IdWriter {
         pieces_before: u64,
     ) -> Result<()> {
         let lengths = documents.iter().map(|(document, _)| (document.split, document.length));
-        let partitions = self.partitions.deal(lengths, pieces_before, &mut self.turn);
+        let partitions = self.partitions.assign(lengths, pieces_before, &mut self.turn);
         let group_of = |(partition, _): &(usize, _)| self.partitions.group(*partition);
         let id_type = ids.width();
         let mut rest = ids.as_bytes();

@@ -1,4 +1,4 @@
-//! Deals a large corpus's documents into partitions, which are laid out one at a time.
+//! Assigns a large corpus's documents to partitions, which are laid out one at a time.
 //!
 //! Consecutive partitions form a group. Each group's ids have files of their own, which are deleted
 //! as soon as its rows are written.
@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::Split;
+use crate::pack::Split;
 use crate::scale::scaled;
 
 /// A partition has at most about this many pieces.
@@ -21,7 +21,7 @@ pub const GROUPS: usize = 8;
 pub type GroupSet = u8;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Dealing {
+pub enum Assignment {
     /// Each partition gets documents from everywhere, and the same share of each length. Best fit
     /// then finds as good a partner for a piece as it would in the whole.
     ByLength,
@@ -35,11 +35,12 @@ pub enum Dealing {
 pub struct Partitions {
     pub count: usize,
     pieces: u64,
-    dealing: Dealing,
+    assignment: Assignment,
     row_length: u32,
 }
 
-/// Returns about the most pieces that such documents are cut into, since a token has a byte or more.
+/// Returns about the most pieces that such documents are cut into, since a token has a byte or
+/// more.
 pub fn max_pieces(documents: u64, text_bytes: u64, row_length: u32) -> u64 {
     documents + text_bytes / u64::from(row_length)
 }
@@ -51,13 +52,13 @@ pub fn partitions_for(pieces: u64) -> usize {
 
 impl Partitions {
     /// The count follows from the data alone, so that the dataset is the same on every machine.
-    pub fn new(documents: u64, text_bytes: u64, row_length: u32, dealing: Dealing) -> Self {
+    pub fn new(documents: u64, text_bytes: u64, row_length: u32, assignment: Assignment) -> Self {
         let pieces = max_pieces(documents, text_bytes, row_length);
         let count = match partitions_for(pieces) {
             1 if text_bytes <= scaled(MAX_UNPARTITIONED_BYTES) => 1,
             count => count.next_multiple_of(GROUPS),
         };
-        Self { count, pieces, dealing, row_length }
+        Self { count, pieces, assignment, row_length }
     }
 
     pub fn group(&self, partition: usize) -> usize {
@@ -66,7 +67,7 @@ impl Partitions {
 
     /// Returns the partition of each of a shard's `documents`, which are given by split and length.
     /// `pieces_before` is [`max_pieces`] of all earlier shards, and `turn` is whose turn it is.
-    pub fn deal(
+    pub fn assign(
         &self,
         documents: impl ExactSizeIterator<Item = (Split, u32)>,
         pieces_before: u64,
@@ -77,17 +78,17 @@ impl Partitions {
             *turn += 1;
             *turn % self.count
         };
-        match self.dealing {
+        match self.assignment {
             _ if self.count == 1 => {}
-            Dealing::ByLength => {
+            Assignment::ByLength => {
                 // Only a document's last piece needs a partner.
                 let remainders = documents.map(|(split, length)| (split, length % self.row_length));
                 for (_, index) in remainders.zip(0..).sorted_unstable() {
                     partitions[index] = next();
                 }
             }
-            Dealing::ByShard => partitions.fill(next()),
-            Dealing::InOrder => {
+            Assignment::ByShard => partitions.fill(next()),
+            Assignment::InOrder => {
                 let partition = pieces_before * self.count as u64 / self.pieces.max(1);
                 partitions.fill((partition as usize).min(self.count - 1));
             }

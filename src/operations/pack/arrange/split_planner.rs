@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::spec::PackSpec;
 use crate::error::{Code, Error, Result};
+use crate::operations::pack::spec::PackSpec;
 use crate::pack::blend::{in_blended_order, spread_copies};
 use crate::pack::{
     FilePlan, FilePlanner, GroupSet, Layout, Part, Piece, RowShape, Rows, RowsFile, RowsWriter,
@@ -18,8 +18,8 @@ const MEMORY_PER_PIECE: u64 = 64;
 /// A blend also holds each candidate, and puts its pieces in order.
 const MEMORY_PER_BLENDED_PIECE: u64 = 160;
 const MAX_DATA_FILES: usize = 99_999;
-/// Among this many rows, one that is left half empty adds under 0.005%. A partition with fewer hands
-/// its emptiest row on to the next, which keeps its ids on the disk for longer.
+/// Among this many rows, one that is left half empty adds under 0.005%. A partition with fewer
+/// hands its emptiest row on to the next, which keeps its ids on the disk for longer.
 const AMPLE_ROWS: u64 = 20_000;
 
 #[derive(Clone, Serialize, Deserialize)]
