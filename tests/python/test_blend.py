@@ -155,7 +155,7 @@ def test_undoing_fim_gives_back_every_document(service, records, layout, spm, tm
 
 @pytest.mark.parametrize("split_long", [False, True])
 def test_a_long_file_is_left_plain_or_becomes_examples_that_each_fit_a_row(service, records, split_long, tmp_path):
-    file = ROOT / "src/pack/layout.rs"
+    file = ROOT / "src/pack/plan/layout.rs"
     service.upload(f"long-{split_long}", file)
     job = pack(service, f"long-{split_long}", fim={"rate": 1, "split_long": split_long}, validation_fraction=0)
     tokenizer = fetch(service, job, tmp_path)

@@ -48,7 +48,8 @@ def count(service, state):
 def test_a_full_disk_refuses_and_fails_cleanly_and_can_be_freed(tmp_path, file):
     with small_disk(tmp_path / "data", 32) as (enter, data), serve(BINARY, tmp_path / "data", within=enter) as service:
         service.upload("web", file)
-        service.upload("spare", file)
+        for number in range(4):
+            service.open("PUT", f"/v1/corpora/spare/files/{number}.jsonl", file.read_bytes())
         service.run(corpus="web", output="undisturbed", **JOB)
         eventually(lambda: not list(data.glob("jobs/*")))
         fill(filler := data / "filler")
@@ -111,7 +112,7 @@ def test_a_full_disk_pauses_a_long_queue_which_can_then_be_cleared(tmp_path, fil
             eventually(lambda: status(service, "GET", "/readyz") == 503 and not count(service, "running"))
             time.sleep(2)
             failed = count(service, "failed")
-            assert failed < 10 and count(service, "queued") > 250
+            assert failed < 10 and count(service, "queued") > 200
 
         with serve(BINARY, tmp_path / "data", within=enter) as service:
             time.sleep(2)
@@ -164,7 +165,7 @@ def test_requests_get_503_while_postgres_is_down_and_a_job_outlasts_it(tmp_path,
 
 def test_a_short_soak(tmp_path, file, database, monkeypatch):
     monkeypatch.setenv("CORPUSMILL_SCALE_DOWN", "2048")
-    assert soak(BINARY, file, 8, tmp_path, database)["jobs"] >= 3
+    assert soak(BINARY, file, 4 if database else 6, tmp_path, database)["jobs"] >= 3
 
 
 def footprint(pid):

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 
+import pytest
 from conftest import ROOT
 
 
-def test_schemathesis_finds_no_500_and_no_mismatch():
+@pytest.mark.parametrize("examples", ["3", pytest.param("20", marks=pytest.mark.benchmark)])
+def test_schemathesis_finds_no_500_and_no_mismatch(examples):
     command = [
         ROOT / "scripts/on-loopback",
         sys.executable,
@@ -15,6 +17,6 @@ def test_schemathesis_finds_no_500_and_no_mismatch():
         "--seed",
         "0",
         "--max-examples",
-        "10",
+        examples,
     ]
     subprocess.run(command, env={**os.environ, "PYTHONPATH": str(ROOT / "benches")}, check=True)
