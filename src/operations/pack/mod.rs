@@ -166,13 +166,18 @@ impl PackSpec {
             position_ids: self.position_ids == Some(true),
             labels: self.labels == Some(true),
         };
+        let partitions = stage.partitions.expect("a round has run");
+        if partitions.count > 1 {
+            let count = partitions.count;
+            context.stages.monitor.log(format!("The rows are arranged in {count} partitions."));
+        }
         let ranked =
             |source: &sources::Source| (source.name.clone(), stage.entries[source.entry].ranks);
         let Arrangement { splits, lengths, sources, too_long, parts, rows, checksum } =
             context.stages.run_one(&Arrange {
                 spec: self.clone(),
                 shape,
-                partitions: stage.partitions.expect("a round has run"),
+                partitions,
                 documents: located_documents(&encoded),
                 document_count,
                 sources: stage.sources.iter().map(ranked).collect(),
