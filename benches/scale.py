@@ -122,7 +122,7 @@ def best_fit_rows(pieces: list[int]) -> int:
 def print_extra_rows(data: Path, result: Any) -> None:
     whole = 0
     for split in result["splits"]:
-        pieces = numpy.zeros(SEQUENCE_LENGTH + 1, numpy.int64)
+        pieces: numpy.ndarray = numpy.zeros(SEQUENCE_LENGTH + 1, numpy.int64)
         for file in data.glob(f"objects/*/{split}/*.arrow"):
             lengths = pyarrow.ipc.open_stream(pyarrow.memory_map(str(file))).read_all()["seq_lengths"]
             pieces += numpy.bincount(lengths.combine_chunks().flatten(), minlength=len(pieces))
