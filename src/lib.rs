@@ -26,6 +26,7 @@ mod resource;
 mod s3;
 mod scale;
 mod shuffle;
+mod simd;
 mod stages;
 mod store;
 #[cfg(test)]

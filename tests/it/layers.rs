@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["tokenizer", "corpus"],
     &["shuffle", "html"],
     &["store"],
-    &["name", "memory", "commit_point", "scale"],
+    &["name", "memory", "commit_point", "scale", "simd"],
     &["error"],
     &["testing"],
 ];

@@ -4,6 +4,7 @@ use pulp::{Arch, Simd, WithSimd};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Banding;
+use crate::simd;
 
 /// How many vectors of minima stay in registers while the shingles go by.
 const VECTORS: usize = 3;
@@ -18,14 +19,11 @@ pub struct Signer {
 }
 
 impl Signer {
-    /// `CORPUSMILL_PORTABLE` in the environment rules vector instructions out. The keys are the
-    /// same.
     pub fn new(banding: Banding) -> Self {
         let lanes = (banding.bands * banding.rows).next_multiple_of(VECTORS * MAX_VECTOR_LANES);
         let multiplier = |lane| xxh3_64_with_seed(b"minhash", lane as u64) as u32 | 1;
-        let is_portable = std::env::var_os("CORPUSMILL_PORTABLE").is_some();
         Self {
-            arch: if is_portable { Arch::Scalar } else { Arch::new() },
+            arch: simd::arch(),
             banding,
             multipliers: (0..lanes).map(multiplier).collect(),
             minima: vec![0; lanes],

@@ -17,6 +17,7 @@ mod shingle_set;
 mod shingles;
 mod symbols;
 mod text_key;
+mod word_hashes;
 
 pub use bands::{BandKey, Banding, find_shared_buckets};
 pub use buckets::{BucketMember, SharedBuckets};
