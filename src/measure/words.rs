@@ -1,34 +1,39 @@
 //! Counts the words of a text, and encodes a word as it would be encoded within a text.
 
 use crate::error::Result;
+use crate::simd::{mask_of, padded_block, vectorized};
 use crate::tokenizer::{EncodeOptions, Encoder, Ids, Tokenizer, Vocabulary, WIDE_SPACES};
 
 /// Counts the runs of characters that are not Unicode white space.
 pub fn count_words(text: &str) -> u64 {
-    // This works on bytes and has no branches, so that it compiles to vector instructions.
-    let is_space = |byte: u8| (byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
-    let between_ascii_spaces = |part: &str| {
-        let Some((&first, rest)) = part.as_bytes().split_first() else { return 0 };
-        let blocks = part.as_bytes().chunks(128).zip(rest.chunks(128));
-        let starts = |(before, at): (&[u8], &[u8])| {
-            u64::from(
-                before
-                    .iter()
-                    .zip(at)
-                    .fold(0u8, |sum, (a, b)| sum + u8::from(is_space(*a) & !is_space(*b))),
-            )
-        };
-        u64::from(!is_space(first)) + blocks.map(starts).sum::<u64>()
-    };
     let mut words = 0;
     let mut start = 0;
     if !text.is_ascii() {
         for space in WIDE_SPACES.find_iter(text) {
-            words += between_ascii_spaces(&text[start..space.start()]);
+            words += count_between_ascii_spaces(&text[start..space.start()]);
             start = space.end();
         }
     }
-    words + between_ascii_spaces(&text[start..])
+    words + count_between_ascii_spaces(&text[start..])
+}
+
+fn count_between_ascii_spaces(text: &str) -> u64 {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut words = 0;
+            let mut is_in_word = 0;
+            let mut spare = [0; _];
+            for part in text.as_bytes().chunks(64) {
+                let is_visible = |byte: u8| (byte != b' ') & (byte.wrapping_sub(b'\t') >= 5);
+                let visible = mask_of(padded_block(part, &mut spare), is_visible)
+                    & u64::MAX >> (64 - part.len());
+                words += u64::from((visible & !(visible << 1 | is_in_word)).count_ones());
+                is_in_word = visible >> 63;
+            }
+            words
+        },
+    )
 }
 
 pub struct WordEncoder<'a> {

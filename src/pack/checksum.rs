@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::simd::vectorized;
 use crate::tokenizer::IdType;
 
 /// As in Fletcher's checksum, the second sum depends on where each id is in its file.
@@ -17,15 +18,27 @@ pub struct Checksum {
 impl Checksum {
     /// Sums `ids`, of which the first is at `position` in its file.
     pub fn of(id_type: IdType, ids: &[u8], position: u64) -> Self {
-        let mut sum = 0u64;
-        let mut sum_of_sums = 0u64;
-        id_type.for_each(ids, |id| {
-            sum = sum.wrapping_add(id.into());
-            sum_of_sums = sum_of_sums.wrapping_add(sum);
-        });
-        // The sum of sums counts each id by its distance from the end.
-        let end = position + (ids.len() / id_type.bytes()) as u64;
-        Self { sum, weighted_sum: end.wrapping_mul(sum).wrapping_sub(sum_of_sums) }
+        match id_type {
+            IdType::Uint16 => Self::of_each(ids, |id| u16::from_le_bytes(id).into(), position),
+            IdType::Uint32 => Self::of_each(ids, u32::from_le_bytes, position),
+        }
+    }
+
+    fn of_each<const N: usize>(ids: &[u8], read: impl Fn([u8; N]) -> u32, position: u64) -> Self {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut sum = 0u64;
+                let mut by_offset = 0u64;
+                // One document has under 2³² ids, and products of 32 bits have vector instructions.
+                for (offset, id) in ids.as_chunks().0.iter().enumerate() {
+                    let id = u64::from(read(*id));
+                    sum = sum.wrapping_add(id);
+                    by_offset = by_offset.wrapping_add(id * u64::from(offset as u32));
+                }
+                Self { sum, weighted_sum: position.wrapping_mul(sum).wrapping_add(by_offset) }
+            },
+        )
     }
 }
 

@@ -8,6 +8,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::word_hashes::{ODD_MULTIPLIER, absorb, hash_words};
 use crate::simd::vectorized;
 
+/// A window of up to this many units is hashed anew more quickly than it is rolled.
+const MAX_DIRECT_UNITS: usize = 6;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ShingleUnit {
@@ -113,17 +116,73 @@ fn mix_all(hashes: &mut [u64]) {
 
 /// Replaces the hashes of words or characters with one hash for each window of `size` of them.
 fn roll(hashes: &mut Vec<u64>, size: usize) {
-    mix_all(hashes);
-    let enter = |window: u64, unit: u64| window.wrapping_mul(ODD_MULTIPLIER).wrapping_add(unit);
-    let weight_of_leaving = ODD_MULTIPLIER.wrapping_pow(size as u32);
     let shingles = hashes.len() - size + 1;
+    mix_all(hashes);
+    if size <= MAX_DIRECT_UNITS {
+        hash_each_window(hashes, size, shingles);
+    } else {
+        roll_window(hashes, size, shingles);
+    }
+    hashes.truncate(shingles);
+    mix_all(hashes);
+}
+
+#[inline(always)]
+fn enter(window: u64, unit: u64) -> u64 {
+    window.wrapping_mul(ODD_MULTIPLIER).wrapping_add(unit)
+}
+
+fn roll_window(hashes: &mut [u64], size: usize, shingles: usize) {
+    let weight_of_leaving = ODD_MULTIPLIER.wrapping_pow(size as u32);
     let mut window = hashes[..size].iter().copied().fold(0, enter);
     for start in 0..shingles - 1 {
-        // The difference does not depend on the window, so the processor computes it ahead.
         let leaving = std::mem::replace(&mut hashes[start], window).wrapping_mul(weight_of_leaving);
         window = enter(window, hashes[start + size].wrapping_sub(leaving));
     }
     hashes[shingles - 1] = window;
-    hashes.truncate(shingles);
-    mix_all(hashes);
+}
+
+/// Gives the same hashes as [`roll_window`], but computes many of them side by side.
+fn hash_each_window(hashes: &mut Vec<u64>, size: usize, shingles: usize) {
+    const LANES: usize = 32;
+    hashes.extend([0; LANES]);
+    vectorized(
+        #[inline(always)]
+        || {
+            for start in (0..shingles).step_by(LANES) {
+                let mut windows: [u64; LANES] =
+                    *hashes[start..].first_chunk().expect("it is padded");
+                for offset in 1..size {
+                    for (window, unit) in windows.iter_mut().zip(&hashes[start + offset..][..LANES])
+                    {
+                        *window = enter(*window, *unit);
+                    }
+                }
+                hashes[start..][..LANES].copy_from_slice(&windows);
+            }
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(100))]
+
+        #[test]
+        fn a_shingle_is_a_polynomial_of_its_own_units(
+            mut hashes in prop::collection::vec(any::<u64>(), 12..100),
+            size in 1..=12usize,
+        ) {
+            let of_window = |units: &[u64]| mix(units.iter().copied().map(mix).fold(0, enter));
+            let expected: Vec<_> = hashes.windows(size).map(of_window).collect();
+            roll(&mut hashes, size);
+            prop_assert_eq!(hashes, expected);
+        }
+    }
 }

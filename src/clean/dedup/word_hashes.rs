@@ -116,7 +116,8 @@ impl AsciiWords {
             let head = block[start..].first_chunk().expect("a block has spare bytes");
             let head = u64::from_le_bytes(*head) | LOWER_CASE;
             // Zeros before a word leave its hash as it is.
-            heads[*count % MAX_WAITING_WORDS] = head << (8 * HEAD_BYTES.saturating_sub(end - start));
+            heads[*count % MAX_WAITING_WORDS] =
+                head << (8 * HEAD_BYTES.saturating_sub(end - start));
             let tail = (offset + start + HEAD_BYTES) as u32..(offset + end) as u32;
             tails[*tail_count % MAX_WAITING_WORDS] = (*count as u32, tail);
             *tail_count += usize::from(end - start > HEAD_BYTES);

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 use crate::clean::step::regex;
 use crate::clean::text::script::{is_negation, is_symbol};
 use crate::clean::{DocumentStep, Page, Verdict};
+use crate::simd::find_window;
 
 /// Gives equivalent text the same bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,12 +48,29 @@ impl NormalForm {
     fn apply(self, text: &str) -> Cow<'_, str> {
         match self {
             _ if text.is_ascii() => text.into(),
+            Self::Nfc if find_window(text.as_bytes(), 0, nfc_may_change).is_none() => text.into(),
             Self::Nfc => Composing::new_nfc().normalize(text),
             Self::Nfkc => Composing::new_nfkc().normalize(text),
             Self::Nfd => Decomposing::new_nfd().normalize(text),
             Self::Nfkd => Decomposing::new_nfkd().normalize(text),
         }
     }
+}
+
+/// Returns false unless NFC may change the character that begins with these bytes, or join it to
+/// the one before. It knows only the commonest scripts, and spares those the library's slower scan.
+#[inline(always)]
+fn nfc_may_change([first, second, third, ..]: [u8; 8]) -> bool {
+    let within = |byte: u8, low: u8, high: u8| byte.wrapping_sub(low) <= high - low;
+    let is_latin = first < 0xcc;
+    let is_greek_or_cyrillic = within(first, 0xce, 0xd1) & !((first == 0xce) & (second == 0x87));
+    let is_punctuation = (first == 0xe2) & (second == 0x80) & (third > 0x81);
+    let is_kana_mark = ((second == 0x80) & within(third, 0xaa, 0xaf))
+        | ((second == 0x82) & within(third, 0x99, 0x9a));
+    let is_kana = (first == 0xe3) & !is_kana_mark;
+    let is_han_or_hangul = within(first, 0xe4, 0xed) & !((first == 0xea) & (second < 0xb0));
+    let is_full_width = (first == 0xef) & (second >= 0xbc);
+    !(is_latin | is_greek_or_cyrillic | is_punctuation | is_kana | is_han_or_hangul | is_full_width)
 }
 
 impl DocumentStep for Normalize {
@@ -113,6 +131,25 @@ mod tests {
     use serde_json::json;
 
     use crate::clean::tests::assert_gives;
+
+    #[test]
+    fn the_quick_scan_passes_only_what_nfc_leaves_alone() {
+        use unicode_normalization_alignments::char::canonical_combining_class;
+        use unicode_normalization_alignments::{IsNormalized, is_nfc_quick};
+
+        for c in '\0'..=char::MAX {
+            let mut bytes = [0; 8];
+            c.encode_utf8(&mut bytes);
+            if !super::nfc_may_change(bytes) {
+                assert_eq!(is_nfc_quick([c].into_iter()), IsNormalized::Yes, "{c:?}");
+                assert_eq!(canonical_combining_class(c), 0, "{c:?}");
+                assert!(
+                    super::Composing::new_nfc().is_normalized(&format!("a\u{345}{c}")),
+                    "{c:?}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn folding_is_an_explicit_choice() {

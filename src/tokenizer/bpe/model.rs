@@ -11,7 +11,7 @@ use std::collections::BinaryHeap;
 use hashbrown::HashMap;
 use wide::i32x4;
 
-use super::ranks::Ranks;
+use super::ranks::{Lookup, Ranks};
 use crate::error::Result;
 use crate::memory::prefetch;
 use crate::tokenizer::Ids;
@@ -77,6 +77,7 @@ struct Batch {
     parts: Vec<Part>,
     /// Holds the positions of the pairs that the current round has formed.
     formed: Vec<[usize; 2]>,
+    lookups: Vec<Lookup>,
 }
 
 /// A part of a pre-token is merged on its own, since a [`BOUNDARY`] separates it from the rest.
@@ -302,7 +303,8 @@ impl Model {
     }
 
     /// Makes the earliest merge of each part, and forgets the parts that have none.
-    fn merge_once(&self, Batch { symbols, ranks, parts, formed, .. }: &mut Batch) {
+    #[inline(never)]
+    fn merge_once(&self, Batch { symbols, ranks, parts, formed, lookups, .. }: &mut Batch) {
         let open = retain_branchless(parts, |part| {
             part.best = earliest(&ranks[part.offset..], part.length as Rank);
             let index = (part.best >> POSITION_BITS) as usize;
@@ -334,8 +336,12 @@ impl Model {
             formed[count] = [at, after];
             count += usize::from(later != 0);
         }
-        for &[left, right] in &formed[..count] {
-            ranks[left] = self.rank(symbols[left], symbols[right]);
+        let formed = &formed[..count];
+        lookups.clear();
+        lookups
+            .extend(formed.iter().map(|pair| self.ranks.begin(symbols[pair[0]], symbols[pair[1]])));
+        for ([left, _], lookup) in formed.iter().zip(lookups) {
+            ranks[*left] = self.ranks.finish(lookup, NO_MERGE);
         }
     }
 

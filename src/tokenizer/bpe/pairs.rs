@@ -27,8 +27,10 @@ pub const MAX_CELLS: usize = (1 << 30) - (1 << 18);
 /// Pairs of symbols with ids under this are numbered by arithmetic, and other pairs by a hash
 /// table.
 const MAX_DENSE_SYMBOLS: u32 = 512;
-/// A merge prefetches cells this many positions ahead, and the pairs in them half as far ahead.
+/// Pre-tokens are prefetched this far ahead.
 const LOOKAHEAD: usize = 24;
+/// A merge takes this many positions at a time, so that their reads from memory overlap.
+const BATCH: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Pair {
@@ -70,11 +72,15 @@ impl Pairs {
         let mut pairs: Vec<_> = (0..dense * dense).map(dense_pair).collect();
         let mut sparse = hashbrown::HashMap::new();
         let mut word = Vec::new();
-        let mut order: Vec<_> = counts.iter().collect();
-        order.sort_by_key(|(_, count)| Reverse(*count));
-
         // The first cell stands before every pre-token, so that looking left needs no check.
         let mut table = HugePageArray::zeroed(counts.total_bytes() + 1)?;
+        let by_count = || {
+            let mut order: Vec<_> = counts.iter().collect();
+            order.sort_by_key(|(_, count)| Reverse(*count));
+            order
+        };
+        let (order, ()) = rayon::join(by_count, || table.populate());
+
         let cells = &mut *table;
         cells[0] = LAST;
         let mut weights = Vec::<(u32, u64)>::new();
@@ -173,61 +179,80 @@ impl Pairs {
         formed.clear();
 
         // Moves `weight` from `old` to the pair that the new symbol forms on that side.
-        let mut replace =
-            |pairs: &mut Vec<Pair>, old: PairId, on_right: bool, weight: u64, position: usize| {
-                let was = &mut pairs[old as usize];
-                was.count -= weight;
-                let neighbour = if on_right { was.right } else { was.left };
-                let new = &mut neighbours[neighbour as usize][usize::from(on_right)];
-                if *new < first_new {
-                    *new = pairs.len() as PairId;
-                    let (left, right) =
-                        if on_right { (symbol, neighbour) } else { (neighbour, symbol) };
-                    pairs.push(Pair { count: 0, left, right });
-                }
-                pairs[*new as usize].count += weight;
-                formed.push((*new, position as u32));
-                *new
-            };
+        let mut replace = |pairs: &mut Vec<Pair>, old: PairId, on_right: bool, weight: u64| {
+            let was = &mut pairs[old as usize];
+            was.count -= weight;
+            let neighbour = if on_right { was.right } else { was.left };
+            let new = &mut neighbours[neighbour as usize][usize::from(on_right)];
+            if *new < first_new {
+                *new = pairs.len() as PairId;
+                let (left, right) =
+                    if on_right { (symbol, neighbour) } else { (neighbour, symbol) };
+                pairs.push(Pair { count: 0, left, right });
+            }
+            pairs[*new as usize].count += weight;
+            *new
+        };
 
         let positions =
             &postings[bounds[pair as usize] as usize..bounds[pair as usize + 1] as usize];
-        positions.iter().take(LOOKAHEAD).for_each(|&position| prefetch(&cells[position as usize]));
+        let prefetch_cells = |cells: &[u32], position: u32| {
+            prefetch(&cells[position as usize - 1]);
+            prefetch(&cells[position as usize + left_length]);
+        };
+        positions.iter().take(BATCH).for_each(|position| prefetch_cells(cells, *position));
+        let mut ahead = positions.iter().skip(BATCH);
         let mut groups = &weights[..];
-        for (index, &position) in positions.iter().enumerate() {
-            if let Some(&ahead) = positions.get(index + LOOKAHEAD) {
-                prefetch(&cells[ahead as usize]);
+        let mut live = [0; BATCH];
+        for batch in positions.chunks(BATCH) {
+            // About half of the positions are stale, so a branch would be mispredicted.
+            let mut live_count = 0;
+            for &position in batch {
+                live[live_count % BATCH] = position;
+                live_count += usize::from(cells[position as usize] == pair);
             }
-            if let Some(&ahead) = positions.get(index + LOOKAHEAD / 2) {
-                for neighbour in [start_before(cells, ahead as usize), ahead as usize + left_length]
-                {
+            let live = &live[..live_count];
+            for &position in live {
+                let start = position as usize;
+                for neighbour in [start_before(cells, start), start + left_length] {
                     prefetch(&pairs[(cells[neighbour] as usize).min(pairs.len() - 1)]);
                 }
             }
-            let start = position as usize;
-            if cells[start] != pair {
-                continue;
-            }
-            if groups[0].0 <= position {
-                groups = &groups[groups.partition_point(|(end, _)| *end <= position)..];
-            }
-            let weight = groups[0].1;
-            self.symbols_in_text -= weight;
+            ahead.by_ref().take(BATCH).for_each(|position| prefetch_cells(cells, *position));
 
-            let before = start_before(cells, start);
-            if cells[before] != LAST {
-                cells[before] = replace(pairs, cells[before], false, weight, before);
+            for &position in live {
+                let start = position as usize;
+                // In a run of one symbol, the occurrence before this one has taken its left half.
+                if cells[start] != pair {
+                    continue;
+                }
+                if groups[0].0 <= position {
+                    groups = &groups[groups.partition_point(|(end, _)| *end <= position)..];
+                }
+                let weight = groups[0].1;
+                self.symbols_in_text -= weight;
+
+                let before = start_before(cells, start);
+                if cells[before] != LAST {
+                    // If this merge has just formed a pair there, that pair is gone again.
+                    formed.pop_if(|(_, at)| *at as usize == before);
+                    cells[before] = replace(pairs, cells[before], false, weight);
+                    formed.push((cells[before], before as u32));
+                }
+                cells[start] = match cells[start + left_length] {
+                    LAST => LAST,
+                    after => {
+                        let new = replace(pairs, after, true, weight);
+                        formed.push((new, position));
+                        new
+                    }
+                };
+                cells[start + left_length] = INNER;
+                cells[start + length - 1] = INNER | (length as u32 - 1);
             }
-            cells[start] = match cells[start + left_length] {
-                LAST => LAST,
-                after => replace(pairs, after, true, weight, start),
-            };
-            cells[start + left_length] = INNER;
-            cells[start + length - 1] = INNER | (length as u32 - 1);
         }
         pairs[pair as usize].count = 0;
 
-        formed.retain(|&(pair, position)| cells[position as usize] == pair);
         bounds.resize(pairs.len() + 1, 0);
         let sizes = &mut bounds[first_new as usize + 1..];
         formed.iter().for_each(|(pair, _)| sizes[(pair - first_new) as usize] += 1);

@@ -6,17 +6,25 @@ use std::hint::select_unpredictable;
 use bytemuck::{Pod, Zeroable};
 
 use crate::error::Result;
-use crate::tokenizer::tables::HugePageArray;
+use crate::memory::prefetch;
+use crate::tokenizer::tables::{HUGE_PAGE_BYTES, HugePageArray};
 
 /// Marks the tag of a slot that was found by the right token's hash.
 const BY_RIGHT: u32 = 1 << 31;
 const EMPTY: u32 = u32::MAX;
-const HUGE_PAGE_SLOTS: usize = (2 << 20) / size_of::<Slot>();
+const HUGE_PAGE_SLOTS: usize = HUGE_PAGE_BYTES / size_of::<Slot>();
 const MAX_EVICTIONS: usize = 500;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Slot(u32, i32);
+
+/// A pair, and the two slots that it may be in.
+pub struct Lookup {
+    left: u32,
+    right: u32,
+    indexes: [u32; 2],
+}
 
 pub struct Ranks {
     /// A slot's index is one token's hash, combined with the other's id. So the index and the one
@@ -55,8 +63,21 @@ impl Ranks {
 
     #[inline(always)]
     pub fn get_or(&self, left: u32, right: u32, missing: i32) -> i32 {
-        let Slot(left_tag, by_left) = self.slots[self.index(left, right)];
-        let Slot(right_tag, by_right) = self.slots[self.index(right | BY_RIGHT, left)];
+        self.finish(&self.begin(left, right), missing)
+    }
+
+    /// Starts loading a pair's slots. Many lookups that are begun together wait for memory once.
+    #[inline(always)]
+    pub fn begin(&self, left: u32, right: u32) -> Lookup {
+        let indexes = [self.index(left, right), self.index(right | BY_RIGHT, left)];
+        indexes.iter().for_each(|index| prefetch(&self.slots[*index]));
+        Lookup { left, right, indexes: indexes.map(|index| index as u32) }
+    }
+
+    #[inline(always)]
+    pub fn finish(&self, &Lookup { left, right, indexes }: &Lookup, missing: i32) -> i32 {
+        let Slot(left_tag, by_left) = self.slots[indexes[0] as usize];
+        let Slot(right_tag, by_right) = self.slots[indexes[1] as usize];
         let otherwise = select_unpredictable(right_tag == right | BY_RIGHT, by_right, missing);
         select_unpredictable(left_tag == left, by_left, otherwise)
     }

@@ -17,9 +17,11 @@ use crate::tokenizer::tables::{HugePageArray, LONG_KEY, hash_key, short_key};
 use crate::tokenizer::{IdType, Ids};
 
 /// This many pre-tokens are probed together, so that their reads from memory overlap.
-const BATCH: usize = 128;
+const BATCH: usize = 512;
 /// The misses among this many pre-tokens are encoded together.
 const CHUNK: usize = 4096;
+/// Each hit writes all 16 bytes of its entry, wherever in this buffer it begins.
+const HIT_BYTES: usize = (CHUNK + 1) * 16;
 
 /// Holds a short pre-token. Its ids take up to 15 bytes, and the last byte says how many.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -58,8 +60,10 @@ pub struct PreTokenCache {
     /// entry replaces the second.
     short: HugePageArray<[ShortEntry; 2]>,
     long: HugePageArray<LongEntry>,
+    /// Holds the key and the bucket of each pre-token of a batch.
+    probes: Box<[(u128, usize); BATCH]>,
     /// These three hold the ids of a chunk's hits, its misses, and the ids of those misses.
-    hits: Vec<u8>,
+    hits: Box<[u8; HIT_BYTES]>,
     misses: Vec<Miss>,
     missed: Ids,
     /// Lists the misses that the model must encode.
@@ -75,7 +79,8 @@ impl PreTokenCache {
         Ok(Self {
             short: HugePageArray::zeroed(buckets)?,
             long: HugePageArray::zeroed(buckets / 2)?,
-            hits: vec![0; CHUNK * 16],
+            hits: Box::new([0; _]),
+            probes: Box::new([(0, 0); _]),
             misses: Vec::new(),
             missed: Ids::new(id_type),
             unknown: Vec::new(),
@@ -105,35 +110,28 @@ impl PreTokenCache {
     #[inline(never)]
     fn probe(&mut self, text: &[u8], spans: &[Span]) -> usize {
         let short = &mut *self.short;
-        let long = &*self.long;
-        let hits = &mut self.hits[..];
-        let short_mask = short.len() - 1;
-        let long_mask = long.len() - 1;
-        let mut probes = [(0, 0); BATCH];
+        let hits: &mut [u8; HIT_BYTES] = &mut self.hits;
+        let mask = short.len() - 1;
+        let probes = &mut *self.probes;
         let mut filled = 0;
         for batch in spans.chunks(BATCH) {
             for (probe, &span) in probes.iter_mut().zip(batch) {
                 let key = short_key(text, span);
-                let slot = hash_key(key) as usize & short_mask;
+                let slot = hash_key(key) as usize & mask;
                 prefetch(&short[slot]);
                 *probe = (key, slot);
             }
             for (&(key, slot), &span) in probes.iter().zip(batch) {
-                let bucket = &mut short[slot];
+                let bucket = &mut short[slot & mask];
                 if bucket[0].key != key {
                     if bucket[1].key != key {
-                        let hash = if key == LONG_KEY {
-                            xxh3_64(&text[span.range()])
-                        } else {
-                            hash_key(key)
-                        } as usize;
-                        prefetch(&long[hash & long_mask]);
                         let first = self.misses.len();
+                        let hit_bytes_before = filled;
                         self.misses.push(Miss {
                             span,
                             key,
-                            hash,
-                            hit_bytes_before: filled,
+                            hash: 0,
+                            hit_bytes_before,
                             first,
                             ids: 0..0,
                         });
@@ -141,7 +139,7 @@ impl PreTokenCache {
                     }
                     bucket.swap(0, 1);
                 }
-                hits[filled..filled + 16].copy_from_slice(&bucket[0].ids);
+                hits[filled % (CHUNK * 16)..][..16].copy_from_slice(&bucket[0].ids);
                 filled += usize::from(bucket[0].ids[15]);
             }
         }
@@ -153,6 +151,13 @@ impl PreTokenCache {
     fn look_up_misses(&mut self, text: &[u8]) {
         let Self { long, misses, missed, unknown, last_unknown, .. } = self;
         let long = &**long;
+        for Miss { span, key, hash, .. } in &mut *misses {
+            let is_long = *key == LONG_KEY;
+            *hash = if is_long { xxh3_64(&text[span.range()]) } else { hash_key(*key) } as usize;
+            let entry = &long[*hash & (long.len() - 1)];
+            prefetch(&entry[0]);
+            prefetch(&entry[64]);
+        }
         for index in 0..misses.len() {
             let Miss { span, hash, .. } = misses[index];
             let pre_token = &text[span.range()];

@@ -5,8 +5,11 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
+use rayon::prelude::*;
 
 use crate::error::Result;
+
+pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// The array is on huge pages where the system has them, which saves a TLB miss on each probe.
 pub struct HugePageArray<T> {
@@ -21,6 +24,11 @@ impl<T: Pod> HugePageArray<T> {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         Ok(Self { memory, entries: PhantomData })
+    }
+
+    /// Has the system provide all pages now, on every thread. The array must still be all zeros.
+    pub fn populate(&mut self) {
+        self.memory.par_chunks_mut(HUGE_PAGE_BYTES).for_each(|page| page[0] = 0);
     }
 }
 

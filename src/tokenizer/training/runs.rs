@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use crate::tokenizer::tables::MAX_KEY_BYTES;
+use crate::tokenizer::tables::{MAX_KEY_BYTES, key_bytes};
 
 /// Holds the next record of a run.
 #[derive(Clone, Default)]
@@ -21,8 +21,20 @@ const ENDED: u128 = u128::MAX;
 impl Head {
     fn advance(&mut self, run: &mut impl BufRead) -> io::Result<()> {
         self.tail.clear();
-        if run.fill_buf()?.is_empty() {
+        let buffered = run.fill_buf()?;
+        if buffered.is_empty() {
             self.key = ENDED;
+            return Ok(());
+        }
+        // Most records are short, and can be taken from the buffer without a copy of their length.
+        if let Some((length, rest)) = buffered.split_first_chunk()
+            && let Some((count, rest)) = rest.split_first_chunk()
+            && let Some(bytes) = rest.first_chunk()
+            && let length @ ..=MAX_KEY_BYTES = usize::from(u16::from_le_bytes(*length))
+        {
+            self.key = u128::from_be_bytes(*bytes) & !(u128::MAX >> (8 * length)) | length as u128;
+            self.count = u64::from_le_bytes(*count);
+            run.consume(size_of::<u16>() + size_of::<u64>() + length);
             return Ok(());
         }
         let mut length = [0; 2];
@@ -87,10 +99,15 @@ pub fn merge_runs(
                 node /= 2;
             }
         }
-        pre_token.clear();
-        pre_token.extend(&first.key.to_be_bytes()[..MAX_KEY_BYTES.min(first.key as u8 as usize)]);
-        pre_token.extend(&first.tail);
-        visit(&pre_token, first.count);
+        let key = first.key.to_be_bytes();
+        if first.tail.is_empty() {
+            visit(key_bytes(&key), first.count);
+        } else {
+            pre_token.clear();
+            pre_token.extend(&key[..MAX_KEY_BYTES]);
+            pre_token.extend(&first.tail);
+            visit(&pre_token, first.count);
+        }
     }
     Ok(())
 }

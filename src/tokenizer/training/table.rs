@@ -85,6 +85,7 @@ impl CountTable {
             if self.thinning.is_some() { u64::MAX } else { self.memory / MEMORY_PER_BYTE };
         let budget = by_memory.min(MAX_TABLE_BYTES as u64);
         let mut thinning = self.thinning.unwrap_or(1);
+        let may_thin = thinning > 1 || self.run_bytes() > budget;
         loop {
             let mut counts = Counts::default();
             // Entry `n` sums the pre-tokens that survive a thinning of 2^n but not of 2^(n+1).
@@ -92,7 +93,7 @@ impl CountTable {
             let mut size = 0;
             let mut distinct_pre_tokens = 0;
             self.merge(store, |pre_token, count| {
-                let survives = max_thinning(pre_token, count);
+                let survives = if may_thin { max_thinning(pre_token, count) } else { 1 };
                 let bytes = pre_token.len() as u64 + RECORD_BYTES;
                 distinct_pre_tokens += 1;
                 sizes[survives.ilog2() as usize] += bytes;

@@ -15,6 +15,7 @@ use crate::clean::text::layout::{fence_after, marks_a_heading};
 use crate::clean::text::script::is_symbol;
 use crate::clean::{DocumentStep, Page, Verdict};
 use crate::error::{Result, check_within};
+use crate::simd::find_window;
 
 /// Removes runs of one punctuation mark or symbol, unless they are structure.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -46,7 +47,7 @@ impl DocumentStep for Repeats {
     }
 
     fn apply(&self, page: &Page) -> Verdict {
-        if !self.identical_lines && !self.may_have_run(page.text) {
+        if !self.identical_lines && !self.has_run(page.text) {
             return Verdict::Keep;
         }
         let lines: Vec<_> = page.text.split_inclusive('\n').collect();
@@ -82,33 +83,18 @@ impl Repeats {
         self.only_decoration.unwrap_or(true)
     }
 
-    /// Returns whether `text` may have a run. It looks only at every few bytes, which still meets
-    /// each run with two more of its symbols ahead.
-    fn may_have_run(&self, text: &str) -> bool {
-        let bytes = text.as_bytes();
-        let is_run = |at: usize| {
-            let at = text.floor_char_boundary(at + usize::from(bytes[at] == b' '));
-            text[at..]
-                .chars()
-                .next()
-                .is_some_and(|c| c != ' ' && run_at(&text[at..], c, 3).1 == 3 && is_symbol(c))
-        };
-        // This rules most places out, without the branches that would be mispredicted.
-        let recurs = |at: usize| match bytes[at..].first_chunk::<8>() {
-            Some(&[a, b, c, ..]) if a.is_ascii() & (b.is_ascii() | (a != b' ')) => {
-                let opens = (a == b' ') & (b != b' ') & !b.is_ascii_alphanumeric();
-                opens | ((a != b' ') & !a.is_ascii_alphanumeric() & ((a == b) | (a == c)))
+    fn has_run(&self, text: &str) -> bool {
+        let min_length = self.min_length as usize;
+        let mut from = 0;
+        while let Some(start) = find_window(text.as_bytes(), from, may_begin_run) {
+            let first = text[start..].chars().next().expect("a character begins there");
+            let (length, count) = run_at(&text[start..], first, min_length);
+            if count == min_length && is_symbol(first) {
+                return true;
             }
-            // A byte that continues a character tells more than the one that begins it.
-            Some(next) => {
-                let inner = 2 * usize::from(next[0] == b' ') + usize::from(next[0] >= 0xc0);
-                next[inner + 2..inner + 6]
-                    .iter()
-                    .fold(false, |any, byte| any | (*byte == next[inner]))
-            }
-            None => true,
-        };
-        (0..bytes.len()).step_by(self.min_length as usize - 2).any(|at| recurs(at) && is_run(at))
+            from = start + length;
+        }
+        false
     }
 
     fn runs<'a>(&'a self, line: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
@@ -127,7 +113,7 @@ impl Repeats {
     }
 
     fn without_runs<'a>(&self, line: &'a str, lines: &[&str], index: usize) -> Cow<'a, str> {
-        if !self.may_have_run(line) {
+        if !self.has_run(line) {
             return line.into();
         }
         let has_words = line.contains(char::is_alphanumeric);
@@ -169,6 +155,27 @@ impl Repeats {
         }
         if copied == 0 { line.into() } else { (edited + &line[copied..]).into() }
     }
+}
+
+/// Returns whether `bytes` may begin a run of four symbols. That rules out nearly all text.
+#[inline(always)]
+fn may_begin_run(bytes: [u8; 8]) -> bool {
+    let [first, second, third, ..] = bytes;
+    let within = |low: u8, high: u8| first.wrapping_sub(low) <= high - low;
+    let is_ascii_symbol =
+        within(b'!', b'/') | within(b':', b'@') | within(b'[', b'`') | within(b'{', b'~');
+    let is_at = |at: usize| bytes[at] == first;
+    let ascii_recurs = (is_at(1) | is_at(2))
+        & (is_at(2) | is_at(3) | is_at(4))
+        & (is_at(3) | is_at(4) | is_at(5) | is_at(6))
+        & (is_at(1) | (second == b' '));
+    // Cyrillic's and most of Han's first bytes begin only letters.
+    let is_wide = (first >= 0xc2) & !within(0xd0, 0xd1) & !within(0xe5, 0xe9);
+    let recurs_at = |at: usize| {
+        is_at(at) & (bytes[at + 1] == second) & ((bytes[at + 2] == third) | (first < 0xe0))
+    };
+    let wide_recurs = recurs_at(2) | recurs_at(3) | recurs_at(4) | recurs_at(5);
+    (is_ascii_symbol & ascii_recurs) | (is_wide & wide_recurs)
 }
 
 /// Returns the length in bytes of the run of `symbol` that `text` begins with, and the number of
@@ -275,6 +282,16 @@ mod tests {
                 ("I waited.......... and left", "I waited... and left"),
             ],
         );
+    }
+
+    #[test]
+    fn the_quick_scan_sees_a_run_of_any_symbol() {
+        let step = super::Repeats { min_length: 4, ..Default::default() };
+        for symbol in ('!'..=char::MAX).filter(|c| super::is_symbol(*c)) {
+            for gap in ["", " "] {
+                assert!(step.has_run(&format!("{symbol}{gap}").repeat(4)), "{symbol}");
+            }
+        }
     }
 
     proptest! {
