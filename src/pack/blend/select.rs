@@ -6,6 +6,8 @@ use itertools::Itertools;
 const MAX_ATTEMPTS: usize = 8;
 /// A shortfall of the quota divided by this is not worth changing the sample for.
 const NEGLIGIBLE: u64 = 10_000;
+/// A pool's tokens are counted in this many equal ranges of ranks.
+const RANK_BUCKETS: usize = 128;
 
 /// One copy of an encoded document.
 #[derive(Clone, Copy)]
@@ -30,7 +32,8 @@ pub struct Selection {
     pub draw: Draw,
     /// Counts the tokens of the candidates of all parts. They must be the whole pool if it is to
     /// repeat.
-    pub pool_tokens: u64,
+    pool_tokens: u64,
+    tokens_by_bucket: [u64; RANK_BUCKETS],
     passed_tokens: u64,
     given_tokens: u64,
 }
@@ -41,18 +44,29 @@ fn tokens<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> u64 {
 
 impl Selection {
     pub fn new(draw: Draw) -> Self {
-        Self { draw, pool_tokens: 0, passed_tokens: 0, given_tokens: 0 }
+        Self { draw, pool_tokens: 0, tokens_by_bucket: [0; _], passed_tokens: 0, given_tokens: 0 }
+    }
+
+    /// Every candidate must be counted before any is drawn.
+    pub fn count(&mut self, rank: u64, length: u32) {
+        self.pool_tokens += u64::from(length);
+        self.tokens_by_bucket[self.bucket(rank)] += u64::from(length);
+    }
+
+    fn bucket(&self, rank: u64) -> usize {
+        (rank / self.draw.end.div_ceil(RANK_BUCKETS as u64)) as usize
     }
 
     pub fn epochs(&self) -> f64 {
         if self.pool_tokens == 0 { 0.0 } else { self.draw.tokens as f64 / self.pool_tokens as f64 }
     }
 
-    /// Returns what the next part owes, if the whole pool is to give a sample of `wanted` tokens.
-    fn due(&mut self, part: &[Candidate], wanted: u64) -> u64 {
+    /// Returns what the next part owes, if candidates with `all` tokens are to give a sample of
+    /// `wanted` tokens.
+    fn due(&mut self, part: &[Candidate], wanted: u64, all: u64) -> u64 {
         self.passed_tokens += tokens(part);
         let so_far = u128::from(wanted) * u128::from(self.passed_tokens);
-        let so_far = so_far.div_ceil(self.pool_tokens.max(1).into()) as u64;
+        let so_far = so_far.div_ceil(all.max(1).into()) as u64;
         so_far.saturating_sub(self.given_tokens)
     }
 
@@ -63,16 +77,28 @@ impl Selection {
     ) -> impl Iterator<Item = &'a Candidate> + use<'a> {
         let epochs = self.draw.tokens.checked_div(self.pool_tokens).unwrap_or(0);
         let partial_epoch = self.draw.tokens.checked_rem(self.pool_tokens).unwrap_or(0);
-        let is_taken = fill(part, self.due(part, partial_epoch));
-        let sample =
-            part.iter().zip(is_taken).filter_map(|(one, is_taken)| is_taken.then_some(one));
+        // Long documents seldom fit in one part's share, so filling each share would favour short
+        // ones. The lowest ranks of the whole pool are therefore taken whatever their lengths.
+        let is_whole_pool = tokens(part) == self.pool_tokens;
+        let sums = self.tokens_by_bucket.iter().scan(0, |sum, tokens| {
+            *sum += tokens;
+            Some(*sum)
+        });
+        let fitting = sums.take_while(|sum| *sum <= partial_epoch && !is_whole_pool);
+        let (buckets, sure_tokens) = (1..).zip(fitting).last().unwrap_or((0, 0));
+        let (sure, rest) =
+            part.split_at(part.partition_point(|one| self.bucket(one.rank) < buckets));
+
+        let due = self.due(rest, partial_epoch - sure_tokens, self.pool_tokens - sure_tokens);
+        let sample = rest.iter().zip(fill(rest, due));
+        let sample = sample.filter_map(|(one, is_taken)| is_taken.then_some(one));
         self.given_tokens += tokens(sample.clone());
-        (0..epochs).flat_map(move |_| part).chain(sample)
+        (0..epochs).flat_map(move |_| part).chain(sure).chain(sample)
     }
 
     /// Returns the first candidates that reach the draw, so that even a small one gets a document.
     pub fn for_validation<'a>(&mut self, part: &'a [Candidate]) -> &'a [Candidate] {
-        let due = self.due(part, self.draw.tokens);
+        let due = self.due(part, self.draw.tokens, self.pool_tokens);
         let mut filled = 0;
         let is_needed = |candidate: &&Candidate| {
             filled += u64::from(candidate.length);

@@ -35,8 +35,25 @@ fn a_temperature_flattens_the_proportions() {
 
 fn select_train(pool: &[Candidate], tokens: u64, parts: usize) -> Vec<&Candidate> {
     let mut selection = Selection::new(Draw { tokens, end: WHOLE });
-    selection.pool_tokens = pool.iter().map(|one| u64::from(one.length)).sum();
+    pool.iter().for_each(|one| selection.count(one.rank, one.length));
     pool.chunks(pool.len().div_ceil(parts)).flat_map(|part| selection.for_train(part)).collect()
+}
+
+#[test]
+fn a_pool_in_many_parts_gives_its_long_documents_too() {
+    let ranks = super::Ranks::new(0, 0);
+    let book = |document: u32| {
+        let length = if document.is_multiple_of(2) { 1000 } else { 10_000 };
+        Candidate { rank: ranks.of(document.into(), 0), document, length }
+    };
+    let pool = (0..2000).map(book).collect_vec();
+    let taken = select_train(&pool, 11_000_000 / 20, pool.len());
+    let long = taken.iter().filter(|one| one.length > 1000).count();
+    assert!(
+        (0.35..0.65).contains(&(long as f64 / taken.len() as f64)),
+        "{long} of {}",
+        taken.len()
+    );
 }
 
 #[test]

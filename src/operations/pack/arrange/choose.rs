@@ -63,8 +63,11 @@ impl<'a> Chooser<'a> {
     /// A blend must count all of its documents before it draws any.
     pub fn count(&mut self, document: &EncodedDocument) {
         let EncodedDocument { source, split, length, .. } = *document;
-        let copies = self.drawn_ranks(document).count() as u64;
-        self.selections[source as usize][split as usize].pool_tokens += copies * u64::from(length);
+        let mut copies = 0;
+        for rank in self.drawn_ranks(document) {
+            self.selections[source as usize][split as usize].count(rank, length);
+            copies += 1;
+        }
         if split == Split::Train {
             let pieces = copies * u64::from(length.div_ceil(self.row_length));
             self.candidate_pieces[source as usize] += pieces;
