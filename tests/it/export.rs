@@ -43,6 +43,8 @@ fn a_corpus_comes_back_the_same_from_each_format_and_replaces_the_export_before_
     ] {
         let export =
             json!({"uri": folder, "format": format, "compression": compression, "overwrite": true});
+        fs::write(folder.join("part-00001-of-00002.jsonl"), "A canceled export left this.")
+            .unwrap();
         server.run(json!({"corpus": "web", "export": export}));
         let part = format!("part-00000-of-00001.{extension}");
         assert_eq!(names(&folder), ["manifest.json", "notes.txt", &part]);

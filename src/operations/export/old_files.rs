@@ -85,11 +85,21 @@ pub struct RemoveOld {
     pub sent: BTreeSet<String>,
 }
 
-/// Returns `train.bin` for `train-00001-of-00002.bin`.
-fn without_part_number(path: &str) -> String {
-    static NUMBER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"-\d{5,}-of-\d{5,}\.").expect("the tests use it"));
-    NUMBER.replace(path, ".").into()
+/// Returns what `path` has in common with the other parts of its file, or `None` if no export has
+/// data under such a name. The parts of a corpus belong together in whichever format they are.
+fn parts_name(path: &str) -> Option<String> {
+    static CORPUS_PART: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^part-\d{5,}-of-\d{5,}\.(?:parquet|jsonl|jsonl\.gz|jsonl\.zst)$")
+            .expect("the tests use it")
+    });
+    // Only `megatron` and `bin` give a single part no number.
+    static DATASET_PART: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(.*)-\d{5,}-of-\d{5,}(\.\w+)$|^(.*)(\.bin|\.idx)$").expect("the tests use it")
+    });
+    if CORPUS_PART.is_match(path) {
+        return Some("part".into());
+    }
+    Some(DATASET_PART.captures(path)?.extract::<2>().1.concat())
 }
 
 impl Stage for RemoveOld {
@@ -103,16 +113,38 @@ impl Stage for RemoveOld {
 
     fn prepare(&self, _: &Store) -> Result<impl Fn(&mut Task) -> Result<()> + Sync> {
         let files = self.target.open()?;
-        let wholes: HashSet<_> = self.sent.iter().map(|path| without_part_number(path)).collect();
+        let wholes: HashSet<_> = self.sent.iter().filter_map(|path| parts_name(path)).collect();
         Ok(move |_: &mut Task| {
             for file in files.list() {
                 let path = &file?.0;
-                let is_old = self.old.contains(path) || wholes.contains(&without_part_number(path));
+                let is_old = self.old.contains(path)
+                    || parts_name(path).is_some_and(|name| wholes.contains(&name));
                 if is_old && !self.sent.contains(path) {
                     files.delete(path)?;
                 }
             }
             Ok(())
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parts_name;
+
+    #[test]
+    fn only_names_that_an_export_writes_are_parts_of_one_file() {
+        for (sent, other, is_part) in [
+            ("train-00000-of-00001.parquet", "train-00001-of-00002.parquet", true),
+            ("train-00000-of-00001.parquet", "train.parquet", false),
+            ("train.bin", "train-00001-of-00002.bin", true),
+            ("train-00001-of-00002.idx", "train.idx", true),
+            ("train.bin", "mine.bin", false),
+            ("part-00000-of-00001.parquet", "part-00003-of-00009.jsonl.zst", true),
+            ("part-00000-of-00001.parquet", "part-00003-of-00009.csv", false),
+            ("part-00000-of-00001.jsonl", "part.jsonl", false),
+        ] {
+            assert_eq!(parts_name(other) == Some(parts_name(sent).unwrap()), is_part, "{other}");
+        }
     }
 }

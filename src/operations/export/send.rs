@@ -1,6 +1,6 @@
 //! The stage of `export` that writes the files.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,9 @@ use crate::error::{Code, Result};
 use crate::s3::Bucket;
 use crate::stages::{Stage, Task};
 use crate::store::{Digesting, FileEntry, ObjectId, Store, damaged};
+
+/// A dataset may be one file of many gigabytes, so progress is reported within it.
+const REPORTED_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub enum Content {
@@ -78,11 +81,17 @@ impl Stage for SendFiles {
         }
         Ok(move |task: &mut Task| {
             let (path, content) = &self.files[task.index];
+            let progress = task.progress;
             files.write(path, content.bytes(), |out| {
                 let mut out = Digesting::new(out);
                 match content {
                     Content::Stored(object, _) => {
-                        _ = io::copy(&mut store.open_file(&object.path(path))?, &mut out)?
+                        let file = store.open_file(&object.path(path))?;
+                        while let copied @ 1.. =
+                            io::copy(&mut (&file).take(REPORTED_BYTES), &mut out)?
+                        {
+                            progress(copied);
+                        }
                     }
                     Content::Documents(slice) => self.encoding.write(store, slice, &mut out)?,
                     Content::Text(text) => out.write_all(text.as_bytes())?,
