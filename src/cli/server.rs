@@ -105,7 +105,7 @@ impl Server {
         // The lock comes first, because migrations must not run under another server.
         let locks =
             Db::sqlite_file(&url).map(|file| lock(&store, &file)).transpose()?.unwrap_or_default();
-        let db = Db::open(&url).await.context("cannot open the database")?;
+        let db = Db::open(&url, &store).await.context("cannot open the database")?;
         ensure!(
             role == Role::All || !db.is_sqlite(),
             "--role needs a Postgres --database-url, since SQLite takes only one server"

@@ -15,6 +15,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::disk_reserve::DiskReserve;
 use super::migrations;
 use crate::error::{Code, Error, Result};
+use crate::store::Store;
 
 /// Every query runs on this, which is a plain connection or a transaction.
 pub type Conn = sqlx::AnyConnection;
@@ -90,7 +91,7 @@ impl Db {
     }
 
     /// Connects, and applies the migrations that the database lacks.
-    pub async fn open(url: &str) -> Result<Self> {
+    pub async fn open(url: &str, store: &Store) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let is_sqlite = Self::is_sqlite_url(url);
         if !is_sqlite && !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
@@ -124,7 +125,15 @@ impl Db {
                 Box::pin(async move { conn.execute(settings).await.map(drop) })
             });
         // The pool hides why it cannot connect, so the first connection is made without it.
-        sqlx::Connection::close(<Conn as sqlx::Connection>::connect(&url).await?).await?;
+        let mut first = <Conn as sqlx::Connection>::connect(&url).await?;
+        // A new database has no identity to read. Another installation's must not be migrated.
+        let identity = super::identity::get(&mut first).await.ok().flatten();
+        sqlx::Connection::close(first).await?;
+        if let Some(database) = identity
+            && store.identity()?.is_none_or(|directory| directory.id != database.id)
+        {
+            return Err(store.foreign_database());
+        }
         let pool = pool.connect(&url).await?;
         migrations::apply(&pool, is_sqlite).await?;
         let db = Self { pool, is_sqlite, reserve, write_lock: Arc::default() };

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::{Jobs, blocking};
 use crate::corpus::erase_from_bundle;
 use crate::db;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::store::FORMAT_VERSION;
 
 /// A server is taken for dead once its staging folder has not been touched for this many leases.
@@ -32,11 +32,7 @@ impl Jobs {
                 db::identity::insert(&mut transaction, &self.store.take_identity()?).await?;
                 transaction.commit().await
             }
-            _ => Err(Code::InvalidRequest.error(format!(
-                "The database and the data directory {} do not belong together. Check \
-                 `--database-url` and `--data-dir`.",
-                self.store.root().display()
-            ))),
+            _ => Err(self.store.foreign_database()),
         }
     }
 

@@ -68,6 +68,15 @@ impl Store {
         self.sync("")
     }
 
+    /// Returns the error for a database that does not have this directory's identity.
+    pub fn foreign_database(&self) -> Error {
+        Code::InvalidRequest.error(format!(
+            "The database and the data directory {} do not belong together. Check \
+             `--database-url` and `--data-dir`.",
+            self.root.display()
+        ))
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -120,7 +129,8 @@ impl Store {
         Ok(rename(&file.into_temp_path(), &path)?)
     }
 
-    /// Writes `bytes` whole and durably, unless the file exists. Returns whether it wrote.
+    /// Writes `bytes` whole, unless the file exists. Returns whether it wrote. A crash may take the
+    /// file away again until its folder is synced, but cannot leave a part of it.
     pub fn create_once(&self, relative: &str, bytes: &[u8]) -> Result<bool> {
         let path = self.path(relative);
         let file = write_temporary(&path, bytes)?;

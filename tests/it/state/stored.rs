@@ -171,3 +171,13 @@ fn a_database_is_refused_beside_a_data_directory_that_is_not_its_own() {
     fs::rename(other.path().join("kept"), &marker).unwrap();
     assert_eq!(server.successor().texts("web"), ["text"]);
 }
+
+#[test]
+fn the_database_of_another_data_directory_is_not_migrated() {
+    let mut server = Server::start();
+    server.stop(Signal::TERM);
+    server.execute("UPDATE identity SET id = 'another'");
+    // Applying these again would fail, with a message of its own.
+    server.execute("DELETE FROM _sqlx_migrations");
+    assert!(server.refusal(&[]).contains("do not belong together"));
+}
