@@ -71,6 +71,6 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
 fn raise_open_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     let limit = getrlimit(Resource::Nofile);
-    // Where this is refused, only corpora of a terabyte and more will notice.
+    // Where this is refused, `pack` of a large corpus is slower, and says so.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

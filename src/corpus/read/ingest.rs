@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::input::limits::{Count, Meter};
 use super::input::memory::FileMemory;
 use super::output::notes::Notes;
-use super::output::sink::{Detected, ReadFile, write_shards};
+use super::output::sink::{Detected, ReadAnyFormat, write_shards};
 use super::refusal::refusal;
 use super::{Destination, Format, Part, ReadOptions, Skipped, dispatch};
 use crate::corpus::Shard;
@@ -87,7 +87,7 @@ pub(super) fn read_shards(
     options: &ReadOptions,
     destination: &Destination,
     meter: &Meter,
-    read_file: ReadFile,
+    read_file: ReadAnyFormat,
 ) -> Result<(Vec<Shard>, Notes, Detected)> {
     let written = write_shards(file, input, options, destination, meter, read_file);
     // A library may have taken a lack of memory for damage, and a reader may have gone on past it.

@@ -13,7 +13,12 @@ const WORK_BYTES_PER_DOCUMENT: f64 = 40.0;
 impl PackSpec {
     pub(super) fn estimate_disk(&self, volume: &mut Volume) -> DiskUse {
         let all_tokens = volume.text_bytes * TOKENS_PER_TEXT_BYTE;
-        let tokens = self.tokens.map_or(all_tokens, |tokens| tokens as f64);
+        let entries = || self.mix.iter().flatten();
+        let epochs = entries().filter_map(|entry| entry.max_epochs).chain(self.max_epochs);
+        let epochs = epochs.fold(1.0, f64::max);
+        let repeats =
+            epochs > 1.0 || self.repeat.is_some() || entries().any(|entry| entry.repeat.is_some());
+        let tokens = self.tokens.map_or(all_tokens * epochs, |tokens| tokens as f64);
         // Conditions and weights may leave most text out, and a budget may be one that cannot be
         // met.
         volume.is_upper_bound |=
@@ -39,11 +44,12 @@ impl PackSpec {
         );
         let has_many_files =
             self.format().get().rows() == Rows::Packed || self.max_file_bytes.is_some();
-        let held_share =
-            if partitions.count > 1 && has_many_files { 2.0 / GROUPS as f64 } else { 1.0 };
+        let is_written_in_waves = partitions.count > 1 && has_many_files && !repeats;
+        let held_share = if is_written_in_waves { 2.0 / GROUPS as f64 } else { 1.0 };
+        let encoded_share = (all_tokens / tokens.max(1.0)).min(1.0);
         DiskUse {
             output: rows + documents * TRACE_BYTES_PER_DOCUMENT,
-            work: work + ids * held_share,
+            work: work + ids * encoded_share * held_share,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::arrange::PartPlan;
 use super::encode::IdFile;
 use crate::error::{Code, Result};
 use crate::pack::{
-    Checksum, DatasetFormat, GROUPS, Layout, Out, RowBatch, RowShape, TokenFile, TokenFiles,
+    Checksum, DatasetFormat, GROUPS, Layout, Out, RowBatch, RowShape, Rows, TokenFile, TokenFiles,
 };
 use crate::shuffle::FrameReader;
 use crate::stages::{Coordinator, Stage, Task};
@@ -85,7 +85,13 @@ impl Stage for WriteRows {
 
     fn memory(&self) -> u64 {
         // A format may take a whole document as one row, which it then holds in two widths.
-        8 * u64::from(self.rows.longest_document)
+        let row = 8 * u64::from(self.rows.longest_document);
+        // Megatron's index needs the length of each of a file's documents twice, so they are held.
+        let documents = match self.rows.format.get().rows() {
+            Rows::Documents => self.sizes().into_iter().max().unwrap_or(0),
+            _ => 0,
+        };
+        row + 4 * documents
     }
 
     fn prepare(&self, store: &Store) -> Result<impl Fn(&mut Task) -> Result<Written> + Sync> {

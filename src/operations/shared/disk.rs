@@ -62,8 +62,9 @@ impl DiskEstimate {
         let free = ByteSize(free_bytes);
         let likely = ByteSize(self.likely as u64);
         if may_refuse && self.foreseeable * MARGIN > free_bytes as f64 {
+            let needed = ByteSize(self.foreseeable as u64);
             return Err(Code::DiskFull.error(format!(
-                "The job needs about {likely} of disk, and the data directory has {free} free. \
+                "The job needs about {needed} of disk, and the data directory has {free} free. \
                  Free space there, and retry the job. A retry runs whatever the estimate."
             )));
         }

@@ -57,7 +57,7 @@ pub enum Detected {
 }
 
 /// Reads the sink's current file, whatever its format.
-pub type ReadFile = fn(&mut dyn Read, &mut Sink) -> Result<Detected>;
+pub type ReadAnyFormat = fn(&mut dyn Read, &mut Sink) -> Result<Detected>;
 
 type Parse = Box<dyn FnOnce(&mut Batch) + Send>;
 
@@ -84,7 +84,7 @@ pub struct Sink<'a> {
     /// The format that the caller or the file's name claims. It is set for textual formats only.
     pub claimed: Option<Format>,
     /// Lets an archive's reader have each member read, without knowing the other formats.
-    pub read_file: ReadFile,
+    pub read_file: ReadAnyFormat,
     pub meter: &'a Meter,
     /// How many parts have been handed in.
     pub submitted: u64,
@@ -181,7 +181,7 @@ pub fn write_shards(
     options: &ReadOptions,
     destination: &Destination,
     meter: &Meter,
-    read_file: ReadFile,
+    read_file: ReadAnyFormat,
 ) -> Result<(Vec<Shard>, Notes, Detected)> {
     let file = Arc::new(InputFile { name: name.to_owned(), member: None, depth: 0 });
     let (queue, queued) = bounded::<ShardWork>(1);

@@ -77,7 +77,9 @@ impl IdWriter {
                 let checksum = Checksum::of(id_type, own, writer.ids);
                 let document = EncodedDocument { start: writer.ids, checksum, ..document };
                 self.documents.write(partition, &document)?;
-                writer.trace.add(length, source, position, id)?;
+                if !self.is_dry_run {
+                    writer.trace.add(length, source, position, id)?;
+                }
                 writer.ids += u64::from(length);
                 run_bytes += own.len();
             }
