@@ -212,14 +212,15 @@ fn edge_label(edge: f64) -> String {
 /// Returns at least one edge. They span all but the outer hundredths, where outliers lie.
 fn edges(sorted: &[f64]) -> Vec<f64> {
     let distinct = sorted.iter().copied().dedup().take(MAX_BARS + 1).collect_vec();
-    let [low, high] = [1, 99].map(|percent| sorted[(sorted.len() - 1) * percent / 100]);
+    let [low, median, high] = [1, 50, 99].map(|percent| sorted[(sorted.len() - 1) * percent / 100]);
     if distinct.len() <= MAX_BARS && distinct.iter().all(|number| number.fract() == 0.0) {
         return distinct;
     }
     // Parsing gives the float that the same digits have in an expression.
     let round = |digits: i64, exponent: i32| format!("{digits}e{exponent}").parse().unwrap_or(0.0);
     let steps = (-300..300).cartesian_product([1, 2, 5]);
-    let mut edges = if low > 0.0 && high > 100.0 * low {
+    // Even values that begin near zero also span two powers of ten, but have no long tail.
+    let mut edges = if low > 0.0 && high > 100.0 * low && high > 4.0 * median {
         let all = steps.map(|(exponent, digits)| round(digits, exponent));
         let all = all.filter(|edge: &f64| low < *edge && *edge <= high).collect_vec();
         all.iter().copied().step_by(all.len().div_ceil(MAX_BARS).max(1)).collect_vec()
@@ -244,6 +245,14 @@ mod tests {
     use super::*;
     use crate::corpus::ShardBuilder;
     use crate::store::BlobWriter;
+
+    #[test]
+    fn only_values_with_a_long_tail_get_bars_that_grow() {
+        let even = (1..1000).map(|n| f64::from(n) / 200.0).collect_vec();
+        assert_eq!(edges(&even), [0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5]);
+        let tailed = even.iter().map(|n| 4f64.powf(*n)).collect_vec();
+        assert_eq!(edges(&tailed), [2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0]);
+    }
 
     #[test]
     fn each_bars_condition_selects_the_documents_that_it_counts() {

@@ -196,7 +196,7 @@ mod tests {
 
         #[test]
         fn a_count_knows_whether_its_documents_are_one(
-            numbers in prop::collection::vec(prop_oneof![0..2u16, 65_534.., any::<u16>()], 1..4),
+            numbers in prop::collection::vec(prop_oneof![0..2u16, 65_534u16.., any::<u16>()], 1..4),
         ) {
             let mut counts = [Count::default()];
             for number in &numbers {

@@ -68,6 +68,10 @@ fn a_dataset_is_written_as_its_archive_has_it() {
     let folder = root.path().join("new/run1");
     let read = |name: String| (name.clone(), fs::read(folder.join(name)).unwrap());
     assert!(names(&folder).into_iter().map(read).eq(server.archive("/v1/datasets/out")));
+
+    fs::write(folder.join("tokenizer/mine.txt"), "This stays.").unwrap();
+    server.run(json!({"corpus": "web", "export": {"uri": "new/run1", "overwrite": true}}));
+    assert!(!folder.join("train").exists() && folder.join("tokenizer/mine.txt").exists());
 }
 
 #[test]

@@ -112,6 +112,7 @@ def test_files_folders_and_globs_become_a_dataset_with_every_loss_explained(file
         (["*.parquet"], "no file matches"),
         (["/dev/null"], "no regular file"),
         (["a.jsonl", "--spec", '{"import": {"uri": "x"}}'], "files that it is given"),
+        (["a.jsonl", "--spec", '{"export": {"uri": "x"}}'], "needs --server"),
         (["a.jsonl", "--spec", '{"clean": {"steps": [{"decontaminate": {"against": "b"}}]}}'], "--server"),
         (["a.jsonl", "--text-field", "body"], "`--text-field`"),
         (["a.jsonl", "--validation-fraction", "10"], "`--validation-fraction`"),

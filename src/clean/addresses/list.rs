@@ -139,7 +139,10 @@ impl AddressList {
     /// Says which lines were left out, in a clause.
     pub fn unusable_lines(&self) -> Option<String> {
         let (count, first) = self.unusable.as_ref()?;
-        Some(format!("{count} lines are neither a domain nor an address, such as `{first}`"))
+        Some(match count {
+            1 => format!("the line `{first}` is neither a domain nor an address"),
+            _ => format!("{count} lines are neither a domain nor an address, such as `{first}`"),
+        })
     }
 
     /// Returns the entry for the address's domain or one above it, and for no path or a part of its

@@ -34,9 +34,13 @@ pub fn audit_corpus(
         if *removed >= left {
             let reason =
                 reasons.iter().max_by_key(|(_, count)| **count).map_or("", |(reason, _)| reason);
+            let removed = match left {
+                1 => "the only document that reached it,".into(),
+                _ => format!("all {left} documents that reached it, most"),
+            };
             let detail = format!(
-                "`{step}` removed all {left} documents that reached it, most as `{reason}`. \
-                 A server's `/v1/preview` shows examples. Loosen the step, or leave it out."
+                "`{step}` removed {removed} as `{reason}`. A server's `/v1/preview` shows examples. \
+                 Loosen the step, or leave it out."
             );
             let detail = [&detail].into_iter().chain(earlier_warnings).join(" ");
             return Err(Code::NoDocuments.error(detail).at("/clean"));

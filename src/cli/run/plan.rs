@@ -79,6 +79,11 @@ impl Plan {
         let given_spec = spec.clone();
         settings::add_default_trainer(&mut spec);
         let resolved_spec = resolve(&spec)?;
+        if is_own_server && resolved_spec.export.is_some() {
+            Err(Code::InvalidRequest.error(
+                "--spec has `export`, which needs --server. Without it, `run` writes to --out.",
+            ))?;
+        }
         let fingerprints =
             fingerprints_on_server(&resolved_spec, &tokenizers, &named, &models, server).await?;
         let key = run_key(&spec, &fingerprints, steps);

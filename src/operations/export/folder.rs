@@ -149,7 +149,12 @@ impl OpenFolder {
     }
 
     pub fn delete(&self, path: &str) -> Result<()> {
-        unless_missing(self.dir.remove_file(path)).map(drop)
+        unless_missing(self.dir.remove_file(path))?;
+        // This fails for a folder that still has something in it, which is to stay.
+        for folder in Path::new(path).ancestors().skip(1).filter(|folder| *folder != "") {
+            let _ = self.dir.remove_dir(folder);
+        }
+        Ok(())
     }
 
     /// Writes a file, which appears only if `fill` succeeds.

@@ -35,11 +35,12 @@ fn long_document(sources: &[SourceStats]) -> Option<String> {
     // Among a handful of documents, any one is a large part.
     let samples = sources.iter().filter(|source| source.epochs < 1.0 && source.documents >= 10);
     let worst = samples.max_by(|a, b| share(a).total_cmp(&share(b)))?;
+    // Most text has more characters than tokens, so this limit leaves the document out.
+    let tokens = worst.longest_document;
     (share(worst) > MAX_DOCUMENT_SHARE).then(|| {
         format!(
-            "One document, of {} tokens, is {:.0}% of what `{}` gave. To leave such documents out, \
-             give the source a `where` such as `length(text) < 100000`.",
-            worst.longest_document,
+            "One document, of {tokens} tokens, is {:.0}% of what `{}` gave. To leave such documents out, \
+             give the source a `where` such as `length(text) < {tokens}`.",
             100.0 * share(worst),
             worst.name
         )
