@@ -25,7 +25,7 @@ use crate::models::{Device, EmbeddingFiles, Hub};
 use crate::operations::ExportRoots;
 use crate::s3::S3;
 use crate::stages::{Executor, LocalExecutor, SlurmExecutor};
-use crate::store::{Store, is_unsupported, network_file_system};
+use crate::store::{Store, is_unsupported, network_file_system, take_lock};
 use crate::variable;
 
 pub const DEFAULT_HUB_ENDPOINT: &str = "https://huggingface.co";
@@ -231,7 +231,7 @@ fn lock(store: &Store, database: &Path) -> Result<Vec<File>> {
 /// Returns `None` if the file system has no locks.
 fn try_lock(path: &Path, store: &Store) -> Result<Option<File>> {
     let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-    match file.try_lock() {
+    match take_lock(&file) {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => bail!(
             "another server is using {}; several servers need Postgres",

@@ -1,9 +1,11 @@
 //! The few file operations that shared file systems treat differently, and a probe for them.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::io::Errno;
 use tempfile::NamedTempFile;
@@ -32,6 +34,20 @@ pub fn network_file_system(path: &Path) -> Option<&'static str> {
 pub fn is_unsupported(error: &io::Error) -> bool {
     let refusals = [Errno::PERM, Errno::XDEV, Errno::NOSYS, Errno::OPNOTSUPP, Errno::NOLCK];
     Errno::from_io_error(error).is_some_and(|errno| refusals.contains(&errno))
+}
+
+/// Locks `file`, unless a living process has it. A killed one may have been starting a worker, which
+/// shares its lock for a moment, so this waits a little before it gives up.
+pub fn take_lock(file: &File) -> Result<(), TryLockError> {
+    let deadline = Instant::now() + Duration::from_secs(2);
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                thread::sleep(Duration::from_millis(20))
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 /// NFS repeats a request whose answer was lost, and then reports that the link exists already.

@@ -15,7 +15,7 @@ mod object_id;
 pub use blob::{Blob, BlobReader, BlobWriter};
 pub use digest::{Digesting, FileEntry, Verifier, sha256};
 pub use directory::{Scratch, Store, damaged};
-pub use file_system::{is_unsupported, network_file_system};
+pub use file_system::{is_unsupported, network_file_system, take_lock};
 pub use identity::{FORMAT_VERSION, Identity};
 pub use object::NewObject;
 pub use object_id::ObjectId;

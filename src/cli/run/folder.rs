@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Code, Result};
 use crate::pack::{MANIFEST_FILE, Manifest};
+use crate::store::take_lock;
 
 pub const OWN_FOLDER: &str = ".corpusmill";
 /// Holds the key of the run whose files are all fetched.
@@ -40,7 +41,7 @@ impl Folder {
         fs::create_dir_all(&own)?;
         // NFS locks only a file that is open for writing.
         let _lock = File::create(own.join("lock"))?;
-        _lock.try_lock().map_err(|error| match error {
+        take_lock(&_lock).map_err(|error| match error {
             TryLockError::WouldBlock => Code::InUse.error("another run is using it."),
             TryLockError::Error(error) => Code::InvalidRequest.error(format!(
                 "its file system has no file locks ({error}). Name a folder on a local disk, or \

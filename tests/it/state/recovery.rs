@@ -104,6 +104,19 @@ fn a_worker_that_is_killed_again_and_again_fails_the_job_with_advice() {
 }
 
 #[test]
+fn a_server_starts_although_a_killed_ones_lock_lingers() {
+    let mut server = Server::start();
+    server.stop(Signal::KILL);
+    let lock = std::fs::File::create(server.data_dir().join("server.lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        drop(lock);
+    });
+    server.successor().get("/readyz").expect(200);
+}
+
+#[test]
 fn a_second_server_is_refused_on_sqlite_and_takes_over_on_postgres() {
     let (server, hold, path) = interrupted();
     if !server.on_postgres() {
