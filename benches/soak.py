@@ -6,6 +6,7 @@ CORPUSMILL_SCALE_DOWN=2048 has the import split its file, and `pack` use partiti
 
 import argparse
 import contextlib
+import hashlib
 import http.client
 import os
 import random
@@ -50,7 +51,20 @@ def spec(name: str, file: Path) -> dict[str, Any]:
         "profile": {},
         "train": {"vocab_size": 2000},
         "pack": {"sequence_length": 256, "mix": MIX},
+        "export": {"uri": name},
     }
+
+
+def check_export(service: Service, name: str, folder: Path) -> None:
+    """The folder must hold the dataset's files, and nothing that a killed worker left."""
+    files = service.call("GET", f"/v1/datasets/{name}.out")["files"]
+    found = {
+        str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+    if found != {file["path"]: file["sha256"] for file in files}:
+        raise RuntimeError(f"The export of {name} differs from its dataset: {sorted(found)}")
 
 
 def upload_old(service: Service, file: Path) -> None:
@@ -122,13 +136,15 @@ def workers(server: int) -> list[int]:
 def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -> Counter[str]:
     (folder / "root/again").mkdir(parents=True)
     shutil.copy(file, folder / "root/again")
-    root = ["--import-root", str(folder / "root")]
+    (folder / "made").mkdir()
+    root = ["--import-root", str(folder / "root"), "--export-root", str(folder / "made")]
     with serve(binary, folder / "undisturbed", *root) as service:
         upload_old(service, file)
         service.upload("web", file)
         start = time.perf_counter()
         service.run(**spec("web", file))
         seconds, run = time.perf_counter() - start, Soak(file, service.digests("web.out"))
+        check_export(service, "web", folder / "made/web")
     rng, data, flags = random.Random(0), folder / "data", [*flags, *root, "--lease-seconds", "2"]
     with serve(binary, data, *flags) as service:
         upload_old(service, file)
@@ -156,6 +172,7 @@ def soak(binary: Path, file: Path, kills: int, folder: Path, flags: list[str]) -
                 or not run.service.call("GET", f"/v1/corpora/{name}")["documents"]
             ):
                 raise RuntimeError(f"{name} was acknowledged, and has changed.")
+            check_export(run.service, name, folder / "made" / name)
         deadline = time.monotonic() + 60
         objects = OBJECTS_PER_ROUND * len(names) + 1
         while len(list(data.glob("objects/*"))) != objects or [*data.glob("jobs/*"), *data.glob("staging/*/*")]:
